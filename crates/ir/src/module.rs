@@ -1,0 +1,138 @@
+//! Modules: functions, variables and kernels.
+
+use crate::{Function, Linkage, Space};
+use cranelift_entity::{PrimaryMap, entity_impl};
+use serde::{Deserialize, Serialize};
+
+/// A function of a module.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct FuncId(u32);
+entity_impl!(FuncId, "f");
+
+/// A variable of a module.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct GlobalId(u32);
+entity_impl!(GlobalId, "g");
+
+/// A variable in global or constant memory, of which a program has one, or in local memory,
+/// of which each work-group has one.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Global {
+    pub name: String,
+    pub linkage: Linkage,
+    pub space: Space,
+    pub size: u64,
+    pub align: u64,
+    /// The first bytes; the rest are zero. Local memory has no initial value.
+    pub init: Vec<u8>,
+    pub pointers: Vec<InitPointer>,
+}
+
+/// A pointer within a variable's initial value.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct InitPointer {
+    pub at: u64,
+    pub target: GlobalId,
+    pub addend: i64,
+}
+
+/// The shape of an image.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum ImageKind {
+    D1,
+    D1Array,
+    D1Buffer,
+    D2,
+    D2Array,
+    D2Depth,
+    D2ArrayDepth,
+    D3,
+}
+
+/// What a kernel may do with an image.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Access {
+    ReadOnly,
+    WriteOnly,
+    ReadWrite,
+}
+
+/// How an argument reaches its one parameter of the kernel's function.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum ArgKind {
+    /// A `Ptr` into global, constant or local memory.
+    Pointer(Space),
+    /// An integer or floating-point value of the parameter's type.
+    Scalar { size: u64 },
+    /// A vector, struct or union: a `Ptr` to its bytes, which are constant memory.
+    Bytes { size: u64, align: u64 },
+    /// A `Ptr` to an [`ImageDescriptor`], which is constant memory.
+    Image(ImageKind, Access),
+    /// An `I32`: the sum of OpenCL C's `CLK_` constants. Normalised coordinates are 1; the
+    /// addressing modes none, clamp to edge, clamp, repeat and mirrored repeat are 0, 2, 4, 6
+    /// and 8; the nearest and linear filters are 0x10 and 0x20.
+    Sampler,
+}
+
+/// An image as kernels see it. Sizes that an image lacks are 1.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[repr(C)]
+pub struct ImageDescriptor {
+    /// The address of the first pixel.
+    pub data: u64,
+    pub row_pitch: u64,
+    /// Bytes between the slices of a 3D image or the images of an array.
+    pub slice_pitch: u64,
+    pub width: u32,
+    pub height: u32,
+    /// The depth, or the size of an array.
+    pub depth: u32,
+    /// The API's `cl_channel_order`.
+    pub channel_order: u32,
+    /// The API's `cl_channel_type`.
+    pub channel_type: u32,
+    pub pixel_size: u32,
+}
+
+/// A kernel's argument.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct KernelArg {
+    pub kind: ArgKind,
+    pub name: String,
+    /// As `CL_KERNEL_ARG_TYPE_NAME` spells it.
+    pub type_name: String,
+    pub is_const: bool,
+    pub is_restrict: bool,
+    pub is_volatile: bool,
+}
+
+/// An entry point.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Kernel {
+    pub name: String,
+    /// It has one parameter per argument, and no results.
+    pub func: FuncId,
+    pub args: Vec<KernelArg>,
+    pub required_group_size: Option<[u64; 3]>,
+    /// Whether the group size must divide the global size.
+    pub uniform_groups: bool,
+    /// As `CL_KERNEL_ATTRIBUTES` spells them.
+    pub attributes: String,
+}
+
+/// A file that locations refer to.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SourceFile {
+    pub name: String,
+    /// The text, if it was kept for reports.
+    pub text: Option<String>,
+}
+
+/// A translation unit or a linked program.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Module {
+    pub functions: PrimaryMap<FuncId, Function>,
+    pub globals: PrimaryMap<GlobalId, Global>,
+    pub kernels: Vec<Kernel>,
+    pub files: Vec<SourceFile>,
+}
