@@ -8,17 +8,28 @@
 
 mod archive;
 mod builder;
+pub mod cfg;
 mod facts;
+pub mod fold;
 mod function;
+mod layout;
+mod link;
 mod module;
 mod op;
+mod parse;
+mod print;
 mod types;
+mod verify;
 
 pub use archive::Archive;
 pub use builder::Builder;
 pub use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
 pub use facts::{ArgFact, Facts};
 pub use function::*;
+pub use layout::{DataLayout, Usage};
+pub use link::{LinkError, Reach, link};
 pub use module::*;
 pub use op::*;
+pub use parse::{ParseError, parse};
 pub use types::*;
+pub use verify::{VerifyError, verify, verify_function};

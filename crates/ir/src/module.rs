@@ -1,6 +1,6 @@
 //! Modules: functions, variables and kernels.
 
-use crate::{Function, Linkage, Space};
+use crate::{Function, Linkage, Space, VerifyError};
 use cranelift_entity::{PrimaryMap, entity_impl};
 use serde::{Deserialize, Serialize};
 
@@ -135,4 +135,27 @@ pub struct Module {
     pub globals: PrimaryMap<GlobalId, Global>,
     pub kernels: Vec<Kernel>,
     pub files: Vec<SourceFile>,
+}
+
+impl Module {
+    /// The serialised form. Only the build of Cruller that wrote it can be relied on to read it.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        postcard::to_stdvec(self).expect("a module has only sized parts")
+    }
+
+    /// Reads and verifies what [`Module::to_bytes`] wrote.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Module, VerifyError> {
+        let module = postcard::from_bytes(bytes)
+            .map_err(|error| VerifyError { item: "module".into(), problem: error.to_string() })?;
+        crate::verify(&module)?;
+        Ok(module)
+    }
+
+    pub fn find_function(&self, name: &str) -> Option<FuncId> {
+        self.functions.iter().find(|(_, func)| func.name == name).map(|(id, _)| id)
+    }
+
+    pub fn find_kernel(&self, name: &str) -> Option<&Kernel> {
+        self.kernels.iter().find(|kernel| kernel.name == name)
+    }
 }

@@ -1,0 +1,89 @@
+//! Where a program's variables go, and what a kernel needs of a device.
+
+use crate::*;
+
+/// The places of a module's global and constant variables in one block of memory.
+#[derive(Clone, Debug)]
+pub struct DataLayout {
+    pub size: u64,
+    pub align: u64,
+    offsets: SecondaryMap<GlobalId, u64>,
+}
+
+impl DataLayout {
+    pub fn of(module: &Module) -> DataLayout {
+        let shared = module.globals.iter().filter(|(_, global)| global.space != Space::Local);
+        DataLayout::pack(module, shared.map(|(id, _)| id))
+    }
+
+    /// Places just these variables, in this order.
+    pub fn pack(module: &Module, globals: impl IntoIterator<Item = GlobalId>) -> DataLayout {
+        let mut layout = DataLayout { size: 0, align: 1, offsets: SecondaryMap::new() };
+        for id in globals {
+            let global = &module.globals[id];
+            let align = global.align.max(1);
+            layout.offsets[id] = layout.size.checked_next_multiple_of(align).unwrap_or(u64::MAX);
+            layout.size = layout.offsets[id].saturating_add(global.size);
+            layout.align = layout.align.max(align);
+        }
+        layout
+    }
+
+    pub fn offset(&self, global: GlobalId) -> u64 {
+        self.offsets[global]
+    }
+
+    /// Writes the initial values into `bytes`, which kernels will see at `base_address`.
+    pub fn write(&self, module: &Module, bytes: &mut [u8], base_address: u64) {
+        for (id, global) in module.globals.iter().filter(|(_, global)| global.space != Space::Local)
+        {
+            let place = &mut bytes[self.offset(id) as usize..][..global.size as usize];
+            place[..global.init.len()].copy_from_slice(&global.init);
+            place[global.init.len()..].fill(0);
+            for pointer in &global.pointers {
+                let address = (base_address + self.offset(pointer.target))
+                    .wrapping_add_signed(pointer.addend);
+                place[pointer.at as usize..][..8].copy_from_slice(&address.to_le_bytes());
+            }
+        }
+    }
+}
+
+/// What a kernel and the functions that it calls use, before optimisation.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Usage {
+    /// Local variables, without `local` arguments.
+    pub local_bytes: u64,
+    /// Private variables of one work-item.
+    pub private_bytes: u64,
+    pub printf: bool,
+    pub barriers: bool,
+    pub sub_groups: bool,
+}
+
+impl Module {
+    pub fn usage(&self, kernel: &Kernel) -> Usage {
+        let reach = self.reach([kernel.func]);
+        let mut usage =
+            Usage { local_bytes: self.local_layout(kernel.func).size, ..Usage::default() };
+        for func in reach.functions.iter().map(|&id| &self.functions[id]) {
+            let sizes = func.slots.values().map(|slot| slot.size);
+            usage.private_bytes = sizes.fold(usage.private_bytes, u64::saturating_add);
+            for op in func.insts().map(|inst| func.op(inst)) {
+                usage.printf |= matches!(op, Op::Query(Query::PrintfBuffer, _));
+                usage.barriers |= op == Op::Barrier;
+                usage.sub_groups |= op.is_sub_group();
+            }
+        }
+        usage
+    }
+
+    /// The places of the local variables that a function reaches.
+    pub fn local_layout(&self, func: FuncId) -> DataLayout {
+        let mut globals = self.reach([func]).globals;
+        globals.retain(|&id| self.globals[id].space == Space::Local);
+        // The most aligned come first, so that there is no padding.
+        globals.sort_by_key(|&id| (std::cmp::Reverse(self.globals[id].align), id));
+        DataLayout::pack(self, globals)
+    }
+}
