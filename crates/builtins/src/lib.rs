@@ -1,0 +1,1 @@
+//! The built-in library, which is written in OpenCL C under `cl/`.
