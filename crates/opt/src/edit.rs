@@ -1,0 +1,208 @@
+//! Edits that several passes share.
+
+use cruller_ir::*;
+use rustc_hash::FxHashMap;
+
+/// How the values and blocks of a copy correspond to the original's.
+#[derive(Debug, Default)]
+pub struct Copy {
+    pub values: FxHashMap<Value, Value>,
+    pub blocks: FxHashMap<Block, Block>,
+    slots: FxHashMap<Slot, Slot>,
+}
+
+impl Copy {
+    /// Copies `blocks`, which are in reverse postorder, from another function, with the slots
+    /// that they use. What has no location gets `loc`. Returns are copied as they are.
+    pub fn import(&mut self, into: &mut Function, from: &Function, blocks: &[Block], loc: Loc) {
+        let known = |own: Loc| if own.is_known() { own } else { loc };
+        for &block in blocks {
+            let copy = into.add_block();
+            self.blocks.insert(block, copy);
+            for &param in &from.blocks[block].params {
+                self.values.entry(param).or_insert_with(|| into.add_param(copy, from.ty(param)));
+            }
+        }
+        for &block in blocks {
+            let (data, copy) = (&from.blocks[block], self.blocks[&block]);
+            for &inst in &data.insts {
+                let Inst { op, ty, ref args, loc } = from.values[inst];
+                let args: Values = args.iter().map(|&arg| self.imported(into, from, arg)).collect();
+                let value = into.add_value(op, ty, &args, known(loc));
+                into.blocks[copy].insts.push(value);
+                self.values.insert(inst, value);
+            }
+            let mut exit = data.exit.clone();
+            exit.map_uses(|value| self.imported(into, from, value));
+            exit.edges_mut().iter_mut().for_each(|edge| edge.to = self.blocks[&edge.to]);
+            let target = &mut into.blocks[copy];
+            (target.exit, target.exit_loc, target.unroll) = (exit, known(data.exit_loc), data.unroll);
+        }
+    }
+
+    /// The copy of a value of another function.
+    pub fn imported(&mut self, into: &mut Function, from: &Function, value: Value) -> Value {
+        match from.op(value) {
+            Op::SlotAddr(slot) => {
+                let slot = self.slots.entry(slot).or_insert_with(|| into.slots.push(from.slots[slot].clone()));
+                into.floating(Op::SlotAddr(*slot), Type::PTR)
+            }
+            op if op.is_floating() => into.floating(op, from.ty(value)),
+            _ => self.values[&value],
+        }
+    }
+
+    /// Copies `blocks`, which are in reverse postorder, within their function. Values and
+    /// blocks outside them are shared with the original.
+    pub fn duplicate(func: &mut Function, blocks: &[Block]) -> Copy {
+        let mut map = Copy::default();
+        for &block in blocks {
+            map.blocks.insert(block, func.add_block());
+        }
+        for &block in blocks {
+            let mut data = func.blocks[block].clone();
+            for value in data.params.iter_mut().chain(&mut data.insts) {
+                let mut inst = func.values[*value].clone();
+                inst.args.iter_mut().for_each(|arg| *arg = map.value(*arg));
+                let copy = func.values.push(inst);
+                map.values.insert(std::mem::replace(value, copy), copy);
+            }
+            data.exit.map_uses(|value| map.value(value));
+            for edge in data.exit.edges_mut() {
+                edge.to = map.blocks.get(&edge.to).copied().unwrap_or(edge.to);
+            }
+            func.blocks[map.blocks[&block]] = data;
+        }
+        map
+    }
+
+    fn value(&self, value: Value) -> Value {
+        self.values.get(&value).copied().unwrap_or(value)
+    }
+}
+
+/// Puts an empty block on an edge, and gives it.
+pub fn split_edge(func: &mut Function, (from, index): cfg::Source) -> Block {
+    let middle = func.add_block();
+    let edge = std::mem::replace(&mut func.blocks[from].exit.edges_mut()[index], Edge::new(middle, &[]));
+    func.blocks[middle].exit = Exit::Jump(edge);
+    func.blocks[middle].exit_loc = func.blocks[from].exit_loc;
+    middle
+}
+
+/// Adds a block with the parameters of `target` that passes them on to it.
+pub fn forwarder(func: &mut Function, target: Block) -> Block {
+    let block = func.add_block();
+    let params = func.blocks[target].params.clone();
+    let args: Values = params.iter().map(|&param| func.add_param(block, func.ty(param))).collect();
+    func.blocks[block].exit = Exit::Jump(Edge { to: target, args });
+    block
+}
+
+/// Runs `edit` with a builder that appends to the entry block of `func`.
+pub fn build<T>(func: &mut Function, edit: impl FnOnce(&mut Builder) -> T) -> T {
+    let mut builder = Builder::new(std::mem::take(func));
+    let result = edit(&mut builder);
+    *func = builder.func;
+    result
+}
+
+/// Passes each instruction to `rewrite`, with a builder that adds code just before it. If that
+/// gives a value, the instruction is dropped and the value takes its place.
+pub fn rewrite(func: &mut Function, mut rewrite: impl FnMut(&mut Builder, Value) -> Option<Value>) {
+    let mut replaced = SecondaryMap::<Value, Option<Value>>::new();
+    let order = cfg::Cfg::new(func).order;
+    build(func, |b| {
+        for block in order {
+            b.block = block;
+            for inst in std::mem::take(&mut b.func.blocks[block].insts) {
+                b.loc = b.func.values[inst].loc;
+                b.func.values[inst].args.iter_mut().for_each(|arg| *arg = replaced[*arg].unwrap_or(*arg));
+                match rewrite(b, inst) {
+                    Some(value) => replaced[inst] = Some(value),
+                    None => b.func.blocks[block].insts.push(inst),
+                }
+            }
+            b.func.blocks[block].exit.map_uses(|value| replaced[value].unwrap_or(value));
+        }
+    });
+}
+
+/// A pointer without its constant offsets, and their sum.
+pub fn split_offset(func: &Function, mut pointer: Value) -> (Value, i64) {
+    let mut offset = 0i64;
+    while let (Op::PtrAdd(scale), &[base, index]) = (func.op(pointer), func.args(pointer))
+        && let Some(index) = func.as_signed(index)
+    {
+        (pointer, offset) = (base, offset.wrapping_add(index.wrapping_mul(scale as i64)));
+    }
+    (pointer, offset)
+}
+
+/// A pointer without any of its offsets.
+pub fn root(func: &Function, mut pointer: Value) -> Value {
+    while let Op::PtrAdd(_) = func.op(pointer) {
+        pointer = func.args(pointer)[0];
+    }
+    pointer
+}
+
+/// A value of any type that is assigned like a variable, until [`crate::promote`] puts it in
+/// SSA form. Passes use these in place of repairing SSA form by hand.
+#[derive(Clone, Copy, Debug)]
+pub struct Variable {
+    address: Value,
+    ty: Type,
+}
+
+impl Variable {
+    const MEM: Mem = Mem { space: Space::Private, align: 1, volatile: false };
+
+    pub fn new(func: &mut Function, ty: Type) -> Variable {
+        let size = ty.size() * u64::from(ty.lanes);
+        let slot = func.slots.push(SlotData { name: String::new(), size, align: 1 });
+        Variable { address: func.floating(Op::SlotAddr(slot), Type::PTR), ty }
+    }
+
+    pub fn get(self, b: &mut Builder) -> Value {
+        b.load(self.ty, self.address, Self::MEM)
+    }
+
+    pub fn set(self, b: &mut Builder, value: Value) {
+        b.store(self.address, value, Self::MEM);
+    }
+
+    /// Gives it a value that nothing will rely on, so that its old one is dead.
+    pub fn clear(self, b: &mut Builder) {
+        let zero = b.constant(self.ty, 0);
+        self.set(b, zero);
+    }
+}
+
+/// Assigns each value in `variables` to its variable where it is defined, and makes the uses for
+/// which `reads` holds read the variable.
+pub fn demote(func: &mut Function, order: &[Block], variables: &SecondaryMap<Value, Option<Variable>>, reads: impl Fn(Value, Block) -> bool) {
+    build(func, |b| {
+        for &block in order {
+            b.block = block;
+            let read = |b: &mut Builder, value| match variables[value] {
+                Some(variable) if reads(value, block) => variable.get(b),
+                _ => value,
+            };
+            let assign = |b: &mut Builder, value| variables[value].inspect(|variable: &Variable| variable.set(b, value));
+            let insts = std::mem::take(&mut b.func.blocks[block].insts);
+            for param in b.func.blocks[block].params.clone() {
+                assign(b, param);
+            }
+            for inst in insts {
+                let args = b.func.values[inst].args.clone();
+                b.func.values[inst].args = args.iter().map(|&arg| read(b, arg)).collect();
+                b.func.blocks[block].insts.push(inst);
+                assign(b, inst);
+            }
+            let mut exit = b.func.blocks[block].exit.clone();
+            exit.map_uses(|value| read(b, value));
+            b.func.blocks[block].exit = exit;
+        }
+    });
+}

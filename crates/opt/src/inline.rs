@@ -1,0 +1,122 @@
+//! Inlines calls, callees first.
+
+use crate::edit::Copy;
+use crate::{Effort, Error};
+use cruller_ir::*;
+
+/// The most operations that a function may have.
+pub const HARD_LIMIT: usize = 4_000_000;
+
+/// A callee of this size costs no more than its call.
+const TINY: usize = 24;
+
+/// The first tier inlines callees up to this size; it compiles a larger one once.
+const QUICK_CALLEE: usize = 64;
+
+/// A function grows to this size by choice. Past it, code generation takes many seconds.
+const FULL_BUDGET: usize = 60_000;
+
+/// The finished functions of one kernel.
+#[derive(Debug)]
+pub struct Inliner {
+    functions: PrimaryMap<FuncId, Function>,
+    call_sites: SecondaryMap<FuncId, u32>,
+    /// Whether a function needs to know its work-item or group, and so cannot stay a call.
+    bound: SecondaryMap<FuncId, bool>,
+    local: SecondaryMap<GlobalId, bool>,
+    effort: Effort,
+}
+
+impl Inliner {
+    /// `reached` are the functions of `module` that will be passed to [`Inliner::finish`].
+    pub fn new(module: &Module, reached: &[FuncId], effort: Effort) -> Inliner {
+        let mut functions: PrimaryMap<_, _> = module.functions.keys().map(|_| Function::declare("", &[], &[], Linkage::Imported)).collect();
+        let mut call_sites = SecondaryMap::new();
+        for &id in reached {
+            let func = &module.functions[id];
+            functions[id] = Function::declare(&func.name, &func.params, &func.results, func.linkage);
+            func.callees().for_each(|callee| call_sites[callee] += 1);
+        }
+        let mut local = SecondaryMap::new();
+        module.globals.iter().for_each(|(id, global)| local[id] = global.space == Space::Local);
+        Inliner { functions, call_sites, bound: SecondaryMap::new(), local, effort }
+    }
+
+    /// Records a function as ready to be inlined into its callers.
+    pub fn finish(&mut self, id: FuncId, func: Function) {
+        let bound = func.insts().chain(func.uses()).any(|value| match func.op(value) {
+            Op::Barrier | Op::Query(..) | Op::InSpace(_) => true,
+            Op::GlobalAddr(global) => self.local[global],
+            op => op.is_sub_group(),
+        });
+        (self.bound[id], self.functions[id]) = (bound, func);
+    }
+
+    pub fn into_functions(self) -> PrimaryMap<FuncId, Function> {
+        self.functions
+    }
+
+    fn wanted(&self, id: FuncId, caller_size: usize) -> bool {
+        let callee = &self.functions[id];
+        let size = callee.size();
+        if !callee.is_defined() || self.bound[id] {
+            return self.bound[id];
+        }
+        match (callee.inline, self.effort) {
+            (Inline::Cold | Inline::Never, _) => false,
+            _ if size <= TINY => true,
+            (_, Effort::Quick) => size <= QUICK_CALLEE || self.call_sites[id] == 1 && caller_size + size <= FULL_BUDGET / 16,
+            (Inline::Always, Effort::Full) => caller_size + size <= 4 * FULL_BUDGET,
+            (Inline::Auto, Effort::Full) => caller_size + size <= FULL_BUDGET,
+        }
+    }
+
+    /// Inlines the calls of `func` that are needed or worth it. Its callees must be finished.
+    pub fn inline_into(&self, func: &mut Function) -> Result<(), Error> {
+        let mut size = func.size();
+        let mut returned = SecondaryMap::<Value, Option<Block>>::new();
+        let mut replaced = SecondaryMap::<Value, Option<Value>>::new();
+        for mut block in cfg::Cfg::new(func).order {
+            for inst in std::mem::take(&mut func.blocks[block].insts) {
+                match func.op(inst) {
+                    Op::Call(callee) if self.wanted(callee, size) => {
+                        size += self.functions[callee].size();
+                        if size > HARD_LIMIT {
+                            return Err(Error::TooLarge(func.name.clone()));
+                        }
+                        block = splice(func, block, inst, &self.functions[callee]);
+                        returned[inst] = Some(block);
+                    }
+                    Op::Result(index) if let Some(rest) = returned[func.args(inst)[0]] => {
+                        replaced[inst] = Some(func.blocks[rest].params[usize::from(index)]);
+                    }
+                    _ => func.blocks[block].insts.push(inst),
+                }
+            }
+        }
+        func.map_uses(|value| replaced[value].unwrap_or(value));
+        Ok(())
+    }
+}
+
+/// Ends `block` with a copy of `callee`. Gives the block that receives its results, which takes
+/// over the exit of `block`.
+fn splice(func: &mut Function, block: Block, call: Value, callee: &Function) -> Block {
+    let rest = func.add_block();
+    for &ty in &callee.results {
+        func.add_param(rest, ty);
+    }
+    let Inst { args, loc, .. } = func.values[call].clone();
+    let mut copy = Copy::default();
+    copy.values.extend(callee.blocks[callee.entry()].params.iter().copied().zip(args));
+    copy.import(func, callee, &cfg::Cfg::new(callee).order, loc);
+    for &copied in copy.blocks.values() {
+        if let Exit::Return(values) = &func.blocks[copied].exit {
+            func.blocks[copied].exit = Exit::Jump(Edge::new(rest, values));
+        }
+    }
+    let enter = Exit::Jump(Edge::new(copy.blocks[&callee.entry()], &[]));
+    func.blocks[rest].exit = std::mem::replace(&mut func.blocks[block].exit, enter);
+    func.blocks[rest].exit_loc = func.blocks[block].exit_loc;
+    rest
+}

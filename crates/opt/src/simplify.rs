@@ -1,0 +1,303 @@
+//! Folds, rewrites and numbers values in one walk over the dominator tree.
+//!
+//! Promises: branches on constants become jumps. What that cuts off is left for [`crate::clean`].
+//! Trap: a load is reused only along a chain of single predecessors, and never across anything
+//! that may write its memory or let another work-item do so.
+
+use crate::Context;
+use crate::edit::split_offset;
+use crate::range::Range;
+use cruller_ir::cfg::{Cfg, Dominators};
+use cruller_ir::*;
+use rustc_hash::FxHashMap;
+
+/// How many loaded and stored values are remembered.
+const REMEMBERED: usize = 48;
+
+/// How deeply one rewrite may set off others.
+const DEEPEST: u32 = 8;
+
+/// The known content of some memory.
+#[derive(Clone, Copy)]
+struct Cell {
+    base: Value,
+    offset: i64,
+    space: Space,
+    value: Value,
+}
+
+pub(crate) struct Simplifier<'a> {
+    pub func: &'a mut Function,
+    pub context: &'a Context<'a>,
+    dominators: Dominators,
+    block: Block,
+    loc: Loc,
+    depth: u32,
+    replaced: SecondaryMap<Value, Option<Value>>,
+    ranges: SecondaryMap<Value, Option<Range>>,
+    numbered: FxHashMap<(Op, Type, Values), (Value, Block)>,
+    /// A condition's value in the blocks that a block dominates.
+    decided: FxHashMap<Value, (Block, bool)>,
+    cells: Vec<Cell>,
+}
+
+pub fn run(func: &mut Function, context: &Context) {
+    let cfg = Cfg::new(func);
+    let dominators = Dominators::new(&cfg);
+    let mut order = cfg.order.clone();
+    order.sort_unstable_by_key(|&block| dominators.preorder(block));
+    let mut numbered = FxHashMap::default();
+    numbered.reserve(func.values.len() / 2);
+    let mut s = Simplifier {
+        block: func.entry(),
+        func,
+        context,
+        dominators,
+        loc: Loc::default(),
+        depth: 0,
+        replaced: SecondaryMap::new(),
+        ranges: SecondaryMap::new(),
+        numbered,
+        decided: FxHashMap::default(),
+        cells: Vec::new(),
+    };
+    let mut taken = SecondaryMap::<Block, Vec<cfg::Source>>::new();
+    let mut visited = SecondaryMap::<Block, bool>::new();
+    let mut cells_after = SecondaryMap::<Block, Vec<Cell>>::new();
+    for block in order {
+        let mut later = cfg.preds[block].iter().filter(|pred| !visited[pred.0]);
+        let complete = later.clone().next().is_none();
+        // Irreducible flow can enter a block from one that comes later.
+        let side_entry = later.any(|pred| !s.dominators.dominates(block, pred.0));
+        visited[block] = true;
+        if taken[block].is_empty() && !side_entry && block != s.func.entry() {
+            s.abandon(block);
+            continue;
+        }
+        s.block = block;
+        s.cells.clear();
+        if complete {
+            s.merge_params(&taken[block]);
+            if let [(pred, edge)] = taken[block][..] {
+                s.cells.clone_from(&cells_after[pred]);
+                if let Exit::Branch(condition, _) = s.func.blocks[pred].exit {
+                    s.decided.insert(condition, (block, edge == 0));
+                }
+            }
+        }
+        s.visit_block();
+        cells_after[block] = std::mem::take(&mut s.cells);
+        for (index, edge) in s.func.blocks[block].exit.edges().iter().enumerate() {
+            taken[edge.to].push((block, index));
+        }
+    }
+}
+
+impl Simplifier<'_> {
+    /// Empties a block that nothing reaches any more. Its values keep their definitions, since
+    /// blocks behind a side entry may be visited although they are just as dead.
+    fn abandon(&mut self, block: Block) {
+        self.func.blocks[block].insts.clear();
+    }
+
+    fn resolve(&mut self, value: Value) -> Value {
+        let value = self.replaced[value].unwrap_or(value);
+        let Inst { op, ty, .. } = self.func.values[value];
+        if op.is_floating() {
+            return self.func.floating(op, ty);
+        }
+        if ty == Type::BOOL
+            && let Some(&(block, truth)) = self.decided.get(&value)
+            && self.dominators.dominates(block, self.block)
+        {
+            return self.constant(ty, truth.into());
+        }
+        value
+    }
+
+    fn merge_params(&mut self, sources: &[cfg::Source]) {
+        for index in 0..self.func.blocks[self.block].params.len() {
+            let param = self.func.blocks[self.block].params[index];
+            let passed = sources.iter().map(|&(pred, edge)| self.func.blocks[pred].exit.edges()[edge].args[index]);
+            let Some(first) = passed.clone().next() else { return };
+            if passed.clone().all(|arg| arg == first) {
+                self.replaced[param] = Some(first);
+            } else if self.func.ty(param).is_int() {
+                self.ranges[param] = passed.map(|arg| self.range(arg)).reduce(Range::union);
+            }
+        }
+    }
+
+    fn visit_block(&mut self) {
+        for inst in std::mem::take(&mut self.func.blocks[self.block].insts) {
+            let Inst { op, ty, loc, .. } = self.func.values[inst];
+            let mut args = std::mem::take(&mut self.func.values[inst].args);
+            args.iter_mut().for_each(|arg| *arg = self.resolve(*arg));
+            self.loc = loc;
+            let value = if op.is_pure() { self.pure(Some(inst), op, ty, args) } else { self.impure(inst, args) };
+            self.replaced[inst] = Some(value);
+        }
+        let mut exit = std::mem::replace(&mut self.func.blocks[self.block].exit, Exit::Return(Values::new()));
+        exit.map_uses(|value| self.resolve(value));
+        if let Exit::Branch(condition, edges) = &mut exit {
+            if let Some(inverse) = self.inverted(*condition) {
+                *condition = inverse;
+                edges.swap(0, 1);
+            }
+            if let Some(truth) = self.func.as_const(*condition) {
+                exit = Exit::Jump(edges[usize::from(truth == 0)].clone());
+            }
+        }
+        self.func.blocks[self.block].exit = exit;
+    }
+
+    fn place(&mut self, reused: Option<Value>, op: Op, ty: Type, args: Values) -> Value {
+        let value = reused.unwrap_or_else(|| self.func.add_value(op, ty, &[], self.loc));
+        self.func.values[value].op = op;
+        self.func.values[value].args = args;
+        self.func.blocks[self.block].insts.push(value);
+        value
+    }
+
+    /// The simplest value equal to this pure operation, adding it if need be.
+    pub fn emit(&mut self, op: Op, ty: Type, args: &[Value]) -> Value {
+        self.pure(None, op, ty, Values::from_slice(args))
+    }
+
+    fn pure(&mut self, reused: Option<Value>, mut op: Op, ty: Type, mut args: Values) -> Value {
+        if op == Op::Mad {
+            op = Op::Fma;
+            if !self.context.fused {
+                let product = self.binary(BinaryOp::FMul, args[0], args[1]);
+                return self.binary(BinaryOp::FAdd, product, args[2]);
+            }
+        }
+        let commutes = matches!(op, Op::Binary(op) if op.commutes()) || matches!(op, Op::Compare(CompareOp::Eq | CompareOp::Ne));
+        let rank = |value| (self.func.as_const(value).is_some(), value);
+        if commutes && rank(args[0]) > rank(args[1]) {
+            args.swap(0, 1);
+        }
+        if let Some(bits) = self.evaluate(op, ty, &args) {
+            return self.constant(ty, bits);
+        }
+        let key = (op, ty, args);
+        if let Some(&(value, block)) = self.numbered.get(&key)
+            && self.dominators.dominates(block, self.block)
+        {
+            return value;
+        }
+        let range = ty.is_int().then(|| self.infer(op, ty, &key.2));
+        if let Some(range) = range.filter(|range| range.low == range.high) {
+            return self.constant(ty, range.low as u64);
+        }
+        self.depth += 1;
+        let rewritten = if self.depth <= DEEPEST { self.rewrite(op, ty, &key.2) } else { None };
+        self.depth -= 1;
+        let value = rewritten.unwrap_or_else(|| self.place(reused, op, ty, key.2.clone()));
+        if rewritten.is_none() {
+            self.ranges[value] = range;
+        }
+        self.numbered.insert(key, (value, self.block));
+        value
+    }
+
+    fn evaluate(&self, op: Op, ty: Type, args: &[Value]) -> Option<u64> {
+        evaluate(self.func, op, ty, args, |arg| self.func.as_const(arg))
+    }
+
+    fn infer(&self, op: Op, ty: Type, args: &[Value]) -> Range {
+        match op {
+            Op::Binary(op) => Range::of_binary(op, ty, self.range(args[0]), self.range(args[1])),
+            Op::Cast(op) => Range::of_cast(op, self.func.ty(args[0]), ty, self.range(args[0])),
+            Op::Unary(_) => Range { low: 0, high: ty.bits().into() },
+            Op::Select => self.range(args[1]).union(self.range(args[2])),
+            Op::Splat | Op::Extract => self.range(args[0]),
+            Op::Query(query, dimension) => Range::of_query(query, dimension.into(), self.context.facts),
+            _ => Range::full(ty),
+        }
+    }
+
+    pub fn range(&self, value: Value) -> Range {
+        let known = self.func.as_signed(value).map(Range::exactly).or(self.ranges[value]);
+        known.unwrap_or_else(|| Range::full(self.func.ty(value)))
+    }
+
+    fn impure(&mut self, inst: Value, args: Values) -> Value {
+        let Inst { op, ty, .. } = self.func.values[inst];
+        match op {
+            Op::Load(mem) if !mem.volatile => {
+                let (base, offset) = split_offset(self.func, args[0]);
+                if let Some(bits) = self.read_constant(base, offset, ty) {
+                    return self.constant(ty, bits);
+                }
+                let holds = |cell: &&Cell| (cell.base, cell.offset, self.func.ty(cell.value)) == (base, offset, ty);
+                if let Some(cell) = self.cells.iter().find(holds) {
+                    return cell.value;
+                }
+                self.remember(Cell { base, offset, space: mem.space, value: inst });
+            }
+            Op::Store(mem) if !mem.volatile => {
+                let (base, offset) = split_offset(self.func, args[0]);
+                let stored = Cell { base, offset, space: mem.space, value: args[1] };
+                self.cells.retain(|cell| apart(self.func, cell, &stored));
+                self.remember(stored);
+            }
+            _ if op.has_effect() => self.cells.clear(),
+            _ => {}
+        }
+        self.place(Some(inst), op, ty, args)
+    }
+
+    fn remember(&mut self, cell: Cell) {
+        if self.cells.len() == REMEMBERED {
+            self.cells.remove(0);
+        }
+        self.cells.push(cell);
+    }
+
+    fn read_constant(&self, base: Value, offset: i64, ty: Type) -> Option<u64> {
+        let Op::GlobalAddr(id) = self.func.op(base) else { return None };
+        let (global, start) = (&self.context.module.globals[id], u64::try_from(offset).ok()?);
+        let plain = global.space == Space::Constant && global.linkage != Linkage::Imported && global.pointers.is_empty();
+        (plain && !ty.is_vector() && start + ty.size() <= global.size).then(|| {
+            let byte = |at: u64| u64::from(global.init.get((start + at) as usize).copied().unwrap_or(0));
+            (0..ty.size()).map(|at| byte(at) << (8 * at)).sum()
+        })
+    }
+
+    pub fn constant(&mut self, ty: Type, bits: u64) -> Value {
+        self.func.constant(ty, bits)
+    }
+
+    pub fn binary(&mut self, op: BinaryOp, a: Value, b: Value) -> Value {
+        self.emit(Op::Binary(op), self.func.ty(a), &[a, b])
+    }
+}
+
+/// Whether two cells share no byte.
+fn apart(func: &Function, a: &Cell, b: &Cell) -> bool {
+    if a.base == b.base {
+        let end = |cell: &Cell| {
+            let ty = func.ty(cell.value);
+            cell.offset.saturating_add(ty.size() as i64 * i64::from(ty.lanes))
+        };
+        return end(a) <= b.offset || end(b) <= a.offset;
+    }
+    a.space != b.space && a.space != Space::Generic && b.space != Space::Generic
+}
+
+/// The bits that a pure operation gives, if `known` has those of all its arguments.
+pub fn evaluate(func: &Function, op: Op, ty: Type, args: &[Value], known: impl Fn(Value) -> Option<u64>) -> Option<u64> {
+    let arg = |index: usize| known(args[index]);
+    Some(match op {
+        Op::Unary(op) => fold::unary(op, ty, arg(0)?),
+        Op::Binary(op) => fold::binary(op, ty, arg(0)?, arg(1)?),
+        Op::Compare(op) => fold::compare(op, func.ty(args[0]), arg(0)?, arg(1)?).into(),
+        Op::Cast(op) => fold::cast(op, func.ty(args[0]), ty, arg(0)?),
+        Op::Fma => fold::fma(ty, arg(0)?, arg(1)?, arg(2)?),
+        Op::Select => arg(if arg(0)? == 1 { 1 } else { 2 })?,
+        Op::Splat | Op::Extract => arg(0)?,
+        Op::MaskBits => arg(0)? * (u64::MAX >> (64 - func.ty(args[0]).lanes)),
+        _ => return None,
+    })
+}

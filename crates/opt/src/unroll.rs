@@ -1,0 +1,142 @@
+//! Unrolls loops whose trip count is known, whole.
+//!
+//! It only peels iterations off the front and leaves the loop behind them, so it is right
+//! whatever the count. Folding then finds the loop dead.
+
+use crate::edit::{Copy, root};
+use crate::loops::{canonicalise, exits};
+use crate::simplify::evaluate;
+use cruller_ir::cfg::Flow;
+use cruller_ir::*;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+/// The size that any loop may grow to.
+const BUDGET: usize = 320;
+
+/// The size that a loop may grow to on request, or to keep a private array in registers.
+const GENEROUS_BUDGET: usize = 8000;
+
+const MOST_TRIPS: usize = 256;
+
+/// Past this size a function's loops stay as they are.
+const LARGEST_FUNCTION: usize = 100_000;
+
+/// Unrolls one level of each loop nest, and says whether there was any.
+pub fn run(func: &mut Function) -> bool {
+    let flow = canonicalise(func);
+    if !flow.loops.reducible {
+        return false;
+    }
+    let courses: Vec<_> = (0..flow.loops.loops.len()).map(|index| follow(func, &flow, index)).collect();
+    let stuck = stuck_slots(func, &flow, &courses);
+    let mut size = func.size();
+    let mut touched = vec![false; courses.len()];
+    for (index, course) in courses.iter().enumerate() {
+        let Some(course) = course.as_ref().filter(|_| !touched[index]) else { continue };
+        let data = &flow.loops.loops[index];
+        let body: usize = data.blocks.iter().map(|&block| func.blocks[block].insts.len()).sum();
+        let growth = course.trips * body.saturating_sub(course.counted.len()).max(1);
+        let frees_array = indexed_slots(func, &data.blocks).any(|(slot, at)| course.counted.contains(&at) && !stuck.contains(&slot));
+        let innermost = data.blocks.iter().all(|&block| flow.loops.of(block) == Some(index));
+        let budget = match func.blocks[data.header].unroll {
+            Unroll::Never => 0,
+            _ if frees_array => GENEROUS_BUDGET,
+            Unroll::Always => GENEROUS_BUDGET / 4,
+            Unroll::Auto if innermost => BUDGET,
+            Unroll::Auto => 0,
+        };
+        if (course.trips <= 1 || growth <= budget) && size + growth <= LARGEST_FUNCTION {
+            size += growth;
+            peel(func, &flow, index, course.trips + 1);
+            flow.loops.around(data.header).for_each(|outer| touched[outer] = true);
+        }
+    }
+    touched.contains(&true)
+}
+
+/// How a loop with constant bounds runs.
+struct Course {
+    /// How often the back edge is taken, at most.
+    trips: usize,
+    /// The values that are constant in each iteration.
+    counted: FxHashSet<Value>,
+}
+
+/// Runs the constant part of a loop.
+fn follow(func: &Function, flow: &Flow, index: usize) -> Option<Course> {
+    let data = &flow.loops.loops[index];
+    let &[(entry, _), (latch, _)] = &flow.cfg.preds[data.header][..] else { return None };
+    let passed = |from: Block| func.blocks[data.header].params.iter().zip(&func.blocks[from].exit.edges()[0].args);
+    let mut tests = exits(func, flow, index);
+    tests.retain(|&(block, _)| flow.loops.of(block) == Some(index) && flow.dominators.dominates(block, latch));
+    // A forwarding block stands between the loop and the values that enter and repeat it.
+    let origin = |from: Block, value: Value| match (func.blocks[from].params.iter().position(|&param| param == value), &flow.cfg.preds[from][..]) {
+        (Some(at), &[(pred, edge)]) => func.blocks[pred].exit.edges()[edge].args[at],
+        _ => value,
+    };
+    let mut known: FxHashMap<Value, u64> = passed(entry).filter_map(|(&param, &arg)| Some((param, func.as_const(origin(entry, arg))?))).collect();
+    let mut insts: Vec<Value> = data.blocks.iter().flat_map(|&block| &func.blocks[block].insts).copied().collect();
+    for trips in 0..=MOST_TRIPS {
+        // What is unknown in one iteration is unknown in the next, and need not be tried again.
+        insts.retain(|&inst| {
+            let Inst { op, ty, ref args, .. } = func.values[inst];
+            let bits = evaluate(func, op, ty, args, |arg| func.as_const(arg).or_else(|| known.get(&arg).copied()));
+            bits.map(|bits| known.insert(inst, bits)).is_some()
+        });
+        let outcome = |&(block, edge): &cfg::Source| Some(known.get(func.blocks[block].exit.operands().first()?)? == &u64::from(edge == 0));
+        tests.retain(|test| outcome(test).is_some());
+        if tests.iter().any(|test| outcome(test) == Some(true)) {
+            return Some(Course { trips, counted: known.into_keys().collect() });
+        }
+        if tests.is_empty() {
+            return None;
+        }
+        let value = |arg| func.as_const(arg).or_else(|| known.get(&arg).copied());
+        let counters = passed(latch).filter(|(param, _)| known.contains_key(param));
+        known = counters.filter_map(|(&param, &arg)| Some((param, value(origin(latch, arg))?))).collect();
+    }
+    None
+}
+
+/// Each run-time index into a private array, with its slot.
+fn indexed_slots<'a>(func: &'a Function, blocks: &'a [Block]) -> impl Iterator<Item = (Slot, Value)> + 'a {
+    blocks.iter().flat_map(|&block| &func.blocks[block].insts).filter_map(|&inst| {
+        let (Op::PtrAdd(_), &[base, index]) = (func.op(inst), func.args(inst)) else { return None };
+        let Op::SlotAddr(slot) = func.op(root(func, base)) else { return None };
+        func.as_const(index).is_none().then_some((slot, index))
+    })
+}
+
+/// The slots that stay in memory whatever is unrolled, because data chooses an index.
+fn stuck_slots(func: &Function, flow: &Flow, courses: &[Option<Course>]) -> FxHashSet<Slot> {
+    let mut from_data = SecondaryMap::<Value, bool>::new();
+    for (at, &block) in flow.cfg.order.iter().enumerate() {
+        let course = flow.loops.headed_by(block).map(|index| &courses[index]);
+        for &param in &func.blocks[block].params {
+            // An outermost loop that has no count now will never have one.
+            from_data[param] = at == 0 || course.is_some_and(|course| match course {
+                Some(course) => !course.counted.contains(&param) && flow.loops.depth(block) == 1,
+                None => flow.loops.depth(block) == 1,
+            });
+        }
+        for &inst in &func.blocks[block].insts {
+            let op = func.op(inst);
+            let fixed_load = op.is_load() && matches!(func.op(root(func, func.args(inst)[0])), Op::GlobalAddr(_));
+            let source = matches!(op, Op::Query(..)) || !op.is_pure() && !fixed_load;
+            from_data[inst] = source || func.args(inst).iter().any(|&arg| from_data[arg]);
+        }
+    }
+    indexed_slots(func, &flow.cfg.order).filter(|&(_, index)| from_data[index]).map(|(slot, _)| slot).collect()
+}
+
+fn peel(func: &mut Function, flow: &Flow, index: usize, count: usize) {
+    let data = &flow.loops.loops[index];
+    let [(mut from, _), (latch, _)] = flow.cfg.preds[data.header][..] else { return };
+    for _ in 0..count {
+        let copy = Copy::duplicate(func, &data.blocks);
+        func.blocks[from].exit.edges_mut()[0].to = copy.blocks[&data.header];
+        from = copy.blocks[&latch];
+    }
+    func.blocks[from].exit.edges_mut()[0].to = data.header;
+    func.blocks[data.header].unroll = Unroll::Never;
+}
