@@ -1,0 +1,208 @@
+//! Implicit conversions, casts and vector literals.
+
+use super::Checker;
+use crate::ast::{Expr, ExprKind};
+use crate::diagnostics::Result;
+use crate::source::Span;
+use crate::types::{Kind, Ty};
+use cruller_front::{Base, Num};
+use cruller_ir::Space;
+use smallvec::SmallVec;
+
+/// Whether a pointer into `from` converts to one into `to` without a cast.
+pub(super) fn encloses(to: Space, from: Space) -> bool {
+    to == from || (to == Space::Generic && from != Space::Constant)
+}
+
+impl<'a> Checker<'_, 'a> {
+    /// An expression as a value: an array becomes a pointer to its first element.
+    pub fn value(&mut self, expr: Expr<'a>) -> Result<Expr<'a>> {
+        match expr.ty.kind {
+            Kind::Base(Base::Num(Num::Half, _)) => self.available(expr.ty, expr.span).map(|_| expr),
+            Kind::Base(_) | Kind::Pointer(_) => Ok(expr),
+            Kind::Array(array) => {
+                self.may_change(expr);
+                let element = Ty { kind: array.element, quals: expr.ty.quals.inherited() };
+                let pointer = self.pointer(element.in_space(element.space()));
+                Ok(self.node(ExprKind::AddressOf(expr), pointer, expr.span))
+            }
+            Kind::Function(_) => self.error(expr.span, "a function can only be called"),
+            Kind::Record(_) if expr.ty.is_complete() => Ok(expr),
+            Kind::Record(_) => {
+                self.error(expr.span, format!("the type '{}' is incomplete", expr.ty))
+            }
+        }
+    }
+
+    /// Converts a value to a type that it is known to convert to.
+    pub fn converted(&self, expr: Expr<'a>, to: Ty<'a>) -> Expr<'a> {
+        if expr.ty.kind == to.kind { expr } else { self.conversion(expr, to, expr.span) }
+    }
+
+    /// Like [`Checker::converted`], but never gives an lvalue.
+    pub(super) fn conversion(&self, expr: Expr<'a>, to: Ty<'a>, span: Span) -> Expr<'a> {
+        let kind = match (expr.kind, expr.ty.integer(), to.num()) {
+            (ExprKind::Const(bits), Some(from), Some((num, _)))
+                if !num.is_float() && num != Num::Bool =>
+            {
+                ExprKind::Const(from.value(bits) as u64 & num.ir().mask())
+            }
+            _ => ExprKind::Convert(expr),
+        };
+        self.node(kind, to.unqualified(), span)
+    }
+
+    /// Whether it is a null pointer constant.
+    pub(super) fn is_null(&mut self, expr: Expr<'a>) -> bool {
+        match (expr.kind, expr.ty.pointee()) {
+            (ExprKind::Convert(inner), Some(pointee)) => {
+                pointee.is_void() && inner.ty.integer().is_some() && self.is_null(inner)
+            }
+            _ => {
+                expr.ty.integer().is_some() && expr.looks_constant && self.evaluate(expr) == Some(0)
+            }
+        }
+    }
+
+    /// Converts as assignment does.
+    pub fn implicit(&mut self, expr: Expr<'a>, to: Ty<'a>) -> Result<Expr<'a>> {
+        let expr = self.value(expr)?;
+        let from = expr.ty;
+        let allowed = match (from.kind, to.kind) {
+            (from, to) if from == to => return Ok(expr),
+            (Kind::Base(Base::Num(_, 1)), Kind::Base(Base::Num(..))) => true,
+            (Kind::Pointer(_), Kind::Base(Base::Num(Num::Bool, _))) => true,
+            (_, Kind::Base(Base::Sampler)) => from.integer().is_some(),
+            (_, Kind::Pointer(_) | Kind::Base(Base::Event)) if self.is_null(expr) => true,
+            (Kind::Pointer(source), Kind::Pointer(target)) => {
+                if !encloses(target.space(), source.space()) {
+                    return self.error(
+                        expr.span,
+                        format!("converting '{from}' to '{to}' changes the address space"),
+                    );
+                }
+                if !are_alike(*source, *target) {
+                    let text = format!("converting '{from}' to the incompatible type '{to}'");
+                    self.unit.diagnostics.warn(expr.span, text);
+                }
+                true
+            }
+            _ => false,
+        };
+        if allowed {
+            Ok(self.converted(expr, to))
+        } else {
+            self.error(expr.span, format!("cannot convert '{from}' to '{to}'"))
+        }
+    }
+
+    /// Converts as initialisation does, which can also set an atomic variable.
+    pub fn initial(&mut self, expr: Expr<'a>, to: Ty<'a>) -> Result<Expr<'a>> {
+        match to.base() {
+            Some(Base::Atomic(num)) => self.implicit(expr, num.into()),
+            _ => self.implicit(expr, to),
+        }
+    }
+
+    /// A value that is compared with zero to choose a path.
+    pub fn condition(&mut self, expr: Expr<'a>) -> Result<Expr<'a>> {
+        let expr = self.value(expr)?;
+        if expr.ty.scalar().is_some() || expr.ty.pointee().is_some() {
+            return Ok(expr);
+        }
+        self.error(expr.span, format!("a condition must be a scalar, not '{}'", expr.ty))
+    }
+
+    pub fn cast(&mut self, to: Ty<'a>, expr: Expr<'a>, span: Span) -> Result<Expr<'a>> {
+        let expr = self.value(expr)?;
+        let (from, is_library) = (expr.ty, self.unit.dialect.is_library);
+        self.available(to, span)?;
+        let is_address = |ty: Ty| ty.ir().0.is_ptr() && !ty.is_aggregate();
+        let allowed = match (from.kind, to.kind) {
+            _ if from.kind == to.kind || to.is_void() => true,
+            (Kind::Base(Base::Num(Num::Bool, _)), Kind::Base(Base::Num(num, 2..)))
+                if !num.is_float() =>
+            {
+                // True fills a vector of integers with ones.
+                let all_ones =
+                    ExprKind::Unary(crate::token::Tok::Minus, self.converted(expr, num.into()));
+                return Ok(self.conversion(self.node(all_ones, num.into(), span), to, span));
+            }
+            (Kind::Base(Base::Num(_, 1)), Kind::Base(Base::Num(..))) => true,
+            (Kind::Pointer(source), Kind::Pointer(target)) => {
+                let (a, b) = (source.space(), target.space());
+                if !(encloses(a, b) || encloses(b, a) || is_library || self.is_null(expr)) {
+                    return self.error(
+                        span,
+                        format!("casting '{from}' to '{to}' changes the address space"),
+                    );
+                }
+                true
+            }
+            (Kind::Pointer(_), Kind::Base(Base::Num(num, 1)))
+            | (Kind::Base(Base::Num(num, 1)), Kind::Pointer(_)) => !num.is_float(),
+            (_, Kind::Base(Base::Sampler)) => from.integer().is_some(),
+            (_, Kind::Base(Base::Event)) if self.is_null(expr) => true,
+            (Kind::Base(Base::Sampler), _) => is_library && to.integer().is_some(),
+            (_, Kind::Function(_)) => false,
+            _ => is_library && is_address(from) && is_address(to),
+        };
+        if allowed {
+            Ok(self.conversion(expr, to, span))
+        } else {
+            self.error(span, format!("cannot cast '{from}' to '{to}'"))
+        }
+    }
+
+    /// `as_T`.
+    pub fn reinterpret(&mut self, to: Ty<'a>, expr: Expr<'a>, span: Span) -> Result<Expr<'a>> {
+        let expr = self.value(expr)?;
+        let has_bits = |ty: Ty| ty.num().is_some() || ty.pointee().is_some();
+        if !has_bits(to) || !has_bits(expr.ty) || to.size() != expr.ty.size() {
+            return self
+                .error(span, format!("cannot read '{}' as '{to}', whose size differs", expr.ty));
+        }
+        Ok(self.node(ExprKind::Reinterpret(expr), to.unqualified(), span))
+    }
+
+    /// A vector made of scalars and shorter vectors. In braces, missing components are zero.
+    pub fn vector_literal(
+        &mut self,
+        ty: Ty<'a>,
+        parts: &[Expr<'a>],
+        in_braces: bool,
+        span: Span,
+    ) -> Result<Expr<'a>> {
+        let (num, lanes) = ty.num().expect("a vector literal has a vector type");
+        if let ([only], false) = (parts, in_braces) {
+            return self.cast(ty, only, span);
+        }
+        let (mut components, mut count) = (SmallVec::<[Expr; 16]>::new(), 0);
+        for &part in parts {
+            count += usize::from(part.ty.lanes());
+            components.push(self.implicit(part, Ty::vector(num, part.ty.lanes()))?);
+        }
+        if in_braces && count < lanes.into() {
+            components.extend((count..lanes.into()).map(|_| self.constant(num, 0, span)));
+        } else if count != usize::from(lanes) {
+            return self
+                .error(span, format!("'{ty}' has {lanes} components, but {count} are given"));
+        }
+        Ok(self.node(ExprKind::Vector(self.keep_all(&components)), ty.unqualified(), span))
+    }
+}
+
+/// Whether pointers to these convert to each other without a warning.
+pub(super) fn are_alike<'a>(a: Ty<'a>, b: Ty<'a>) -> bool {
+    match (a.kind, b.kind) {
+        (Kind::Base(Base::Void), _) | (_, Kind::Base(Base::Void)) => true,
+        (Kind::Pointer(a), Kind::Pointer(b)) => are_alike(*a, *b),
+        (Kind::Array(a), Kind::Array(b)) if a.length.and(b.length).is_none() => {
+            a.element == b.element
+        }
+        _ => {
+            a.kind == b.kind
+                || a.integer().zip(b.integer()).is_some_and(|(a, b)| a.size() == b.size())
+        }
+    }
+}

@@ -1,0 +1,293 @@
+//! Unary, binary, conditional and assignment operators.
+
+use super::Checker;
+use super::convert::encloses;
+use crate::ast::{Expr, ExprKind};
+use crate::diagnostics::Result;
+use crate::source::Span;
+use crate::token::Tok;
+use crate::types::Ty;
+use cruller_front::Num;
+
+fn is_comparison(op: Tok) -> bool {
+    matches!(op, Tok::Lt | Tok::Gt | Tok::Le | Tok::Ge | Tok::EqEq | Tok::Ne)
+}
+
+/// The type of a comparison of two values of this type.
+fn truth_type<'a>(operand: Ty<'a>) -> Ty<'a> {
+    match operand.num() {
+        Some((num, lanes @ 2..)) => Ty::vector(num.mask(), lanes),
+        _ => Num::Int.into(),
+    }
+}
+
+/// A scalar's type after the integer promotions, or a vector's own.
+fn promoted<'a>(num: Num, lanes: u8) -> Ty<'a> {
+    Ty::vector(if lanes == 1 { num.promoted() } else { num }, lanes)
+}
+
+impl<'a> Checker<'_, 'a> {
+    /// `+`, `-`, `~` or `!`.
+    pub fn unary(&mut self, op: Tok, operand: Expr<'a>, span: Span) -> Result<Expr<'a>> {
+        let operand = self.value(operand)?;
+        match (op, operand.ty.num()) {
+            (Tok::Bang, num) if num.is_some() || operand.ty.pointee().is_some() => {
+                Ok(self.node(ExprKind::Unary(op, operand), truth_type(operand.ty), span))
+            }
+            (Tok::Plus, Some((num, lanes))) => {
+                Ok(self.conversion(operand, promoted(num, lanes), span))
+            }
+            (_, Some((num, lanes))) if op == Tok::Minus || !num.is_float() => {
+                let ty = promoted(num, lanes);
+                Ok(self.node(ExprKind::Unary(op, self.converted(operand, ty)), ty, span))
+            }
+            _ => self.error(span, format!("'{}' cannot be applied to '{}'", op.text(), operand.ty)),
+        }
+    }
+
+    pub fn binary(
+        &mut self,
+        op: Tok,
+        left: Expr<'a>,
+        right: Expr<'a>,
+        span: Span,
+    ) -> Result<Expr<'a>> {
+        let (left, right) = (self.value(left)?, self.value(right)?);
+        let is_scalar = |expr: Expr| expr.ty.scalar().is_some() || expr.ty.pointee().is_some();
+        let result = match (left.ty.num(), right.ty.num()) {
+            _ if matches!(op, Tok::AmpAmp | Tok::PipePipe)
+                && is_scalar(left)
+                && is_scalar(right) =>
+            {
+                Some(self.node(ExprKind::Logical(op, left, right), Num::Int.into(), span))
+            }
+            (Some(a), Some(b)) if matches!(op, Tok::Shl | Tok::Shr) => {
+                let is_valid = !a.0.is_float() && !b.0.is_float() && (b.1 == 1 || a.1 == b.1);
+                is_valid.then(|| self.arithmetic(op, left, right, promoted(a.0, a.1), span))
+            }
+            (Some(_), Some(_)) => {
+                let ty = self.common_type(left, right, span)?;
+                let needs_integers = matches!(op, Tok::Percent | Tok::Amp | Tok::Pipe | Tok::Caret);
+                let is_float = ty.num().is_some_and(|(num, _)| num.is_float());
+                (!needs_integers || !is_float).then(|| self.arithmetic(op, left, right, ty, span))
+            }
+            _ => self.pointer_operation(op, left, right, span),
+        };
+        match result {
+            Some(expr) => self.shallow(expr),
+            None => self.error(
+                span,
+                format!("'{}' cannot be applied to '{}' and '{}'", op.text(), left.ty, right.ty),
+            ),
+        }
+    }
+
+    /// Applies an operator to two numbers once they have been converted to `ty`.
+    fn arithmetic(
+        &self,
+        op: Tok,
+        left: Expr<'a>,
+        right: Expr<'a>,
+        ty: Ty<'a>,
+        span: Span,
+    ) -> Expr<'a> {
+        let (left, right) = (self.converted(left, ty), self.converted(right, ty));
+        match op {
+            Tok::AmpAmp | Tok::PipePipe => {
+                self.node(ExprKind::Logical(op, left, right), truth_type(ty), span)
+            }
+            _ if is_comparison(op) => {
+                self.node(ExprKind::Compare(op, left, right), truth_type(ty), span)
+            }
+            _ => self.node(ExprKind::Binary { op, may_fuse: self.may_fuse, left, right }, ty, span),
+        }
+    }
+
+    /// The usual arithmetic conversions, for two numbers.
+    fn common_type(&mut self, left: Expr<'a>, right: Expr<'a>, span: Span) -> Result<Ty<'a>> {
+        let (Some(a), Some(b)) = (left.ty.num(), right.ty.num()) else {
+            return self
+                .error(span, format!("'{}' and '{}' have no common type", left.ty, right.ty));
+        };
+        let (vector, scalar) = match (a.1, b.1) {
+            (1, 1) => return Ok(a.0.max(b.0).promoted().into()),
+            _ if a == b => return Ok(left.ty.unqualified()),
+            (_, 1) => (left, right),
+            (1, _) => (right, left),
+            _ => {
+                return self.error(
+                    span,
+                    format!("the vectors '{}' and '{}' have different types", left.ty, right.ty),
+                );
+            }
+        };
+        let (element, given) = if a.1 == 1 { (b.0, a.0) } else { (a.0, b.0) };
+        let is_small_constant = |this: &mut Self| {
+            let bits = (!given.is_float() && scalar.looks_constant).then(|| this.evaluate(scalar));
+            bits.flatten().is_some_and(|bits| element.holds(given.value(bits)))
+        };
+        if given <= element || is_small_constant(self) {
+            return Ok(vector.ty.unqualified());
+        }
+        self.error(
+            span,
+            format!(
+                "the scalar '{}' has a greater rank than the components of '{}'",
+                scalar.ty, vector.ty
+            ),
+        )
+    }
+
+    fn pointer_operation(
+        &mut self,
+        op: Tok,
+        left: Expr<'a>,
+        right: Expr<'a>,
+        span: Span,
+    ) -> Option<Expr<'a>> {
+        let long = Ty::from(Num::Long);
+        let steps = |pointee: Ty| pointee.is_complete() || pointee.is_void();
+        match (op, left.ty.pointee(), right.ty.pointee()) {
+            (Tok::Plus, None, Some(_)) => self.pointer_operation(op, right, left, span),
+            (Tok::Plus | Tok::Minus, Some(pointee), None)
+                if steps(pointee) && right.ty.integer().is_some() =>
+            {
+                let mut index = self.converted(right, long);
+                if op == Tok::Minus {
+                    index = self.node(ExprKind::Unary(op, index), long, span);
+                }
+                Some(self.node(ExprKind::PointerAdd(left, index), left.ty.unqualified(), span))
+            }
+            (Tok::Minus, Some(a), Some(b)) if a.kind == b.kind && steps(a) => {
+                self.common_pointer(left, right)?;
+                let bytes = self.arithmetic(op, left, right, long, span);
+                let (op, operand) = match a.size() {
+                    size if size.is_power_of_two() => (Tok::Shr, size.ilog2().into()),
+                    size => (Tok::Slash, size),
+                };
+                Some(self.arithmetic(
+                    op,
+                    bytes,
+                    self.constant(Num::Long, operand, span),
+                    long,
+                    span,
+                ))
+            }
+            _ if is_comparison(op) => {
+                let with_integer =
+                    |a: Expr<'a>, b: Expr<'a>| b.ty.integer().and(a.ty.pointee()).map(|_| a.ty);
+                let ty = with_integer(left, right).or(with_integer(right, left));
+                let ty = ty.or_else(|| self.common_pointer(left, right))?;
+                Some(self.arithmetic(op, left, right, ty, span))
+            }
+            _ => None,
+        }
+    }
+
+    /// The type that two pointers, or a pointer and a null constant, both convert to.
+    fn common_pointer(&mut self, left: Expr<'a>, right: Expr<'a>) -> Option<Ty<'a>> {
+        for (pointer, other) in [(left, right), (right, left)] {
+            if pointer.ty.pointee().is_some() && self.is_null(other) {
+                return Some(pointer.ty.unqualified());
+            }
+        }
+        let (a, b) = (left.ty.pointee()?, right.ty.pointee()?);
+        let (wide, narrow) = if encloses(a.space(), b.space()) { (a, b) } else { (b, a) };
+        let kind = if a.kind == b.kind { a.kind } else { Ty::void().kind };
+        encloses(wide.space(), narrow.space())
+            .then(|| self.pointer(Ty { kind, quals: wide.quals.merge(narrow.quals) }))
+    }
+
+    pub fn conditional(
+        &mut self,
+        condition: Expr<'a>,
+        yes: Expr<'a>,
+        no: Expr<'a>,
+        span: Span,
+    ) -> Result<Expr<'a>> {
+        let (yes, no) = (self.value(yes)?, self.value(no)?);
+        let (condition, ty) = if condition.ty.is_vector() {
+            (condition, self.selection_type(condition, yes, no, span)?)
+        } else if yes.ty.is_void() || no.ty.is_void() {
+            (self.condition(condition)?, Ty::void())
+        } else if yes.ty.num().is_none() && yes.ty.kind == no.ty.kind {
+            (self.condition(condition)?, yes.ty.unqualified())
+        } else {
+            let ty = match self.common_pointer(yes, no) {
+                Some(pointer) => pointer,
+                None => self.common_type(yes, no, span)?,
+            };
+            (self.condition(condition)?, ty)
+        };
+        let kind =
+            ExprKind::Conditional(condition, self.converted(yes, ty), self.converted(no, ty));
+        Ok(self.node(kind, ty, span))
+    }
+
+    /// The type of `condition ? yes : no` where the condition is a vector.
+    fn selection_type(
+        &mut self,
+        condition: Expr<'a>,
+        yes: Expr<'a>,
+        no: Expr<'a>,
+        span: Span,
+    ) -> Result<Ty<'a>> {
+        let ty = match yes.ty.scalar().zip(no.ty.scalar()) {
+            Some((a, b)) => Ty::vector(a.max(b), condition.ty.lanes()),
+            None => self.common_type(yes, no, span)?,
+        };
+        let is_integer = condition.ty.num().is_some_and(|(num, _)| !num.is_float());
+        if is_integer && ty.lanes() == condition.ty.lanes() && ty.size() == condition.ty.size() {
+            return Ok(ty);
+        }
+        self.error(
+            span,
+            format!(
+                "a condition of type '{}' cannot choose between values of type '{ty}'",
+                condition.ty
+            ),
+        )
+    }
+
+    pub fn comma(&mut self, left: Expr<'a>, right: Expr<'a>, span: Span) -> Result<Expr<'a>> {
+        let (left, right) = (self.value(left)?, self.value(right)?);
+        self.shallow(self.node(ExprKind::Comma(left, right), right.ty.unqualified(), span))
+    }
+
+    pub fn assign(&mut self, target: Expr<'a>, value: Expr<'a>, span: Span) -> Result<Expr<'a>> {
+        self.assignable(target, span)?;
+        let value = self.implicit(value, target.ty)?;
+        Ok(self.node(ExprKind::Assign(target, value), target.ty.unqualified(), span))
+    }
+
+    /// `target op= operand`.
+    pub fn update(
+        &mut self,
+        op: Tok,
+        target: Expr<'a>,
+        operand: Expr<'a>,
+        gives_old: bool,
+        span: Span,
+    ) -> Result<Expr<'a>> {
+        self.assignable(target, span)?;
+        let ty = target.ty.unqualified();
+        if operand.ty.num().is_none() {
+            return self.error(span, format!("'{}=' cannot take '{}'", op.text(), operand.ty));
+        }
+        let value = self.binary(op, self.node(ExprKind::Old, ty, target.span), operand, span)?;
+        let value = self.implicit(value, ty)?;
+        Ok(self.node(ExprKind::Update { target, value, gives_old }, ty, span))
+    }
+
+    /// `++` or `--`.
+    pub fn increment(
+        &mut self,
+        op: Tok,
+        target: Expr<'a>,
+        gives_old: bool,
+        span: Span,
+    ) -> Result<Expr<'a>> {
+        let op = if op == Tok::PlusPlus { Tok::Plus } else { Tok::Minus };
+        self.update(op, target, self.constant(Num::Char, 1, span), gives_old, span)
+    }
+}

@@ -1,0 +1,120 @@
+//! The OpenCL C front end: source text in, IR and a build log out.
+//!
+//! [`preprocess`] turns the source into tokens. [`parse`] reads them and has [`check`] build a
+//! typed tree in which every conversion is explicit. [`lower`] turns the functions that are
+//! needed into IR; it also evaluates constant expressions, by folding them as it lowers.
+//!
+//! Nothing is read at start-up: predefined macros, types and built-in functions are looked up
+//! when their names first appear.
+
+#![forbid(unsafe_code)]
+
+mod ast;
+mod check;
+mod diagnostics;
+mod lexer;
+pub mod limits;
+mod literal;
+mod lower;
+mod names;
+mod options;
+mod parse;
+mod preprocess;
+mod source;
+mod token;
+mod types;
+
+pub use options::{OptionError, Options, Target};
+
+use bumpalo::Bump;
+use cruller_ir::{Archive, Module};
+use diagnostics::{Diagnostics, Result};
+use names::Names;
+use options::Dialect;
+use source::Sources;
+use std::collections::BTreeMap;
+
+/// The stack that [`compile`] may need for a source at the [`limits`].
+pub const STACK_BYTES: usize = 32 << 20;
+
+/// A translation unit and how to compile it.
+#[derive(Clone, Copy)]
+pub struct Input<'a> {
+    /// What messages call the source.
+    pub name: &'a str,
+    pub source: &'a [u8],
+    /// Embedded headers by name. They are found before any file.
+    pub headers: &'a [(String, Vec<u8>)],
+    pub options: &'a Options,
+    pub target: &'a Target,
+    /// The table of built-in functions.
+    pub signatures: Archive<'static>,
+}
+
+/// What compiling gave.
+#[derive(Debug)]
+pub struct Output {
+    /// `None` if there was an error.
+    pub module: Option<Module>,
+    /// Errors and warnings.
+    pub log: String,
+    /// A source that gives the same module with the same options and no other file.
+    pub standalone: Vec<u8>,
+}
+
+/// The built-in library.
+#[derive(Debug)]
+pub struct Library {
+    pub module: Module,
+    /// The entries of the table for [`Input::signatures`].
+    pub signatures: BTreeMap<String, Vec<u8>>,
+}
+
+/// Compiles a translation unit. The caller provides [`STACK_BYTES`] of stack and the default
+/// floating-point mode.
+pub fn compile(input: &Input) -> Output {
+    let (unit, log, standalone) = run(input, false);
+    Output { module: unit.map(|unit| unit.module), log, standalone }
+}
+
+/// Compiles the built-in library, in which every function is overloadable and may be used
+/// before it is declared, and the IR's operations are available as `__ir_NAME`.
+/// The error is the build log.
+pub fn compile_library(input: &Input) -> std::result::Result<Library, String> {
+    let (unit, log, _) = run(input, true);
+    unit.ok_or(log)
+}
+
+fn run(input: &Input, is_library: bool) -> (Option<Library>, String, Vec<u8>) {
+    let arena = Bump::new();
+    let mut unit = Unit {
+        arena: &arena,
+        input,
+        dialect: Dialect::new(input.options, input.target, is_library),
+        sources: Sources::new(&arena, input),
+        names: Names::new(),
+        diagnostics: Diagnostics::new(input.options),
+    };
+    let result = unit.translate().ok().filter(|_| !unit.diagnostics.has_errors());
+    let standalone = if result.is_some() { unit.sources.standalone() } else { Vec::new() };
+    (result, unit.diagnostics.render(&unit.sources), standalone)
+}
+
+/// What every stage needs.
+struct Unit<'a> {
+    arena: &'a Bump,
+    input: &'a Input<'a>,
+    dialect: Dialect,
+    sources: Sources<'a>,
+    names: Names<'a>,
+    diagnostics: Diagnostics,
+}
+
+impl Unit<'_> {
+    fn translate(&mut self) -> Result<Library> {
+        let tokens = preprocess::run(self)?;
+        let program = parse::run(self, &tokens)?;
+        drop(tokens);
+        lower::run(self, program)
+    }
+}

@@ -1,0 +1,86 @@
+//! Entry points, and what the API can ask about them.
+
+use super::Linker;
+use super::function::Lowering;
+use crate::ast::{Attributes, Func, Var};
+use crate::types::{Kind, Param, Ty};
+use cruller_front::Base;
+use cruller_ir::{ArgKind, Function, Kernel, KernelArg, Linkage, Module, Space, Type};
+
+/// Describes a kernel. If its arguments do not arrive as a caller would pass them, its body is
+/// lowered once more for the launch.
+pub fn lower<'a>(
+    module: &mut Module,
+    linker: &mut Linker<'_, 'a>,
+    func: &'a Func<'a>,
+    uniform_groups: bool,
+) -> Kernel {
+    let (params, attributes) = (func.prototype.get().params, func.attributes.get());
+    let variables = func.body.get().map_or(&[][..], |body| body.params);
+    let args: Vec<KernelArg> =
+        params.iter().zip(variables).map(|(param, var)| describe(param, var)).collect();
+    let id = if args.iter().any(|arg| matches!(arg.kind, ArgKind::Bytes { .. })) {
+        let received =
+            |param: &Param| if param.ty.is_vector() { Type::PTR } else { param.ty.ir().0 };
+        let types: Vec<Type> = params.iter().map(received).collect();
+        let declaration =
+            Function::declare(&format!("{}.entry", func.name), &types, &[], Linkage::Internal);
+        let entry = Lowering::function(module, linker, func, declaration, true);
+        module.functions.push(entry)
+    } else {
+        linker.id(module, func, func.span)
+    };
+    Kernel {
+        name: func.name.to_owned(),
+        func: id,
+        args,
+        required_group_size: attributes.required_group_size,
+        uniform_groups,
+        attributes: spell_attributes(&attributes),
+    }
+}
+
+fn describe(param: &Param, var: &Var) -> KernelArg {
+    let ty = param.ty;
+    let kind = match ty.kind {
+        Kind::Pointer(pointee) => ArgKind::Pointer(pointee.space()),
+        Kind::Base(Base::Image(kind, access)) => ArgKind::Image(kind, access),
+        Kind::Base(Base::Sampler) => ArgKind::Sampler,
+        _ if ty.is_aggregate() || ty.is_vector() => {
+            ArgKind::Bytes { size: ty.size(), align: ty.align() }
+        }
+        _ => ArgKind::Scalar { size: ty.size() },
+    };
+    let pointee = ty.pointee();
+    KernelArg {
+        kind,
+        name: var.name.to_owned(),
+        type_name: match param.spelling {
+            Some((name, stars)) => name.to_owned() + &"*".repeat(stars.into()),
+            None => spell_type(ty),
+        },
+        is_const: pointee
+            .is_some_and(|pointee| pointee.quals.is_const || pointee.space() == Space::Constant),
+        is_restrict: pointee.is_some() && ty.quals.is_restrict,
+        is_volatile: pointee.is_some_and(|pointee| pointee.quals.is_volatile),
+    }
+}
+
+fn spell_type(ty: Ty) -> String {
+    match ty.kind {
+        Kind::Pointer(pointee) => spell_type(*pointee) + "*",
+        Kind::Base(Base::Image(kind, _)) => Base::image_name(kind).to_owned(),
+        _ => ty.to_string(),
+    }
+}
+
+fn spell_attributes(attributes: &Attributes) -> String {
+    let sizes =
+        |name: &str, sizes: Option<[u64; 3]>| sizes.map(|[x, y, z]| format!("{name}({x},{y},{z})"));
+    let spellings = [
+        sizes("reqd_work_group_size", attributes.required_group_size),
+        sizes("work_group_size_hint", attributes.group_size_hint),
+        attributes.vec_type_hint.map(|ty| format!("vec_type_hint({ty})")),
+    ];
+    spellings.into_iter().flatten().collect::<Vec<_>>().join(" ")
+}

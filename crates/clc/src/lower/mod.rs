@@ -1,0 +1,148 @@
+//! Turns the typed tree into IR. Only functions that are exported or called are lowered.
+
+mod call;
+mod constant;
+mod expression;
+mod function;
+mod kernel;
+mod place;
+mod statement;
+
+pub use constant::{evaluate, initial_value};
+pub use expression::arithmetic_op;
+
+use crate::ast::{Func, Program};
+use crate::diagnostics::Result;
+use crate::source::{Sources, Span};
+use crate::types::Prototype;
+use crate::{Library, Unit, limits};
+use cruller_front::{Param, Signature, link_name};
+use cruller_ir::{FuncId, Function, Linkage, Module, Type};
+use function::Lowering;
+use std::collections::BTreeMap;
+
+/// What lowering a function needs besides the module.
+struct Linker<'l, 'a> {
+    /// Nothing in the built-in library, whose code has no place of its own.
+    sources: Option<&'l Sources<'a>>,
+    /// The functions that have a place in the module, each with the first call of it.
+    needed: Vec<(&'a Func<'a>, FuncId, Span)>,
+    /// How many more IR values the unit may have.
+    room: usize,
+}
+
+/// Lowers a translation unit that has no errors.
+pub fn run<'a>(unit: &mut Unit<'a>, program: Program<'a>) -> Result<Library> {
+    let Program { mut module, functions } = program;
+    let (options, is_library) = (unit.input.options, unit.dialect.is_library);
+    let sources = Some(&unit.sources).filter(|_| !is_library);
+    let mut linker = Linker { sources, needed: Vec::new(), room: limits::INSTRUCTIONS };
+    let uniform_groups = unit.dialect.version < 200 || options.uniform_groups;
+    for &func in &functions {
+        if func.is_kernel.get() {
+            let kernel = kernel::lower(&mut module, &mut linker, func, uniform_groups);
+            module.kernels.push(kernel);
+        }
+        if !func.is_static && !options.whole_program {
+            linker.id(&mut module, func, func.span);
+        }
+    }
+    let mut done = 0;
+    while let Some(&(func, id, span)) = linker.needed.get(done) {
+        done += 1;
+        if func.body.get().is_some() {
+            let declaration = std::mem::take(&mut module.functions[id]);
+            module.functions[id] =
+                Lowering::function(&mut module, &mut linker, func, declaration, false);
+        } else if func.is_static || (options.whole_program && !func.is_built_in) || is_library {
+            unit.diagnostics.error(span, format!("'{}' is called, but never defined", func.name));
+        }
+    }
+    if linker.room == 0 {
+        let what = "the number of instructions in the program";
+        return Err(unit.diagnostics.limit(Span::default(), what, limits::INSTRUCTIONS));
+    }
+    if let Some(id) = module.reach(module.kernels.iter().map(|kernel| kernel.func)).recursive
+        && let Some((func, ..)) = linker.needed.iter().find(|needed| needed.1 == id)
+    {
+        let text = format!("'{}' calls itself, directly or not, which OpenCL C forbids", func.name);
+        return Err(unit.diagnostics.error(func.span, text));
+    }
+    if is_library {
+        return Ok(Library { module, signatures: signatures(unit, &functions)? });
+    }
+    module.files = unit.sources.module_files(options.keep_source);
+    Ok(Library { module, signatures: BTreeMap::new() })
+}
+
+impl<'a> Linker<'_, 'a> {
+    /// The function's place in the module. If it has a body, that will be lowered.
+    fn id(&mut self, module: &mut Module, func: &'a Func<'a>, span: Span) -> FuncId {
+        func.id.get().unwrap_or_else(|| {
+            let id = module.functions.push(declaration(func));
+            func.id.set(Some(id));
+            self.needed.push((func, id, span));
+            id
+        })
+    }
+}
+
+fn declaration(func: &Func) -> Function {
+    let (Prototype { result, params, .. }, attributes) =
+        (func.prototype.get(), func.attributes.get());
+    let repeated = |(ty, count): (Type, usize)| std::iter::repeat_n(ty, count);
+    let mut types: Vec<Type> = params.iter().flat_map(|param| repeated(param.ty.ir())).collect();
+    let mut results: Vec<Type> = repeated(result.ir()).collect();
+    if result.is_aggregate() {
+        // The caller passes the address for the result last.
+        types.append(&mut results);
+    }
+    let linkage = match func.body.get() {
+        None => Linkage::Imported,
+        Some(_) if func.is_static => Linkage::Internal,
+        Some(_) if (func.is_inline.get() || attributes.weak) && !func.is_built_in => {
+            Linkage::Shared
+        }
+        Some(_) => Linkage::Exported,
+    };
+    let name = match (func.is_built_in, attributes.overloadable) {
+        (true, _) => link_name(Signature::PREFIX, func.name, params.iter().map(|param| param.ty)),
+        (false, true) => link_name("overload.", func.name, params.iter().map(|param| param.ty)),
+        (false, false) => func.name.to_owned(),
+    };
+    let mut function = Function::declare(&name, &types, &results, linkage);
+    function.inline = attributes.inline.unwrap_or_default();
+    function
+}
+
+/// The entries of the table of built-in functions.
+fn signatures<'a>(
+    unit: &mut Unit<'a>,
+    functions: &[&'a Func<'a>],
+) -> Result<BTreeMap<String, Vec<u8>>> {
+    let mut overloads = BTreeMap::<&str, Vec<Signature>>::new();
+    for func in functions.iter().filter(|func| !func.is_static) {
+        let Some(signature) = signature(func) else {
+            let text = format!(
+                "'{}' must be static, because of the types that it takes or gives",
+                func.name
+            );
+            return Err(unit.diagnostics.error(func.span, text));
+        };
+        overloads.entry(func.name).or_default().push(signature);
+    }
+    Ok(overloads
+        .iter()
+        .map(|(name, overloads)| (name.to_string(), Signature::encode(overloads)))
+        .collect())
+}
+
+fn signature(func: &Func) -> Option<Signature> {
+    let (prototype, attributes) = (func.prototype.get(), func.attributes.get());
+    let params = prototype
+        .params
+        .iter()
+        .map(|param| Some(Param { shape: param.ty.shape()?, broadcast: param.broadcast }));
+    let (params, result) = (params.collect::<Option<_>>()?, prototype.result.shape()?);
+    Some(Signature { params, result, form: attributes.form, since: attributes.since })
+}
