@@ -39,6 +39,11 @@ struct Candidate<'a> {
 }
 
 impl Candidate<'_> {
+    /// Its worst conversion of a pointer to another type, which only C would allow.
+    fn misfit(&self) -> Option<Rank> {
+        self.ranks.iter().copied().filter(|&rank| rank >= Rank::OtherSign).max()
+    }
+
     fn beats(&self, other: &Candidate) -> bool {
         // Between equals, the program's own definition wins, and then an explicit vector form.
         let order = |candidate: &Candidate| {
@@ -50,6 +55,9 @@ impl Candidate<'_> {
                 candidate.broadcasts,
             )
         };
+        if self.misfit() != other.misfit() {
+            return self.misfit() < other.misfit();
+        }
         if self.ranks == other.ranks {
             return order(self) > order(other);
         }
