@@ -13,7 +13,7 @@ pub struct Copy {
 
 impl Copy {
     /// Copies `blocks`, which are in reverse postorder, from another function, with the slots
-    /// that they use. What has no location gets `loc`. Returns are copied as they are.
+    /// that they use. A value that already has a copy is left out. What has no location gets `loc`.
     pub fn import(&mut self, into: &mut Function, from: &Function, blocks: &[Block], loc: Loc) {
         let known = |own: Loc| if own.is_known() { own } else { loc };
         for &block in blocks {
@@ -26,6 +26,9 @@ impl Copy {
         for &block in blocks {
             let (data, copy) = (&from.blocks[block], self.blocks[&block]);
             for &inst in &data.insts {
+                if self.values.contains_key(&inst) {
+                    continue;
+                }
                 let Inst { op, ty, ref args, loc } = from.values[inst];
                 let args: Values = args.iter().map(|&arg| self.imported(into, from, arg)).collect();
                 let value = into.add_value(op, ty, &args, known(loc));
@@ -40,8 +43,26 @@ impl Copy {
         }
     }
 
-    /// The copy of a value of another function.
-    pub fn imported(&mut self, into: &mut Function, from: &Function, value: Value) -> Value {
+    /// Ends `block` with a copy of `callee`, whose parameters have their copies already. Gives
+    /// the block that receives its results, which takes over the exit of `block`.
+    pub fn inline(&mut self, func: &mut Function, block: Block, callee: &Function, loc: Loc) -> Block {
+        let rest = func.add_block();
+        for &ty in &callee.results {
+            func.add_param(rest, ty);
+        }
+        self.import(func, callee, &cfg::Cfg::new(callee).order, loc);
+        for &copied in self.blocks.values() {
+            if let Exit::Return(values) = &func.blocks[copied].exit {
+                func.blocks[copied].exit = Exit::Jump(Edge::new(rest, values));
+            }
+        }
+        let enter = Exit::Jump(Edge::new(self.blocks[&callee.entry()], &[]));
+        func.blocks[rest].exit = std::mem::replace(&mut func.blocks[block].exit, enter);
+        func.blocks[rest].exit_loc = func.blocks[block].exit_loc;
+        rest
+    }
+
+    fn imported(&mut self, into: &mut Function, from: &Function, value: Value) -> Value {
         match from.op(value) {
             Op::SlotAddr(slot) => {
                 let slot = self.slots.entry(slot).or_insert_with(|| into.slots.push(from.slots[slot].clone()));
@@ -162,6 +183,11 @@ impl Variable {
         let size = ty.size() * u64::from(ty.lanes);
         let slot = func.slots.push(SlotData { name: String::new(), size, align: 1 });
         Variable { address: func.floating(Op::SlotAddr(slot), Type::PTR), ty }
+    }
+
+    /// A variable of a value's type.
+    pub fn like(func: &mut Function, value: Value) -> Variable {
+        Variable::new(func, func.ty(value))
     }
 
     pub fn get(self, b: &mut Builder) -> Value {

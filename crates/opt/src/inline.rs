@@ -84,7 +84,10 @@ impl Inliner {
                         if size > HARD_LIMIT {
                             return Err(Error::TooLarge(func.name.clone()));
                         }
-                        block = splice(func, block, inst, &self.functions[callee]);
+                        let (callee, mut copy) = (&self.functions[callee], Copy::default());
+                        let params = callee.blocks[callee.entry()].params.iter();
+                        copy.values.extend(params.copied().zip(func.args(inst).iter().copied()));
+                        block = copy.inline(func, block, callee, func.values[inst].loc);
                         returned[inst] = Some(block);
                     }
                     Op::Result(index) if let Some(rest) = returned[func.args(inst)[0]] => {
@@ -99,24 +102,3 @@ impl Inliner {
     }
 }
 
-/// Ends `block` with a copy of `callee`. Gives the block that receives its results, which takes
-/// over the exit of `block`.
-fn splice(func: &mut Function, block: Block, call: Value, callee: &Function) -> Block {
-    let rest = func.add_block();
-    for &ty in &callee.results {
-        func.add_param(rest, ty);
-    }
-    let Inst { args, loc, .. } = func.values[call].clone();
-    let mut copy = Copy::default();
-    copy.values.extend(callee.blocks[callee.entry()].params.iter().copied().zip(args));
-    copy.import(func, callee, &cfg::Cfg::new(callee).order, loc);
-    for &copied in copy.blocks.values() {
-        if let Exit::Return(values) = &func.blocks[copied].exit {
-            func.blocks[copied].exit = Exit::Jump(Edge::new(rest, values));
-        }
-    }
-    let enter = Exit::Jump(Edge::new(copy.blocks[&callee.entry()], &[]));
-    func.blocks[rest].exit = std::mem::replace(&mut func.blocks[block].exit, enter);
-    func.blocks[rest].exit_loc = func.blocks[block].exit_loc;
-    rest
-}

@@ -55,7 +55,7 @@ fn close(func: &mut Function, flow: &Flow) {
     escaping.dedup();
     let mut variables = SecondaryMap::new();
     for &value in &escaping {
-        variables[value] = Some(Variable::new(func, func.ty(value)));
+        variables[value] = Some(Variable::like(func, value));
     }
     demote(func, &flow.cfg.order, &variables, escapes);
     let exits: Vec<_> = (0..flow.loops.loops.len()).map(|index| exits(func, flow, index)).collect();
@@ -87,7 +87,7 @@ pub fn make_reducible(func: &mut Function) {
     let homes = homes(func, &cfg);
     let mut variables = SecondaryMap::new();
     for value in func.values.keys().filter(|&value| homes[value].is_some()).collect::<Vec<_>>() {
-        variables[value] = (func.ty(value) != Type::VOID).then(|| Variable::new(func, func.ty(value)));
+        variables[value] = (func.ty(value) != Type::VOID).then(|| Variable::like(func, value));
     }
     demote(func, &cfg.order, &variables, |value, block| homes[value] != Some(block));
     build(func, |b| {
@@ -96,7 +96,7 @@ pub fn make_reducible(func: &mut Function) {
         for &block in &cfg.order[1..] {
             let number = b.constant(Type::I32, cfg.position(block) as u64);
             let params = b.func.blocks[block].params.clone();
-            let passed: Vec<_> = params.iter().map(|&param| (func_variable(b, param), param)).collect();
+            let passed: Vec<_> = params.iter().map(|&param| (Variable::like(&mut b.func, param), param)).collect();
             for &source in &cfg.preds[block] {
                 b.block = split_edge(&mut b.func, source);
                 let args = b.func.blocks[b.block].exit.edges()[0].args.clone();
@@ -119,7 +119,3 @@ pub fn make_reducible(func: &mut Function) {
     promote::run(func);
 }
 
-fn func_variable(b: &mut Builder, like: Value) -> Variable {
-    let ty = b.ty(like);
-    Variable::new(&mut b.func, ty)
-}

@@ -1,0 +1,99 @@
+//! Compiles scalar IR for the host with Cranelift.
+
+#![forbid(unsafe_code)]
+
+mod translate;
+
+use cranelift_codegen::binemit::Reloc;
+use cranelift_codegen::control::ControlPlane;
+use cranelift_codegen::ir::ExternalName;
+use cranelift_codegen::isa::OwnedTargetIsa;
+use cranelift_codegen::settings::{self, Configurable};
+use cranelift_codegen::{Context, FinalizedRelocTarget};
+use cruller_ir::{EntityRef, FuncId, Module, SecondaryMap};
+
+/// The host functions that half conversions call: `fn(u16) -> f32` and `fn(f32) -> u16`.
+pub const HALF_TO_FLOAT: &str = "cruller_half_to_float";
+pub const FLOAT_TO_HALF: &str = "cruller_float_to_half";
+
+/// Past this many operations, a function is not worth Cranelift's optimiser.
+const LARGEST_OPTIMISED: usize = 3000;
+
+/// Past this many, it is not worth a careful allocation of registers either.
+const LARGEST_ALLOCATED: usize = 30_000;
+
+/// Machine code that runs at any address.
+#[derive(Debug, Default)]
+pub struct Image {
+    pub bytes: Vec<u8>,
+    pub entry: usize,
+    /// Where the eight-byte address of a host function goes, and its name. Besides the module's
+    /// own and those above, these are C's `fma`, `floor`, `ceil`, `trunc` and `nearbyint`, in
+    /// both precisions, on processors without such instructions.
+    pub imports: Vec<(usize, String)>,
+}
+
+/// Cranelift cannot compile for this processor, or met one of its limits.
+#[derive(Debug, thiserror::Error)]
+#[error("Cranelift: {0}")]
+pub struct Error(String);
+
+fn failed(cause: impl std::fmt::Display) -> Error {
+    Error(cause.to_string())
+}
+
+fn host(size: usize) -> Result<OwnedTargetIsa, Error> {
+    let mut flags = settings::builder();
+    for (name, value) in [
+        ("opt_level", if size <= LARGEST_OPTIMISED { "speed" } else { "none" }),
+        ("regalloc_algorithm", if size <= LARGEST_ALLOCATED { "backtracking" } else { "single_pass" }),
+        ("enable_verifier", if cfg!(debug_assertions) { "true" } else { "false" }),
+        ("enable_multi_ret_implicit_sret", "true"),
+        ("unwind_info", "false"),
+    ] {
+        flags.set(name, value).map_err(failed)?;
+    }
+    cranelift_native::builder().map_err(failed)?.finish(settings::Flags::new(flags)).map_err(failed)
+}
+
+/// Compiles `entry` and what it calls, with the C calling convention.
+///
+/// Needs: they have no vectors, queries, barriers or addresses of variables.
+pub fn compile(module: &Module, entry: FuncId) -> Result<Image, Error> {
+    let mut image = Image::default();
+    let mut starts = SecondaryMap::<FuncId, usize>::new();
+    let mut context = Context::new();
+    // Callees come first, so their places are known when a call is patched.
+    for id in module.reach([entry]).functions.into_iter().filter(|&id| module.functions[id].is_defined()) {
+        let isa = host(module.functions[id].size())?;
+        context.clear();
+        let hosts = translate::function(module, &module.functions[id], &mut context.func, &*isa);
+        context.compile(&*isa, &mut ControlPlane::default()).map_err(|error| failed(format_args!("{:?}", error.inner)))?;
+        let code = context.compiled_code().ok_or_else(|| failed("no code"))?;
+        let start = image.bytes.len().next_multiple_of(64);
+        image.bytes.resize(start, 0);
+        image.bytes.extend(code.code_buffer());
+        starts[id] = start;
+        for reloc in code.buffer.relocs() {
+            let at = start + reloc.offset as usize;
+            let FinalizedRelocTarget::ExternalName(name) = &reloc.target else { return Err(failed("a jump table needs relocation")) };
+            let index = |name| context.func.params.user_named_funcs()[name].index as usize;
+            match (reloc.kind, name) {
+                (Reloc::Abs8, ExternalName::LibCall(call)) => image.imports.push((at, libm_name(&call.to_string()))),
+                (Reloc::Abs8, &ExternalName::User(name)) => image.imports.push((at, hosts[index(name)].clone())),
+                (Reloc::X86CallPCRel4, &ExternalName::User(name)) => {
+                    let distance = starts[FuncId::new(index(name))] as i64 + reloc.addend - at as i64;
+                    image.bytes[at..][..4].copy_from_slice(&(distance as i32).to_le_bytes());
+                }
+                (kind, _) => return Err(failed(format_args!("relocation {kind} is not supported"))),
+            }
+        }
+    }
+    image.entry = starts[entry];
+    Ok(image)
+}
+
+/// C's name for one of Cranelift's library calls, such as `floorf` for `FloorF32`.
+fn libm_name(call: &str) -> String {
+    call.to_lowercase().replace("f32", "f").replace("f64", "").replace("nearest", "nearbyint")
+}

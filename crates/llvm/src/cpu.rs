@@ -1,0 +1,55 @@
+//! Compiles for an x86-64 processor.
+
+use crate::library::Job;
+use crate::text::{Dialect, Writer};
+use crate::{Error, Llvm, Output};
+use cruller_ir::{FuncId, Module};
+
+/// The symbol of the function that is called from outside.
+pub const ENTRY: &str = "cruller_entry";
+
+const TRIPLE: &str = "x86_64-unknown-linux-gnu";
+
+/// For code that is vectorised already. `instcombine` is left out because it narrows masks to
+/// single bits, which costs a pack and an unpack wherever one leaves a block.
+const VECTOR_PASSES: &str = "function(sroa,early-cse<memssa>,jump-threading,simplifycfg,loop-mssa(loop-rotate,licm),loop(indvars),gvn,loop-unroll<O2>,instsimplify,early-cse<memssa>,dse,loop-mssa(licm),adce,simplifycfg)";
+
+const SCALAR_PASSES: &str = "default<O2>";
+
+/// What to compile.
+#[derive(Clone, Copy, Debug)]
+pub struct Unit<'a> {
+    /// What `entry` reaches has no queries, barriers or addresses of variables.
+    pub module: &'a Module,
+    pub entry: FuncId,
+    /// A function, and its parameters whose memory is reached in no other way.
+    pub unaliased: (FuncId, &'a [usize]),
+    /// LLVM's names for the processor's features.
+    pub features: &'a [&'a str],
+}
+
+impl Unit<'_> {
+    /// The module as LLVM's assembly language, tuned for a processor of this name.
+    pub fn text(&self, tune: &str) -> String {
+        let has = |feature| self.features.contains(&feature);
+        let mut writer = Writer::new(self.module, Dialect::Cpu { mask_registers: has("avx512f"), converts_half: has("f16c") });
+        writer.line(format_args!("target triple = \"{TRIPLE}\""));
+        for id in self.module.reach([self.entry]).functions {
+            let unaliased = if id == self.unaliased.0 { self.unaliased.1 } else { &[] };
+            writer.function(id, (id == self.entry).then_some(ENTRY), unaliased);
+        }
+        let widths = "\"prefer-vector-width\"=\"512\" \"min-legal-vector-width\"=\"512\"";
+        writer.finish(&format!("nounwind noinline \"no-builtins\" {widths} \"tune-cpu\"=\"{tune}\""))
+    }
+
+    /// Gives assembly, or an ELF object whose undefined symbols are the module's host functions
+    /// and a few of the C library's.
+    pub fn compile(&self, llvm: &Llvm, output: Output) -> Result<Vec<u8>, Error> {
+        let mut features: Vec<_> = self.features.iter().map(|feature| format!("+{feature}")).collect();
+        // These versions give a generic processor no 512-bit registers unless asked.
+        features.extend(((18..=21).contains(&llvm.version()) && self.features.contains(&"avx512f")).then(|| "+evex512".to_owned()));
+        let vectorised = self.module.functions[self.unaliased.0].values.values().any(|inst| inst.ty.is_vector());
+        let passes = std::env::var("XPASSES").unwrap_or(if vectorised { VECTOR_PASSES } else { SCALAR_PASSES }.into());
+        llvm.compile(&self.text(&llvm.host_cpu()), &Job { triple: TRIPLE, cpu: "x86-64", features: &features.join(","), passes: &passes, output })
+    }
+}

@@ -1,0 +1,22 @@
+//! Compiles IR with an LLVM that is loaded at run time: text goes in, and an object file or
+//! assembly comes out. LLVM gets no fast-math flags, so it never changes a result.
+
+pub mod cpu;
+mod library;
+mod search;
+mod text;
+
+pub use library::{Llvm, Output};
+
+/// LLVM is missing, or refused what it was given.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Error {
+    #[error("LLVM is turned off by CRULLER_LLVM=off")]
+    Off,
+    #[error("found no libLLVM of version {oldest} or later: install one (Debian's libllvm22, for example) or set CRULLER_LLVM to its path", oldest = search::OLDEST)]
+    Missing,
+    #[error("cannot use {path} as LLVM: {cause}")]
+    Unusable { path: String, cause: String },
+    #[error("LLVM failed to {step}: {cause}")]
+    Failed { step: &'static str, cause: String },
+}

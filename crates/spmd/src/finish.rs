@@ -1,0 +1,94 @@
+//! Completes the module around the work-group function: addresses for variables, plain
+//! operations for atomics that one thread owns, and the entry point of [`crate::abi`].
+
+use crate::abi::Launch;
+use crate::group::{CONSTANT, PARAMS, Param};
+use crate::item::add_param;
+use crate::vectorise::combiner;
+use cruller_ir::*;
+use cruller_opt::edit;
+
+/// Where the variables are.
+pub struct Places<'a> {
+    pub module: &'a Module,
+    pub data: DataLayout,
+    pub local: DataLayout,
+}
+
+impl Places<'_> {
+    /// Lowers the work-group function, or else a function that it calls, which gains the address
+    /// of the program's data as its last parameter.
+    pub fn lower(&self, func: &mut Function, is_group: bool) {
+        let data = if is_group { func.param(Param::Data as usize) } else { add_param(func, Type::PTR) };
+        let body = std::mem::take(&mut func.blocks[Block::new(0)].insts);
+        let mut addresses = SecondaryMap::<Value, Option<Value>>::new();
+        edit::build(func, |b| {
+            for value in b.func.values.keys() {
+                let Op::GlobalAddr(id) = b.func.op(value) else { continue };
+                addresses[value] = match self.module.globals[id].space {
+                    Space::Local => is_group.then(|| b.ptr_offset(b.func.param(Param::Local as usize), self.local.offset(id) as i64)),
+                    _ => Some(b.ptr_offset(data, self.data.offset(id) as i64)),
+                };
+            }
+        });
+        func.blocks[Block::new(0)].insts.extend(body);
+        func.map_uses(|value| addresses[value].unwrap_or(value));
+        edit::rewrite(func, |b, inst| match b.func.op(inst) {
+            Op::Call(callee) if self.module.functions[callee].is_defined() => {
+                b.func.values[inst].args.push(data);
+                None
+            }
+            Op::Atomic(op, space @ (Space::Local | Space::Private)) => Some(plain_atomic(b, inst, op, space)),
+            _ => None,
+        });
+    }
+}
+
+fn plain_atomic(b: &mut Builder, inst: Value, op: AtomicOp, space: Space) -> Value {
+    let Inst { ty, args, .. } = b.func.values[inst].clone();
+    let mem = Mem::new(space, ty.size());
+    let old = b.load(ty, args[0], mem);
+    let new = match (op, combiner(op, ty)) {
+        (_, Some((combine, _))) => b.binary(combine, old, args[1]),
+        (AtomicOp::FAdd, _) => b.binary(BinaryOp::FAdd, old, args[1]),
+        (AtomicOp::Exchange, _) => args[1],
+        (AtomicOp::CompareExchange, _) => {
+            let expected = b.compare(CompareOp::Eq, old, args[1]);
+            b.select(expected, args[2], old)
+        }
+        _ => return old,
+    };
+    b.store(args[0], new, mem);
+    old
+}
+
+/// The [`crate::GroupFn`] that unpacks the arguments and calls the work-group function.
+pub fn entry(group: FuncId, params: &[Type]) -> Function {
+    let types = [Type::PTR, Type::PTR, Type::PTR, Type::PTR, Type::PTR, Type::I64, Type::I64];
+    let mut b = Builder::new(Function::define("entry", &types, &[], Linkage::Exported));
+    let mut args = b.func.blocks[b.block].params.clone();
+    let (launch, words) = (args[0], args[1]);
+    let mut load = |ty, base, offset: usize| {
+        let address = b.ptr_offset(base, offset as i64);
+        b.load(ty, address, CONSTANT)
+    };
+    args[Param::Data as usize] = load(Type::PTR, launch, std::mem::offset_of!(Launch, data));
+    args.extend(params[PARAMS.len()..].iter().enumerate().map(|(index, &ty)| load(ty, words, 8 * index)));
+    b.call(group, &args, &[]);
+    b.func
+}
+
+/// The parameters of the work-group function whose memory is reached in no other way.
+pub fn unaliased(module: &Module, kernel: &Kernel, facts: &Facts) -> Vec<usize> {
+    let mut params = vec![Param::Launch as usize, Param::Local as usize, Param::Scratch as usize];
+    if module.globals.values().all(|global| global.space != Space::Global) {
+        params.push(Param::Data as usize);
+    }
+    let args = kernel.args.iter().enumerate().filter(|&(index, arg)| match arg.kind {
+        ArgKind::Bytes { .. } | ArgKind::Image(..) | ArgKind::Pointer(Space::Constant) => true,
+        ArgKind::Pointer(Space::Global) => facts.args.get(index) == Some(&ArgFact::Distinct),
+        _ => false,
+    });
+    params.extend(args.map(|(index, _)| PARAMS.len() + index));
+    params
+}

@@ -1,0 +1,131 @@
+//! Turns the function of one work-item into a function that runs whole work-groups, with one
+//! work-item in each SIMD lane.
+//!
+//! In order: `plan` maps items to lanes, `private` gives each lane its variables, `regions` cuts
+//! the kernel at its barriers, and `group` wraps each region in a loop over the items, which
+//! `vectorise` fills. At width 1 the same passes run, and a region's branches stay as they are.
+
+mod abi;
+mod cost;
+mod finish;
+mod group;
+mod item;
+mod plan;
+mod private;
+mod regions;
+pub mod report;
+mod scalarise;
+mod shape;
+mod speculate;
+mod vectorise;
+
+pub use abi::*;
+
+use cruller_ir::*;
+use cruller_opt::{Context, Effort};
+use report::Report;
+
+/// The most private memory that one work-item may have.
+pub const MOST_PRIVATE_BYTES: u64 = 64 << 20;
+
+/// What the processor is good at.
+#[derive(Clone, Copy, Debug)]
+pub struct Machine {
+    /// The 32-bit lanes of a vector register.
+    pub lanes: u16,
+    pub registers: u16,
+    /// Whether it has fused multiply-add.
+    pub fused: bool,
+    pub fast_gather: bool,
+    pub fast_scatter: bool,
+    pub fast_masked_store: bool,
+    /// The smallest lane that masked loads and stores have instructions for.
+    pub smallest_masked_bytes: u64,
+}
+
+/// Which code generator the result is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Tier {
+    /// Quickly made, and without vector types.
+    First,
+    /// At this width, or the one that is estimated to be fastest.
+    Optimising { width: Option<u16> },
+}
+
+/// A kernel as functions that any CPU code generator can compile.
+#[derive(Debug)]
+pub struct Lowered {
+    /// What `entry` reaches has no queries, barriers or addresses of variables.
+    pub module: Module,
+    /// A [`GroupFn`].
+    pub entry: FuncId,
+    /// The function that `entry` calls, and its parameters that alias nothing else.
+    pub unaliased: (FuncId, Vec<usize>),
+    pub needs: Needs,
+    pub report: Report,
+}
+
+/// A kernel is past a limit of the compiler.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Optimiser(#[from] cruller_opt::Error),
+    #[error("`{0}` needs {1} bytes of private memory per work-item, and the limit is {MOST_PRIVATE_BYTES}")]
+    PrivateMemory(String, u64),
+}
+
+/// Optimises a kernel and makes its work-group function, for launches that keep `facts`.
+pub fn lower(program: &Module, kernel: &Kernel, facts: &Facts, machine: &Machine, tier: Tier) -> Result<Lowered, Error> {
+    let (effort, width) = match tier {
+        Tier::First => (Effort::Quick, Some(1)),
+        Tier::Optimising { width } => (Effort::Full, width),
+    };
+    let facts = &cruller_opt::specialise::complete(kernel, facts);
+    let mut module = cruller_opt::kernel(program, kernel, facts, effort, machine.fused)?;
+    let mut callees = module.reach([kernel.func]).functions;
+    let private_bytes = stack_bytes(&module, &callees);
+    if private_bytes > MOST_PRIVATE_BYTES {
+        return Err(Error::PrivateMemory(kernel.name.clone(), private_bytes));
+    }
+    callees.retain(|&id| id != kernel.func && module.functions[id].is_defined());
+    let pure = item::pure_functions(&module, &callees);
+    let item = item::Item { kernel, context: Context { module: &module, facts, fused: machine.fused }, pure: &pure };
+
+    let mut func = module.functions[kernel.func].clone();
+    item.prepare(&mut func);
+    let (layout, scalar) = plan::choose(&mut func, &item, machine, width);
+    let dimension = if let plan::Order::Axes(axes) = layout.order { Some(axes[0]) } else { None };
+    let mut report = Report { width: layout.width, rows: 1, dimension, fused: layout.fused, scalar, ..Report::default() };
+    let barriers = func.insts().any(|inst| func.op(inst) == Op::Barrier);
+    let frame_align = func.slots.values().map(|slot| slot.align).fold(if layout.width > 1 { 64 } else { 8 }, u64::max);
+    let saved_at = private::run(&mut func, &item, layout.width, barriers).next_multiple_of(frame_align);
+    item.context.check("private", &func);
+    let regions = regions::split(func, &item, &layout, &mut report);
+    let frame = group::Frame { saved_at, size: (saved_at + regions.saved_bytes).next_multiple_of(frame_align) };
+    let mut group = group::build(&item, layout, regions, frame, machine, &mut report);
+    item.context.tidy(&mut group);
+    if tier == Tier::First && layout.width > 1 {
+        group = scalarise::scalarise(&group);
+        item.context.tidy(&mut group);
+    }
+
+    let places = finish::Places { module: program, data: DataLayout::of(program), local: program.local_layout(kernel.func) };
+    places.lower(&mut group, true);
+    callees.iter().for_each(|&id| places.lower(&mut module.functions[id], false));
+    let entry = finish::entry(kernel.func, &group.params);
+    module.functions[kernel.func] = group;
+    let entry = module.functions.push(entry);
+    module.kernels.clear();
+    let reached = module.reach([entry]).functions;
+    reached.iter().for_each(|&id| Context { module: &module, facts, fused: machine.fused }.check("finish", &module.functions[id]));
+
+    let [along, rows, rest] = layout.extents(facts);
+    let frames = (|| Some(along?.div_ceil(layout.width.into()) * rows? * rest?))();
+    let needs = Needs { local_bytes: places.local.size, stack_bytes: stack_bytes(&module, &reached), frame_bytes: frame.size, frames };
+    Ok(Lowered { unaliased: (kernel.func, finish::unaliased(program, kernel, facts)), module, entry, needs, report })
+}
+
+fn stack_bytes(module: &Module, functions: &[FuncId]) -> u64 {
+    let slots = functions.iter().flat_map(|&id| module.functions[id].slots.values());
+    slots.fold(0, |sum, slot| sum.saturating_add(slot.size).saturating_add(slot.align))
+}

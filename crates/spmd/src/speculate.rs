@@ -1,0 +1,161 @@
+//! Picks shapes that cannot be proved but nearly always hold: that a bounds test goes one way for
+//! a whole tile, or that a clamped index is consecutive.
+//!
+//! A region is then compiled twice. A test before it runs the version without masks and gathers
+//! when the guesses hold, so a wrong guess costs only time. The test comes before any effect, so
+//! only values that can be computed that early are guessed.
+
+use crate::item::{Extra, Item};
+use crate::shape::{Seeds, Shape, Shapes};
+use cruller_ir::cfg::Flow;
+use cruller_ir::*;
+use cruller_opt::edit::root;
+use rustc_hash::FxHashMap;
+
+/// More guesses than this cost more to test than they are likely to save.
+const MOST_GUESSES: usize = 48;
+
+#[derive(Debug, Default)]
+pub struct Guesses {
+    pub shapes: FxHashMap<Value, Shape>,
+    /// The guessed values and the instructions that they need, definitions first.
+    pub slice: Vec<Value>,
+}
+
+/// The step that each value probably has between most neighbouring lanes.
+#[derive(Debug, Default)]
+pub struct Likely(SecondaryMap<Value, Option<i64>>);
+
+impl Likely {
+    pub fn new(func: &Function, flow: &Flow, shapes: &Shapes, width: u16) -> Likely {
+        let mut likely = Likely::default();
+        for &inst in flow.cfg.order.iter().flat_map(|&block| &func.blocks[block].insts) {
+            likely.0[inst] = likely.infer(func, shapes, inst, width.into());
+        }
+        likely
+    }
+
+    pub fn step(&self, shapes: &Shapes, value: Value) -> Option<i64> {
+        shapes.of(value).step().or(self.0[value])
+    }
+
+    fn infer(&self, func: &Function, shapes: &Shapes, inst: Value, width: i64) -> Option<i64> {
+        use BinaryOp::*;
+        let args = func.args(inst);
+        let step = |index: usize| self.step(shapes, args[index]);
+        let either = |a: i64, b: i64| (a == b || a == 0 || b == 0).then_some(if a == 0 { b } else { a });
+        match func.op(inst) {
+            Op::Cast(CastOp::Trunc | CastOp::ZExt | CastOp::SExt) | Op::Load(_) if step(0)? == 0 => Some(0),
+            Op::Cast(CastOp::Trunc | CastOp::ZExt | CastOp::SExt) => step(0),
+            Op::Compare(_) => step(0).and(step(1)).map(|_| 0),
+            Op::Select if step(0)? == 0 => either(step(1)?, step(2)?),
+            Op::PtrAdd(scale) => step(0)?.checked_add(step(1)?.checked_mul(scale as i64)?),
+            Op::Binary(op) => {
+                let (a, b) = (step(0)?, step(1)?);
+                // How many lanes a run must have to be worth a guess.
+                let run = a.checked_abs()?.checked_mul(2 * width)?;
+                match (op, func.as_signed(args[1])) {
+                    _ if a == 0 && b == 0 => Some(0),
+                    (Xor, Some(-1)) => a.checked_neg(),
+                    (Xor | Or, Some(bits)) if bits % width != 0 => None,
+                    (Add | Or | Xor, _) => a.checked_add(b),
+                    (Sub, _) => a.checked_sub(b),
+                    (SMin | SMax | UMin | UMax, _) => either(a, b),
+                    (Mul, Some(factor)) => a.checked_mul(factor),
+                    (Shl, Some(count @ 0..32)) => a.checked_mul(1 << count),
+                    (And, Some(mask)) if mask.trailing_ones() >= run.ilog2() => Some(a),
+                    (And, Some(mask)) => (mask.trailing_zeros() >= run.ilog2()).then_some(0),
+                    (And, None) if a == 0 || b == 0 => Some(if is_low_mask(func, args[usize::from(b == 0)]) { a + b } else { 0 }),
+                    (UDiv | SDiv | URem | SRem, Some(divisor)) if divisor < run => None,
+                    (LShr | AShr, Some(count)) if count < run.ilog2().into() => None,
+                    (URem | SRem, _) if b == 0 => Some(a),
+                    (UDiv | SDiv | LShr | AShr, _) if b == 0 => Some(0),
+                    _ => None,
+                }
+            }
+            _ => None,
+        }
+    }
+}
+
+/// Whether a value looks like a power of two less one.
+fn is_low_mask(func: &Function, value: Value) -> bool {
+    match (func.op(value), func.args(value)) {
+        (Op::Binary(BinaryOp::Add), &[_, step]) => func.as_signed(step) == Some(-1),
+        (Op::Cast(_), &[inner]) => is_low_mask(func, inner),
+        _ => false,
+    }
+}
+
+/// What a value is used for.
+#[derive(Clone, Copy, Default)]
+struct Role {
+    steers: bool,
+    addresses: bool,
+    /// It is an index, but for being extended.
+    indexes: bool,
+}
+
+fn roles(func: &Function, flow: &Flow) -> SecondaryMap<Value, Role> {
+    let mut roles = SecondaryMap::<Value, Role>::new();
+    for data in flow.cfg.order.iter().rev().map(|&block| &func.blocks[block]) {
+        data.exit.operands().iter().for_each(|&condition| roles[condition].steers = true);
+        for &inst in data.insts.iter().rev() {
+            let (role, op) = (roles[inst], func.op(inst));
+            for (index, &arg) in func.args(inst).iter().enumerate() {
+                let is_index = matches!(op, Op::PtrAdd(_)) && index == 1;
+                roles[arg].steers |= role.steers && func.ty(arg).is_bool();
+                roles[arg].addresses |= is_index || role.addresses && op.is_pure();
+                roles[arg].indexes |= is_index || role.indexes && matches!(op, Op::Cast(CastOp::ZExt | CastOp::SExt));
+            }
+        }
+    }
+    roles
+}
+
+pub fn guess(func: &Function, flow: &Flow, item: &Item, seeds: Seeds) -> Guesses {
+    let roles = roles(func, flow);
+    let mut shapes = Shapes::of_leaves(func, seeds);
+    let mut likely = Likely::default();
+    let mut early = SecondaryMap::<Value, bool>::new();
+    func.blocks[func.entry()].params.iter().for_each(|&param| early[param] = true);
+    let (mut guesses, mut candidates) = (Guesses::default(), Vec::new());
+    let mut untouched = true;
+    let saved = item.extra(func, Extra::Saved);
+    for &block in &flow.cfg.order {
+        for &inst in &func.blocks[block].insts {
+            let (op, args) = (func.op(inst), func.args(inst));
+            untouched &= block == func.entry() && !op.has_effect();
+            if !(op.is_pure() || op.is_load() && untouched) || !args.iter().all(|&arg| early[arg] || func.op(arg).is_floating()) {
+                continue;
+            }
+            early[inst] = true;
+            candidates.push(inst);
+            let shape = shapes.infer(func, inst, seeds);
+            shapes.set(inst, shape);
+            likely.0[inst] = likely.infer(func, &shapes, inst, seeds.width.into());
+            // Whether an item is still running is such a flag.
+            let saved_flag = || func.op(args[0]).is_load() && root(func, func.args(args[0])[0]) == saved && func.as_const(args[1]) == Some(0);
+            let (role, step) = (roles[inst], likely.step(&shapes, inst));
+            let guess = match op {
+                Op::Compare(_) if role.steers && !shape.is_uniform() && (step == Some(0) || saved_flag()) => Some(Shape::UNIFORM),
+                _ if shape.stride.is_some() || !func.ty(inst).is_int() => None,
+                Op::Binary(BinaryOp::SMin | BinaryOp::SMax | BinaryOp::UMin | BinaryOp::UMax) if role.addresses => step.map(|step| Shape::strided(step, 0).by_row(shape.rows)),
+                _ => step.filter(|_| role.indexes).map(|step| Shape::strided(step, 0).by_row(shape.rows)),
+            };
+            if let Some(guess) = guess.filter(|_| guesses.shapes.len() < MOST_GUESSES) {
+                guesses.shapes.insert(inst, guess);
+                shapes.set(inst, guess);
+            }
+        }
+    }
+    let mut needed = SecondaryMap::<Value, bool>::new();
+    for &inst in candidates.iter().rev() {
+        if needed[inst] || guesses.shapes.contains_key(&inst) {
+            func.args(inst).iter().for_each(|&arg| needed[arg] = true);
+            guesses.slice.push(inst);
+        }
+    }
+    guesses.slice.reverse();
+    guesses
+}

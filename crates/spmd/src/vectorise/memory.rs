@@ -1,0 +1,244 @@
+//! Loads and stores.
+//!
+//! Traps: an inactive lane must not fault, and must not write global memory even with its old
+//! value, since another group may be storing there. Private and local memory belong to this
+//! thread and have margins, so there inactive lanes may do both.
+
+use super::{Active, Vectoriser};
+use crate::report::Note;
+use cruller_ir::*;
+use cruller_opt::addresses::indices_are_small;
+
+/// The addresses of a row: `base + indices * scale`.
+#[derive(Clone, Copy)]
+pub(super) struct Addresses {
+    base: Value,
+    /// A vector of `I32`, which are signed, or of `I64`.
+    pub indices: Value,
+    scale: u64,
+}
+
+impl Addresses {
+    /// The address at one index, or those at a vector of indices.
+    pub fn at(self, b: &mut Builder, index: Value) -> Value {
+        let lanes = b.ty(index).lanes;
+        let base = if lanes > 1 { b.inst(Op::Splat, Type::PTR.with_lanes(lanes), &[self.base]) } else { self.base };
+        let index = b.resize(index, Type::I64.with_lanes(lanes), true);
+        b.ptr_add(base, index, self.scale)
+    }
+}
+
+fn is_ours(mem: Mem) -> bool {
+    matches!(mem.space, Space::Private | Space::Local) && !mem.volatile
+}
+
+/// What the source promised of one item's address does not hold of another's.
+pub(super) fn per_lane(mem: Mem) -> Mem {
+    Mem { align: 1, ..mem }
+}
+
+impl Vectoriser<'_> {
+    pub(super) fn load(&mut self, inst: Value, mem: Mem, row: usize, active: Active) -> Option<Value> {
+        let (address, ty, mem) = (self.src.args(inst)[0], self.src.ty(inst), per_lane(mem));
+        let step = self.shapes.of(address).step();
+        self.note_access(address, ty, false);
+        let first = self.first(address, row);
+        match step {
+            Some(0) => self.if_live(active, ty, |this| Some(this.b.load(ty, first, mem))),
+            Some(step) if step == ty.size() as i64 => self.load_run(first, ty, mem, active),
+            Some(step) if step == -(ty.size() as i64) => {
+                let (start, active) = self.backwards(first, step, active);
+                self.load_run(start, ty, mem, active).map(|vector| self.reverse(vector))
+            }
+            Some(step) if active.lanes.is_none() => Some(self.load_strided(inst, row, step, mem)),
+            _ => {
+                let addresses = self.addresses(address, row);
+                let Some((consecutive, start)) = self.test_consecutive(address, addresses, ty, active) else {
+                    return self.gather(addresses, ty, mem, active);
+                };
+                self.either(consecutive, |this, yes| if yes { this.load_run(start, ty, mem, active) } else { this.gather(addresses, ty, mem, active) })
+            }
+        }
+    }
+
+    pub(super) fn store(&mut self, inst: Value, mem: Mem, row: usize, active: Active) -> Option<Value> {
+        let &[address, value] = self.src.args(inst) else { return None };
+        let (ty, mem) = (self.src.ty(value), per_lane(mem));
+        self.note_access(address, ty, true);
+        let (first, vector) = (self.first(address, row), self.vector(value, row));
+        match self.shapes.of(address).step() {
+            Some(0) => self.if_live(active, Type::VOID, |this| {
+                let shape = this.shapes.of(value);
+                let agrees = shape.is_scalar() || ty.is_ptr() && shape.step() == Some(0);
+                let stored = if agrees { this.first(value, row) } else { this.last_active(vector, active) };
+                this.b.store(first, stored, mem);
+                None
+            }),
+            Some(step) if step == ty.size() as i64 => self.store_run(first, vector, mem, active),
+            Some(step) if step == -(ty.size() as i64) => {
+                let ((start, active), vector) = (self.backwards(first, step, active), self.reverse(vector));
+                self.store_run(start, vector, mem, active)
+            }
+            Some(step) if active.lanes.is_none() => {
+                self.store_strided(inst, row, step, mem);
+                None
+            }
+            _ => {
+                let addresses = self.addresses(address, row);
+                let Some((consecutive, start)) = self.test_consecutive(address, addresses, ty, active) else {
+                    return self.scatter(addresses, vector, mem, active);
+                };
+                self.either(consecutive, |this, yes| if yes { this.store_run(start, vector, mem, active) } else { this.scatter(addresses, vector, mem, active) })
+            }
+        }
+    }
+
+    fn note_access(&mut self, address: Value, ty: Type, store: bool) {
+        let size = ty.size() as i64;
+        self.note(match self.shapes.of(address).step() {
+            Some(0) => Note::Uniform { store },
+            Some(step) if step.wrapping_abs() == size => Note::Consecutive { store },
+            Some(bytes) => Note::Strided { store, bytes },
+            None if self.likely.step(&self.shapes, address) == Some(size) => Note::Tested { store },
+            None if store => Note::Scatter,
+            None => Note::Gather,
+        });
+    }
+
+    fn reverse(&mut self, vector: Value) -> Value {
+        self.permute(vector, vector, (0..u64::from(self.width)).rev())
+    }
+
+    /// The lowest address of a descending run, and its mask in the order of memory.
+    fn backwards(&mut self, first: Value, step: i64, active: Active) -> (Value, Active) {
+        let lanes = active.lanes.map(|lanes| self.reverse(lanes));
+        (self.b.ptr_offset(first, step * (i64::from(self.width) - 1)), Active { lanes, ..active })
+    }
+
+    fn last_active(&mut self, vector: Value, active: Active) -> Value {
+        let lanes = self.or_all(active.lanes);
+        let bits = self.bits(lanes);
+        let above = self.b.unary(UnaryOp::Clz, bits);
+        let above = self.b.resize(above, Type::I32, false);
+        let lane = self.b.binary_const(BinaryOp::Xor, above, 63);
+        self.extract(vector, lane)
+    }
+
+    fn load_run(&mut self, start: Value, ty: Type, mem: Mem, active: Active) -> Option<Value> {
+        let wide = self.wide(ty);
+        let whole = |this: &mut Self| Some(this.b.load(wide, start, mem));
+        let Some(lanes) = active.lanes.filter(|_| !is_ours(mem)) else { return self.if_live(active, wide, whole) };
+        let masked = |this: &mut Self| Some(this.b.inst(Op::MaskedLoad(mem), wide, &[start, lanes]));
+        if ty.size() >= self.machine.smallest_masked_bytes {
+            return masked(self);
+        }
+        let full = self.all(lanes);
+        self.either(full, |this, full| if full { whole(this) } else { masked(this) })
+    }
+
+    fn store_run(&mut self, start: Value, vector: Value, mem: Mem, active: Active) -> Option<Value> {
+        let ty = self.b.ty(vector);
+        let whole = |this: &mut Self, vector| {
+            this.b.store(start, vector, mem);
+            None
+        };
+        let Some(lanes) = active.lanes else { return whole(self, vector) };
+        let masked = |this: &mut Self| {
+            this.b.inst(Op::MaskedStore(mem), Type::VOID, &[start, vector, lanes]);
+            None
+        };
+        if self.machine.fast_masked_store && ty.size() >= self.machine.smallest_masked_bytes {
+            masked(self)
+        } else if is_ours(mem) {
+            self.if_live(active, Type::VOID, |this| {
+                let old = this.b.load(ty, start, mem);
+                let blended = this.b.select(lanes, vector, old);
+                whole(this, blended)
+            })
+        } else {
+            let full = self.all(lanes);
+            self.either(full, |this, full| if full { whole(this, vector) } else { masked(this) })
+        }
+    }
+
+    /// Splits an address into what the lanes share and what they do not.
+    pub(super) fn addresses(&mut self, address: Value, row: usize) -> Addresses {
+        let (mut terms, mut pointer) = (Vec::new(), address);
+        while let (None, Op::PtrAdd(scale), &[base, index]) = (self.shapes.of(pointer).stride, self.src.op(pointer), self.src.args(pointer)) {
+            terms.push((index, scale));
+            pointer = base;
+        }
+        let Some(step) = self.shapes.of(pointer).step() else {
+            let pointers = self.vector(address, row);
+            return Addresses { base: self.b.constant(Type::PTR, 0), indices: self.b.reinterpret(pointers, self.wide(Type::I64)), scale: 1 };
+        };
+        let mut base = self.first(pointer, row);
+        for (index, scale) in terms.extract_if(.., |term| self.shapes.of(term.0).is_scalar()).collect::<Vec<_>>() {
+            let index = self.first(index, row);
+            base = self.b.ptr_add(base, index, scale);
+        }
+        let scale = 1 << terms.iter().fold(8 | step as u64, |bits, term| bits | term.1).trailing_zeros();
+        // Each term moves a pointer within its object, so two of them fit in 32 bits.
+        let parts = (terms.len() + usize::from(step != 0)).next_power_of_two() as u64;
+        let small = 2 * scale >= parts && indices_are_small(self.source.seeds.facts, 2 * scale / parts) && self.src.as_const(pointer).is_none();
+        let ty = if small { Type::I32 } else { Type::I64 };
+        let mut indices = self.steps(ty, step / scale as i64);
+        for (number, (index, own_scale)) in terms.into_iter().enumerate() {
+            let index = self.vector(index, row);
+            let index = self.b.resize(index, self.wide(ty), true);
+            let scaled = self.b.binary_const(BinaryOp::Mul, index, (own_scale as i64 / scale as i64) as u64);
+            indices = if number == 0 && step == 0 { scaled } else { self.b.binary(BinaryOp::Add, indices, scaled) };
+        }
+        Addresses { base, indices, scale }
+    }
+
+    /// If the addresses are likely to be consecutive: whether they are, and the first of them.
+    fn test_consecutive(&mut self, address: Value, addresses: Addresses, ty: Type, active: Active) -> Option<(Value, Value)> {
+        if self.likely.step(&self.shapes, address) != Some(ty.size() as i64) || !ty.size().is_multiple_of(addresses.scale) {
+            return None;
+        }
+        let first = self.lane(addresses.indices, 0);
+        let expected = self.spread(first, (ty.size() / addresses.scale) as i64);
+        let differs = self.b.compare(CompareOp::Ne, addresses.indices, expected);
+        let differs = active.lanes.map_or(differs, |lanes| self.b.binary(BinaryOp::And, differs, lanes));
+        let any = self.any(differs);
+        Some((self.b.not(any), addresses.at(self.b, first)))
+    }
+
+    fn gather(&mut self, addresses: Addresses, ty: Type, mem: Mem, active: Active) -> Option<Value> {
+        let wide = self.wide(ty);
+        if self.machine.fast_gather && ty.size() >= 4 {
+            let args = [addresses.at(self.b, addresses.indices), self.or_all(active.lanes)];
+            return Some(self.b.inst(Op::Gather(mem), wide, &args));
+        }
+        self.if_live(active, wide, |this| {
+            // Inactive lanes repeat an active lane's load.
+            let indices = active.lanes.map_or(addresses.indices, |lanes| {
+                let safe = this.last_active(addresses.indices, active);
+                let safe = this.splat(safe);
+                this.b.select(lanes, addresses.indices, safe)
+            });
+            let indices = this.lanes_of(indices);
+            let loaded = indices.into_iter().map(|index| {
+                let address = addresses.at(this.b, index);
+                this.b.load(ty, address, mem)
+            });
+            let loaded: Vec<_> = loaded.collect();
+            Some(this.b.inst(Op::Build, wide, &loaded))
+        })
+    }
+
+    fn scatter(&mut self, addresses: Addresses, vector: Value, mem: Mem, active: Active) -> Option<Value> {
+        if self.machine.fast_scatter && self.b.ty(vector).size() >= 4 {
+            let args = [addresses.at(self.b, addresses.indices), vector, self.or_all(active.lanes)];
+            self.b.inst(Op::Scatter(mem), Type::VOID, &args);
+            return None;
+        }
+        self.each_lane(&[addresses.indices, vector], &[], active, true, |b, lane| {
+            let address = addresses.at(b, lane[0]);
+            b.store(address, lane[1], mem);
+            Values::new()
+        });
+        None
+    }
+}
