@@ -46,7 +46,10 @@ fn host(size: usize) -> Result<OwnedTargetIsa, Error> {
     let mut flags = settings::builder();
     for (name, value) in [
         ("opt_level", if size <= LARGEST_OPTIMISED { "speed" } else { "none" }),
-        ("regalloc_algorithm", if size <= LARGEST_ALLOCATED { "backtracking" } else { "single_pass" }),
+        (
+            "regalloc_algorithm",
+            if size <= LARGEST_ALLOCATED { "backtracking" } else { "single_pass" },
+        ),
         ("enable_verifier", if cfg!(debug_assertions) { "true" } else { "false" }),
         ("enable_multi_ret_implicit_sret", "true"),
         ("unwind_info", "false"),
@@ -64,11 +67,15 @@ pub fn compile(module: &Module, entry: FuncId) -> Result<Image, Error> {
     let mut starts = SecondaryMap::<FuncId, usize>::new();
     let mut context = Context::new();
     // Callees come first, so their places are known when a call is patched.
-    for id in module.reach([entry]).functions.into_iter().filter(|&id| module.functions[id].is_defined()) {
+    for id in
+        module.reach([entry]).functions.into_iter().filter(|&id| module.functions[id].is_defined())
+    {
         let isa = host(module.functions[id].size())?;
         context.clear();
         let hosts = translate::function(module, &module.functions[id], &mut context.func, &*isa);
-        context.compile(&*isa, &mut ControlPlane::default()).map_err(|error| failed(format_args!("{:?}", error.inner)))?;
+        context
+            .compile(&*isa, &mut ControlPlane::default())
+            .map_err(|error| failed(format_args!("{:?}", error.inner)))?;
         let code = context.compiled_code().ok_or_else(|| failed("no code"))?;
         let start = image.bytes.len().next_multiple_of(64);
         image.bytes.resize(start, 0);
@@ -76,16 +83,25 @@ pub fn compile(module: &Module, entry: FuncId) -> Result<Image, Error> {
         starts[id] = start;
         for reloc in code.buffer.relocs() {
             let at = start + reloc.offset as usize;
-            let FinalizedRelocTarget::ExternalName(name) = &reloc.target else { return Err(failed("a jump table needs relocation")) };
+            let FinalizedRelocTarget::ExternalName(name) = &reloc.target else {
+                return Err(failed("a jump table needs relocation"));
+            };
             let index = |name| context.func.params.user_named_funcs()[name].index as usize;
             match (reloc.kind, name) {
-                (Reloc::Abs8, ExternalName::LibCall(call)) => image.imports.push((at, libm_name(&call.to_string()))),
-                (Reloc::Abs8, &ExternalName::User(name)) => image.imports.push((at, hosts[index(name)].clone())),
+                (Reloc::Abs8, ExternalName::LibCall(call)) => {
+                    image.imports.push((at, libm_name(&call.to_string())))
+                }
+                (Reloc::Abs8, &ExternalName::User(name)) => {
+                    image.imports.push((at, hosts[index(name)].clone()))
+                }
                 (Reloc::X86CallPCRel4, &ExternalName::User(name)) => {
-                    let distance = starts[FuncId::new(index(name))] as i64 + reloc.addend - at as i64;
+                    let distance =
+                        starts[FuncId::new(index(name))] as i64 + reloc.addend - at as i64;
                     image.bytes[at..][..4].copy_from_slice(&(distance as i32).to_le_bytes());
                 }
-                (kind, _) => return Err(failed(format_args!("relocation {kind} is not supported"))),
+                (kind, _) => {
+                    return Err(failed(format_args!("relocation {kind} is not supported")));
+                }
             }
         }
     }

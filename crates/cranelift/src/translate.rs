@@ -26,7 +26,11 @@ fn signature(params: &[Type], results: &[Type], isa: &dyn TargetIsa) -> clif::Si
         let param = clif::AbiParam::new(machine_type(ty));
         if ty.size() < 4 { param.uext() } else { param }
     };
-    clif::Signature { params: params.iter().map(abi).collect(), returns: results.iter().map(abi).collect(), call_conv: isa.default_call_conv() }
+    clif::Signature {
+        params: params.iter().map(abi).collect(),
+        returns: results.iter().map(abi).collect(),
+        call_conv: isa.default_call_conv(),
+    }
 }
 
 struct Translator<'a> {
@@ -41,21 +45,40 @@ struct Translator<'a> {
 }
 
 /// Fills `into`. A near call names its callee by id, and a far one by its index in the result.
-pub fn function(module: &Module, func: &Function, into: &mut clif::Function, isa: &dyn TargetIsa) -> Vec<String> {
+pub fn function(
+    module: &Module,
+    func: &Function,
+    into: &mut clif::Function,
+    isa: &dyn TargetIsa,
+) -> Vec<String> {
     into.signature = signature(&func.params, &func.results, isa);
     let mut context = FunctionBuilderContext::new();
     let mut b = FunctionBuilder::new(into, &mut context);
     let slots = func.slots.values().map(|slot| {
         let size = slot.size + slot.align.saturating_sub(STACK_ALIGN);
-        b.create_sized_stack_slot(clif::StackSlotData::new(clif::StackSlotKind::ExplicitSlot, size as u32, slot.align.min(STACK_ALIGN).ilog2() as u8))
+        b.create_sized_stack_slot(clif::StackSlotData::new(
+            clif::StackSlotKind::ExplicitSlot,
+            size as u32,
+            slot.align.min(STACK_ALIGN).ilog2() as u8,
+        ))
     });
     let slots = slots.collect();
-    let mut t = Translator { b, module, func, isa, values: SecondaryMap::new(), calls: SecondaryMap::new(), slots, hosts: Vec::new() };
+    let mut t = Translator {
+        b,
+        module,
+        func,
+        isa,
+        values: SecondaryMap::new(),
+        calls: SecondaryMap::new(),
+        slots,
+        hosts: Vec::new(),
+    };
     let order = cfg::Cfg::new(func).order;
     let blocks: PrimaryMap<Block, _> = func.blocks.keys().map(|_| t.b.create_block()).collect();
     for &block in &order {
         for &param in &func.blocks[block].params {
-            t.values[param] = Some(t.b.append_block_param(blocks[block], machine_type(func.ty(param))));
+            t.values[param] =
+                Some(t.b.append_block_param(blocks[block], machine_type(func.ty(param))));
         }
     }
     for block in order {
@@ -65,11 +88,16 @@ pub fn function(module: &Module, func: &Function, into: &mut clif::Function, isa
         }
         let exit = &func.blocks[block].exit;
         let operands = t.values_of(exit.operands());
-        let passed = exit.edges().iter().map(|edge| t.values_of(&edge.args).into_iter().map(clif::BlockArg::from).collect());
+        let passed = exit
+            .edges()
+            .iter()
+            .map(|edge| t.values_of(&edge.args).into_iter().map(clif::BlockArg::from).collect());
         let passed: Vec<Vec<_>> = passed.collect();
         match exit {
             Exit::Jump(edge) => t.b.ins().jump(blocks[edge.to], &passed[0]),
-            Exit::Branch(_, [yes, no]) => t.b.ins().brif(operands[0], blocks[yes.to], &passed[0], blocks[no.to], &passed[1]),
+            Exit::Branch(_, [yes, no]) => {
+                t.b.ins().brif(operands[0], blocks[yes.to], &passed[0], blocks[no.to], &passed[1])
+            }
             Exit::Return(_) => t.b.ins().return_(&operands),
         };
     }
@@ -91,7 +119,11 @@ impl Translator<'_> {
             (Op::Const(bits), _) => self.int(ty, bits),
             (Op::SlotAddr(slot), _) => {
                 let align = self.func.slots[slot].align;
-                let address = self.b.ins().stack_addr(types::I64, self.slots[slot.index()], align.saturating_sub(STACK_ALIGN) as i32);
+                let address = self.b.ins().stack_addr(
+                    types::I64,
+                    self.slots[slot.index()],
+                    align.saturating_sub(STACK_ALIGN) as i32,
+                );
                 if align <= STACK_ALIGN {
                     return address;
                 }
@@ -153,7 +185,13 @@ impl Translator<'_> {
     }
 
     /// Calls a function of the module, or else of the host.
-    fn call(&mut self, callee: Result<FuncId, &str>, params: &[Type], results: &[Type], args: &[clif::Value]) -> clif::Inst {
+    fn call(
+        &mut self,
+        callee: Result<FuncId, &str>,
+        params: &[Type],
+        results: &[Type],
+        args: &[clif::Value],
+    ) -> clif::Inst {
         let (namespace, index) = match callee {
             Ok(id) => (0, id.index()),
             Err(name) => {
@@ -161,15 +199,27 @@ impl Translator<'_> {
                 (1, self.hosts.len() - 1)
             }
         };
-        let name = self.b.func.declare_imported_user_function(clif::UserExternalName::new(namespace, index as u32));
+        let name = self
+            .b
+            .func
+            .declare_imported_user_function(clif::UserExternalName::new(namespace, index as u32));
         let signature = self.b.import_signature(signature(params, results, self.isa));
-        let data = clif::ExtFuncData { name: clif::ExternalName::user(name), signature, colocated: callee.is_ok(), patchable: false };
+        let data = clif::ExtFuncData {
+            name: clif::ExternalName::user(name),
+            signature,
+            colocated: callee.is_ok(),
+            patchable: false,
+        };
         let callee = self.b.import_function(data);
         self.b.ins().call(callee, args)
     }
 
     fn bitcast(&mut self, to: Type, a: clif::Value) -> clif::Value {
-        if self.b.func.dfg.value_type(a) == machine_type(to) { a } else { self.b.ins().bitcast(machine_type(to), MemFlagsData::new(), a) }
+        if self.b.func.dfg.value_type(a) == machine_type(to) {
+            a
+        } else {
+            self.b.ins().bitcast(machine_type(to), MemFlagsData::new(), a)
+        }
     }
 
     fn unary(&mut self, op: UnaryOp, a: clif::Value) -> clif::Value {
@@ -189,18 +239,35 @@ impl Translator<'_> {
     }
 
     /// The divisor, or 1 where dividing by it would trap.
-    fn safe_divisor(&mut self, ty: Type, a: clif::Value, b: clif::Value, signed: bool) -> clif::Value {
-        let [zero, one, minus_one, least] = [0, 1, u64::MAX, !(ty.mask() >> 1)].map(|bits| self.int(ty, bits));
+    fn safe_divisor(
+        &mut self,
+        ty: Type,
+        a: clif::Value,
+        b: clif::Value,
+        signed: bool,
+    ) -> clif::Value {
+        let [zero, one, minus_one, least] =
+            [0, 1, u64::MAX, !(ty.mask() >> 1)].map(|bits| self.int(ty, bits));
         let mut traps = self.b.ins().icmp(IntCC::Equal, b, zero);
         if signed {
-            let (is_least, negates) = (self.b.ins().icmp(IntCC::Equal, a, least), self.b.ins().icmp(IntCC::Equal, b, minus_one));
+            let (is_least, negates) = (
+                self.b.ins().icmp(IntCC::Equal, a, least),
+                self.b.ins().icmp(IntCC::Equal, b, minus_one),
+            );
             let overflows = self.b.ins().band(is_least, negates);
             traps = self.b.ins().bor(traps, overflows);
         }
         self.b.ins().select(traps, one, b)
     }
 
-    fn binary(&mut self, op: BinaryOp, ty: Type, a: clif::Value, mut b: clif::Value, known: Option<i64>) -> clif::Value {
+    fn binary(
+        &mut self,
+        op: BinaryOp,
+        ty: Type,
+        a: clif::Value,
+        mut b: clif::Value,
+        known: Option<i64>,
+    ) -> clif::Value {
         use BinaryOp::*;
         if matches!(op, SDiv | SRem | UDiv | URem) && known.is_none_or(|divisor| divisor <= 0) {
             b = self.safe_divisor(ty, a, b, matches!(op, SDiv | SRem));
@@ -265,7 +332,8 @@ impl Translator<'_> {
             CastOp::UToF => self.b.ins().fcvt_from_uint(target, a),
             CastOp::FToS | CastOp::FToU if to.bits() < 32 => {
                 let most = if op == CastOp::FToS { to.mask() >> 1 } else { to.mask() };
-                let [low, high] = [if op == CastOp::FToS { !most } else { 0 }, most].map(|bits| self.int(Type::I32, bits));
+                let [low, high] = [if op == CastOp::FToS { !most } else { 0 }, most]
+                    .map(|bits| self.int(Type::I32, bits));
                 let wide = self.b.ins().fcvt_to_sint_sat(types::I32, a);
                 let wide = self.b.ins().smax(wide, low);
                 let wide = self.b.ins().smin(wide, high);
@@ -275,7 +343,11 @@ impl Translator<'_> {
             CastOp::FToU => self.b.ins().fcvt_to_uint_sat(target, a),
             CastOp::Bitcast => self.bitcast(to, a),
             CastOp::HalfToFloat | CastOp::FloatToHalf => {
-                let name = if op == CastOp::HalfToFloat { crate::HALF_TO_FLOAT } else { crate::FLOAT_TO_HALF };
+                let name = if op == CastOp::HalfToFloat {
+                    crate::HALF_TO_FLOAT
+                } else {
+                    crate::FLOAT_TO_HALF
+                };
                 let call = self.call(Err(name), &[from], &[to], &[a]);
                 self.b.inst_results(call)[0]
             }

@@ -32,24 +32,43 @@ impl Unit<'_> {
     /// The module as LLVM's assembly language, tuned for a processor of this name.
     pub fn text(&self, tune: &str) -> String {
         let has = |feature| self.features.contains(&feature);
-        let mut writer = Writer::new(self.module, Dialect::Cpu { mask_registers: has("avx512f"), converts_half: has("f16c") });
+        let mut writer = Writer::new(
+            self.module,
+            Dialect::Cpu { mask_registers: has("avx512f"), converts_half: has("f16c") },
+        );
         writer.line(format_args!("target triple = \"{TRIPLE}\""));
         for id in self.module.reach([self.entry]).functions {
             let unaliased = if id == self.unaliased.0 { self.unaliased.1 } else { &[] };
             writer.function(id, (id == self.entry).then_some(ENTRY), unaliased);
         }
         let widths = "\"prefer-vector-width\"=\"512\" \"min-legal-vector-width\"=\"512\"";
-        writer.finish(&format!("nounwind noinline \"no-builtins\" {widths} \"tune-cpu\"=\"{tune}\""))
+        writer
+            .finish(&format!("nounwind noinline \"no-builtins\" {widths} \"tune-cpu\"=\"{tune}\""))
     }
 
     /// Gives assembly, or an ELF object whose undefined symbols are the module's host functions
     /// and a few of the C library's.
     pub fn compile(&self, llvm: &Llvm, output: Output) -> Result<Vec<u8>, Error> {
-        let mut features: Vec<_> = self.features.iter().map(|feature| format!("+{feature}")).collect();
+        let mut features: Vec<_> =
+            self.features.iter().map(|feature| format!("+{feature}")).collect();
         // These versions give a generic processor no 512-bit registers unless asked.
-        features.extend(((18..=21).contains(&llvm.version()) && self.features.contains(&"avx512f")).then(|| "+evex512".to_owned()));
-        let vectorised = self.module.functions[self.unaliased.0].values.values().any(|inst| inst.ty.is_vector());
-        let passes = std::env::var("XPASSES").unwrap_or(if vectorised { VECTOR_PASSES } else { SCALAR_PASSES }.into());
-        llvm.compile(&self.text(&llvm.host_cpu()), &Job { triple: TRIPLE, cpu: "x86-64", features: &features.join(","), passes: &passes, output })
+        features.extend(
+            ((18..=21).contains(&llvm.version()) && self.features.contains(&"avx512f"))
+                .then(|| "+evex512".to_owned()),
+        );
+        let vectorised =
+            self.module.functions[self.unaliased.0].values.values().any(|inst| inst.ty.is_vector());
+        let passes = std::env::var("XPASSES")
+            .unwrap_or(if vectorised { VECTOR_PASSES } else { SCALAR_PASSES }.into());
+        llvm.compile(
+            &self.text(&llvm.host_cpu()),
+            &Job {
+                triple: TRIPLE,
+                cpu: "x86-64",
+                features: &features.join(","),
+                passes: &passes,
+                output,
+            },
+        )
     }
 }

@@ -120,35 +120,52 @@ impl Llvm {
         let load = || match std::env::var_os("CRULLER_LLVM").filter(|value| !value.is_empty()) {
             Some(value) if value == "off" => Err(Error::Off),
             Some(path) => Llvm::open(Path::new(&path)),
-            None => search::candidates().find_map(|path| Llvm::open(&path).inspect_err(|error| tracing::debug!("{error}")).ok()).ok_or(Error::Missing),
+            None => search::candidates()
+                .find_map(|path| {
+                    Llvm::open(&path).inspect_err(|error| tracing::debug!("{error}")).ok()
+                })
+                .ok_or(Error::Missing),
         };
         LOADED.get_or_init(load).as_ref().map_err(Error::clone)
     }
 
     fn open(path: &Path) -> Result<Llvm, Error> {
         let unusable = |cause: String| Error::Unusable { path: path.display().to_string(), cause };
-        let explain = |error: libloading::Error| unusable(std::error::Error::source(&error).map_or(error.to_string(), ToString::to_string));
+        let explain = |error: libloading::Error| {
+            unusable(
+                std::error::Error::source(&error).map_or(error.to_string(), ToString::to_string),
+            )
+        };
         // SAFETY: LLVM's initialisers only set up its own state.
-        let library = unsafe { Library::open(Some(path), RTLD_LAZY | RTLD_LOCAL) }.map_err(explain)?;
+        let library =
+            unsafe { Library::open(Some(path), RTLD_LAZY | RTLD_LOCAL) }.map_err(explain)?;
         let library = &*Box::leak(Box::new(library));
         let api = Api::bind(library).map_err(explain)?;
         // SAFETY: The function, which is new in version 16, writes through the pointers given.
         let reported = unsafe {
-            library.get::<unsafe extern "C" fn(*mut c_uint, *mut c_uint, *mut c_uint)>("LLVMGetVersion").ok().map(|get| {
-                let [mut major, mut minor, mut patch] = [0; 3];
-                get(&mut major, &mut minor, &mut patch);
-                major
-            })
+            library
+                .get::<unsafe extern "C" fn(*mut c_uint, *mut c_uint, *mut c_uint)>(
+                    "LLVMGetVersion",
+                )
+                .ok()
+                .map(|get| {
+                    let [mut major, mut minor, mut patch] = [0; 3];
+                    get(&mut major, &mut minor, &mut patch);
+                    major
+                })
         };
         let named = || search::version(&path.canonicalize().unwrap_or_else(|_| path.to_owned()));
         let version = reported.or_else(named).filter(|&major| major >= search::OLDEST);
-        let version = version.ok_or_else(|| unusable(format!("it is older than version {}", search::OLDEST)))?;
+        let version = version
+            .ok_or_else(|| unusable(format!("it is older than version {}", search::OLDEST)))?;
         for target in ["X86", "NVPTX"] {
             for part in ["TargetInfo", "Target", "TargetMC", "AsmPrinter"] {
                 // SAFETY: These take nothing, and may be called more than once. A target that
                 // is missing shows when it is looked up.
                 unsafe {
-                    if let Ok(initialise) = library.get::<unsafe extern "C" fn()>(format!("LLVMInitialize{target}{part}")) {
+                    if let Ok(initialise) = library
+                        .get::<unsafe extern "C" fn()>(format!("LLVMInitialize{target}{part}"))
+                    {
                         initialise();
                     }
                 }
@@ -187,7 +204,8 @@ impl Llvm {
 
     pub(crate) fn compile(&self, text: &str, job: &Job) -> Result<Vec<u8>, Error> {
         let api = &self.api;
-        let [triple, cpu, features, passes] = [job.triple, job.cpu, job.features, job.passes].map(|text| CString::new(text).unwrap_or_default());
+        let [triple, cpu, features, passes] = [job.triple, job.cpu, job.features, job.passes]
+            .map(|text| CString::new(text).unwrap_or_default());
         let mut diagnostics = Diagnostics(self, Vec::new());
         // SAFETY: Every handle comes from the call that makes its kind and is used only after
         // that call succeeded. The parser takes over the buffer, and the context owns the module.
@@ -198,18 +216,42 @@ impl Llvm {
                 if status == 0 { Ok(()) } else { Err(Error::Failed { step, cause }) }
             };
             let [mut target, mut module, mut output] = [null_mut(); 3];
-            check("find its target", &mut |message| (api.LLVMGetTargetFromTriple)(triple.as_ptr(), &mut target, message))?;
-            let machine = (api.LLVMCreateTargetMachine)(target, triple.as_ptr(), cpu.as_ptr(), features.as_ptr(), OPTIMISE_BY_DEFAULT, POSITION_INDEPENDENT, DEFAULT_CODE_MODEL);
+            check("find its target", &mut |message| {
+                (api.LLVMGetTargetFromTriple)(triple.as_ptr(), &mut target, message)
+            })?;
+            let machine = (api.LLVMCreateTargetMachine)(
+                target,
+                triple.as_ptr(),
+                cpu.as_ptr(),
+                features.as_ptr(),
+                OPTIMISE_BY_DEFAULT,
+                POSITION_INDEPENDENT,
+                DEFAULT_CODE_MODEL,
+            );
             check("describe the processor", &mut |_| machine.is_null().into())?;
             let machine = Owned(machine, api.LLVMDisposeTargetMachine);
             let context = Owned((api.LLVMContextCreate)(), api.LLVMContextDispose);
-            (api.LLVMContextSetDiagnosticHandler)(context.0, collect, (&raw mut diagnostics).cast());
-            let buffer = (api.LLVMCreateMemoryBufferWithMemoryRangeCopy)(text.as_ptr().cast(), text.len(), c"kernel".as_ptr());
-            check("parse", &mut |message| (api.LLVMParseIRInContext)(context.0, buffer, &mut module, message))?;
-            check("verify", &mut |message| (api.LLVMVerifyModule)(module, VERIFIER_RETURNS_STATUS, message))?;
-            let layout = Owned((api.LLVMCreateTargetDataLayout)(machine.0), api.LLVMDisposeTargetData);
+            (api.LLVMContextSetDiagnosticHandler)(
+                context.0,
+                collect,
+                (&raw mut diagnostics).cast(),
+            );
+            let buffer = (api.LLVMCreateMemoryBufferWithMemoryRangeCopy)(
+                text.as_ptr().cast(),
+                text.len(),
+                c"kernel".as_ptr(),
+            );
+            check("parse", &mut |message| {
+                (api.LLVMParseIRInContext)(context.0, buffer, &mut module, message)
+            })?;
+            check("verify", &mut |message| {
+                (api.LLVMVerifyModule)(module, VERIFIER_RETURNS_STATUS, message)
+            })?;
+            let layout =
+                Owned((api.LLVMCreateTargetDataLayout)(machine.0), api.LLVMDisposeTargetData);
             (api.LLVMSetModuleDataLayout)(module, layout.0);
-            let options = Owned((api.LLVMCreatePassBuilderOptions)(), api.LLVMDisposePassBuilderOptions);
+            let options =
+                Owned((api.LLVMCreatePassBuilderOptions)(), api.LLVMDisposePassBuilderOptions);
             (api.LLVMPassBuilderOptionsSetSLPVectorization)(options.0, 1);
             let error = (api.LLVMRunPasses)(module, passes.as_ptr(), machine.0, options.0);
             if !error.is_null() {
@@ -218,10 +260,26 @@ impl Llvm {
                 (api.LLVMDisposeErrorMessage)(message);
                 return Err(Error::Failed { step: "optimise", cause });
             }
-            check("generate code", &mut |message| (api.LLVMTargetMachineEmitToMemoryBuffer)(machine.0, module, job.output as c_int, message, &mut output))?;
+            check("generate code", &mut |message| {
+                (api.LLVMTargetMachineEmitToMemoryBuffer)(
+                    machine.0,
+                    module,
+                    job.output as c_int,
+                    message,
+                    &mut output,
+                )
+            })?;
             let output = Owned(output, api.LLVMDisposeMemoryBuffer);
-            std::slice::from_raw_parts((api.LLVMGetBufferStart)(output.0).cast(), (api.LLVMGetBufferSize)(output.0)).to_vec()
+            std::slice::from_raw_parts(
+                (api.LLVMGetBufferStart)(output.0).cast(),
+                (api.LLVMGetBufferSize)(output.0),
+            )
+            .to_vec()
         };
-        if diagnostics.1.is_empty() { Ok(bytes) } else { Err(Error::Failed { step: "generate code", cause: diagnostics.1.join("; ") }) }
+        if diagnostics.1.is_empty() {
+            Ok(bytes)
+        } else {
+            Err(Error::Failed { step: "generate code", cause: diagnostics.1.join("; ") })
+        }
     }
 }

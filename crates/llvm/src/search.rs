@@ -6,19 +6,25 @@ use std::path::{Path, PathBuf};
 /// The first version with opaque pointers by default.
 pub const OLDEST: u32 = 15;
 
-const SYSTEM_FOLDERS: &[&str] = &["/usr/lib/x86_64-linux-gnu", "/usr/lib64", "/usr/local/lib", "/usr/lib"];
+const SYSTEM_FOLDERS: &[&str] =
+    &["/usr/lib/x86_64-linux-gnu", "/usr/lib64", "/usr/local/lib", "/usr/lib"];
 
 /// The major version in a name such as `libLLVM-15.so.1` or `libLLVM.so.22.1`.
 pub fn version(path: &Path) -> Option<u32> {
-    let rest = path.file_name()?.to_str()?.strip_prefix("libLLVM").filter(|rest| rest.contains(".so"))?;
+    let rest =
+        path.file_name()?.to_str()?.strip_prefix("libLLVM").filter(|rest| rest.contains(".so"))?;
     let digits = rest.strip_prefix(".so.").or(rest.strip_prefix('-'))?;
     digits.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
 }
 
 fn newest_first(folders: impl Iterator<Item = PathBuf>) -> Vec<PathBuf> {
     let files = folders.filter_map(|folder| folder.read_dir().ok()).flatten().flatten();
-    let named = files.filter(|file| file.file_name().as_encoded_bytes().starts_with(b"libLLVM")).map(|file| file.path());
-    let mut found: Vec<_> = named.filter_map(|path| Some((Reverse(version(&path).filter(|&major| major >= OLDEST)?), path))).collect();
+    let named = files
+        .filter(|file| file.file_name().as_encoded_bytes().starts_with(b"libLLVM"))
+        .map(|file| file.path());
+    let mut found: Vec<_> = named
+        .filter_map(|path| Some((Reverse(version(&path).filter(|&major| major >= OLDEST)?), path)))
+        .collect();
     found.sort();
     found.into_iter().map(|(_, path)| path).collect()
 }
@@ -27,8 +33,13 @@ fn newest_first(folders: impl Iterator<Item = PathBuf>) -> Vec<PathBuf> {
 pub fn candidates() -> impl Iterator<Item = PathBuf> {
     let search_path = std::env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
     let conda = std::env::var_os("CONDA_PREFIX").map(|prefix| Path::new(&prefix).join("lib"));
-    let system = std::env::split_paths(&search_path).filter(|folder| folder.is_absolute()).chain(conda).chain(SYSTEM_FOLDERS.iter().map(PathBuf::from));
-    let toolchain = std::iter::once_with(|| newest_first([Path::new(env!("CRULLER_SYSROOT")).join("lib")].into_iter()));
+    let system = std::env::split_paths(&search_path)
+        .filter(|folder| folder.is_absolute())
+        .chain(conda)
+        .chain(SYSTEM_FOLDERS.iter().map(PathBuf::from));
+    let toolchain = std::iter::once_with(|| {
+        newest_first([Path::new(env!("CRULLER_SYSROOT")).join("lib")].into_iter())
+    });
     newest_first(system).into_iter().chain(toolchain.flatten())
 }
 

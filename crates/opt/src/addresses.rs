@@ -28,12 +28,15 @@ pub fn run(func: &mut Function, facts: &Facts) {
 }
 
 fn peel_pointer(b: &mut Builder, facts: &Facts, pointer: Value, depth: u32) -> (Value, i64) {
-    let (Op::PtrAdd(scale), &[base, index], 1..) = (b.func.op(pointer), b.func.args(pointer), depth) else {
+    let (Op::PtrAdd(scale), &[base, index], 1..) =
+        (b.func.op(pointer), b.func.args(pointer), depth)
+    else {
         return (pointer, 0);
     };
     let (base, offset) = peel_pointer(b, facts, base, depth - 1);
     let (mut index, mut constant) = peel(b, index, DEEPEST);
-    if let (Op::Cast(CastOp::SExt | CastOp::ZExt), &[narrow]) = (b.func.op(index), b.func.args(index))
+    if let (Op::Cast(CastOp::SExt | CastOp::ZExt), &[narrow]) =
+        (b.func.op(index), b.func.args(index))
         && b.ty(narrow) == Type::I32
         && indices_are_small(facts, scale)
         && constant.unsigned_abs() < 1 << 28

@@ -32,7 +32,9 @@ fn merge_params(func: &Function, cfg: &Cfg, same: &mut SecondaryMap<Value, Optio
             if same[param].is_some() {
                 continue;
             }
-            let passed = cfg.preds[block].iter().map(|&(pred, edge)| func.blocks[pred].exit.edges()[edge].args[index]);
+            let passed = cfg.preds[block]
+                .iter()
+                .map(|&(pred, edge)| func.blocks[pred].exit.edges()[edge].args[index]);
             let mut others = passed.map(|arg| resolve(same, arg)).filter(|&arg| arg != param);
             if let Some(first) = others.next()
                 && others.all(|arg| arg == first)
@@ -62,7 +64,8 @@ pub fn drop_dead(func: &mut Function, cfg: &Cfg) {
         }
         pending.extend(func.args(value));
         if let Some((block, index)) = param_of[value] {
-            let edges = cfg.preds[block].iter().map(|&(pred, edge)| &func.blocks[pred].exit.edges()[edge]);
+            let edges =
+                cfg.preds[block].iter().map(|&(pred, edge)| &func.blocks[pred].exit.edges()[edge]);
             pending.extend(edges.map(|edge| edge.args[index as usize]));
         }
     }
@@ -88,7 +91,8 @@ fn skip_empty_blocks(func: &mut Function, cfg: &Cfg) {
         for edge in exit.edges_mut() {
             let target = &func.blocks[edge.to];
             // A latch that merges several edges stays, so that its loop keeps one back edge.
-            if let (true, true, Exit::Jump(next)) = (target.params.is_empty(), target.insts.is_empty(), &target.exit)
+            if let (true, true, Exit::Jump(next)) =
+                (target.params.is_empty(), target.insts.is_empty(), &target.exit)
                 && (!cfg.retreats(edge.to, next.to) || cfg.preds[edge.to].len() == 1)
             {
                 *edge = next.clone();

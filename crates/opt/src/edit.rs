@@ -39,13 +39,20 @@ impl Copy {
             exit.map_uses(|value| self.imported(into, from, value));
             exit.edges_mut().iter_mut().for_each(|edge| edge.to = self.blocks[&edge.to]);
             let target = &mut into.blocks[copy];
-            (target.exit, target.exit_loc, target.unroll) = (exit, known(data.exit_loc), data.unroll);
+            (target.exit, target.exit_loc, target.unroll) =
+                (exit, known(data.exit_loc), data.unroll);
         }
     }
 
     /// Ends `block` with a copy of `callee`, whose parameters have their copies already. Gives
     /// the block that receives its results, which takes over the exit of `block`.
-    pub fn inline(&mut self, func: &mut Function, block: Block, callee: &Function, loc: Loc) -> Block {
+    pub fn inline(
+        &mut self,
+        func: &mut Function,
+        block: Block,
+        callee: &Function,
+        loc: Loc,
+    ) -> Block {
         let rest = func.add_block();
         for &ty in &callee.results {
             func.add_param(rest, ty);
@@ -65,7 +72,10 @@ impl Copy {
     fn imported(&mut self, into: &mut Function, from: &Function, value: Value) -> Value {
         match from.op(value) {
             Op::SlotAddr(slot) => {
-                let slot = self.slots.entry(slot).or_insert_with(|| into.slots.push(from.slots[slot].clone()));
+                let slot = self
+                    .slots
+                    .entry(slot)
+                    .or_insert_with(|| into.slots.push(from.slots[slot].clone()));
                 into.floating(Op::SlotAddr(*slot), Type::PTR)
             }
             op if op.is_floating() => into.floating(op, from.ty(value)),
@@ -105,7 +115,8 @@ impl Copy {
 /// Puts an empty block on an edge, and gives it.
 pub fn split_edge(func: &mut Function, (from, index): cfg::Source) -> Block {
     let middle = func.add_block();
-    let edge = std::mem::replace(&mut func.blocks[from].exit.edges_mut()[index], Edge::new(middle, &[]));
+    let edge =
+        std::mem::replace(&mut func.blocks[from].exit.edges_mut()[index], Edge::new(middle, &[]));
     func.blocks[middle].exit = Exit::Jump(edge);
     func.blocks[middle].exit_loc = func.blocks[from].exit_loc;
     middle
@@ -138,7 +149,10 @@ pub fn rewrite(func: &mut Function, mut rewrite: impl FnMut(&mut Builder, Value)
             b.block = block;
             for inst in std::mem::take(&mut b.func.blocks[block].insts) {
                 b.loc = b.func.values[inst].loc;
-                b.func.values[inst].args.iter_mut().for_each(|arg| *arg = replaced[*arg].unwrap_or(*arg));
+                b.func.values[inst]
+                    .args
+                    .iter_mut()
+                    .for_each(|arg| *arg = replaced[*arg].unwrap_or(*arg));
                 match rewrite(b, inst) {
                     Some(value) => replaced[inst] = Some(value),
                     None => b.func.blocks[block].insts.push(inst),
@@ -207,7 +221,12 @@ impl Variable {
 
 /// Assigns each value in `variables` to its variable where it is defined, and makes the uses for
 /// which `reads` holds read the variable.
-pub fn demote(func: &mut Function, order: &[Block], variables: &SecondaryMap<Value, Option<Variable>>, reads: impl Fn(Value, Block) -> bool) {
+pub fn demote(
+    func: &mut Function,
+    order: &[Block],
+    variables: &SecondaryMap<Value, Option<Variable>>,
+    reads: impl Fn(Value, Block) -> bool,
+) {
     build(func, |b| {
         for &block in order {
             b.block = block;
@@ -215,7 +234,9 @@ pub fn demote(func: &mut Function, order: &[Block], variables: &SecondaryMap<Val
                 Some(variable) if reads(value, block) => variable.get(b),
                 _ => value,
             };
-            let assign = |b: &mut Builder, value| variables[value].inspect(|variable: &Variable| variable.set(b, value));
+            let assign = |b: &mut Builder, value| {
+                variables[value].inspect(|variable: &Variable| variable.set(b, value))
+            };
             let insts = std::mem::take(&mut b.func.blocks[block].insts);
             for param in b.func.blocks[block].params.clone() {
                 assign(b, param);

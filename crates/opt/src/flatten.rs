@@ -17,7 +17,10 @@ pub fn run(func: &mut Function) {
         for &block in cfg.order.iter().rev() {
             b.block = block;
             b.loc = b.func.blocks[block].exit_loc;
-            while absorb_side(b, &mut preds) || join_edges(b, &mut preds) || absorb_next(b, &preds, &mut same) {}
+            while absorb_side(b, &mut preds)
+                || join_edges(b, &mut preds)
+                || absorb_next(b, &preds, &mut same)
+            {}
         }
     });
     func.map_uses(|mut value| {
@@ -30,14 +33,21 @@ pub fn run(func: &mut Function) {
 
 fn is_cheap(func: &Function, block: Block) -> bool {
     use BinaryOp::*;
-    let slow = |op| matches!(op, Op::Binary(SDiv | UDiv | SRem | URem | FDiv) | Op::Unary(UnaryOp::Sqrt));
+    let slow =
+        |op| matches!(op, Op::Binary(SDiv | UDiv | SRem | URem | FDiv) | Op::Unary(UnaryOp::Sqrt));
     let data = &func.blocks[block];
-    data.params.is_empty() && data.insts.len() <= MOST_WASTED && data.insts.iter().all(|&inst| func.op(inst).is_pure() && !slow(func.op(inst)))
+    data.params.is_empty()
+        && data.insts.len() <= MOST_WASTED
+        && data.insts.iter().all(|&inst| func.op(inst).is_pure() && !slow(func.op(inst)))
 }
 
 /// The edge that acts as `yes` under `condition` and as `no` otherwise. Both have one target.
 fn blend(b: &mut Builder, condition: Value, yes: &Edge, no: &Edge) -> Edge {
-    let args = yes.args.iter().zip(&no.args).map(|(&x, &y)| if x == y { x } else { b.select(condition, x, y) });
+    let args = yes
+        .args
+        .iter()
+        .zip(&no.args)
+        .map(|(&x, &y)| if x == y { x } else { b.select(condition, x, y) });
     Edge { to: yes.to, args: args.collect() }
 }
 
@@ -54,7 +64,10 @@ fn absorb_side(b: &mut Builder, preds: &mut SecondaryMap<Block, usize>) -> bool 
         return false;
     };
     let near = &mut b.func.blocks[edges[side].to];
-    let (insts, exit) = (std::mem::take(&mut near.insts), std::mem::replace(&mut near.exit, Exit::Return(Values::new())));
+    let (insts, exit) = (
+        std::mem::take(&mut near.insts),
+        std::mem::replace(&mut near.exit, Exit::Return(Values::new())),
+    );
     b.func.blocks[b.block].insts.extend(insts);
     let far = &edges[1 - side];
     let entered = if side == 0 { condition } else { b.not(condition) };
@@ -63,7 +76,10 @@ fn absorb_side(b: &mut Builder, preds: &mut SecondaryMap<Block, usize>) -> bool 
             let shared = usize::from(next[0].to != far.to);
             let onwards = if shared == 1 { second } else { b.not(second) };
             preds[far.to] -= 1;
-            Exit::Branch(b.binary(BinaryOp::And, entered, onwards), [next[1 - shared].clone(), blend(b, entered, &next[shared], far)])
+            Exit::Branch(
+                b.binary(BinaryOp::And, entered, onwards),
+                [next[1 - shared].clone(), blend(b, entered, &next[shared], far)],
+            )
         }
         other => Exit::Branch(entered, [other.edges()[0].clone(), far.clone()]),
     };
@@ -73,7 +89,9 @@ fn absorb_side(b: &mut Builder, preds: &mut SecondaryMap<Block, usize>) -> bool 
 
 /// Makes a jump of a branch whose edges have one target.
 fn join_edges(b: &mut Builder, preds: &mut SecondaryMap<Block, usize>) -> bool {
-    let Exit::Branch(condition, [yes, no]) = b.func.blocks[b.block].exit.clone() else { return false };
+    let Exit::Branch(condition, [yes, no]) = b.func.blocks[b.block].exit.clone() else {
+        return false;
+    };
     if yes.to != no.to {
         return false;
     }
@@ -84,15 +102,25 @@ fn join_edges(b: &mut Builder, preds: &mut SecondaryMap<Block, usize>) -> bool {
 }
 
 /// Takes in the block jumped to, if nothing else leads there.
-fn absorb_next(b: &mut Builder, preds: &SecondaryMap<Block, usize>, same: &mut SecondaryMap<Value, Option<Value>>) -> bool {
+fn absorb_next(
+    b: &mut Builder,
+    preds: &SecondaryMap<Block, usize>,
+    same: &mut SecondaryMap<Value, Option<Value>>,
+) -> bool {
     let Exit::Jump(edge) = b.func.blocks[b.block].exit.clone() else { return false };
     // Long blocks are left to `clean`, which merges a chain of them in linear time.
-    if preds[edge.to] != 1 || edge.to == b.block || b.func.blocks[edge.to].insts.len() > 4 * MOST_WASTED {
+    if preds[edge.to] != 1
+        || edge.to == b.block
+        || b.func.blocks[edge.to].insts.len() > 4 * MOST_WASTED
+    {
         return false;
     }
     let next = &mut b.func.blocks[edge.to];
     next.params.iter().zip(&edge.args).for_each(|(&param, &arg)| same[param] = Some(arg));
-    let (insts, exit) = (std::mem::take(&mut next.insts), std::mem::replace(&mut next.exit, Exit::Return(Values::new())));
+    let (insts, exit) = (
+        std::mem::take(&mut next.insts),
+        std::mem::replace(&mut next.exit, Exit::Return(Values::new())),
+    );
     b.loc = next.exit_loc;
     b.func.blocks[b.block].insts.extend(insts);
     b.exit(exit);

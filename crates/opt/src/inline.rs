@@ -30,11 +30,16 @@ pub struct Inliner {
 impl Inliner {
     /// `reached` are the functions of `module` that will be passed to [`Inliner::finish`].
     pub fn new(module: &Module, reached: &[FuncId], effort: Effort) -> Inliner {
-        let mut functions: PrimaryMap<_, _> = module.functions.keys().map(|_| Function::declare("", &[], &[], Linkage::Imported)).collect();
+        let mut functions: PrimaryMap<_, _> = module
+            .functions
+            .keys()
+            .map(|_| Function::declare("", &[], &[], Linkage::Imported))
+            .collect();
         let mut call_sites = SecondaryMap::new();
         for &id in reached {
             let func = &module.functions[id];
-            functions[id] = Function::declare(&func.name, &func.params, &func.results, func.linkage);
+            functions[id] =
+                Function::declare(&func.name, &func.params, &func.results, func.linkage);
             func.callees().for_each(|callee| call_sites[callee] += 1);
         }
         let mut local = SecondaryMap::new();
@@ -65,7 +70,10 @@ impl Inliner {
         match (callee.inline, self.effort) {
             (Inline::Cold | Inline::Never, _) => false,
             _ if size <= TINY => true,
-            (_, Effort::Quick) => size <= QUICK_CALLEE || self.call_sites[id] == 1 && caller_size + size <= FULL_BUDGET / 16,
+            (_, Effort::Quick) => {
+                size <= QUICK_CALLEE
+                    || self.call_sites[id] == 1 && caller_size + size <= FULL_BUDGET / 16
+            }
             (Inline::Always, Effort::Full) => caller_size + size <= 4 * FULL_BUDGET,
             (Inline::Auto, Effort::Full) => caller_size + size <= FULL_BUDGET,
         }
@@ -101,4 +109,3 @@ impl Inliner {
         Ok(())
     }
 }
-

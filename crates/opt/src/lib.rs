@@ -95,7 +95,13 @@ impl Context<'_> {
 ///
 /// Whatever depends on the work-item or its group is inlined into the kernel's function.
 /// Functions that it no longer reaches are left as declarations.
-pub fn kernel(module: &Module, kernel: &Kernel, facts: &Facts, effort: Effort, fused: bool) -> Result<Module, Error> {
+pub fn kernel(
+    module: &Module,
+    kernel: &Kernel,
+    facts: &Facts,
+    effort: Effort,
+    fused: bool,
+) -> Result<Module, Error> {
     let facts = &specialise::complete(kernel, facts);
     let context = Context { module, facts, fused };
     let order = module.reach([kernel.func]).functions;
@@ -135,5 +141,10 @@ fn polish(context: &Context, module: &mut Module, id: FuncId) {
 
 /// Initial values belong to the program's data block, and may be large.
 fn without_contents(global: &cruller_ir::Global) -> cruller_ir::Global {
-    cruller_ir::Global { name: global.name.clone(), init: Vec::new(), pointers: Vec::new(), ..*global }
+    cruller_ir::Global {
+        name: global.name.clone(),
+        init: Vec::new(),
+        pointers: Vec::new(),
+        ..*global
+    }
 }

@@ -8,7 +8,12 @@ use cruller_ir::*;
 /// The edges that leave a loop.
 pub fn exits(func: &Function, flow: &Flow, index: usize) -> Vec<Source> {
     let edges = flow.loops.loops[index].blocks.iter().flat_map(|&block| {
-        func.blocks[block].exit.edges().iter().enumerate().map(move |(edge, data)| ((block, edge), data.to))
+        func.blocks[block]
+            .exit
+            .edges()
+            .iter()
+            .enumerate()
+            .map(move |(edge, data)| ((block, edge), data.to))
     });
     edges.filter(|&(_, to)| !flow.loops.contains(index, to)).map(|(source, _)| source).collect()
 }
@@ -28,7 +33,8 @@ pub fn canonicalise(func: &mut Function) -> Flow {
         }
     }
     let flow = Flow::new(func);
-    let mut leaving: Vec<_> = (0..flow.loops.loops.len()).flat_map(|index| exits(func, &flow, index)).collect();
+    let mut leaving: Vec<_> =
+        (0..flow.loops.loops.len()).flat_map(|index| exits(func, &flow, index)).collect();
     leaving.sort_unstable();
     leaving.dedup();
     for source in leaving {
@@ -48,7 +54,8 @@ fn close(func: &mut Function, flow: &Flow) {
     let mut escaping = Vec::new();
     for &block in &flow.cfg.order {
         let data = &func.blocks[block];
-        let uses = data.insts.iter().flat_map(|&inst| func.args(inst)).copied().chain(data.exit.uses());
+        let uses =
+            data.insts.iter().flat_map(|&inst| func.args(inst)).copied().chain(data.exit.uses());
         escaping.extend(uses.filter(|&value| escapes(value, block)));
     }
     escaping.sort_unstable();
@@ -62,10 +69,13 @@ fn close(func: &mut Function, flow: &Flow) {
     build(func, |b| {
         for value in escaping {
             let (Some(home), Some(variable)) = (homes[value], variables[value]) else { continue };
-            let mut crossed: Vec<_> = flow.loops.around(home).flat_map(|index| &exits[index]).copied().collect();
+            let mut crossed: Vec<_> =
+                flow.loops.around(home).flat_map(|index| &exits[index]).copied().collect();
             crossed.sort_unstable();
             crossed.dedup();
-            for (from, edge) in crossed.into_iter().filter(|source| flow.dominators.dominates(home, source.0)) {
+            for (from, edge) in
+                crossed.into_iter().filter(|source| flow.dominators.dominates(home, source.0))
+            {
                 b.block = from;
                 let passed = variable.get(b);
                 let edge = &mut b.func.blocks[from].exit.edges_mut()[edge];
@@ -96,7 +106,8 @@ pub fn make_reducible(func: &mut Function) {
         for &block in &cfg.order[1..] {
             let number = b.constant(Type::I32, cfg.position(block) as u64);
             let params = b.func.blocks[block].params.clone();
-            let passed: Vec<_> = params.iter().map(|&param| (Variable::like(&mut b.func, param), param)).collect();
+            let passed: Vec<_> =
+                params.iter().map(|&param| (Variable::like(&mut b.func, param), param)).collect();
             for &source in &cfg.preds[block] {
                 b.block = split_edge(&mut b.func, source);
                 let args = b.func.blocks[b.block].exit.edges()[0].args.clone();
@@ -118,4 +129,3 @@ pub fn make_reducible(func: &mut Function) {
     });
     promote::run(func);
 }
-

@@ -69,17 +69,24 @@ impl Promoter {
 
     /// The slots that do not escape, each with its accesses in order.
     fn find_accesses(&mut self, func: &Function, cfg: &Cfg) -> Vec<(Slot, Vec<Access>)> {
-        let mut found: Vec<Option<Vec<Access>>> = func.slots.keys().map(|_| Some(Vec::new())).collect();
+        let mut found: Vec<Option<Vec<Access>>> =
+            func.slots.keys().map(|_| Some(Vec::new())).collect();
         for &block in &cfg.order {
             for &inst in &func.blocks[block].insts {
                 let Inst { op, ty, ref args, .. } = func.values[inst];
                 let mut understood = false;
-                if let Some((slot, offset)) = args.first().and_then(|&first| self.place(func, first)) {
+                if let Some((slot, offset)) =
+                    args.first().and_then(|&first| self.place(func, first))
+                {
                     match op {
                         Op::PtrAdd(scale) => {
-                            let step = func.as_signed(args[1]).and_then(|index| index.checked_mul(scale as i64));
+                            let step = func
+                                .as_signed(args[1])
+                                .and_then(|index| index.checked_mul(scale as i64));
                             let sum = step.and_then(|step| step.checked_add(offset));
-                            self.places[inst] = sum.filter(|sum| (-FARTHEST..FARTHEST).contains(sum)).map(|sum| (slot, sum));
+                            self.places[inst] = sum
+                                .filter(|sum| (-FARTHEST..FARTHEST).contains(sum))
+                                .map(|sum| (slot, sum));
                             understood = self.places[inst].is_some();
                         }
                         Op::Load(mem) | Op::Store(mem) if !mem.volatile => {
@@ -93,34 +100,49 @@ impl Promoter {
                         _ => {}
                     }
                 }
-                for (slot, _) in args.iter().skip(understood.into()).filter_map(|&arg| self.place(func, arg)) {
+                for (slot, _) in
+                    args.iter().skip(understood.into()).filter_map(|&arg| self.place(func, arg))
+                {
                     found[slot.index()] = None;
                 }
             }
-            for (slot, _) in func.blocks[block].exit.uses().filter_map(|value| self.place(func, value)) {
+            for (slot, _) in
+                func.blocks[block].exit.uses().filter_map(|value| self.place(func, value))
+            {
                 found[slot.index()] = None;
             }
         }
-        let kept = func.slots.keys().zip(found).filter_map(|(slot, accesses)| Some((slot, accesses?)));
+        let kept =
+            func.slots.keys().zip(found).filter_map(|(slot, accesses)| Some((slot, accesses?)));
         kept.filter(|(_, accesses)| !accesses.is_empty()).collect()
     }
 
     fn cut(&mut self, slot: Slot, accesses: &[Access]) {
         let first = self.pieces.len();
         let piece = |offset, ty| Piece { offset, ty, stored_in: Vec::new(), crosses_blocks: false };
-        if accesses.iter().all(|access| (access.offset, access.ty) == (accesses[0].offset, accesses[0].ty)) {
+        if accesses
+            .iter()
+            .all(|access| (access.offset, access.ty) == (accesses[0].offset, accesses[0].ty))
+        {
             self.pieces.push(piece(accesses[0].offset, accesses[0].ty));
         } else if accesses.iter().any(|access| access.ty.is_vector()) {
             return;
         } else {
-            let mut cuts: Vec<_> = accesses.iter().flat_map(|access| [access.offset, access.offset + bytes(access.ty)]).collect();
+            let mut cuts: Vec<_> = accesses
+                .iter()
+                .flat_map(|access| [access.offset, access.offset + bytes(access.ty)])
+                .collect();
             cuts.sort_unstable();
             cuts.dedup();
             // A span longer than any scalar is a gap between accesses.
             for span in cuts.windows(2).filter(|span| span[1] - span[0] <= 8) {
                 let size = (span[1] - span[0]) as u64;
                 let step = 1 << size.trailing_zeros();
-                self.pieces.extend((span[0]..span[1]).step_by(step).map(|offset| piece(offset, Type::int_of_size(step as u64))));
+                self.pieces.extend(
+                    (span[0]..span[1])
+                        .step_by(step)
+                        .map(|offset| piece(offset, Type::int_of_size(step as u64))),
+                );
             }
         }
         self.pieces_of[slot] = Some(first..self.pieces.len());
@@ -142,15 +164,23 @@ impl Promoter {
 
     fn covered(&self, (slot, offset): (Slot, i64), ty: Type) -> Range<usize> {
         let all = self.pieces_of[slot].clone().unwrap_or_default();
-        let index = |at| all.start + self.pieces[all.clone()].partition_point(|piece| piece.offset < at);
+        let index =
+            |at| all.start + self.pieces[all.clone()].partition_point(|piece| piece.offset < at);
         index(offset)..index(offset + bytes(ty))
     }
 
     /// Adds a parameter wherever stores to a piece meet; gives the pieces of each block's.
-    fn add_params(&self, func: &mut Function, cfg: &Cfg, dominators: &Dominators) -> SecondaryMap<Block, Vec<(usize, Value)>> {
+    fn add_params(
+        &self,
+        func: &mut Function,
+        cfg: &Cfg,
+        dominators: &Dominators,
+    ) -> SecondaryMap<Block, Vec<(usize, Value)>> {
         let frontiers = dominators.frontiers(cfg);
         let mut params = SecondaryMap::<Block, Vec<(usize, Value)>>::new();
-        for (index, piece) in self.pieces.iter().enumerate().filter(|(_, piece)| piece.crosses_blocks) {
+        for (index, piece) in
+            self.pieces.iter().enumerate().filter(|(_, piece)| piece.crosses_blocks)
+        {
             let mut pending = piece.stored_in.clone();
             while let Some(block) = pending.pop() {
                 for &join in &frontiers[block] {
@@ -184,15 +214,19 @@ impl Promoter {
                 data.args.iter_mut().for_each(|arg| *arg = replaced[*arg].unwrap_or(*arg));
                 b.loc = data.loc;
                 // An address that was itself just loaded from a variable waits for the next run.
-                let address = b.func.args(inst).first().and_then(|&first| self.place(&b.func, first));
+                let address =
+                    b.func.args(inst).first().and_then(|&first| self.place(&b.func, first));
                 match (b.func.op(inst), address.filter(|place| self.pieces_of[place.0].is_some())) {
-                    (Op::Load(_), Some(place)) => replaced[inst] = Some(self.load(b, place, b.ty(inst))),
+                    (Op::Load(_), Some(place)) => {
+                        replaced[inst] = Some(self.load(b, place, b.ty(inst)))
+                    }
                     (Op::Store(_), Some(place)) => self.store(b, place, b.func.args(inst)[1]),
                     (Op::PtrAdd(_), Some(_)) => {}
                     _ => b.func.blocks[block].insts.push(inst),
                 }
             }
-            let mut exit = std::mem::replace(&mut b.func.blocks[block].exit, Exit::Return(Values::new()));
+            let mut exit =
+                std::mem::replace(&mut b.func.blocks[block].exit, Exit::Return(Values::new()));
             exit.map_uses(|value| replaced[value].unwrap_or(value));
             for edge in exit.edges_mut() {
                 edge.args.extend(params[edge.to].iter().map(|&(piece, _)| self.read(b, piece)));

@@ -36,7 +36,8 @@ impl Range {
 
     /// The hull of `values`, or the whole type if one of them wraps.
     fn spanning(ty: Type, values: &[i128]) -> Range {
-        let point = |value: &i128| i64::try_from(*value).map_or(Range::full(Type::I64), Range::exactly);
+        let point =
+            |value: &i128| i64::try_from(*value).map_or(Range::full(Type::I64), Range::exactly);
         let hull = values.iter().map(point).reduce(Range::union);
         hull.filter(|hull| hull.fits(ty)).unwrap_or(Range::full(ty))
     }
@@ -67,7 +68,9 @@ impl Range {
             And | UMin if natural => up_to(a.high.min(b.high)),
             And | UMin if b.is_natural() => up_to(b.high),
             And | UMin | URem | SRem if a.is_natural() => up_to(a.high),
-            Or | Xor if natural => up_to(u64::MAX.checked_shr((a.high | b.high).leading_zeros()).unwrap_or(0) as i64),
+            Or | Xor if natural => {
+                up_to(u64::MAX.checked_shr((a.high | b.high).leading_zeros()).unwrap_or(0) as i64)
+            }
             SMin => corners(&i128::min),
             SMax => corners(&i128::max),
             UMax if natural => corners(&i128::max),
@@ -90,8 +93,10 @@ impl Range {
         let exactly = |value: u64| between(value, value);
         let unused = facts.work_dim.is_some_and(|dims| dimension >= dims.into());
         let limit = if facts.small_ids { 1 << 30 } else { u64::MAX };
-        let global = if unused { Some(1) } else { facts.global_size.map(|size| size[dimension].max(1)) };
-        let local = if unused { Some(1) } else { facts.local_size.map(|size| size[dimension].max(1)) };
+        let global =
+            if unused { Some(1) } else { facts.global_size.map(|size| size[dimension].max(1)) };
+        let local =
+            if unused { Some(1) } else { facts.local_size.map(|size| size[dimension].max(1)) };
         let groups = global.unwrap_or(limit).div_ceil(local.unwrap_or(1));
         let zero_offset = unused || facts.zero_offset;
         match query {
@@ -99,7 +104,9 @@ impl Range {
             Query::LocalId => between(0, local.unwrap_or(LARGEST_GROUP) - 1),
             Query::GroupId => between(0, groups - 1),
             Query::GlobalSize => global.map_or(between(1, limit), exactly),
-            Query::LocalSize | Query::EnqueuedLocalSize => local.map_or(between(1, LARGEST_GROUP), exactly),
+            Query::LocalSize | Query::EnqueuedLocalSize => {
+                local.map_or(between(1, LARGEST_GROUP), exactly)
+            }
             Query::NumGroups if global.is_some() && local.is_some() => exactly(groups),
             Query::NumGroups => between(1, groups),
             Query::GlobalOffset => between(0, if zero_offset { 0 } else { limit }),

@@ -20,7 +20,9 @@ impl Simplifier<'_> {
             (Op::Unary(UnaryOp::FNeg), &[a]) if self.func.op(a) == op => Some(self.func.args(a)[0]),
             (Op::Extract, &[vector, lane]) => match self.func.op(vector) {
                 Op::Splat => Some(self.func.args(vector)[0]),
-                Op::Build => self.func.args(vector).get(self.func.as_const(lane)? as usize).copied(),
+                Op::Build => {
+                    self.func.args(vector).get(self.func.as_const(lane)? as usize).copied()
+                }
                 _ => None,
             },
             (Op::InSpace(space), &[pointer]) => {
@@ -51,7 +53,8 @@ impl Simplifier<'_> {
     /// The operands of `value` if it is `x op constant`.
     fn matches(&self, op: BinaryOp, value: Value) -> Option<(Value, u64)> {
         let args = self.func.args(value);
-        (self.func.op(value) == Op::Binary(op)).then(|| Some((args[0], self.func.as_const(args[1])?)))?
+        (self.func.op(value) == Op::Binary(op))
+            .then(|| Some((args[0], self.func.as_const(args[1])?)))?
     }
 
     fn extension(&self, value: Value) -> Option<(CastOp, Value)> {
@@ -71,7 +74,9 @@ impl Simplifier<'_> {
         let power_of_two = number.to_bits() << 12 == 0 && (1e-30..1e30).contains(&number.abs());
         match op {
             FMul if number == 1.0 => Some(a),
-            FDiv if power_of_two => Some(self.with_const(FMul, a, fold::from_f64(ty, 1.0 / number))),
+            FDiv if power_of_two => {
+                Some(self.with_const(FMul, a, fold::from_f64(ty, 1.0 / number)))
+            }
             _ => None,
         }
     }
@@ -86,13 +91,19 @@ impl Simplifier<'_> {
             Sub | Xor if a == b => return Some(self.constant(ty, 0)),
             SMin | SMax if orders(CompareOp::SLe) => return Some(if op == SMin { a } else { b }),
             SMin | SMax if reverses(CompareOp::SLe) => return Some(if op == SMin { b } else { a }),
-            UMin | UMax if natural => return Some(self.binary(if op == UMin { SMin } else { SMax }, a, b)),
-            SDiv | SRem if natural => return Some(self.binary(if op == SDiv { UDiv } else { URem }, a, b)),
+            UMin | UMax if natural => {
+                return Some(self.binary(if op == UMin { SMin } else { SMax }, a, b));
+            }
+            SDiv | SRem if natural => {
+                return Some(self.binary(if op == SDiv { UDiv } else { URem }, a, b));
+            }
             AShr if left.is_natural() => return Some(self.binary(LShr, a, b)),
             URem if orders(CompareOp::ULt) => return Some(a),
             _ => {}
         }
-        if let Some(value) = self.func.as_const(b).and_then(|bits| self.constant_rules(op, ty, a, bits)) {
+        if let Some(value) =
+            self.func.as_const(b).and_then(|bits| self.constant_rules(op, ty, a, bits))
+        {
             return Some(value);
         }
         if matches!(op, UDiv | URem | SMin | SMax) && natural && self.both_fit_i32(a, b) {
@@ -101,19 +112,28 @@ impl Simplifier<'_> {
             return Some(self.cast(ZExt, ty, result));
         }
         match (op, self.extension(a), self.extension(b)) {
-            (And | Or | Xor, Some((how, x)), Some((other, y))) if how == other && self.func.ty(x) == self.func.ty(y) => {
+            (And | Or | Xor, Some((how, x)), Some((other, y)))
+                if how == other && self.func.ty(x) == self.func.ty(y) =>
+            {
                 let result = self.binary(op, x, y);
                 Some(self.cast(how, ty, result))
             }
-            (Sub, _, Some((ZExt, x))) if self.func.as_const(a) == Some(0) && self.func.ty(x).is_bool() => Some(self.cast(SExt, ty, x)),
-            (Or | Xor | Add, ..) if ty.is_int() => self.rotation(ty, a, b).or_else(|| self.rotation(ty, b, a)),
+            (Sub, _, Some((ZExt, x)))
+                if self.func.as_const(a) == Some(0) && self.func.ty(x).is_bool() =>
+            {
+                Some(self.cast(SExt, ty, x))
+            }
+            (Or | Xor | Add, ..) if ty.is_int() => {
+                self.rotation(ty, a, b).or_else(|| self.rotation(ty, b, a))
+            }
             _ => None,
         }
     }
 
     fn rotation(&mut self, ty: Type, a: Value, b: Value) -> Option<Value> {
         let ((x, left), (y, right)) = (self.matches(Shl, a)?, self.matches(LShr, b)?);
-        (x == y && left > 0 && right > 0 && left.checked_add(right) == Some(ty.bits().into())).then(|| self.with_const(Rotl, x, left))
+        (x == y && left > 0 && right > 0 && left.checked_add(right) == Some(ty.bits().into()))
+            .then(|| self.with_const(Rotl, x, left))
     }
 
     fn constant_rules(&mut self, op: BinaryOp, ty: Type, a: Value, bits: u64) -> Option<Value> {
@@ -130,13 +150,18 @@ impl Simplifier<'_> {
             Mul if bits.is_power_of_two() => self.with_const(Shl, a, shift),
             UDiv if bits.is_power_of_two() => self.with_const(LShr, a, shift),
             URem if bits.is_power_of_two() => self.with_const(And, a, bits - 1),
-            And if range.is_natural() && u64::from(64 - range.high.leading_zeros()) <= bits.trailing_ones().into() => a,
+            And if range.is_natural()
+                && u64::from(64 - range.high.leading_zeros()) <= bits.trailing_ones().into() =>
+            {
+                a
+            }
             Add | Mul | And | Or | Xor => {
                 let (inner, earlier) = self.matches(op, a)?;
                 self.with_const(op, inner, fold::binary(op, ty, earlier, bits))
             }
             Shl | LShr => {
-                let (inner, earlier) = self.matches(op, a).filter(|inner| inner.1 < width - bits)?;
+                let (inner, earlier) =
+                    self.matches(op, a).filter(|inner| inner.1 < width - bits)?;
                 self.with_const(op, inner, earlier + bits)
             }
             _ => return None,
@@ -168,7 +193,8 @@ impl Simplifier<'_> {
         if let (Some((how, x)), Some(bits)) = (self.extension(a), self.func.as_const(b))
             && self.func.ty(x).is_bool()
         {
-            let outcome = |truth| fold::compare(op, from, fold::cast(how, Type::BOOL, from, truth), bits);
+            let outcome =
+                |truth| fold::compare(op, from, fold::cast(how, Type::BOOL, from, truth), bits);
             return Some(match (outcome(0), outcome(1)) {
                 (false, true) => x,
                 (true, false) => self.not(x),
@@ -194,10 +220,16 @@ impl Simplifier<'_> {
         let (from, range) = (self.func.ty(a), self.range(a));
         let inner = Values::from_slice(self.func.args(a));
         Some(match (op, self.func.op(a)) {
-            (Bitcast, Op::Cast(Bitcast)) | (FloatToHalf, Op::Cast(HalfToFloat)) if self.func.ty(inner[0]) == to => inner[0],
+            (Bitcast, Op::Cast(Bitcast)) | (FloatToHalf, Op::Cast(HalfToFloat))
+                if self.func.ty(inner[0]) == to =>
+            {
+                inner[0]
+            }
             (FConvert, Op::Cast(FConvert)) if to.scalar == Scalar::F32 => inner[0],
             // One operation on floats, done in double and rounded back, rounds as it would in float.
-            (FConvert, Op::Binary(op @ (FAdd | FSub | FMul | FDiv))) if to.scalar == Scalar::F32 => {
+            (FConvert, Op::Binary(op @ (FAdd | FSub | FMul | FDiv)))
+                if to.scalar == Scalar::F32 =>
+            {
                 let (x, y) = (self.as_single(inner[0], to)?, self.as_single(inner[1], to)?);
                 self.binary(op, x, y)
             }
@@ -207,8 +239,11 @@ impl Simplifier<'_> {
             }
             (Trunc, Op::Binary(op)) if from.scalar == Scalar::I64 && to.scalar == Scalar::I32 => {
                 let small_count = self.func.as_const(inner[1]).is_some_and(|count| count < 32);
-                let short = self.range(inner[0]).is_natural() && self.range(inner[0]).high <= u32::MAX.into();
-                if !(matches!(op, Add | Sub | Mul | And | Or | Xor) || small_count && (op == Shl || op == LShr && short)) {
+                let short = self.range(inner[0]).is_natural()
+                    && self.range(inner[0]).high <= u32::MAX.into();
+                if !(matches!(op, Add | Sub | Mul | And | Or | Xor)
+                    || small_count && (op == Shl || op == LShr && short))
+                {
                     return None;
                 }
                 let (x, y) = (self.narrowed(inner[0]), self.narrowed(inner[1]));
@@ -235,7 +270,8 @@ impl Simplifier<'_> {
             return Some(self.func.args(value)[0]);
         }
         let number = f64::from_bits(self.func.as_const(value)?);
-        (f64::from(number as f32) == number).then(|| self.constant(single, fold::from_f64(single, number)))
+        (f64::from(number as f32) == number)
+            .then(|| self.constant(single, fold::from_f64(single, number)))
     }
 
     fn select_rules(&mut self, ty: Type, condition: Value, yes: Value, no: Value) -> Option<Value> {
@@ -252,7 +288,9 @@ impl Simplifier<'_> {
             (Some(1), _) if ty.is_bool() => return Some(self.binary(Or, condition, no)),
             (_, Some(0)) if ty.is_bool() => return Some(self.binary(And, condition, yes)),
             (Some(1), Some(0)) if ty.is_int() => return Some(self.cast(ZExt, ty, condition)),
-            (Some(ones), Some(0)) if ty.is_int() && ones == ty.mask() => return Some(self.cast(SExt, ty, condition)),
+            (Some(ones), Some(0)) if ty.is_int() && ones == ty.mask() => {
+                return Some(self.cast(SExt, ty, condition));
+            }
             _ => {}
         }
         // C's truth values are integers; keeping them as truth values spares the conversions.
@@ -260,27 +298,39 @@ impl Simplifier<'_> {
             let truth = self.emit(Op::Select, self.func.ty(x), &[condition, x, y]);
             return Some(self.cast(ZExt, ty, truth));
         }
-        let (Op::Compare(op), &[x, y]) = (self.func.op(condition), self.func.args(condition)) else { return None };
+        let (Op::Compare(op), &[x, y]) = (self.func.op(condition), self.func.args(condition))
+        else {
+            return None;
+        };
         let (least, most) = match op {
             CompareOp::SLt | CompareOp::SLe if ty.is_int() => (SMin, SMax),
             CompareOp::ULt | CompareOp::ULe if ty.is_int() => (UMin, UMax),
             _ => return None,
         };
-        ([x, y] == [yes, no] || [y, x] == [yes, no]).then(|| self.binary(if x == yes { least } else { most }, x, y))
+        ([x, y] == [yes, no] || [y, x] == [yes, no])
+            .then(|| self.binary(if x == yes { least } else { most }, x, y))
     }
 
     /// The truth value that an integer is the extension of.
     fn as_truth(&mut self, value: Value) -> Option<Value> {
         let ty = self.func.ty(value);
         match (self.func.as_const(value), self.extension(value)) {
-            (Some(bits @ 0..=1), _) if ty.is_int() => Some(self.constant(Type::BOOL.with_lanes(ty.lanes), bits)),
+            (Some(bits @ 0..=1), _) if ty.is_int() => {
+                Some(self.constant(Type::BOOL.with_lanes(ty.lanes), bits))
+            }
             (_, Some((ZExt, inner))) if self.func.ty(inner).is_bool() => Some(inner),
             _ => None,
         }
     }
 
     /// Moves constant offsets outwards, so that neighbouring accesses share a base.
-    fn pointer_rules(&mut self, ty: Type, pointer: Value, index: Value, scale: u64) -> Option<Value> {
+    fn pointer_rules(
+        &mut self,
+        ty: Type,
+        pointer: Value,
+        index: Value,
+        scale: u64,
+    ) -> Option<Value> {
         let (mut base, mut offset) = split_offset(self.func, pointer);
         if let Some(index) = self.func.as_signed(index) {
             if scale == 1 && offset == 0 && index != 0 {

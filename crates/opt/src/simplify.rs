@@ -118,7 +118,9 @@ impl Simplifier<'_> {
     fn merge_params(&mut self, sources: &[cfg::Source]) {
         for index in 0..self.func.blocks[self.block].params.len() {
             let param = self.func.blocks[self.block].params[index];
-            let passed = sources.iter().map(|&(pred, edge)| self.func.blocks[pred].exit.edges()[edge].args[index]);
+            let passed = sources
+                .iter()
+                .map(|&(pred, edge)| self.func.blocks[pred].exit.edges()[edge].args[index]);
             let Some(first) = passed.clone().next() else { return };
             if passed.clone().all(|arg| arg == first) {
                 self.replaced[param] = Some(first);
@@ -134,10 +136,15 @@ impl Simplifier<'_> {
             let mut args = std::mem::take(&mut self.func.values[inst].args);
             args.iter_mut().for_each(|arg| *arg = self.resolve(*arg));
             self.loc = loc;
-            let value = if op.is_pure() { self.pure(Some(inst), op, ty, args) } else { self.impure(inst, args) };
+            let value = if op.is_pure() {
+                self.pure(Some(inst), op, ty, args)
+            } else {
+                self.impure(inst, args)
+            };
             self.replaced[inst] = Some(value);
         }
-        let mut exit = std::mem::replace(&mut self.func.blocks[self.block].exit, Exit::Return(Values::new()));
+        let mut exit =
+            std::mem::replace(&mut self.func.blocks[self.block].exit, Exit::Return(Values::new()));
         exit.map_uses(|value| self.resolve(value));
         if let Exit::Branch(condition, edges) = &mut exit {
             if let Some(inverse) = self.inverted(*condition) {
@@ -172,7 +179,8 @@ impl Simplifier<'_> {
                 return self.binary(BinaryOp::FAdd, product, args[2]);
             }
         }
-        let commutes = matches!(op, Op::Binary(op) if op.commutes()) || matches!(op, Op::Compare(CompareOp::Eq | CompareOp::Ne));
+        let commutes = matches!(op, Op::Binary(op) if op.commutes())
+            || matches!(op, Op::Compare(CompareOp::Eq | CompareOp::Ne));
         let rank = |value| (self.func.as_const(value).is_some(), value);
         if commutes && rank(args[0]) > rank(args[1]) {
             args.swap(0, 1);
@@ -212,7 +220,9 @@ impl Simplifier<'_> {
             Op::Unary(_) => Range { low: 0, high: ty.bits().into() },
             Op::Select => self.range(args[1]).union(self.range(args[2])),
             Op::Splat | Op::Extract => self.range(args[0]),
-            Op::Query(query, dimension) => Range::of_query(query, dimension.into(), self.context.facts),
+            Op::Query(query, dimension) => {
+                Range::of_query(query, dimension.into(), self.context.facts)
+            }
             _ => Range::full(ty),
         }
     }
@@ -230,7 +240,9 @@ impl Simplifier<'_> {
                 if let Some(bits) = self.read_constant(base, offset, ty) {
                     return self.constant(ty, bits);
                 }
-                let holds = |cell: &&Cell| (cell.base, cell.offset, self.func.ty(cell.value)) == (base, offset, ty);
+                let holds = |cell: &&Cell| {
+                    (cell.base, cell.offset, self.func.ty(cell.value)) == (base, offset, ty)
+                };
                 if let Some(cell) = self.cells.iter().find(holds) {
                     return cell.value;
                 }
@@ -258,9 +270,12 @@ impl Simplifier<'_> {
     fn read_constant(&self, base: Value, offset: i64, ty: Type) -> Option<u64> {
         let Op::GlobalAddr(id) = self.func.op(base) else { return None };
         let (global, start) = (&self.context.module.globals[id], u64::try_from(offset).ok()?);
-        let plain = global.space == Space::Constant && global.linkage != Linkage::Imported && global.pointers.is_empty();
+        let plain = global.space == Space::Constant
+            && global.linkage != Linkage::Imported
+            && global.pointers.is_empty();
         (plain && !ty.is_vector() && start + ty.size() <= global.size).then(|| {
-            let byte = |at: u64| u64::from(global.init.get((start + at) as usize).copied().unwrap_or(0));
+            let byte =
+                |at: u64| u64::from(global.init.get((start + at) as usize).copied().unwrap_or(0));
             (0..ty.size()).map(|at| byte(at) << (8 * at)).sum()
         })
     }
@@ -287,7 +302,13 @@ fn apart(func: &Function, a: &Cell, b: &Cell) -> bool {
 }
 
 /// The bits that a pure operation gives, if `known` has those of all its arguments.
-pub fn evaluate(func: &Function, op: Op, ty: Type, args: &[Value], known: impl Fn(Value) -> Option<u64>) -> Option<u64> {
+pub fn evaluate(
+    func: &Function,
+    op: Op,
+    ty: Type,
+    args: &[Value],
+    known: impl Fn(Value) -> Option<u64>,
+) -> Option<u64> {
     let arg = |index: usize| known(args[index]);
     Some(match op {
         Op::Unary(op) => fold::unary(op, ty, arg(0)?),

@@ -21,7 +21,9 @@ pub fn run(func: &mut Function, facts: &Facts) {
         let (Op::Load(_), ty) = (b.func.op(inst), b.ty(inst)) else { return None };
         let (base, at) = split_offset(&b.func, b.func.args(inst)[0]);
         let ArgFact::Bytes { offset, bytes } = fact(base)? else { return None };
-        let known = bytes.get(usize::try_from(at.checked_sub_unsigned(*offset)?).ok()?..)?.get(..ty.size() as usize)?;
+        let known = bytes
+            .get(usize::try_from(at.checked_sub_unsigned(*offset)?).ok()?..)?
+            .get(..ty.size() as usize)?;
         Some(b.constant(ty, known.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte))))
     });
     let mut constants = SecondaryMap::<Value, Option<Value>>::new();

@@ -27,7 +27,8 @@ pub fn run(func: &mut Function) -> bool {
     if !flow.loops.reducible {
         return false;
     }
-    let courses: Vec<_> = (0..flow.loops.loops.len()).map(|index| follow(func, &flow, index)).collect();
+    let courses: Vec<_> =
+        (0..flow.loops.loops.len()).map(|index| follow(func, &flow, index)).collect();
     let stuck = stuck_slots(func, &flow, &courses);
     let mut size = func.size();
     let mut touched = vec![false; courses.len()];
@@ -36,7 +37,8 @@ pub fn run(func: &mut Function) -> bool {
         let data = &flow.loops.loops[index];
         let body: usize = data.blocks.iter().map(|&block| func.blocks[block].insts.len()).sum();
         let growth = course.trips * body.saturating_sub(course.counted.len()).max(1);
-        let frees_array = indexed_slots(func, &data.blocks).any(|(slot, at)| course.counted.contains(&at) && !stuck.contains(&slot));
+        let frees_array = indexed_slots(func, &data.blocks)
+            .any(|(slot, at)| course.counted.contains(&at) && !stuck.contains(&slot));
         let innermost = data.blocks.iter().all(|&block| flow.loops.of(block) == Some(index));
         let budget = match func.blocks[data.header].unroll {
             Unroll::Never => 0,
@@ -66,24 +68,38 @@ struct Course {
 fn follow(func: &Function, flow: &Flow, index: usize) -> Option<Course> {
     let data = &flow.loops.loops[index];
     let &[(entry, _), (latch, _)] = &flow.cfg.preds[data.header][..] else { return None };
-    let passed = |from: Block| func.blocks[data.header].params.iter().zip(&func.blocks[from].exit.edges()[0].args);
+    let passed = |from: Block| {
+        func.blocks[data.header].params.iter().zip(&func.blocks[from].exit.edges()[0].args)
+    };
     let mut tests = exits(func, flow, index);
-    tests.retain(|&(block, _)| flow.loops.of(block) == Some(index) && flow.dominators.dominates(block, latch));
+    tests.retain(|&(block, _)| {
+        flow.loops.of(block) == Some(index) && flow.dominators.dominates(block, latch)
+    });
     // A forwarding block stands between the loop and the values that enter and repeat it.
-    let origin = |from: Block, value: Value| match (func.blocks[from].params.iter().position(|&param| param == value), &flow.cfg.preds[from][..]) {
+    let origin = |from: Block, value: Value| match (
+        func.blocks[from].params.iter().position(|&param| param == value),
+        &flow.cfg.preds[from][..],
+    ) {
         (Some(at), &[(pred, edge)]) => func.blocks[pred].exit.edges()[edge].args[at],
         _ => value,
     };
-    let mut known: FxHashMap<Value, u64> = passed(entry).filter_map(|(&param, &arg)| Some((param, func.as_const(origin(entry, arg))?))).collect();
-    let mut insts: Vec<Value> = data.blocks.iter().flat_map(|&block| &func.blocks[block].insts).copied().collect();
+    let mut known: FxHashMap<Value, u64> = passed(entry)
+        .filter_map(|(&param, &arg)| Some((param, func.as_const(origin(entry, arg))?)))
+        .collect();
+    let mut insts: Vec<Value> =
+        data.blocks.iter().flat_map(|&block| &func.blocks[block].insts).copied().collect();
     for trips in 0..=MOST_TRIPS {
         // What is unknown in one iteration is unknown in the next, and need not be tried again.
         insts.retain(|&inst| {
             let Inst { op, ty, ref args, .. } = func.values[inst];
-            let bits = evaluate(func, op, ty, args, |arg| func.as_const(arg).or_else(|| known.get(&arg).copied()));
+            let bits = evaluate(func, op, ty, args, |arg| {
+                func.as_const(arg).or_else(|| known.get(&arg).copied())
+            });
             bits.map(|bits| known.insert(inst, bits)).is_some()
         });
-        let outcome = |&(block, edge): &cfg::Source| Some(known.get(func.blocks[block].exit.operands().first()?)? == &u64::from(edge == 0));
+        let outcome = |&(block, edge): &cfg::Source| {
+            Some(known.get(func.blocks[block].exit.operands().first()?)? == &u64::from(edge == 0))
+        };
         tests.retain(|test| outcome(test).is_some());
         if tests.iter().any(|test| outcome(test) == Some(true)) {
             return Some(Course { trips, counted: known.into_keys().collect() });
@@ -93,13 +109,18 @@ fn follow(func: &Function, flow: &Flow, index: usize) -> Option<Course> {
         }
         let value = |arg| func.as_const(arg).or_else(|| known.get(&arg).copied());
         let counters = passed(latch).filter(|(param, _)| known.contains_key(param));
-        known = counters.filter_map(|(&param, &arg)| Some((param, value(origin(latch, arg))?))).collect();
+        known = counters
+            .filter_map(|(&param, &arg)| Some((param, value(origin(latch, arg))?)))
+            .collect();
     }
     None
 }
 
 /// Each run-time index into a private array, with its slot.
-fn indexed_slots<'a>(func: &'a Function, blocks: &'a [Block]) -> impl Iterator<Item = (Slot, Value)> + 'a {
+fn indexed_slots<'a>(
+    func: &'a Function,
+    blocks: &'a [Block],
+) -> impl Iterator<Item = (Slot, Value)> + 'a {
     blocks.iter().flat_map(|&block| &func.blocks[block].insts).filter_map(|&inst| {
         let (Op::PtrAdd(_), &[base, index]) = (func.op(inst), func.args(inst)) else { return None };
         let Op::SlotAddr(slot) = func.op(root(func, base)) else { return None };
@@ -114,19 +135,26 @@ fn stuck_slots(func: &Function, flow: &Flow, courses: &[Option<Course>]) -> FxHa
         let course = flow.loops.headed_by(block).map(|index| &courses[index]);
         for &param in &func.blocks[block].params {
             // An outermost loop that has no count now will never have one.
-            from_data[param] = at == 0 || course.is_some_and(|course| match course {
-                Some(course) => !course.counted.contains(&param) && flow.loops.depth(block) == 1,
-                None => flow.loops.depth(block) == 1,
-            });
+            from_data[param] = at == 0
+                || course.is_some_and(|course| match course {
+                    Some(course) => {
+                        !course.counted.contains(&param) && flow.loops.depth(block) == 1
+                    }
+                    None => flow.loops.depth(block) == 1,
+                });
         }
         for &inst in &func.blocks[block].insts {
             let op = func.op(inst);
-            let fixed_load = op.is_load() && matches!(func.op(root(func, func.args(inst)[0])), Op::GlobalAddr(_));
+            let fixed_load = op.is_load()
+                && matches!(func.op(root(func, func.args(inst)[0])), Op::GlobalAddr(_));
             let source = matches!(op, Op::Query(..)) || !op.is_pure() && !fixed_load;
             from_data[inst] = source || func.args(inst).iter().any(|&arg| from_data[arg]);
         }
     }
-    indexed_slots(func, &flow.cfg.order).filter(|&(_, index)| from_data[index]).map(|(slot, _)| slot).collect()
+    indexed_slots(func, &flow.cfg.order)
+        .filter(|&(_, index)| from_data[index])
+        .map(|(slot, _)| slot)
+        .collect()
 }
 
 fn peel(func: &mut Function, flow: &Flow, index: usize, count: usize) {

@@ -44,9 +44,15 @@ fn frequencies(func: &Function, flow: &Flow) -> SecondaryMap<Block, f64> {
     let mut frequencies = SecondaryMap::new();
     for &block in &flow.cfg.order {
         // Calls that were not inlined are mostly rare cases of built-in functions.
-        let calls = func.blocks[block].insts.iter().any(|&inst| matches!(func.op(inst), Op::Call(_)));
-        let rare = calls && flow.dominators.parent(block).is_some_and(|parent| func.blocks[parent].exit.edges().len() > 1);
-        frequencies[block] = TRIPS.powi(flow.loops.depth(block).min(4) as i32) * if rare { 0.01 } else { 1.0 };
+        let calls =
+            func.blocks[block].insts.iter().any(|&inst| matches!(func.op(inst), Op::Call(_)));
+        let rare = calls
+            && flow
+                .dominators
+                .parent(block)
+                .is_some_and(|parent| func.blocks[parent].exit.edges().len() > 1);
+        frequencies[block] =
+            TRIPS.powi(flow.loops.depth(block).min(4) as i32) * if rare { 0.01 } else { 1.0 };
     }
     frequencies
 }
@@ -80,10 +86,15 @@ pub fn scalar(func: &Function, flow: &Flow) -> f64 {
     let mut levels = vec![Level::default(); flow.loops.loops.len() + 1];
     for &block in &flow.cfg.order {
         let slots: f64 = func.blocks[block].insts.iter().map(|&inst| timing(func, inst).1).sum();
-        levels[level_of(flow, block)].shared += frequencies[block] * (slots + func.blocks[block].exit.operands().len() as f64);
+        levels[level_of(flow, block)].shared +=
+            frequencies[block] * (slots + func.blocks[block].exit.operands().len() as f64);
     }
     measure_chains(func, flow, &mut levels, |_| true);
-    levels.iter().map(|level| (level.shared / SCALAR_RATE).max(level.latency * level.frequency)).sum::<f64>() + 1.0
+    levels
+        .iter()
+        .map(|level| (level.shared / SCALAR_RATE).max(level.latency * level.frequency))
+        .sum::<f64>()
+        + 1.0
 }
 
 fn level_of(flow: &Flow, block: Block) -> usize {
@@ -92,7 +103,12 @@ fn level_of(flow: &Flow, block: Block) -> usize {
 
 /// Finds each level's frequency and latency. Only a chain from one iteration to the next holds
 /// a short loop up; a long body's own chain does too, since the next is out of sight.
-fn measure_chains(func: &Function, flow: &Flow, levels: &mut [Level], counts: impl Fn(Value) -> bool) {
+fn measure_chains(
+    func: &Function,
+    flow: &Flow,
+    levels: &mut [Level],
+    counts: impl Fn(Value) -> bool,
+) {
     let homes = cfg::homes(func, &flow.cfg);
     // When a value is ready: since the iteration began, and since its header's parameters were.
     let mut ready = SecondaryMap::<Value, (f64, Option<f64>)>::new();
@@ -101,23 +117,41 @@ fn measure_chains(func: &Function, flow: &Flow, levels: &mut [Level], counts: im
     for &block in &flow.cfg.order {
         let (at, data) = (level_of(flow, block), &func.blocks[block]);
         levels[at].frequency = TRIPS.powi(flow.loops.depth(block).min(4) as i32);
-        let latest = |ready: &SecondaryMap<_, (f64, Option<f64>)>, values: &mut dyn Iterator<Item = Value>| {
-            let inside = values.filter(|&value| homes[value].is_some_and(|home| level_of(flow, home) == at)).map(|value| ready[value]);
-            inside.fold((0.0f64, None), |(all, carried), next| (all.max(next.0), if next.1 > carried { next.1 } else { carried }))
+        let latest = |ready: &SecondaryMap<_, (f64, Option<f64>)>,
+                      values: &mut dyn Iterator<Item = Value>| {
+            let inside = values
+                .filter(|&value| homes[value].is_some_and(|home| level_of(flow, home) == at))
+                .map(|value| ready[value]);
+            inside.fold((0.0f64, None), |(all, carried), next| {
+                (all.max(next.0), if next.1 > carried { next.1 } else { carried })
+            })
         };
         for (index, &param) in data.params.iter().enumerate() {
-            let mut passed = flow.cfg.preds[block].iter().map(|&(pred, edge)| func.blocks[pred].exit.edges()[edge].args[index]);
-            ready[param] = if flow.loops.headed_by(block).is_some() { (0.0, Some(0.0).filter(|_| counts(param))) } else { latest(&ready, &mut passed) };
+            let mut passed = flow.cfg.preds[block]
+                .iter()
+                .map(|&(pred, edge)| func.blocks[pred].exit.edges()[edge].args[index]);
+            ready[param] = if flow.loops.headed_by(block).is_some() {
+                (0.0, Some(0.0).filter(|_| counts(param)))
+            } else {
+                latest(&ready, &mut passed)
+            };
         }
         for &inst in &data.insts {
             let (all, carried) = latest(&ready, &mut func.args(inst).iter().copied());
-            let (delay, slots) = if counts(inst) && !func.op(inst).has_effect() { timing(func, inst) } else { (0.0, 0.0) };
+            let (delay, slots) = if counts(inst) && !func.op(inst).has_effect() {
+                timing(func, inst)
+            } else {
+                (0.0, 0.0)
+            };
             ready[inst] = (all + delay, carried.map(|carried| carried + delay));
             (sizes[at], longest[at]) = (sizes[at] + slots, longest[at].max(all + delay));
         }
-        let decides = data.exit.edges().iter().any(|edge| flow.cfg.retreats(block, edge.to) || flow.loops.depth(edge.to) < flow.loops.depth(block));
+        let decides = data.exit.edges().iter().any(|edge| {
+            flow.cfg.retreats(block, edge.to) || flow.loops.depth(edge.to) < flow.loops.depth(block)
+        });
         if decides {
-            levels[at].latency = levels[at].latency.max(latest(&ready, &mut data.exit.uses()).1.unwrap_or(0.0));
+            levels[at].latency =
+                levels[at].latency.max(latest(&ready, &mut data.exit.uses()).1.unwrap_or(0.0));
         }
     }
     for (at, level) in levels.iter_mut().enumerate() {
@@ -136,30 +170,52 @@ impl Estimate {
         let is_vector = |value: Value| shapes.of(value).stride.is_none();
         for &block in &flow.cfg.order {
             let (level, often) = (&mut levels[level_of(flow, block)], frequencies[block]);
-            level.divergent |= flow.loops.of(block).is_some_and(|index| shapes.divergent_loop[index]);
+            level.divergent |=
+                flow.loops.of(block).is_some_and(|index| shapes.divergent_loop[index]);
             for &inst in &func.blocks[block].insts {
                 let Inst { op, ty, ref args, .. } = func.values[inst];
                 let slots = often * timing(func, inst).1;
-                let widest = args.iter().map(|&arg| func.ty(arg)).chain([ty]).filter(|ty| !ty.is_ptr()).map(words).fold(1.0, f64::max);
+                let widest = args
+                    .iter()
+                    .map(|&arg| func.ty(arg))
+                    .chain([ty])
+                    .filter(|ty| !ty.is_ptr())
+                    .map(words)
+                    .fold(1.0, f64::max);
                 let mut vector = 0.0;
                 match op {
                     Op::Load(_) | Op::Store(_) => {
                         let size = func.ty(*args.get(1).unwrap_or(&inst)).size();
                         match likely.step(&shapes, args[0]).map(i64::unsigned_abs) {
                             Some(0) => level.shared += slots,
-                            Some(step) if step == size => vector = slots * widest * if is_vector(args[0]) { 5.0 } else { 1.0 },
+                            Some(step) if step == size => {
+                                vector = slots * widest * if is_vector(args[0]) { 5.0 } else { 1.0 }
+                            }
                             Some(step) if step <= 8 * size => vector = slots * widest * 5.0,
                             Some(_) => level.serial += slots * 2.0,
                             None if op.is_load() => level.gathers += slots,
                             None => level.serial += slots * 3.0,
                         }
                     }
-                    Op::Atomic(..) if shapes.of(args[0]).is_scalar() => level.shared += slots + 10.0 * often,
-                    Op::Atomic(..) | Op::Call(_) if is_vector(inst) => level.serial += slots + often,
-                    Op::Binary(BinaryOp::SDiv | BinaryOp::UDiv | BinaryOp::SRem | BinaryOp::URem | BinaryOp::SMulHi | BinaryOp::UMulHi) if ty == Type::I64 && is_vector(inst) => {
+                    Op::Atomic(..) if shapes.of(args[0]).is_scalar() => {
+                        level.shared += slots + 10.0 * often
+                    }
+                    Op::Atomic(..) | Op::Call(_) if is_vector(inst) => {
+                        level.serial += slots + often
+                    }
+                    Op::Binary(
+                        BinaryOp::SDiv
+                        | BinaryOp::UDiv
+                        | BinaryOp::SRem
+                        | BinaryOp::URem
+                        | BinaryOp::SMulHi
+                        | BinaryOp::UMulHi,
+                    ) if ty == Type::I64 && is_vector(inst) => {
                         level.serial += slots + 3.0 * often;
                     }
-                    Op::Binary(BinaryOp::Mul) if ty == Type::I64 && is_vector(inst) => vector = 10.0 * slots,
+                    Op::Binary(BinaryOp::Mul) if ty == Type::I64 && is_vector(inst) => {
+                        vector = 10.0 * slots
+                    }
                     _ if is_vector(inst) => vector = slots * widest,
                     _ => level.shared += slots,
                 }
@@ -168,10 +224,13 @@ impl Estimate {
             }
             level.shared += often * func.blocks[block].exit.operands().len() as f64;
             level.vector += often * if shapes.divergent_branch[block] { 4.0 } else { 0.0 };
-            level.vector += often * if shapes.mixes[block] { func.blocks[block].params.len() as f64 } else { 0.0 };
+            level.vector += often
+                * if shapes.mixes[block] { func.blocks[block].params.len() as f64 } else { 0.0 };
         }
         measure_chains(func, flow, &mut levels, is_vector);
-        measure_pressure(func, flow, &mut levels, |value| if is_vector(value) && !func.ty(value).is_ptr() { words(func.ty(value)) } else { 0.0 });
+        measure_pressure(func, flow, &mut levels, |value| {
+            if is_vector(value) && !func.ty(value).is_ptr() { words(func.ty(value)) } else { 0.0 }
+        });
         Estimate(levels)
     }
 
@@ -183,9 +242,13 @@ impl Estimate {
         let cycles = self.0.iter().map(|level| {
             let registers = level.pressure * per_row * rows;
             let spilled = (1.0 - f64::from(machine.registers) / registers.max(1.0)).max(0.0);
-            let vector = per_row * (level.vector * rows - level.row_invariant * (rows - 1.0)) * (1.0 + 0.6 * spilled);
-            let busy = vector / VECTOR_RATE + (level.shared + items * (level.serial + gather * level.gathers)) / SCALAR_RATE;
-            let waiting = (level.latency + if level.divergent { 4.0 } else { 0.0 }) * level.frequency;
+            let vector = per_row
+                * (level.vector * rows - level.row_invariant * (rows - 1.0))
+                * (1.0 + 0.6 * spilled);
+            let busy = vector / VECTOR_RATE
+                + (level.shared + items * (level.serial + gather * level.gathers)) / SCALAR_RATE;
+            let waiting =
+                (level.latency + if level.divergent { 4.0 } else { 0.0 }) * level.frequency;
             // The more lanes there are, the longer they wait for the slowest.
             busy.hypot(waiting) * if level.divergent { 1.0 + 0.08 * items.log2() } else { 1.0 }
         });
@@ -197,11 +260,20 @@ impl Estimate {
         let size: f64 = self.0.iter().map(|level| level.vector / level.frequency.max(1.0)).sum();
         // A wide tile multiplies the code, which has to fit the instruction cache.
         let registers = (8000.0 / size.max(1.0)).clamp(1.0, 4.0) as u16;
-        let widest = (machine.lanes * registers).min(MOST_LANES).min(if extent.is_some() { MOST_LANES } else { 4 * machine.lanes });
+        let widest = (machine.lanes * registers).min(MOST_LANES).min(if extent.is_some() {
+            MOST_LANES
+        } else {
+            4 * machine.lanes
+        });
         let mut best = (f64::INFINITY, 1);
-        for width in (1..=widest.ilog2()).map(|power| 1u16 << power).filter(|&width| u64::from(width) <= most) {
-            let filled = extent.map_or(1.0, |extent| extent as f64 / extent.next_multiple_of(width.into()) as f64);
-            let cycles = self.cycles(machine, width, 1) / filled * if filled < 1.0 { 1.1 } else { 1.0 };
+        for width in (1..=widest.ilog2())
+            .map(|power| 1u16 << power)
+            .filter(|&width| u64::from(width) <= most)
+        {
+            let filled = extent
+                .map_or(1.0, |extent| extent as f64 / extent.next_multiple_of(width.into()) as f64);
+            let cycles =
+                self.cycles(machine, width, 1) / filled * if filled < 1.0 { 1.1 } else { 1.0 };
             if cycles < 0.96 * best.0 {
                 best = (cycles, width);
             }
@@ -216,14 +288,21 @@ fn words(ty: Type) -> f64 {
 
 /// Finds each level's pressure, taking a value to live from its definition to its last use in
 /// the order of the blocks. What a loop only reads can be an operand in memory, and is left out.
-fn measure_pressure(func: &Function, flow: &Flow, levels: &mut [Level], weight: impl Fn(Value) -> f64) {
+fn measure_pressure(
+    func: &Function,
+    flow: &Flow,
+    levels: &mut [Level],
+    weight: impl Fn(Value) -> f64,
+) {
     let homes = cfg::homes(func, &flow.cfg);
     let mut is_live = SecondaryMap::<Value, bool>::new();
     let mut live = vec![0.0; levels.len()];
     for &block in flow.cfg.order.iter().rev() {
         let (at, data) = (level_of(flow, block), &func.blocks[block]);
         let mut mark = |value: Value, state: bool| {
-            if homes[value].is_some_and(|home| level_of(flow, home) == at) && std::mem::replace(&mut is_live[value], state) != state {
+            if homes[value].is_some_and(|home| level_of(flow, home) == at)
+                && std::mem::replace(&mut is_live[value], state) != state
+            {
                 live[at] += if state { weight(value) } else { -weight(value) };
                 levels[at].pressure = levels[at].pressure.max(live[at]);
             }

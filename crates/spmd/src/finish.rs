@@ -19,14 +19,20 @@ impl Places<'_> {
     /// Lowers the work-group function, or else a function that it calls, which gains the address
     /// of the program's data as its last parameter.
     pub fn lower(&self, func: &mut Function, is_group: bool) {
-        let data = if is_group { func.param(Param::Data as usize) } else { add_param(func, Type::PTR) };
+        let data =
+            if is_group { func.param(Param::Data as usize) } else { add_param(func, Type::PTR) };
         let body = std::mem::take(&mut func.blocks[Block::new(0)].insts);
         let mut addresses = SecondaryMap::<Value, Option<Value>>::new();
         edit::build(func, |b| {
             for value in b.func.values.keys() {
                 let Op::GlobalAddr(id) = b.func.op(value) else { continue };
                 addresses[value] = match self.module.globals[id].space {
-                    Space::Local => is_group.then(|| b.ptr_offset(b.func.param(Param::Local as usize), self.local.offset(id) as i64)),
+                    Space::Local => is_group.then(|| {
+                        b.ptr_offset(
+                            b.func.param(Param::Local as usize),
+                            self.local.offset(id) as i64,
+                        )
+                    }),
                     _ => Some(b.ptr_offset(data, self.data.offset(id) as i64)),
                 };
             }
@@ -38,7 +44,9 @@ impl Places<'_> {
                 b.func.values[inst].args.push(data);
                 None
             }
-            Op::Atomic(op, space @ (Space::Local | Space::Private)) => Some(plain_atomic(b, inst, op, space)),
+            Op::Atomic(op, space @ (Space::Local | Space::Private)) => {
+                Some(plain_atomic(b, inst, op, space))
+            }
             _ => None,
         });
     }
@@ -73,7 +81,9 @@ pub fn entry(group: FuncId, params: &[Type]) -> Function {
         b.load(ty, address, CONSTANT)
     };
     args[Param::Data as usize] = load(Type::PTR, launch, std::mem::offset_of!(Launch, data));
-    args.extend(params[PARAMS.len()..].iter().enumerate().map(|(index, &ty)| load(ty, words, 8 * index)));
+    args.extend(
+        params[PARAMS.len()..].iter().enumerate().map(|(index, &ty)| load(ty, words, 8 * index)),
+    );
     b.call(group, &args, &[]);
     b.func
 }

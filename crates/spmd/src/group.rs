@@ -1,5 +1,6 @@
 //! Builds the work-group function: a loop over groups and, in it, a loop over items per region.
 
+use crate::Machine;
 use crate::abi::Launch;
 use crate::cost::Estimate;
 use crate::item::{self, Among, Extra, Item};
@@ -9,7 +10,6 @@ use crate::report::Report;
 use crate::shape::Shapes;
 use crate::speculate::{self, Guesses};
 use crate::vectorise::{Source, Vectoriser};
-use crate::Machine;
 use cruller_ir::cfg::Flow;
 use cruller_ir::*;
 use cruller_opt::edit::Copy;
@@ -35,7 +35,8 @@ pub enum Param {
     End,
 }
 
-pub const PARAMS: [Type; 7] = [Type::PTR, Type::PTR, Type::PTR, Type::PTR, Type::PTR, Type::I64, Type::I64];
+pub const PARAMS: [Type; 7] =
+    [Type::PTR, Type::PTR, Type::PTR, Type::PTR, Type::PTR, Type::I64, Type::I64];
 
 /// The bytes of a row of lanes that outlive barriers.
 #[derive(Clone, Copy, Debug)]
@@ -59,10 +60,20 @@ struct Group<'a> {
     carried: Vec<Value>,
 }
 
-pub fn build(item: &Item, layout: Layout, regions: Regions, frame: Frame, machine: &Machine, report: &mut Report) -> Function {
+pub fn build(
+    item: &Item,
+    layout: Layout,
+    regions: Regions,
+    frame: Frame,
+    machine: &Machine,
+    report: &mut Report,
+) -> Function {
     let kernel_params = &item.context.module.functions[item.kernel.func].params;
     let is_local = |index: usize| item.kernel.args[index].kind == ArgKind::Pointer(Space::Local);
-    let arg_types = kernel_params.iter().enumerate().map(|(index, &ty)| if is_local(index) { Type::I64 } else { ty });
+    let arg_types = kernel_params
+        .iter()
+        .enumerate()
+        .map(|(index, &ty)| if is_local(index) { Type::I64 } else { ty });
     let params: Vec<_> = PARAMS.into_iter().chain(arg_types).collect();
     let b = &mut Builder::new(Function::define(&item.kernel.name, &params, &[], Linkage::Internal));
     let args = (0..kernel_params.len()).map(|index| {
@@ -72,7 +83,17 @@ pub fn build(item: &Item, layout: Layout, regions: Regions, frame: Frame, machin
     let args = args.collect();
     let cells = b.slot("", 8 + 8 * regions.carried.len() as u64, 8);
     let zero = b.constant(Type::I64, 0);
-    let mut group = Group { item, layout, frame, args, queries: launch_queries(b, item), origin: [zero; 3], extents: [zero; 3], cells, carried: Vec::new() };
+    let mut group = Group {
+        item,
+        layout,
+        frame,
+        args,
+        queries: launch_queries(b, item),
+        origin: [zero; 3],
+        extents: [zero; 3],
+        cells,
+        carried: Vec::new(),
+    };
     group.each_group(b, |group, b| {
         let blocks: Vec<_> = regions.regions.iter().map(|_| b.func.add_block()).collect();
         let end = b.func.add_block();
@@ -101,7 +122,8 @@ fn param(b: &Builder, param: Param) -> Value {
 fn dispatch(b: &mut Builder, cells: Value, next: &[usize], target: impl Fn(usize) -> Block) {
     let chosen = b.load(Type::I64, cells, PRIVATE);
     for &number in next.iter().skip(1) {
-        let (is_next, other) = (b.compare_const(CompareOp::Eq, chosen, number as u64), b.func.add_block());
+        let (is_next, other) =
+            (b.compare_const(CompareOp::Eq, chosen, number as u64), b.func.add_block());
         b.branch(is_next, target(number), other);
         b.block = other;
     }
@@ -110,9 +132,17 @@ fn dispatch(b: &mut Builder, cells: Value, next: &[usize], target: impl Fn(usize
 
 fn launch_queries(b: &mut Builder, item: &Item) -> FxHashMap<(Query, u8), Value> {
     let facts = item.context.facts;
-    let groups = facts.global_size.zip(facts.local_size).map(|(global, local)| [0, 1, 2].map(|axis| global[axis].div_ceil(local[axis])));
+    let groups = facts
+        .global_size
+        .zip(facts.local_size)
+        .map(|(global, local)| [0, 1, 2].map(|axis| global[axis].div_ceil(local[axis])));
     let fields = [
-        (Query::GlobalOffset, offset_of!(Launch, global_offset), 3, facts.zero_offset.then_some([0; 3])),
+        (
+            Query::GlobalOffset,
+            offset_of!(Launch, global_offset),
+            3,
+            facts.zero_offset.then_some([0; 3]),
+        ),
         (Query::GlobalSize, offset_of!(Launch, global_size), 3, facts.global_size),
         (Query::EnqueuedLocalSize, offset_of!(Launch, local_size), 3, facts.local_size),
         (Query::NumGroups, offset_of!(Launch, num_groups), 3, groups),
@@ -124,7 +154,10 @@ fn launch_queries(b: &mut Builder, item: &Item) -> FxHashMap<(Query, u8), Value>
         for axis in 0..count {
             let ty = if query == Query::PrintfBuffer { Type::PTR } else { Type::I64 };
             let address = b.ptr_offset(param(b, Param::Launch), (offset + 8 * axis) as i64);
-            let unused = facts.work_dim.is_some_and(|dims| axis >= dims.into()).then_some((query != Query::GlobalOffset).into());
+            let unused = facts
+                .work_dim
+                .is_some_and(|dims| axis >= dims.into())
+                .then_some((query != Query::GlobalOffset).into());
             let value = match known.map(|known| known[axis]).or(unused) {
                 Some(bits) => b.constant(ty, bits),
                 None => b.load(ty, address, CONSTANT),
@@ -161,7 +194,11 @@ impl Group<'_> {
         let (first, end) = (param(b, Param::First), param(b, Param::End));
         let (zero, one) = (b.constant(Type::I64, 0), b.constant(Type::I64, 1));
         let rest = b.binary(UDiv, first, of(Query::NumGroups, 0));
-        let start = [b.binary(URem, first, of(Query::NumGroups, 0)), b.binary(URem, rest, of(Query::NumGroups, 1)), b.binary(UDiv, rest, of(Query::NumGroups, 1))];
+        let start = [
+            b.binary(URem, first, of(Query::NumGroups, 0)),
+            b.binary(URem, rest, of(Query::NumGroups, 1)),
+            b.binary(UDiv, rest, of(Query::NumGroups, 1)),
+        ];
         let total = b.binary(Sub, end, first);
         let (header, done) = (b.func.add_block(), b.func.add_block());
         b.jump(header, &[total, start[0], start[1], start[2]]);
@@ -174,17 +211,28 @@ impl Group<'_> {
             let enqueued = of(Query::EnqueuedLocalSize, axis);
             let skipped = b.binary(Mul, ids[axis], enqueued);
             self.origin[axis] = b.binary(Add, skipped, of(Query::GlobalOffset, axis));
-            sizes[axis] = if axis == 0 && self.layout.fused { b.binary(Mul, run, enqueued) } else { enqueued };
+            sizes[axis] = if axis == 0 && self.layout.fused {
+                b.binary(Mul, run, enqueued)
+            } else {
+                enqueued
+            };
             if self.item.context.facts.local_size.is_none() {
                 let remaining = b.binary(Sub, of(Query::GlobalSize, axis), skipped);
                 sizes[axis] = b.binary(UMin, sizes[axis], remaining);
             }
-            self.queries.extend([((Query::GroupId, axis as u8), ids[axis]), ((Query::LocalSize, axis as u8), sizes[axis])]);
+            self.queries.extend([
+                ((Query::GroupId, axis as u8), ids[axis]),
+                ((Query::LocalSize, axis as u8), sizes[axis]),
+            ]);
         }
         self.extents = match (self.layout.order, self.layout.extents(self.item.context.facts)[0]) {
             (Order::Axes(axes), _) => axes.map(|axis| sizes[axis]),
             (Order::Linear, Some(items)) => [b.constant(Type::I64, items), one, one],
-            (Order::Linear, None) => [sizes[1..].iter().fold(sizes[0], |items, &size| b.binary(Mul, items, size)), one, one],
+            (Order::Linear, None) => [
+                sizes[1..].iter().fold(sizes[0], |items, &size| b.binary(Mul, items, size)),
+                one,
+                one,
+            ],
         };
         body(self, b);
         let (mut next, mut carry) = (vec![b.binary(Sub, left, run)], run);
@@ -200,13 +248,31 @@ impl Group<'_> {
     }
 
     /// The value of a parameter or a query of `src` for the item at a position.
-    fn leaf(&self, b: &mut Builder, src: &Function, value: Value, [along, row, outer]: [Value; 3]) -> Value {
+    fn leaf(
+        &self,
+        b: &mut Builder,
+        src: &Function,
+        value: Value,
+        [along, row, outer]: [Value; 3],
+    ) -> Value {
         if let Op::Query(query, dimension) = src.op(value) {
-            let (Query::LocalId | Query::GlobalId, Order::Axes(axes)) = (query, self.layout.order) else { return self.queries[&(query, dimension)] };
-            let id = [along, row, outer][axes.iter().position(|&axis| axis == dimension.into()).unwrap_or(0)];
-            return if query == Query::LocalId { id } else { b.binary(BinaryOp::Add, self.origin[usize::from(dimension)], id) };
+            let (Query::LocalId | Query::GlobalId, Order::Axes(axes)) = (query, self.layout.order)
+            else {
+                return self.queries[&(query, dimension)];
+            };
+            let id = [along, row, outer]
+                [axes.iter().position(|&axis| axis == dimension.into()).unwrap_or(0)];
+            return if query == Query::LocalId {
+                id
+            } else {
+                b.binary(BinaryOp::Add, self.origin[usize::from(dimension)], id)
+            };
         }
-        let index = src.blocks[src.entry()].params.iter().position(|&param| param == value).expect("a leaf is a parameter");
+        let index = src.blocks[src.entry()]
+            .params
+            .iter()
+            .position(|&param| param == value)
+            .expect("a leaf is a parameter");
         match self.item.extra_at(index) {
             Some(Extra::Along) => along,
             Some(Extra::Lane) => b.constant(Type::I64, 0),
@@ -219,19 +285,30 @@ impl Group<'_> {
                 let before = b.binary(BinaryOp::Mul, rows, padded);
                 let start = b.ptr_add(param(b, Param::Scratch), before, self.frame.size / width);
                 let frame = b.ptr_add(start, along, self.frame.size / width);
-                b.ptr_offset(frame, if extra == Extra::Saved { self.frame.saved_at as i64 } else { 0 })
+                b.ptr_offset(
+                    frame,
+                    if extra == Extra::Saved { self.frame.saved_at as i64 } else { 0 },
+                )
             }
             Some(Extra::Carried) => self.cells,
             Some(Extra::LocalStart) => param(b, Param::Local),
             Some(Extra::PrivateStart) => param(b, Param::Scratch),
             Some(Extra::PrivateEnd) => param(b, Param::PrivateEnd),
-            None => self.args.get(index).copied().unwrap_or_else(|| self.carried[index - self.args.len() - Extra::ALL.len()]),
+            None => self
+                .args
+                .get(index)
+                .copied()
+                .unwrap_or_else(|| self.carried[index - self.args.len() - Extra::ALL.len()]),
         }
     }
 
     fn each_tile(&self, b: &mut Builder, rows: u16, body: impl FnOnce(&mut Builder, [Value; 3])) {
         count(b, self.extents[2], 1, |b, outer| {
-            count(b, self.extents[1], rows.into(), |b, row| count(b, self.extents[0], self.layout.width.into(), |b, along| body(b, [along, row, outer])));
+            count(b, self.extents[1], rows.into(), |b, row| {
+                count(b, self.extents[0], self.layout.width.into(), |b, along| {
+                    body(b, [along, row, outer])
+                })
+            });
         });
     }
 
@@ -249,33 +326,63 @@ impl Group<'_> {
         let rows = if versioned { self.choose_rows(&func, &flow, machine) } else { 1 };
         report.rows = report.rows.max(rows);
         let among = if rows > 1 { Among::Tile } else { Among::Lanes };
-        let guesses = if versioned { self.item.with_seeds(&self.layout, among, |seeds| speculate::guess(&func, &flow, self.item, seeds)) } else { Guesses::default() };
+        let guesses = if versioned {
+            self.item.with_seeds(&self.layout, among, |seeds| {
+                speculate::guess(&func, &flow, self.item, seeds)
+            })
+        } else {
+            Guesses::default()
+        };
         let tail = self.layout.has_tail(self.item.context.facts);
         let mut slots = FxHashMap::default();
-        let mut emit = |b: &mut Builder, guesses: &Guesses, rows: u16, [along, top, outer]: [Value; 3], report: &mut Report, finish: &dyn Fn(Vectoriser)| {
+        let mut emit = |b: &mut Builder,
+                        guesses: &Guesses,
+                        rows: u16,
+                        [along, top, outer]: [Value; 3],
+                        report: &mut Report,
+                        finish: &dyn Fn(Vectoriser)| {
             let mut leaf = |b: &mut Builder, value: Value, row: usize| match func.op(value) {
-                Op::SlotAddr(slot) => *slots.entry((slot, row)).or_insert_with(|| b.slot("", func.slots[slot].size, func.slots[slot].align)),
+                Op::SlotAddr(slot) => *slots
+                    .entry((slot, row))
+                    .or_insert_with(|| b.slot("", func.slots[slot].size, func.slots[slot].align)),
                 _ => {
                     let row = b.binary_const(BinaryOp::Add, top, row as u64);
                     self.leaf(b, &func, value, [along, row, outer])
                 }
             };
-            self.item.with_seeds(&self.layout, if rows > 1 { Among::Tile } else { Among::Lanes }, |seeds| {
-                let source = Source { func: &func, flow: &flow, seeds, guesses, module: self.item.context.module };
-                finish(Vectoriser::new(b, &source, rows.into(), &mut leaf, machine, report));
-            });
+            self.item.with_seeds(
+                &self.layout,
+                if rows > 1 { Among::Tile } else { Among::Lanes },
+                |seeds| {
+                    let source = Source {
+                        func: &func,
+                        flow: &flow,
+                        seeds,
+                        guesses,
+                        module: self.item.context.module,
+                    };
+                    finish(Vectoriser::new(b, &source, rows.into(), &mut leaf, machine, report));
+                },
+            );
         };
         self.each_tile(b, rows, |b, position @ [along, top, outer]| {
             let remaining = b.binary(BinaryOp::Sub, self.extents[0], along);
             let masked = |vectoriser: Vectoriser| vectoriser.emit(tail.then_some(remaining));
-            let never_full = b.func.as_const(self.extents[0]).is_some_and(|extent| extent < self.layout.width.into());
+            let never_full = b
+                .func
+                .as_const(self.extents[0])
+                .is_some_and(|extent| extent < self.layout.width.into());
             if !versioned || never_full || !tail && guesses.shapes.is_empty() {
                 let none = Guesses::default();
                 return emit(b, &none, rows, position, report, &masked);
             }
             let [fast, general, done] = [(); 3].map(|()| b.func.add_block());
             let width = b.constant(Type::I64, self.layout.width.into());
-            let full = if tail { b.compare(CompareOp::SLe, width, remaining) } else { b.constant(Type::BOOL, 1) };
+            let full = if tail {
+                b.compare(CompareOp::SLe, width, remaining)
+            } else {
+                b.constant(Type::BOOL, 1)
+            };
             b.branch(full, fast, general);
             b.block = fast;
             emit(b, &guesses, rows, position, report, &|vectoriser| vectoriser.emit_or(general));
@@ -284,7 +391,14 @@ impl Group<'_> {
             let row_count = b.constant(Type::I64, rows.into());
             count(b, row_count, 1, |b, row| {
                 let row = b.binary(BinaryOp::Add, top, row);
-                emit(b, &Guesses::default(), 1, [along, row, outer], &mut Report::default(), &masked);
+                emit(
+                    b,
+                    &Guesses::default(),
+                    1,
+                    [along, row, outer],
+                    &mut Report::default(),
+                    &masked,
+                );
             });
             b.jump(done, &[]);
             b.block = done;
@@ -293,22 +407,37 @@ impl Group<'_> {
 
     /// Whether every item does the very same, so that one can stand for all.
     fn is_same_for_all(&self, func: &Function, flow: &Flow) -> bool {
-        let shapes = self.item.with_seeds(&self.layout, Among::Group, |seeds| Shapes::new(func, flow, seeds, &FxHashMap::default()));
+        let shapes = self.item.with_seeds(&self.layout, Among::Group, |seeds| {
+            Shapes::new(func, flow, seeds, &FxHashMap::default())
+        });
         let volatile = |op| matches!(op, Op::Load(mem) | Op::Store(mem) if mem.volatile);
-        func.insts().all(|inst| shapes.of(inst).is_uniform() && !volatile(func.op(inst)) && !func.op(inst).is_sub_group())
-            && func.uses().all(|value| shapes.of(value).is_uniform())
+        func.insts().all(|inst| {
+            shapes.of(inst).is_uniform()
+                && !volatile(func.op(inst))
+                && !func.op(inst).is_sub_group()
+        }) && func.uses().all(|value| shapes.of(value).is_uniform())
     }
 
     fn choose_rows(&self, func: &Function, flow: &Flow, machine: &Machine) -> u16 {
         let facts = self.item.context.facts;
-        let Some(extent) = self.layout.extents(facts)[1].or(facts.local_size.map(|size| size[0])) else { return 1 };
+        let Some(extent) = self.layout.extents(facts)[1].or(facts.local_size.map(|size| size[0]))
+        else {
+            return 1;
+        };
         if extent == 1 || func.insts().any(|inst| func.op(inst).is_sub_group()) {
             return 1;
         }
-        let estimate = |among| self.item.with_seeds(&self.layout, among, |seeds| Estimate::new(func, flow, self.item, seeds));
+        let estimate = |among| {
+            self.item.with_seeds(&self.layout, among, |seeds| {
+                Estimate::new(func, flow, self.item, seeds)
+            })
+        };
         let (tiled, width) = (estimate(Among::Tile), self.layout.width);
         let mut best = (estimate(Among::Lanes).cycles(machine, width, 1), 1);
-        for rows in [2, 4, 8].into_iter().filter(|&rows| extent % u64::from(rows) == 0 && rows * width <= 2 * MOST_LANES) {
+        for rows in [2, 4, 8]
+            .into_iter()
+            .filter(|&rows| extent % u64::from(rows) == 0 && rows * width <= 2 * MOST_LANES)
+        {
             let cycles = tiled.cycles(machine, width, rows);
             if cycles < 0.9 * best.0 && usize::from(rows) * func.size() <= LARGEST_VERSIONED {
                 best = (cycles, rows);

@@ -63,16 +63,27 @@ impl Item<'_> {
     /// Adds the extra parameters, and states the address space of accesses where it is plain.
     pub fn prepare(&self, func: &mut Function) {
         for extra in Extra::ALL {
-            add_param(func, if matches!(extra, Extra::Along | Extra::Lane) { Type::I64 } else { Type::PTR });
+            add_param(
+                func,
+                if matches!(extra, Extra::Along | Extra::Lane) { Type::I64 } else { Type::PTR },
+            );
         }
         edit::rewrite(func, |b, inst| {
-            let known = |space| if space == Space::Generic { self.space_of(&b.func, b.func.args(inst)[0]) } else { space };
+            let known = |space| {
+                if space == Space::Generic {
+                    self.space_of(&b.func, b.func.args(inst)[0])
+                } else {
+                    space
+                }
+            };
             b.func.values[inst].op = match b.func.op(inst) {
                 Op::Load(mem) => Op::Load(Mem { space: known(mem.space), ..mem }),
                 Op::Store(mem) => Op::Store(Mem { space: known(mem.space), ..mem }),
                 Op::Atomic(op, space) => Op::Atomic(op, known(space)),
                 Op::InSpace(space) => return Some(self.in_space(b, space, b.func.args(inst)[0])),
-                Op::Query(Query::MaxSubGroupSize, _) => return Some(b.constant(Type::I64, SUB_GROUP_SIZE.into())),
+                Op::Query(Query::MaxSubGroupSize, _) => {
+                    return Some(b.constant(Type::I64, SUB_GROUP_SIZE.into()));
+                }
                 // One thread runs the whole group, in program order.
                 Op::Fence(Scope::Group) => return Some(inst),
                 op => op,
@@ -83,7 +94,11 @@ impl Item<'_> {
 
     fn space_of(&self, func: &Function, pointer: Value) -> Space {
         let root = root(func, pointer);
-        let arg = func.blocks[func.entry()].params.iter().zip(&self.kernel.args).find(|(param, _)| **param == root);
+        let arg = func.blocks[func.entry()]
+            .params
+            .iter()
+            .zip(&self.kernel.args)
+            .find(|(param, _)| **param == root);
         match (func.op(root), arg.map(|(_, arg)| arg.kind)) {
             (Op::SlotAddr(_), _) => Space::Private,
             (Op::GlobalAddr(id), _) => self.context.module.globals[id].space,
@@ -93,13 +108,15 @@ impl Item<'_> {
     }
 
     fn in_space(&self, b: &mut Builder, space: Space, pointer: Value) -> Value {
-        let [local, private, end] = [Extra::LocalStart, Extra::PrivateStart, Extra::PrivateEnd].map(|extra| self.extra(&b.func, extra));
+        let [local, private, end] = [Extra::LocalStart, Extra::PrivateStart, Extra::PrivateEnd]
+            .map(|extra| self.extra(&b.func, extra));
         let (start, end) = match space {
             Space::Local => (local, b.ptr_offset(local, abi::LOCAL_MEMORY_BYTES as i64)),
             Space::Private => (private, end),
             _ => (local, end),
         };
-        let (above, below) = (b.compare(CompareOp::ULe, start, pointer), b.compare(CompareOp::ULt, pointer, end));
+        let (above, below) =
+            (b.compare(CompareOp::ULe, start, pointer), b.compare(CompareOp::ULt, pointer, end));
         let within = b.binary(BinaryOp::And, above, below);
         if matches!(space, Space::Local | Space::Private) { within } else { b.not(within) }
     }
@@ -107,7 +124,10 @@ impl Item<'_> {
     /// Derives the ids from the linear local id, for lanes that run across the group's rows.
     pub fn linearise_ids(&self, func: &mut Function) {
         edit::rewrite(func, |b, inst| {
-            let Op::Query(query @ (Query::LocalId | Query::GlobalId), dimension) = b.func.op(inst) else { return None };
+            let Op::Query(query @ (Query::LocalId | Query::GlobalId), dimension) = b.func.op(inst)
+            else {
+                return None;
+            };
             let along = self.extra(&b.func, Extra::Along);
             let mut id = b.binary_const(BinaryOp::And, along, 0xffff);
             for earlier in 0..dimension {
@@ -117,7 +137,9 @@ impl Item<'_> {
             let size = b.query(Query::LocalSize, dimension);
             id = b.binary(BinaryOp::URem, id, size);
             if query == Query::GlobalId {
-                let [group, size, offset] = [Query::GroupId, Query::EnqueuedLocalSize, Query::GlobalOffset].map(|query| b.query(query, dimension));
+                let [group, size, offset] =
+                    [Query::GroupId, Query::EnqueuedLocalSize, Query::GlobalOffset]
+                        .map(|query| b.query(query, dimension));
                 let start = b.binary(BinaryOp::Mul, group, size);
                 let start = b.binary(BinaryOp::Add, start, offset);
                 id = b.binary(BinaryOp::Add, start, id);
@@ -127,20 +149,38 @@ impl Item<'_> {
     }
 
     /// Runs `analyse` with the seeds of a shape analysis under `layout`.
-    pub fn with_seeds<T>(&self, layout: &Layout, among: Among, analyse: impl FnOnce(Seeds) -> T) -> T {
+    pub fn with_seeds<T>(
+        &self,
+        layout: &Layout,
+        among: Among,
+        analyse: impl FnOnce(Seeds) -> T,
+    ) -> T {
         let facts = self.context.facts;
         let (rows, zeros) = (among != Among::Lanes, layout.width.trailing_zeros());
         let leaf = |func: &Function, value: Value| match (func.op(value), layout.order) {
-            (Op::Query(query @ (Query::LocalId | Query::GlobalId), dimension), Order::Axes([lanes, row, _])) => {
-                let whole_chunks = facts.local_size.is_some_and(|size| size[lanes] % u64::from(layout.width) == 0);
+            (
+                Op::Query(query @ (Query::LocalId | Query::GlobalId), dimension),
+                Order::Axes([lanes, row, _]),
+            ) => {
+                let whole_chunks =
+                    facts.local_size.is_some_and(|size| size[lanes] % u64::from(layout.width) == 0);
                 match usize::from(dimension) {
-                    axis if axis == lanes && (query == Query::LocalId || whole_chunks && facts.zero_offset) => Shape::strided(1, zeros),
+                    axis if axis == lanes
+                        && (query == Query::LocalId || whole_chunks && facts.zero_offset) =>
+                    {
+                        Shape::strided(1, zeros)
+                    }
                     axis if axis == lanes => Shape::strided(1, 0),
                     axis => Shape::UNIFORM.by_row(among == Among::Group || rows && axis == row),
                 }
             }
             (Op::SlotAddr(_), _) => Shape::UNIFORM.by_row(rows),
-            (Op::Param, _) => match func.blocks[func.entry()].params.iter().position(|&param| param == value).and_then(|index| self.extra_at(index)) {
+            (Op::Param, _) => match func.blocks[func.entry()]
+                .params
+                .iter()
+                .position(|&param| param == value)
+                .and_then(|index| self.extra_at(index))
+            {
                 Some(Extra::Along) => Shape::strided(1, zeros),
                 Some(Extra::Lane) => Shape::strided(1, 64),
                 Some(Extra::Frame | Extra::Saved) => Shape::UNIFORM.by_row(rows),
@@ -153,8 +193,15 @@ impl Item<'_> {
             let shape = leaf(func, value);
             shape.by_row(!shape.is_uniform())
         };
-        let leaf: &dyn Fn(&Function, Value) -> Shape = if among == Among::Group { &group_leaf } else { &leaf };
-        analyse(Seeds { width: layout.width, rows, facts, leaf, is_pure: &|callee| self.pure[callee] })
+        let leaf: &dyn Fn(&Function, Value) -> Shape =
+            if among == Among::Group { &group_leaf } else { &leaf };
+        analyse(Seeds {
+            width: layout.width,
+            rows,
+            facts,
+            leaf,
+            is_pure: &|callee| self.pure[callee],
+        })
     }
 }
 
@@ -165,10 +212,16 @@ pub fn add_param(func: &mut Function, ty: Type) -> Value {
 
 /// Gives the function what shape analysis needs, but for reducible flow.
 pub fn canonicalise(func: &mut Function) -> cfg::Flow {
-    let returns: Vec<_> = cfg::Cfg::new(func).order.into_iter().filter(|&block| matches!(func.blocks[block].exit, Exit::Return(_))).collect();
+    let returns: Vec<_> = cfg::Cfg::new(func)
+        .order
+        .into_iter()
+        .filter(|&block| matches!(func.blocks[block].exit, Exit::Return(_)))
+        .collect();
     if returns.len() > 1 {
         let last = func.add_block();
-        returns.into_iter().for_each(|block| func.blocks[block].exit = Exit::Jump(Edge::new(last, &[])));
+        returns
+            .into_iter()
+            .for_each(|block| func.blocks[block].exit = Exit::Jump(Edge::new(last, &[])));
     }
     loops::canonicalise(func)
 }
@@ -178,11 +231,12 @@ pub fn pure_functions(module: &Module, order: &[FuncId]) -> SecondaryMap<FuncId,
     let mut pure = SecondaryMap::new();
     for &id in order {
         let func = &module.functions[id];
-        pure[id] = func.is_defined() && func.insts().all(|inst| match func.op(inst) {
-            Op::Store(_) => matches!(func.op(root(func, func.args(inst)[0])), Op::SlotAddr(_)),
-            Op::Call(callee) => pure[callee],
-            op => !op.has_effect(),
-        });
+        pure[id] = func.is_defined()
+            && func.insts().all(|inst| match func.op(inst) {
+                Op::Store(_) => matches!(func.op(root(func, func.args(inst)[0])), Op::SlotAddr(_)),
+                Op::Call(callee) => pure[callee],
+                op => !op.has_effect(),
+            });
     }
     pure
 }

@@ -70,12 +70,20 @@ pub struct Lowered {
 pub enum Error {
     #[error(transparent)]
     Optimiser(#[from] cruller_opt::Error),
-    #[error("`{0}` needs {1} bytes of private memory per work-item, and the limit is {MOST_PRIVATE_BYTES}")]
+    #[error(
+        "`{0}` needs {1} bytes of private memory per work-item, and the limit is {MOST_PRIVATE_BYTES}"
+    )]
     PrivateMemory(String, u64),
 }
 
 /// Optimises a kernel and makes its work-group function, for launches that keep `facts`.
-pub fn lower(program: &Module, kernel: &Kernel, facts: &Facts, machine: &Machine, tier: Tier) -> Result<Lowered, Error> {
+pub fn lower(
+    program: &Module,
+    kernel: &Kernel,
+    facts: &Facts,
+    machine: &Machine,
+    tier: Tier,
+) -> Result<Lowered, Error> {
     let (effort, width) = match tier {
         Tier::First => (Effort::Quick, Some(1)),
         Tier::Optimising { width } => (Effort::Full, width),
@@ -89,19 +97,38 @@ pub fn lower(program: &Module, kernel: &Kernel, facts: &Facts, machine: &Machine
     }
     callees.retain(|&id| id != kernel.func && module.functions[id].is_defined());
     let pure = item::pure_functions(&module, &callees);
-    let item = item::Item { kernel, context: Context { module: &module, facts, fused: machine.fused }, pure: &pure };
+    let item = item::Item {
+        kernel,
+        context: Context { module: &module, facts, fused: machine.fused },
+        pure: &pure,
+    };
 
     let mut func = module.functions[kernel.func].clone();
     item.prepare(&mut func);
     let (layout, scalar) = plan::choose(&mut func, &item, machine, width);
     let dimension = if let plan::Order::Axes(axes) = layout.order { Some(axes[0]) } else { None };
-    let mut report = Report { width: layout.width, rows: 1, dimension, fused: layout.fused, scalar, ..Report::default() };
+    let mut report = Report {
+        width: layout.width,
+        rows: 1,
+        dimension,
+        fused: layout.fused,
+        scalar,
+        ..Report::default()
+    };
     let barriers = func.insts().any(|inst| func.op(inst) == Op::Barrier);
-    let frame_align = func.slots.values().map(|slot| slot.align).fold(if layout.width > 1 { 64 } else { 8 }, u64::max);
-    let saved_at = private::run(&mut func, &item, layout.width, barriers).next_multiple_of(frame_align);
+    let frame_align = func
+        .slots
+        .values()
+        .map(|slot| slot.align)
+        .fold(if layout.width > 1 { 64 } else { 8 }, u64::max);
+    let saved_at =
+        private::run(&mut func, &item, layout.width, barriers).next_multiple_of(frame_align);
     item.context.check("private", &func);
     let regions = regions::split(func, &item, &layout, &mut report);
-    let frame = group::Frame { saved_at, size: (saved_at + regions.saved_bytes).next_multiple_of(frame_align) };
+    let frame = group::Frame {
+        saved_at,
+        size: (saved_at + regions.saved_bytes).next_multiple_of(frame_align),
+    };
     let mut group = group::build(&item, layout, regions, frame, machine, &mut report);
     item.context.tidy(&mut group);
     if tier == Tier::First && layout.width > 1 {
@@ -109,7 +136,11 @@ pub fn lower(program: &Module, kernel: &Kernel, facts: &Facts, machine: &Machine
         item.context.tidy(&mut group);
     }
 
-    let places = finish::Places { module: program, data: DataLayout::of(program), local: program.local_layout(kernel.func) };
+    let places = finish::Places {
+        module: program,
+        data: DataLayout::of(program),
+        local: program.local_layout(kernel.func),
+    };
     places.lower(&mut group, true);
     callees.iter().for_each(|&id| places.lower(&mut module.functions[id], false));
     let entry = finish::entry(kernel.func, &group.params);
@@ -117,12 +148,26 @@ pub fn lower(program: &Module, kernel: &Kernel, facts: &Facts, machine: &Machine
     let entry = module.functions.push(entry);
     module.kernels.clear();
     let reached = module.reach([entry]).functions;
-    reached.iter().for_each(|&id| Context { module: &module, facts, fused: machine.fused }.check("finish", &module.functions[id]));
+    reached.iter().for_each(|&id| {
+        Context { module: &module, facts, fused: machine.fused }
+            .check("finish", &module.functions[id])
+    });
 
     let [along, rows, rest] = layout.extents(facts);
     let frames = (|| Some(along?.div_ceil(layout.width.into()) * rows? * rest?))();
-    let needs = Needs { local_bytes: places.local.size, stack_bytes: stack_bytes(&module, &reached), frame_bytes: frame.size, frames };
-    Ok(Lowered { unaliased: (kernel.func, finish::unaliased(program, kernel, facts)), module, entry, needs, report })
+    let needs = Needs {
+        local_bytes: places.local.size,
+        stack_bytes: stack_bytes(&module, &reached),
+        frame_bytes: frame.size,
+        frames,
+    };
+    Ok(Lowered {
+        unaliased: (kernel.func, finish::unaliased(program, kernel, facts)),
+        module,
+        entry,
+        needs,
+        report,
+    })
 }
 
 fn stack_bytes(module: &Module, functions: &[FuncId]) -> u64 {

@@ -34,7 +34,9 @@ impl Layout {
     /// The numbers of items along the lanes, the rows and what is left, where they are fixed.
     pub fn extents(&self, facts: &Facts) -> [Option<u64>; 3] {
         match self.order {
-            Order::Axes(axes) => axes.map(|axis| facts.local_size.map(|size| size[axis]).filter(|_| !self.fused || axis != 0)),
+            Order::Axes(axes) => axes.map(|axis| {
+                facts.local_size.map(|size| size[axis]).filter(|_| !self.fused || axis != 0)
+            }),
             Order::Linear => [facts.local_size.map(|size| size.iter().product()), Some(1), Some(1)],
         }
     }
@@ -42,27 +44,39 @@ impl Layout {
     /// Whether the last chunk of a row may have inactive lanes.
     pub fn has_tail(&self, facts: &Facts) -> bool {
         let unfused = Layout { fused: false, ..*self };
-        self.width > 1 && unfused.extents(facts)[0].is_none_or(|extent| extent % u64::from(self.width) != 0)
+        self.width > 1
+            && unfused.extents(facts)[0].is_none_or(|extent| extent % u64::from(self.width) != 0)
     }
 }
 
 /// Chooses a layout, and prepares `func` for it.
-pub fn choose(func: &mut Function, item: &Item, machine: &Machine, width: Option<u16>) -> (Layout, Option<Scalar>) {
+pub fn choose(
+    func: &mut Function,
+    item: &Item,
+    machine: &Machine,
+    width: Option<u16>,
+) -> (Layout, Option<Scalar>) {
     let facts = item.context.facts;
-    let has = |test: &dyn Fn(Op) -> bool| func.insts().chain(func.uses()).any(|value| test(func.op(value)));
+    let has = |test: &dyn Fn(Op) -> bool| {
+        func.insts().chain(func.uses()).any(|value| test(func.op(value)))
+    };
     let sub_groups = has(&Op::is_sub_group);
     let local_args = item.kernel.args.iter().any(|arg| arg.kind == ArgKind::Pointer(Space::Local));
-    let fused = !(sub_groups || local_args || has(&|op| match op {
-        Op::Barrier | Op::Query(Query::LocalId | Query::GroupId | Query::LocalSize, 0) => true,
-        Op::GlobalAddr(id) => item.context.module.globals[id].space == Space::Local,
-        _ => false,
-    }));
+    let fused = !(sub_groups
+        || local_args
+        || has(&|op| match op {
+            Op::Barrier | Op::Query(Query::LocalId | Query::GroupId | Query::LocalSize, 0) => true,
+            Op::GlobalAddr(id) => item.context.module.globals[id].space == Space::Local,
+            _ => false,
+        }));
     let scalar = Layout { width: 1, order: Order::Axes([0, 1, 2]), fused };
     if sub_groups {
         if !Flow::new(func).loops.reducible {
             loops::make_reducible(func);
         }
-        let whole_rows = facts.local_size.is_some_and(|size| size[0] % u64::from(SUB_GROUP_SIZE) == 0 || size[1..] == [1, 1]);
+        let whole_rows = facts
+            .local_size
+            .is_some_and(|size| size[0] % u64::from(SUB_GROUP_SIZE) == 0 || size[1..] == [1, 1]);
         let order = if whole_rows { scalar.order } else { Order::Linear };
         return (prepared(func, item, Layout { width: SUB_GROUP_SIZE as u16, order, fused }), None);
     }
@@ -75,8 +89,15 @@ pub fn choose(func: &mut Function, item: &Item, machine: &Machine, width: Option
     let obstacle = match () {
         () if !flow.loops.reducible => Some(Scalar::Irreducible),
         () if spins(&trial, &flow) => Some(Scalar::SpinLock),
-        () if private_bytes * u64::from(width.unwrap_or(machine.lanes)) > MOST_PRIVATE_BYTES => Some(Scalar::PrivateMemory),
-        () if width.is_none() && facts.local_size == Some([1; 3]) && (!fused || facts.global_size.is_some_and(|size| size[0] == 1)) => Some(Scalar::OneItem),
+        () if private_bytes * u64::from(width.unwrap_or(machine.lanes)) > MOST_PRIVATE_BYTES => {
+            Some(Scalar::PrivateMemory)
+        }
+        () if width.is_none()
+            && facts.local_size == Some([1; 3])
+            && (!fused || facts.global_size.is_some_and(|size| size[0] == 1)) =>
+        {
+            Some(Scalar::OneItem)
+        }
         () => None,
     };
     if obstacle.is_some() {
@@ -90,7 +111,9 @@ pub fn choose(func: &mut Function, item: &Item, machine: &Machine, width: Option
     if let Some(size) = facts.local_size {
         orders.extend((size[1] > 1).then_some(Order::Axes([1, 0, 2])));
         orders.extend((size[2] > 1).then_some(Order::Axes([2, 1, 0])));
-        orders.extend((size[0] < u64::from(machine.lanes) && size[1] * size[2] > 1).then_some(Order::Linear));
+        orders.extend(
+            (size[0] < u64::from(machine.lanes) && size[1] * size[2] > 1).then_some(Order::Linear),
+        );
     }
     for order in orders {
         let layout = Layout { width: machine.lanes, order, fused: fused && order != Order::Linear };
@@ -98,9 +121,13 @@ pub fn choose(func: &mut Function, item: &Item, machine: &Machine, width: Option
         prepared(&mut trial, item, layout);
         crate::private::run(&mut trial, item, layout.width, false);
         let flow = item::canonicalise(&mut trial);
-        let estimate = item.with_seeds(&layout, Among::Lanes, |seeds| cost::Estimate::new(&trial, &flow, item, seeds));
-        let extent = layout.extents(facts)[0].or(facts.global_size.map(|size| size[0]).filter(|_| layout.fused));
-        let (cost, width) = estimate.best_width(machine, extent, MOST_PRIVATE_BYTES / private_bytes.max(1));
+        let estimate = item.with_seeds(&layout, Among::Lanes, |seeds| {
+            cost::Estimate::new(&trial, &flow, item, seeds)
+        });
+        let extent = layout.extents(facts)[0]
+            .or(facts.global_size.map(|size| size[0]).filter(|_| layout.fused));
+        let (cost, width) =
+            estimate.best_width(machine, extent, MOST_PRIVATE_BYTES / private_bytes.max(1));
         // A later order must be clearly better, since programs lay data out for the first.
         if cost < best.0 * if order == scalar.order || best.1.width == 1 { 1.0 } else { 0.85 } {
             best = (cost, Layout { width, ..layout });
@@ -123,19 +150,28 @@ fn spins(func: &Function, flow: &Flow) -> bool {
     flow.loops.loops.iter().enumerate().any(|(index, data)| {
         let insts = || data.blocks.iter().flat_map(|&block| &func.blocks[block].insts).copied();
         // Swapping a value for what was last seen there always lets some lane through.
-        let retries = |inst| matches!(func.op(inst), Op::Atomic(AtomicOp::CompareExchange, _)) && func.as_const(func.args(inst)[1]).is_none();
+        let retries = |inst| {
+            matches!(func.op(inst), Op::Atomic(AtomicOp::CompareExchange, _))
+                && func.as_const(func.args(inst)[1]).is_none()
+        };
         let watches = |inst| match func.op(inst) {
             Op::Atomic(..) => true,
             Op::Load(mem) => mem.volatile && mem.space != Space::Private,
             _ => false,
         };
-        let locks = |inst| matches!(func.op(inst), Op::Atomic(AtomicOp::CompareExchange | AtomicOp::Exchange, _)) && !retries(inst);
+        let locks = |inst| {
+            matches!(func.op(inst), Op::Atomic(AtomicOp::CompareExchange | AtomicOp::Exchange, _))
+                && !retries(inst)
+        };
         if !insts().any(watches) || insts().any(retries) && !insts().any(locks) {
             return false;
         }
         let mut seen = SecondaryMap::<Value, bool>::new();
-        insts().for_each(|inst| seen[inst] = watches(inst) || func.args(inst).iter().any(|&arg| seen[arg]));
+        insts().for_each(|inst| {
+            seen[inst] = watches(inst) || func.args(inst).iter().any(|&arg| seen[arg])
+        });
         let passes_on = |block: Block| func.blocks[block].exit.uses().any(|value| seen[value]);
-        !loops::exits(func, flow, index).is_empty() && data.blocks.iter().any(|&block| passes_on(block))
+        !loops::exits(func, flow, index).is_empty()
+            && data.blocks.iter().any(|&block| passes_on(block))
     })
 }

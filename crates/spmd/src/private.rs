@@ -45,12 +45,20 @@ impl Survey {
             for &inst in &block.insts {
                 match (func.op(inst), func.args(inst)) {
                     (Op::PtrAdd(_), &[base, _]) => flows.push((inst, base)),
-                    (Op::Select, &[_, yes, no]) if func.ty(inst).is_ptr() => flows.extend([(inst, yes), (inst, no)]),
+                    (Op::Select, &[_, yes, no]) if func.ty(inst).is_ptr() => {
+                        flows.extend([(inst, yes), (inst, no)])
+                    }
                     _ => {}
                 }
             }
-            let passed = block.exit.edges().iter().flat_map(|edge| func.blocks[edge.to].params.iter().zip(&edge.args));
-            flows.extend(passed.map(|(&param, &arg)| (param, arg)).filter(|flow| func.ty(flow.0).is_ptr()));
+            let passed = block
+                .exit
+                .edges()
+                .iter()
+                .flat_map(|edge| func.blocks[edge.to].params.iter().zip(&edge.args));
+            flows.extend(
+                passed.map(|(&param, &arg)| (param, arg)).filter(|flow| func.ty(flow.0).is_ptr()),
+            );
         }
         let mut changed = true;
         while std::mem::take(&mut changed) {
@@ -73,14 +81,19 @@ impl Survey {
 
     fn note(&mut self, func: &Function, inst: Value) {
         let args = func.args(inst);
-        for (index, slot) in args.iter().enumerate().filter_map(|(index, &arg)| Some((index, self.owners[arg]?))) {
+        for (index, slot) in
+            args.iter().enumerate().filter_map(|(index, &arg)| Some((index, self.owners[arg]?)))
+        {
             match (func.op(inst), index) {
                 (Op::PtrAdd(_) | Op::Select, _) => {}
-                (Op::Compare(_), _) if self.owners[args[0]] == self.owners[args[1]] => self.uses[slot].merges = true,
+                (Op::Compare(_), _) if self.owners[args[0]] == self.owners[args[1]] => {
+                    self.uses[slot].merges = true
+                }
                 (Op::Load(mem) | Op::Store(mem), 0) => {
                     let size = func.ty(*args.get(1).unwrap_or(&inst)).size();
                     self.uses[slot].sizes |= size;
-                    self.uses[slot].escapes |= u64::from(mem.align).min(func.slots[slot].align) < size;
+                    self.uses[slot].escapes |=
+                        u64::from(mem.align).min(func.slots[slot].align) < size;
                 }
                 _ => self.uses[slot].escapes = true,
             }
@@ -97,12 +110,17 @@ pub fn run(func: &mut Function, item: &Item, width: u16, in_frame: bool) -> u64 
     let (survey, width) = (Survey::new(func), u64::from(width));
     let element = |slot: Slot| survey.uses[slot].element().filter(|_| width > 1);
     let (lane, frame) = (item.extra(func, Extra::Lane), item.extra(func, Extra::Frame));
-    let owner = |pointer: Value| survey.owners[pointer].and_then(|slot| Some((survey.uses[slot], element(slot)?)));
+    let owner = |pointer: Value| {
+        survey.owners[pointer].and_then(|slot| Some((survey.uses[slot], element(slot)?)))
+    };
     edit::rewrite(func, |b, inst| {
         match (b.func.op(inst), b.func.args(inst).first().and_then(|&pointer| owner(pointer))) {
-            (Op::PtrAdd(scale), Some((uses, element))) if uses.sizes <= element => b.func.values[inst].op = Op::PtrAdd(scale.wrapping_mul(width)),
+            (Op::PtrAdd(scale), Some((uses, element))) if uses.sizes <= element => {
+                b.func.values[inst].op = Op::PtrAdd(scale.wrapping_mul(width))
+            }
             (Op::Load(_) | Op::Store(_), Some((uses, element))) if uses.sizes > element => {
-                b.func.values[inst].args[0] = within_element(b, b.func.args(inst)[0], element, width);
+                b.func.values[inst].args[0] =
+                    within_element(b, b.func.args(inst)[0], element, width);
             }
             _ => {}
         }
@@ -130,7 +148,9 @@ pub fn run(func: &mut Function, item: &Item, width: u16, in_frame: bool) -> u64 
     });
     func.blocks[Block::new(0)].insts.extend(body);
     let old = func.values.iter().take(old_values);
-    let moved: Vec<_> = old.map(|(_, inst)| if let Op::SlotAddr(slot) = inst.op { starts[slot] } else { None }).collect();
+    let moved: Vec<_> = old
+        .map(|(_, inst)| if let Op::SlotAddr(slot) = inst.op { starts[slot] } else { None })
+        .collect();
     func.map_uses(|value| moved.get(value.index()).copied().flatten().unwrap_or(value));
     frame_bytes
 }
@@ -148,7 +168,9 @@ fn within_element(b: &mut Builder, mut pointer: Value, element: u64, width: u64)
         pointer = base;
     }
     whole.push((b.binary_const(BinaryOp::AShr, part, element.ilog2().into()), element));
-    let start = whole.into_iter().fold(pointer, |pointer, (index, scale)| b.ptr_add(pointer, index, scale.wrapping_mul(width)));
+    let start = whole.into_iter().fold(pointer, |pointer, (index, scale)| {
+        b.ptr_add(pointer, index, scale.wrapping_mul(width))
+    });
     let rest = b.binary_const(BinaryOp::And, part, element - 1);
     b.ptr_add(start, rest, 1)
 }

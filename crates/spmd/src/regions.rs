@@ -63,12 +63,19 @@ pub fn split(mut func: Function, item: &Item, layout: &Layout, report: &mut Repo
         return Regions { regions: vec![Region { func, next: vec![0] }], ..Regions::default() };
     }
     let flow = item::canonicalise(&mut func);
-    let analyse = |among| item.with_seeds(layout, among, |seeds| Shapes::new(&func, &flow, seeds, &FxHashMap::default()));
+    let analyse = |among| {
+        item.with_seeds(layout, among, |seeds| {
+            Shapes::new(&func, &flow, seeds, &FxHashMap::default())
+        })
+    };
     let shapes = flow.loops.reducible.then(|| (analyse(Among::Group), analyse(Among::Lanes)));
-    let keeps = choose_keeps(&func, &flow, shapes.as_ref().map(|(group, lanes)| (group, lanes)), layout);
+    let keeps =
+        choose_keeps(&func, &flow, shapes.as_ref().map(|(group, lanes)| (group, lanes)), layout);
     find_live(&func, &flow, &mut cuts, &keeps);
     // Returning before a barrier that others reach is not allowed, but GPUs put up with it.
-    let may_drop_out = shapes.is_none_or(|(group, _)| group.partial.iter().any(|&(block, _)| cuts.iter().any(|cut| cut.before == block)));
+    let may_drop_out = shapes.is_none_or(|(group, _)| {
+        group.partial.iter().any(|&(block, _)| cuts.iter().any(|cut| cut.before == block))
+    });
     let mut variables = SecondaryMap::<Value, Option<Variable>>::new();
     for &value in cuts.iter().flat_map(|cut| &cut.live) {
         if variables[value].is_none() {
@@ -105,7 +112,8 @@ fn isolate_barriers(func: &mut Function) -> Vec<Cut> {
     }
     let continue_in_new = |func: &mut Function, block: Block| {
         let next = func.add_block();
-        func.blocks[next].exit = std::mem::replace(&mut func.blocks[block].exit, Exit::Jump(Edge::new(next, &[])));
+        func.blocks[next].exit =
+            std::mem::replace(&mut func.blocks[block].exit, Exit::Jump(Edge::new(next, &[])));
         func.blocks[next].exit_loc = func.blocks[block].exit_loc;
         next
     };
@@ -129,16 +137,26 @@ fn isolate_barriers(func: &mut Function) -> Vec<Cut> {
 }
 
 /// How each value would be kept. The function's parameters and floating values need nothing.
-fn choose_keeps(func: &Function, flow: &Flow, shapes: Option<(&Shapes, &Shapes)>, layout: &Layout) -> SecondaryMap<Value, Option<Keep>> {
+fn choose_keeps(
+    func: &Function,
+    flow: &Flow,
+    shapes: Option<(&Shapes, &Shapes)>,
+    layout: &Layout,
+) -> SecondaryMap<Value, Option<Keep>> {
     let mut keeps = SecondaryMap::<Value, Option<Keep>>::new();
     let mut costs = SecondaryMap::<Value, u32>::new();
     for data in flow.cfg.order[1..].iter().map(|&block| &func.blocks[block]) {
         for &value in data.params.iter().chain(&data.insts) {
             let Inst { op, ty, ref args, .. } = func.values[value];
             let slow = matches!(op, Op::Binary(BinaryOp::FDiv) | Op::Unary(UnaryOp::Sqrt));
-            let cost = args.iter().map(|&arg| costs[arg]).sum::<u32>() + if slow { RECOMPUTE_LIMIT / 2 } else { 1 };
-            let available = args.iter().all(|&arg| matches!(keeps[arg], None | Some(Keep::Recompute | Keep::Carry)));
-            let stride = shapes.and_then(|(_, lanes)| lanes.of(value).stride).filter(|stride| layout.width > 1 && (stride.exact || ty.is_ptr()));
+            let cost = args.iter().map(|&arg| costs[arg]).sum::<u32>()
+                + if slow { RECOMPUTE_LIMIT / 2 } else { 1 };
+            let available = args
+                .iter()
+                .all(|&arg| matches!(keeps[arg], None | Some(Keep::Recompute | Keep::Carry)));
+            let stride = shapes
+                .and_then(|(_, lanes)| lanes.of(value).stride)
+                .filter(|stride| layout.width > 1 && (stride.exact || ty.is_ptr()));
             keeps[value] = Some(if op.is_pure() && available && cost <= RECOMPUTE_LIMIT {
                 costs[value] = cost;
                 Keep::Recompute
@@ -153,15 +171,24 @@ fn choose_keeps(func: &Function, flow: &Flow, shapes: Option<(&Shapes, &Shapes)>
 }
 
 /// Lists the values that are live across each cut, and those that recomputing them needs.
-fn find_live(func: &Function, flow: &Flow, cuts: &mut [Cut], keeps: &SecondaryMap<Value, Option<Keep>>) {
+fn find_live(
+    func: &Function,
+    flow: &Flow,
+    cuts: &mut [Cut],
+    keeps: &SecondaryMap<Value, Option<Keep>>,
+) {
     let homes = cfg::homes(func, &flow.cfg);
     let mut cut_before = SecondaryMap::<Block, Option<usize>>::new();
     cuts.iter().enumerate().for_each(|(index, cut)| cut_before[cut.after] = Some(index));
     let mut uses = Vec::new();
     for &block in &flow.cfg.order {
         let data = &func.blocks[block];
-        let used = data.insts.iter().flat_map(|&inst| func.args(inst)).copied().chain(data.exit.uses());
-        uses.extend(used.filter(|&value| keeps[value].is_some() && homes[value] != Some(block)).map(|value| (value, block)));
+        let used =
+            data.insts.iter().flat_map(|&inst| func.args(inst)).copied().chain(data.exit.uses());
+        uses.extend(
+            used.filter(|&value| keeps[value].is_some() && homes[value] != Some(block))
+                .map(|value| (value, block)),
+        );
     }
     uses.sort_unstable();
     let mut live_in = SecondaryMap::<Block, Option<Value>>::new();
@@ -200,7 +227,12 @@ fn webs(func: &Function, cfg: &Cfg) -> Vec<usize> {
     }
     let mut parents: Vec<_> = (0..func.values.len()).collect();
     for edge in cfg.order.iter().flat_map(|&block| func.blocks[block].exit.edges()) {
-        for (param, arg) in func.blocks[edge.to].params.iter().zip(&edge.args).filter(|pair| !func.op(*pair.1).is_floating()) {
+        for (param, arg) in func.blocks[edge.to]
+            .params
+            .iter()
+            .zip(&edge.args)
+            .filter(|pair| !func.op(*pair.1).is_floating())
+        {
             let joined = find(&mut parents, param.index());
             parents[joined] = find(&mut parents, arg.index());
         }
@@ -230,7 +262,10 @@ impl Cutter<'_> {
         let running = may_drop_out.then(|| self.allocate(Type::I32, Keep::EachLane));
         let mark = |this: &mut Self, state| {
             running.inspect(|&area| {
-                let (address, state) = (this.address(Type::I32, Keep::EachLane, area), this.b.constant(Type::I32, state));
+                let (address, state) = (
+                    this.address(Type::I32, Keep::EachLane, area),
+                    this.b.constant(Type::I32, state),
+                );
                 this.b.store(address, state, MEM);
             })
         };
@@ -244,7 +279,10 @@ impl Cutter<'_> {
             let kept = self.assign_areas(cut);
             (self.b.block, self.b.loc) = (cut.before, self.b.func.blocks[cut.before].exit_loc);
             kept.iter().for_each(|&(value, keep, area)| self.save(value, keep, area));
-            let (cell, next) = (self.item.extra(&self.b.func, Extra::Carried), self.b.constant(Type::I64, number as u64));
+            let (cell, next) = (
+                self.item.extra(&self.b.func, Extra::Carried),
+                self.b.constant(Type::I64, number as u64),
+            );
             self.b.store(cell, next, MEM);
             mark(self, 1);
             self.b.ret(&[]);
@@ -252,7 +290,10 @@ impl Cutter<'_> {
 
             self.b.block = self.b.func.add_block();
             starts.push(self.b.block);
-            let mut restored = kept.iter().map(|&(value, keep, area)| (value, self.restore(value, keep, area))).collect();
+            let mut restored = kept
+                .iter()
+                .map(|&(value, keep, area)| (value, self.restore(value, keep, area)))
+                .collect();
             for &value in &cut.live {
                 let restored = self.recompute(value, &mut restored);
                 self.variables[value].inspect(|variable| variable.set(&mut self.b, restored));
@@ -263,7 +304,11 @@ impl Cutter<'_> {
             self.b.func.blocks[entry].exit = Exit::Jump(Edge::new(start, &[]));
             let whole = &self.b.func;
             let order = Cfg::new(whole).order;
-            let mut next: Vec<_> = order.iter().filter(|&&block| whole.blocks[block].exit.edges().is_empty()).map(|&block| ends[block]).collect();
+            let mut next: Vec<_> = order
+                .iter()
+                .filter(|&&block| whole.blocks[block].exit.edges().is_empty())
+                .map(|&block| ends[block])
+                .collect();
             next.sort_unstable();
             next.dedup();
             let mut func = Function::declare(&whole.name, &whole.params, &[], Linkage::Internal);
@@ -278,7 +323,8 @@ impl Cutter<'_> {
         let Some(area) = running else { return self.b.jump(after, &[]) };
         let address = self.address(Type::I32, Keep::EachLane, area);
         let state = self.b.load(Type::I32, address, MEM);
-        let (is_running, done) = (self.b.compare_const(CompareOp::Ne, state, 0), self.b.func.add_block());
+        let (is_running, done) =
+            (self.b.compare_const(CompareOp::Ne, state, 0), self.b.func.add_block());
         self.b.branch(is_running, after, done);
     }
 
@@ -286,10 +332,20 @@ impl Cutter<'_> {
         let mut counts = FxHashMap::<(usize, Keep), usize>::default();
         let mut kept = Vec::new();
         for &value in &cut.live {
-            let Some(keep) = self.keeps[value].filter(|&keep| keep != Keep::Recompute) else { continue };
+            let Some(keep) = self.keeps[value].filter(|&keep| keep != Keep::Recompute) else {
+                continue;
+            };
             let web = self.webs[value.index()];
-            let key = (web, keep, *counts.entry((web, keep)).and_modify(|count| *count += 1).or_default());
-            let area = self.areas.get(&key).copied().unwrap_or_else(|| self.allocate(self.stored_type(value), keep));
+            let key = (
+                web,
+                keep,
+                *counts.entry((web, keep)).and_modify(|count| *count += 1).or_default(),
+            );
+            let area = self
+                .areas
+                .get(&key)
+                .copied()
+                .unwrap_or_else(|| self.allocate(self.stored_type(value), keep));
             self.areas.insert(key, area);
             kept.push((value, keep, area));
         }
@@ -313,7 +369,8 @@ impl Cutter<'_> {
     }
 
     fn address(&mut self, ty: Type, keep: Keep, area: u64) -> Value {
-        let [lane, saved, carried] = [Extra::Lane, Extra::Saved, Extra::Carried].map(|extra| self.item.extra(&self.b.func, extra));
+        let [lane, saved, carried] = [Extra::Lane, Extra::Saved, Extra::Carried]
+            .map(|extra| self.item.extra(&self.b.func, extra));
         let start = match keep {
             Keep::Carry => return self.b.ptr_offset(carried, 8 * area as i64),
             Keep::EachLane => self.b.ptr_add(saved, lane, ty.size()),
@@ -355,15 +412,25 @@ impl Cutter<'_> {
     fn restore(&mut self, value: Value, keep: Keep, area: u64) -> Value {
         let ty = self.stored_type(value);
         let address = self.address(ty, keep, area);
-        let mut stored = if keep == Keep::Carry { self.carried_param(&self.b.func, area) } else { self.b.load(ty, address, MEM) };
+        let mut stored = if keep == Keep::Carry {
+            self.carried_param(&self.b.func, area)
+        } else {
+            self.b.load(ty, address, MEM)
+        };
         if let Keep::FirstLane(step) = keep {
             stored = self.shift(stored, step);
         }
-        if self.b.ty(value).is_bool() { self.b.compare_const(CompareOp::Ne, stored, 0) } else { stored }
+        if self.b.ty(value).is_bool() {
+            self.b.compare_const(CompareOp::Ne, stored, 0)
+        } else {
+            stored
+        }
     }
 
     fn recompute(&mut self, value: Value, restored: &mut FxHashMap<Value, Value>) -> Value {
-        if let Some(known) = restored.get(&value).copied().or(self.keeps[value].is_none().then_some(value)) {
+        if let Some(known) =
+            restored.get(&value).copied().or(self.keeps[value].is_none().then_some(value))
+        {
             return known;
         }
         let Inst { op, ty, args, loc } = self.original[value].clone();
@@ -374,13 +441,20 @@ impl Cutter<'_> {
 
     /// Drops the saves that write back what was restored from the same place.
     fn drop_idle_saves(&self, func: &mut Function) {
-        let [saved, carried] = [Extra::Saved, Extra::Carried].map(|extra| self.item.extra(func, extra));
+        let [saved, carried] =
+            [Extra::Saved, Extra::Carried].map(|extra| self.item.extra(func, extra));
         edit::rewrite(func, |b, inst| {
-            let (Op::Store(_), &[address, value]) = (b.func.op(inst), b.func.args(inst)) else { return None };
+            let (Op::Store(_), &[address, value]) = (b.func.op(inst), b.func.args(inst)) else {
+                return None;
+            };
             let idle = match split_offset(&b.func, address) {
-                (base, offset @ 8..) if base == carried => value == self.carried_param(&b.func, offset as u64 / 8),
+                (base, offset @ 8..) if base == carried => {
+                    value == self.carried_param(&b.func, offset as u64 / 8)
+                }
                 place => {
-                    root(&b.func, address) == saved && b.func.op(value).is_load() && split_offset(&b.func, b.func.args(value)[0]) == place
+                    root(&b.func, address) == saved
+                        && b.func.op(value).is_load()
+                        && split_offset(&b.func, b.func.args(value)[0]) == place
                 }
             };
             idle.then_some(inst)

@@ -7,11 +7,20 @@ use std::fmt;
 /// A finding at one place in the source.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Note {
-    Uniform { store: bool },
-    Consecutive { store: bool },
-    Strided { store: bool, bytes: i64 },
+    Uniform {
+        store: bool,
+    },
+    Consecutive {
+        store: bool,
+    },
+    Strided {
+        store: bool,
+        bytes: i64,
+    },
     /// Consecutive or not, as a test at run time finds.
-    Tested { store: bool },
+    Tested {
+        store: bool,
+    },
     Gather,
     Scatter,
     UniformBranch,
@@ -23,7 +32,9 @@ pub enum Note {
     SerialAtomic,
     SerialCall,
     /// With the number of values that each item saves.
-    Barrier { saved: usize },
+    Barrier {
+        saved: usize,
+    },
 }
 
 /// Why a kernel runs one work-item at a time.
@@ -63,7 +74,15 @@ impl Report {
 impl Note {
     /// Whether it is a likely cause of slowness.
     pub fn is_costly(self) -> bool {
-        matches!(self, Note::Gather | Note::Scatter | Note::DivergentLoop | Note::SerialAtomic | Note::SerialCall | Note::Strided { .. })
+        matches!(
+            self,
+            Note::Gather
+                | Note::Scatter
+                | Note::DivergentLoop
+                | Note::SerialAtomic
+                | Note::SerialCall
+                | Note::Strided { .. }
+        )
     }
 }
 
@@ -71,20 +90,36 @@ impl fmt::Display for Note {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let access = |store: bool| if store { "store" } else { "load" };
         match *self {
-            Note::Uniform { store } => write!(f, "uniform {}: one address for all lanes", access(store)),
+            Note::Uniform { store } => {
+                write!(f, "uniform {}: one address for all lanes", access(store))
+            }
             Note::Consecutive { store } => write!(f, "consecutive {}", access(store)),
-            Note::Strided { store, bytes } => write!(f, "strided {}: lanes are {bytes} bytes apart", access(store)),
-            Note::Tested { store } => write!(f, "{} that is tested for being consecutive each time", access(store)),
+            Note::Strided { store, bytes } => {
+                write!(f, "strided {}: lanes are {bytes} bytes apart", access(store))
+            }
+            Note::Tested { store } => {
+                write!(f, "{} that is tested for being consecutive each time", access(store))
+            }
             Note::Gather => f.write_str("gather: each lane loads from its own address"),
             Note::Scatter => f.write_str("scatter: each lane stores to its own address"),
             Note::UniformBranch => f.write_str("uniform branch"),
-            Note::GuessedBranch => f.write_str("branch that needs a mask only where its lanes disagree"),
+            Note::GuessedBranch => {
+                f.write_str("branch that needs a mask only where its lanes disagree")
+            }
             Note::DivergentBranch => f.write_str("divergent branch: both sides run, under masks"),
-            Note::DivergentLoop => f.write_str("divergent loop: it runs until its slowest lane is done"),
+            Note::DivergentLoop => {
+                f.write_str("divergent loop: it runs until its slowest lane is done")
+            }
             Note::CombinedAtomic => f.write_str("atomic on one address, combined for all lanes"),
             Note::SerialAtomic => f.write_str("atomic that runs one lane at a time"),
-            Note::SerialCall => f.write_str("call that is not inlined, and runs one lane at a time"),
-            Note::Barrier { saved } => write!(f, "barrier: each work-item saves {saved} value{}", if saved == 1 { "" } else { "s" }),
+            Note::SerialCall => {
+                f.write_str("call that is not inlined, and runs one lane at a time")
+            }
+            Note::Barrier { saved } => write!(
+                f,
+                "barrier: each work-item saves {saved} value{}",
+                if saved == 1 { "" } else { "s" }
+            ),
         }
     }
 }
@@ -94,10 +129,16 @@ impl fmt::Display for Scalar {
         f.write_str(match self {
             Scalar::Requested => "that width was asked for",
             Scalar::Irreducible => "a `goto` enters a loop in the middle",
-            Scalar::SpinLock => "a loop waits for another work-item, which would deadlock in lockstep",
+            Scalar::SpinLock => {
+                "a loop waits for another work-item, which would deadlock in lockstep"
+            }
             Scalar::OneItem => "a group has one work-item",
-            Scalar::PrivateMemory => "its private variables are too large to have one copy per lane",
-            Scalar::Cheaper => "its gathers, scatters, atomics or calls would cost more than vectors save",
+            Scalar::PrivateMemory => {
+                "its private variables are too large to have one copy per lane"
+            }
+            Scalar::Cheaper => {
+                "its gathers, scatters, atomics or calls would cost more than vectors save"
+            }
         })
     }
 }

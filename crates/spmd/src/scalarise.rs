@@ -16,7 +16,9 @@ pub fn scalarise(src: &Function) -> Function {
     for &block in &order[1..] {
         blocks[block] = s.b.func.add_block();
         for &param in &src.blocks[block].params {
-            s.lanes[param] = (0..src.ty(param).lanes).map(|_| s.b.func.add_param(blocks[block], src.ty(param).lane())).collect();
+            s.lanes[param] = (0..src.ty(param).lanes)
+                .map(|_| s.b.func.add_param(blocks[block], src.ty(param).lane()))
+                .collect();
         }
     }
     for block in order {
@@ -25,9 +27,16 @@ pub fn scalarise(src: &Function) -> Function {
             s.lanes[inst] = s.inst(inst);
         }
         let mut exit = src.blocks[block].exit.clone();
-        let passed: Vec<Values> = exit.edges().iter().map(|edge| edge.args.iter().flat_map(|&arg| s.of(arg)).collect()).collect();
+        let passed: Vec<Values> = exit
+            .edges()
+            .iter()
+            .map(|edge| edge.args.iter().flat_map(|&arg| s.of(arg)).collect())
+            .collect();
         exit.map_uses(|value| s.of(value)[0]);
-        exit.edges_mut().iter_mut().zip(passed).for_each(|(edge, args)| *edge = Edge { to: blocks[edge.to], args });
+        exit.edges_mut()
+            .iter_mut()
+            .zip(passed)
+            .for_each(|(edge, args)| *edge = Edge { to: blocks[edge.to], args });
         s.b.exit(exit);
     }
     s.b.func
@@ -42,7 +51,11 @@ struct Scalariser<'a> {
 impl Scalariser<'_> {
     fn of(&mut self, value: Value) -> Vec<Value> {
         let Inst { op, ty, .. } = self.src.values[value];
-        if op.is_floating() { vec![self.b.func.floating(op, ty.lane()); ty.lanes.into()] } else { self.lanes[value].clone() }
+        if op.is_floating() {
+            vec![self.b.func.floating(op, ty.lane()); ty.lanes.into()]
+        } else {
+            self.lanes[value].clone()
+        }
     }
 
     fn inst(&mut self, inst: Value) -> Vec<Value> {
@@ -54,9 +67,14 @@ impl Scalariser<'_> {
             Op::Splat => vec![args[0][0]; count],
             Op::Permute => {
                 let both = args[..2].concat();
-                args[2..].iter().map(|pick| both[self.b.func.as_const(pick[0]).unwrap_or(0) as usize]).collect()
+                args[2..]
+                    .iter()
+                    .map(|pick| both[self.b.func.as_const(pick[0]).unwrap_or(0) as usize])
+                    .collect()
             }
-            Op::Extract | Op::Lookup => args[1].iter().map(|&lane| self.pick(&args[0], lane)).collect(),
+            Op::Extract | Op::Lookup => {
+                args[1].iter().map(|&lane| self.pick(&args[0], lane)).collect()
+            }
             Op::MaskBits => {
                 let zero = self.b.constant(ty, 0);
                 vec![(0..).zip(&args[0]).fold(zero, |bits, (lane, &truth)| {
@@ -71,11 +89,16 @@ impl Scalariser<'_> {
             }
             Op::Store(mem) | Op::MaskedStore(mem) | Op::Scatter(mem) => {
                 let addresses = self.addresses(&args[0], args.get(2), self.b.ty(args[1][0]), count);
-                addresses.into_iter().zip(&args[1]).for_each(|(address, &value)| self.b.store(address, value, mem));
+                addresses
+                    .into_iter()
+                    .zip(&args[1])
+                    .for_each(|(address, &value)| self.b.store(address, value, mem));
                 Vec::new()
             }
             _ => {
-                let lane = |lane: usize| args.iter().map(|arg| arg[lane.min(arg.len() - 1)]).collect::<Values>();
+                let lane = |lane: usize| {
+                    args.iter().map(|arg| arg[lane.min(arg.len() - 1)]).collect::<Values>()
+                };
                 (0..count).map(|at| self.b.inst(op, ty.lane(), &lane(at))).collect()
             }
         }
@@ -93,12 +116,25 @@ impl Scalariser<'_> {
     }
 
     /// Each lane's address. An inactive lane gets that of a cleared variable.
-    fn addresses(&mut self, pointers: &[Value], mask: Option<&Vec<Value>>, ty: Type, count: usize) -> Vec<Value> {
+    fn addresses(
+        &mut self,
+        pointers: &[Value],
+        mask: Option<&Vec<Value>>,
+        ty: Type,
+        count: usize,
+    ) -> Vec<Value> {
         let mut addresses = pointers.to_vec();
-        addresses.extend((pointers.len()..count).map(|lane| self.b.ptr_offset(pointers[0], lane as i64 * ty.size() as i64)));
+        addresses.extend(
+            (pointers.len()..count)
+                .map(|lane| self.b.ptr_offset(pointers[0], lane as i64 * ty.size() as i64)),
+        );
         let Some(mask) = mask else { return addresses };
         let (spare, zero) = (self.b.slot("", 8, 8), self.b.constant(Type::I64, 0));
         self.b.store(spare, zero, Mem::new(Space::Private, 8));
-        addresses.into_iter().zip(mask).map(|(address, &active)| self.b.select(active, address, spare)).collect()
+        addresses
+            .into_iter()
+            .zip(mask)
+            .map(|(address, &active)| self.b.select(active, address, spare))
+            .collect()
     }
 }

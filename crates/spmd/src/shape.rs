@@ -70,7 +70,11 @@ impl Shape {
 
     fn join(self, other: Shape) -> Shape {
         let both = self.stride.zip(other.stride).filter(|(a, b)| a.step == b.step);
-        let stride = both.map(|(a, b)| Stride { step: a.step, zeros: a.zeros.min(b.zeros), exact: a.exact && b.exact });
+        let stride = both.map(|(a, b)| Stride {
+            step: a.step,
+            zeros: a.zeros.min(b.zeros),
+            exact: a.exact && b.exact,
+        });
         Shape { stride, rows: self.rows || other.rows }
     }
 }
@@ -104,15 +108,24 @@ pub struct Shapes {
 
 impl Shapes {
     /// `assumed` are shapes that the caller has checked at run time.
-    pub fn new(func: &Function, flow: &Flow, seeds: Seeds, assumed: &FxHashMap<Value, Shape>) -> Shapes {
+    pub fn new(
+        func: &Function,
+        flow: &Flow,
+        seeds: Seeds,
+        assumed: &FxHashMap<Value, Shape>,
+    ) -> Shapes {
         let mut shapes = Shapes::of_leaves(func, seeds);
         shapes.divergent_loop = vec![false; flow.loops.loops.len()];
         let mut changed = true;
         while std::mem::take(&mut changed) {
             for &block in &flow.cfg.order {
                 let data = &func.blocks[block];
-                for (index, &param) in data.params.iter().enumerate().filter(|_| block != func.entry()) {
-                    let edges = flow.cfg.preds[block].iter().map(|&(pred, edge)| &func.blocks[pred].exit.edges()[edge]);
+                for (index, &param) in
+                    data.params.iter().enumerate().filter(|_| block != func.entry())
+                {
+                    let edges = flow.cfg.preds[block]
+                        .iter()
+                        .map(|&(pred, edge)| &func.blocks[pred].exit.edges()[edge]);
                     let passed = edges.filter_map(|edge| shapes.values[edge.args[index]]);
                     let mixed = shapes.mixes[block].then_some(Shape::VARYING.by_row(seeds.rows));
                     let old = shapes.values[param];
@@ -120,14 +133,23 @@ impl Shapes {
                     changed |= old.is_some() && old != shapes.values[param];
                 }
                 for &inst in &data.insts {
-                    let shape = assumed.get(&inst).copied().unwrap_or_else(|| shapes.infer(func, inst, seeds));
+                    let shape = assumed
+                        .get(&inst)
+                        .copied()
+                        .unwrap_or_else(|| shapes.infer(func, inst, seeds));
                     changed |= shapes.values[inst].replace(shape) != Some(shape);
                 }
                 if let Exit::Branch(condition, edges) = &data.exit
                     && !shapes.of(*condition).is_uniform()
                     && !std::mem::replace(&mut shapes.divergent_branch[block], true)
                 {
-                    shapes.spread(func, flow, block, flow.loops.of(block), edges.iter().map(|edge| edge.to).collect());
+                    shapes.spread(
+                        func,
+                        flow,
+                        block,
+                        flow.loops.of(block),
+                        edges.iter().map(|edge| edge.to).collect(),
+                    );
                     changed = true;
                 }
             }
@@ -164,7 +186,14 @@ impl Shapes {
     /// Follows the lanes that part at `origin` for `targets`, until they meet again or the
     /// iteration of the loop `level` ends. Each path carries a label, and a block reached by
     /// two labels is a mixing one.
-    fn spread(&mut self, func: &Function, flow: &Flow, origin: Block, level: Option<usize>, targets: Vec<Block>) {
+    fn spread(
+        &mut self,
+        func: &Function,
+        flow: &Flow,
+        origin: Block,
+        level: Option<usize>,
+        targets: Vec<Block>,
+    ) {
         let mut frontier = BTreeMap::new();
         let mut left = false;
         let mut arrivals: Vec<_> = targets.into_iter().zip(flow.cfg.order.len()..).collect();
@@ -184,13 +213,20 @@ impl Shapes {
             }
             let block = flow.cfg.order[position];
             self.partial.push((block, origin));
-            let onwards = func.blocks[block].exit.edges().iter().filter(|edge| !flow.cfg.retreats(block, edge.to));
+            let onwards = func.blocks[block]
+                .exit
+                .edges()
+                .iter()
+                .filter(|edge| !flow.cfg.retreats(block, edge.to));
             arrivals.extend(onwards.map(|edge| (edge.to, label)));
         }
         if let Some(index) = level.filter(|_| left)
             && !std::mem::replace(&mut self.divergent_loop[index], true)
         {
-            let targets: Vec<_> = exits(func, flow, index).iter().map(|&(from, edge)| func.blocks[from].exit.edges()[edge].to).collect();
+            let targets: Vec<_> = exits(func, flow, index)
+                .iter()
+                .map(|&(from, edge)| func.blocks[from].exit.edges()[edge].to)
+                .collect();
             targets.iter().for_each(|&target| self.mixes[target] = true);
             let data = &flow.loops.loops[index];
             self.spread(func, flow, data.header, data.parent, targets);
@@ -205,21 +241,35 @@ impl Shapes {
         let scalar = args.iter().all(|&arg| self.of(arg).is_scalar());
         let stride = match op {
             Op::Query(..) => return (seeds.leaf)(func, inst),
-            Op::Call(callee) if !(seeds.is_pure)(callee) => return Shape::VARYING.by_row(seeds.rows),
+            Op::Call(callee) if !(seeds.is_pure)(callee) => {
+                return Shape::VARYING.by_row(seeds.rows);
+            }
             Op::Atomic(..) => return Shape::VARYING.by_row(seeds.rows),
             Op::SubGroupBallot => return Shape::UNIFORM.by_row(seeds.rows),
-            Op::SubGroupShuffle if arg(0).is_scalar() || arg(1).is_scalar() => return Shape::UNIFORM.by_row(seeds.rows),
+            Op::SubGroupShuffle if arg(0).is_scalar() || arg(1).is_scalar() => {
+                return Shape::UNIFORM.by_row(seeds.rows);
+            }
             Op::Load(_) if arg(0).step() == Some(0) => Shape::UNIFORM.stride,
             Op::Select if arg(0).is_scalar() => arg(1).join(arg(2)).stride,
-            Op::Binary(op) if ty.is_int() => arg(0).stride.zip(arg(1).stride).and_then(|(a, b)| binary(op, ty, a, b, func.as_signed(args[1]), seeds.width)),
-            Op::Cast(op) => arg(0).stride.and_then(|a| cast(op, func.ty(args[0]), ty, a, seeds.width)),
+            Op::Binary(op) if ty.is_int() => arg(0)
+                .stride
+                .zip(arg(1).stride)
+                .and_then(|(a, b)| binary(op, ty, a, b, func.as_signed(args[1]), seeds.width)),
+            Op::Cast(op) => {
+                arg(0).stride.and_then(|a| cast(op, func.ty(args[0]), ty, a, seeds.width))
+            }
             Op::PtrAdd(scale) => arg(0).stride.zip(arg(1).stride).and_then(|(base, index)| {
                 let step = base.step.wrapping_add(index.step.wrapping_mul(scale as i64));
-                (index.exact || indices_are_small(seeds.facts, scale)).then_some(Stride { step, zeros: 0, exact: base.exact && index.exact })
+                (index.exact || indices_are_small(seeds.facts, scale)).then_some(Stride {
+                    step,
+                    zeros: 0,
+                    exact: base.exact && index.exact,
+                })
             }),
             _ => None,
         };
-        let stride = stride.filter(|stride| stride.exact || stride.step.unsigned_abs() < LARGEST_INEXACT_STRIDE);
+        let stride = stride
+            .filter(|stride| stride.exact || stride.step.unsigned_abs() < LARGEST_INEXACT_STRIDE);
         Shape { stride: stride.or(Shape::UNIFORM.stride.filter(|_| scalar)), rows }
     }
 }
@@ -230,7 +280,14 @@ fn block_bits(a: Stride, width: u16) -> Option<u32> {
     Some(64 - span.leading_zeros()).filter(|&bits| a.exact && bits <= a.zeros)
 }
 
-fn binary(op: BinaryOp, ty: Type, a: Stride, b: Stride, constant: Option<i64>, width: u16) -> Option<Stride> {
+fn binary(
+    op: BinaryOp,
+    ty: Type,
+    a: Stride,
+    b: Stride,
+    constant: Option<i64>,
+    width: u16,
+) -> Option<Stride> {
     use BinaryOp::*;
     let exact = a.exact && b.exact;
     // Whether the lanes differ only below this bit.
@@ -245,7 +302,11 @@ fn binary(op: BinaryOp, ty: Type, a: Stride, b: Stride, constant: Option<i64>, w
             (a.step << count, a.zeros + count)
         }
         (Or | Xor, _) if exact && b.step == 0 && below(b.zeros) => (a.step, a.zeros.min(b.zeros)),
-        (Or | Xor, _) if exact && a.step == 0 && block_bits(b, width).is_some_and(|bits| bits <= a.zeros) => (b.step, a.zeros.min(b.zeros)),
+        (Or | Xor, _)
+            if exact && a.step == 0 && block_bits(b, width).is_some_and(|bits| bits <= a.zeros) =>
+        {
+            (b.step, a.zeros.min(b.zeros))
+        }
         (And, Some(mask)) if below(mask.trailing_ones()) => (a.step, a.zeros),
         (And, _) if exact && b.step == 0 && below(b.zeros) => (0, a.zeros.max(b.zeros)),
         (LShr | AShr, Some(count)) if below(count as u32 % ty.bits()) => (0, 0),
@@ -259,7 +320,11 @@ fn binary(op: BinaryOp, ty: Type, a: Stride, b: Stride, constant: Option<i64>, w
 fn cast(op: CastOp, from: Type, to: Type, a: Stride, width: u16) -> Option<Stride> {
     match op {
         CastOp::Trunc => Some(Stride { step: to.signed(a.step as u64), exact: true, ..a }),
-        CastOp::ZExt | CastOp::SExt if block_bits(a, width).is_some_and(|bits| bits < from.bits()) => Some(a),
+        CastOp::ZExt | CastOp::SExt
+            if block_bits(a, width).is_some_and(|bits| bits < from.bits()) =>
+        {
+            Some(a)
+        }
         CastOp::ZExt | CastOp::SExt if from == Type::I32 => Some(Stride { exact: false, ..a }),
         CastOp::Bitcast if a.exact && (from.is_ptr() || to.is_ptr()) => Some(a),
         _ => None,

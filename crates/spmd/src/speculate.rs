@@ -43,9 +43,14 @@ impl Likely {
         use BinaryOp::*;
         let args = func.args(inst);
         let step = |index: usize| self.step(shapes, args[index]);
-        let either = |a: i64, b: i64| (a == b || a == 0 || b == 0).then_some(if a == 0 { b } else { a });
+        let either =
+            |a: i64, b: i64| (a == b || a == 0 || b == 0).then_some(if a == 0 { b } else { a });
         match func.op(inst) {
-            Op::Cast(CastOp::Trunc | CastOp::ZExt | CastOp::SExt) | Op::Load(_) if step(0)? == 0 => Some(0),
+            Op::Cast(CastOp::Trunc | CastOp::ZExt | CastOp::SExt) | Op::Load(_)
+                if step(0)? == 0 =>
+            {
+                Some(0)
+            }
             Op::Cast(CastOp::Trunc | CastOp::ZExt | CastOp::SExt) => step(0),
             Op::Compare(_) => step(0).and(step(1)).map(|_| 0),
             Op::Select if step(0)? == 0 => either(step(1)?, step(2)?),
@@ -65,7 +70,9 @@ impl Likely {
                     (Shl, Some(count @ 0..32)) => a.checked_mul(1 << count),
                     (And, Some(mask)) if mask.trailing_ones() >= run.ilog2() => Some(a),
                     (And, Some(mask)) => (mask.trailing_zeros() >= run.ilog2()).then_some(0),
-                    (And, None) if a == 0 || b == 0 => Some(if is_low_mask(func, args[usize::from(b == 0)]) { a + b } else { 0 }),
+                    (And, None) if a == 0 || b == 0 => {
+                        Some(if is_low_mask(func, args[usize::from(b == 0)]) { a + b } else { 0 })
+                    }
                     (UDiv | SDiv | URem | SRem, Some(divisor)) if divisor < run => None,
                     (LShr | AShr, Some(count)) if count < run.ilog2().into() => None,
                     (URem | SRem, _) if b == 0 => Some(a),
@@ -106,7 +113,8 @@ fn roles(func: &Function, flow: &Flow) -> SecondaryMap<Value, Role> {
                 let is_index = matches!(op, Op::PtrAdd(_)) && index == 1;
                 roles[arg].steers |= role.steers && func.ty(arg).is_bool();
                 roles[arg].addresses |= is_index || role.addresses && op.is_pure();
-                roles[arg].indexes |= is_index || role.indexes && matches!(op, Op::Cast(CastOp::ZExt | CastOp::SExt));
+                roles[arg].indexes |=
+                    is_index || role.indexes && matches!(op, Op::Cast(CastOp::ZExt | CastOp::SExt));
             }
         }
     }
@@ -126,7 +134,9 @@ pub fn guess(func: &Function, flow: &Flow, item: &Item, seeds: Seeds) -> Guesses
         for &inst in &func.blocks[block].insts {
             let (op, args) = (func.op(inst), func.args(inst));
             untouched &= block == func.entry() && !op.has_effect();
-            if !(op.is_pure() || op.is_load() && untouched) || !args.iter().all(|&arg| early[arg] || func.op(arg).is_floating()) {
+            if !(op.is_pure() || op.is_load() && untouched)
+                || !args.iter().all(|&arg| early[arg] || func.op(arg).is_floating())
+            {
                 continue;
             }
             early[inst] = true;
@@ -135,13 +145,27 @@ pub fn guess(func: &Function, flow: &Flow, item: &Item, seeds: Seeds) -> Guesses
             shapes.set(inst, shape);
             likely.0[inst] = likely.infer(func, &shapes, inst, seeds.width.into());
             // Whether an item is still running is such a flag.
-            let saved_flag = || func.op(args[0]).is_load() && root(func, func.args(args[0])[0]) == saved && func.as_const(args[1]) == Some(0);
+            let saved_flag = || {
+                func.op(args[0]).is_load()
+                    && root(func, func.args(args[0])[0]) == saved
+                    && func.as_const(args[1]) == Some(0)
+            };
             let (role, step) = (roles[inst], likely.step(&shapes, inst));
             let guess = match op {
-                Op::Compare(_) if role.steers && !shape.is_uniform() && (step == Some(0) || saved_flag()) => Some(Shape::UNIFORM),
+                Op::Compare(_)
+                    if role.steers && !shape.is_uniform() && (step == Some(0) || saved_flag()) =>
+                {
+                    Some(Shape::UNIFORM)
+                }
                 _ if shape.stride.is_some() || !func.ty(inst).is_int() => None,
-                Op::Binary(BinaryOp::SMin | BinaryOp::SMax | BinaryOp::UMin | BinaryOp::UMax) if role.addresses => step.map(|step| Shape::strided(step, 0).by_row(shape.rows)),
-                _ => step.filter(|_| role.indexes).map(|step| Shape::strided(step, 0).by_row(shape.rows)),
+                Op::Binary(BinaryOp::SMin | BinaryOp::SMax | BinaryOp::UMin | BinaryOp::UMax)
+                    if role.addresses =>
+                {
+                    step.map(|step| Shape::strided(step, 0).by_row(shape.rows))
+                }
+                _ => step
+                    .filter(|_| role.indexes)
+                    .map(|step| Shape::strided(step, 0).by_row(shape.rows)),
             };
             if let Some(guess) = guess.filter(|_| guesses.shapes.len() < MOST_GUESSES) {
                 guesses.shapes.insert(inst, guess);

@@ -38,14 +38,20 @@ impl Writer<'_> {
 
     /// A cast of LLVM's, unless the value has the type already.
     pub fn convert(&mut self, name: &str, to: Type, a: &Operand) -> Operand {
-        if a.ty == to { a.clone() } else { self.define(to, format_args!("{name} {a} to {}", type_name(to))) }
+        if a.ty == to {
+            a.clone()
+        } else {
+            self.define(to, format_args!("{name} {a} to {}", type_name(to)))
+        }
     }
 
     pub(super) fn unary(&mut self, op: UnaryOp, a: &Operand) -> Operand {
         let zero_is_poison = constant(Type::BOOL, 0);
         match op {
             UnaryOp::FNeg => self.define(a.ty, format_args!("fneg {a}")),
-            UnaryOp::FAbs | UnaryOp::Sqrt | UnaryOp::Floor | UnaryOp::Ceil | UnaryOp::Rint => self.intrinsic(op.name(), &[a]),
+            UnaryOp::FAbs | UnaryOp::Sqrt | UnaryOp::Floor | UnaryOp::Ceil | UnaryOp::Rint => {
+                self.intrinsic(op.name(), &[a])
+            }
             UnaryOp::FTrunc => self.intrinsic("trunc", &[a]),
             UnaryOp::Clz => self.intrinsic("ctlz", &[a, &zero_is_poison]),
             UnaryOp::Ctz => self.intrinsic("cttz", &[a, &zero_is_poison]),
@@ -54,11 +60,19 @@ impl Writer<'_> {
     }
 
     /// `known` is the value of `b`, if that is constant.
-    pub(super) fn binary(&mut self, op: BinaryOp, a: &Operand, b: &Operand, known: Option<i64>) -> Operand {
+    pub(super) fn binary(
+        &mut self,
+        op: BinaryOp,
+        a: &Operand,
+        b: &Operand,
+        known: Option<i64>,
+    ) -> Operand {
         use BinaryOp::*;
         let (ty, bits) = (a.ty, u64::from(a.ty.bits()));
         match op {
-            Add | Sub | Mul | And | Or | Xor | FAdd | FSub | FMul | FDiv => self.simple(op.name(), a, b),
+            Add | Sub | Mul | And | Or | Xor | FAdd | FSub | FMul | FDiv => {
+                self.simple(op.name(), a, b)
+            }
             SMin | SMax | UMin | UMax | CopySign => self.intrinsic(op.name(), &[a, b]),
             Rotl => self.intrinsic("fshl", &[a, a, b]),
             Shl | LShr | AShr => {
@@ -68,12 +82,16 @@ impl Writer<'_> {
                 };
                 self.simple(op.name(), a, &count)
             }
-            SDiv | SRem | UDiv | URem if known.is_some_and(|divisor| divisor > 0) => self.simple(op.name(), a, b),
+            SDiv | SRem | UDiv | URem if known.is_some_and(|divisor| divisor > 0) => {
+                self.simple(op.name(), a, b)
+            }
             SDiv | SRem | UDiv | URem => self.divide(op, a, b),
             SMulHi | UMulHi => {
-                let (extend, double) = (if op == SMulHi { "sext" } else { "zext" }, format!("i{}", 2 * bits));
+                let (extend, double) =
+                    (if op == SMulHi { "sext" } else { "zext" }, format!("i{}", 2 * bits));
                 let wide = vector_of(ty.lanes, &double);
-                let [a, b, count] = [a, b, &constant(ty, bits)].map(|x| self.define(ty, format_args!("{extend} {x} to {wide}")).name);
+                let [a, b, count] = [a, b, &constant(ty, bits)]
+                    .map(|x| self.define(ty, format_args!("{extend} {x} to {wide}")).name);
                 let product = self.define(ty, format_args!("mul {wide} {a}, {b}")).name;
                 let high = self.define(ty, format_args!("lshr {wide} {product}, {count}")).name;
                 self.define(ty, format_args!("trunc {wide} {high} to {}", type_name(ty)))
@@ -96,7 +114,8 @@ impl Writer<'_> {
         }
         // There is no vector integer division, but a float with enough digits gives the same.
         let real = if ty.bits() == 32 { Type::F64 } else { Type::F32 }.with_lanes(ty.lanes);
-        let [x, y] = [a, &b].map(|x| self.convert(if signed { "sitofp" } else { "uitofp" }, real, x));
+        let [x, y] =
+            [a, &b].map(|x| self.convert(if signed { "sitofp" } else { "uitofp" }, real, x));
         let quotient = self.simple("fdiv", &x, &y);
         let quotient = self.convert(if signed { "fptosi" } else { "fptoui" }, ty, &quotient);
         if matches!(op, BinaryOp::SDiv | BinaryOp::UDiv) {
@@ -160,7 +179,8 @@ impl Writer<'_> {
             let lanes: Vec<_> = lanes.collect();
             return self.insert(to, &lanes);
         }
-        let (first, second) = if op == CastOp::HalfToFloat { ("bitcast", "fpext") } else { ("fptrunc", "bitcast") };
+        let (first, second) =
+            if op == CastOp::HalfToFloat { ("bitcast", "fpext") } else { ("fptrunc", "bitcast") };
         let half = vector_of(to.lanes, "half");
         let between = self.define(to, format_args!("{first} {a} to {half}")).name;
         self.define(to, format_args!("{second} {half} {between} to {}", type_name(to)))

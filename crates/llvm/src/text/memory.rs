@@ -8,29 +8,52 @@ impl Writer<'_> {
         let Inst { op, ty, .. } = func.values[inst];
         let (name, unaligned) = (type_name(ty), constant(Type::I32, 1));
         // Programs cast pointers freely, which costs nothing on a CPU if no alignment is claimed.
-        let align = |mem: Mem, ty: Type| if self.dialect == Dialect::Gpu { u64::from(mem.align).max(1) } else { ty.size().min(1) };
+        let align = |mem: Mem, ty: Type| {
+            if self.dialect == Dialect::Gpu {
+                u64::from(mem.align).max(1)
+            } else {
+                ty.size().min(1)
+            }
+        };
         let volatile = |mem: Mem| if mem.volatile { "volatile " } else { "" };
         match op {
             Op::PtrAdd(scale) => self.address(func, inst, scale, x),
             Op::Load(mem) => {
                 let align = align(mem, ty);
-                let loaded = self.define(ty, format_args!("load {}{name}, {}, align {align}", volatile(mem), x[0]));
+                let loaded = self.define(
+                    ty,
+                    format_args!("load {}{name}, {}, align {align}", volatile(mem), x[0]),
+                );
                 // LLVM would take what comes from an unset variable for any value at each use.
-                let maybe_unset = matches!(mem.space, Space::Private | Space::Generic) && !func.slots.is_empty();
+                let maybe_unset =
+                    matches!(mem.space, Space::Private | Space::Generic) && !func.slots.is_empty();
                 if maybe_unset { self.define(ty, format_args!("freeze {loaded}")) } else { loaded }
             }
             Op::Store(mem) => {
                 let align = align(mem, x[1].ty);
-                self.line(format_args!("  store {}{}, {}, align {align}", volatile(mem), x[1], x[0]));
+                self.line(format_args!(
+                    "  store {}{}, {}, align {align}",
+                    volatile(mem),
+                    x[1],
+                    x[0]
+                ));
                 constant(ty, 0)
             }
             Op::MaskedLoad(_) | Op::Gather(_) => {
                 let kind = if x[0].ty.is_vector() { "gather" } else { "load" };
-                self.external(ty, &format!("llvm.masked.{kind}.{}.{}", suffix(ty), suffix(x[0].ty)), &[&x[0], &unaligned, &x[1], &constant(ty, 0)])
+                self.external(
+                    ty,
+                    &format!("llvm.masked.{kind}.{}.{}", suffix(ty), suffix(x[0].ty)),
+                    &[&x[0], &unaligned, &x[1], &constant(ty, 0)],
+                )
             }
             Op::MaskedStore(_) | Op::Scatter(_) => {
                 let kind = if x[0].ty.is_vector() { "scatter" } else { "store" };
-                self.external(ty, &format!("llvm.masked.{kind}.{}.{}", suffix(x[1].ty), suffix(x[0].ty)), &[&x[1], &x[0], &unaligned, &x[2]])
+                self.external(
+                    ty,
+                    &format!("llvm.masked.{kind}.{}.{}", suffix(x[1].ty), suffix(x[0].ty)),
+                    &[&x[1], &x[0], &unaligned, &x[2]],
+                )
             }
             Op::Atomic(op, _) => self.atomic(op, ty, x),
             Op::Fence(_) => {
@@ -43,24 +66,37 @@ impl Writer<'_> {
 
     /// Keeps a scalar base and 32-bit indices in sight, which is what a gather instruction takes.
     fn address(&mut self, func: &Function, inst: Value, scale: u64, x: &[Operand]) -> Operand {
-        let inner = |at: usize, op| (x[0].ty.is_vector() && func.op(func.args(inst)[at]) == op).then(|| func.args(func.args(inst)[at])[0]);
+        let inner = |at: usize, op| {
+            (x[0].ty.is_vector() && func.op(func.args(inst)[at]) == op)
+                .then(|| func.args(func.args(inst)[at])[0])
+        };
         let base = inner(0, Op::Splat).map_or(x[0].clone(), |base| self.value(func, base));
         if scale > u32::MAX.into() {
             let offset = self.simple("mul", &x[1], &constant(x[1].ty, scale));
             return self.define(x[0].ty, format_args!("getelementptr i8, {base}, {offset}"));
         }
-        let index = inner(1, Op::Cast(CastOp::SExt)).map_or(x[1].clone(), |index| self.value(func, index));
+        let index =
+            inner(1, Op::Cast(CastOp::SExt)).map_or(x[1].clone(), |index| self.value(func, index));
         self.define(x[0].ty, format_args!("getelementptr [{scale} x i8], {base}, {index}"))
     }
 
     fn atomic(&mut self, op: AtomicOp, ty: Type, x: &[Operand]) -> Operand {
         let (name, size) = (type_name(ty), ty.size());
-        let load = |this: &mut Self| this.define(ty, format_args!("load atomic volatile {name}, {} monotonic, align {size}", x[0]));
+        let load = |this: &mut Self| {
+            this.define(
+                ty,
+                format_args!("load atomic volatile {name}, {} monotonic, align {size}", x[0]),
+            )
+        };
         let (kind, already) = match op {
             AtomicOp::Load => return load(self),
             AtomicOp::CompareExchange => {
-                let pair = self.define(ty, format_args!("cmpxchg volatile {} monotonic monotonic, align {size}", list(x)));
-                return self.define(ty, format_args!("extractvalue {{{name}, i1}} {}, 0", pair.name));
+                let pair = self.define(
+                    ty,
+                    format_args!("cmpxchg volatile {} monotonic monotonic, align {size}", list(x)),
+                );
+                return self
+                    .define(ty, format_args!("extractvalue {{{name}, i1}} {}, 0", pair.name));
             }
             AtomicOp::Exchange => ("xchg", None),
             AtomicOp::SMin => ("min", Some("icmp sle")),
@@ -69,8 +105,12 @@ impl Writer<'_> {
             AtomicOp::UMax => ("umax", Some("icmp uge")),
             _ => (op.name().trim_start_matches("atomic_"), None),
         };
-        let update = |this: &mut Self| this.define(ty, format_args!("atomicrmw {kind} {} monotonic, align {size}", list(x)));
-        let Some(already) = already.filter(|_| self.dialect != Dialect::Gpu) else { return update(self) };
+        let update = |this: &mut Self| {
+            this.define(ty, format_args!("atomicrmw {kind} {} monotonic, align {size}", list(x)))
+        };
+        let Some(already) = already.filter(|_| self.dialect != Dialect::Gpu) else {
+            return update(self);
+        };
         // A minimum or maximum seldom changes anything, and a load does not take the cache line
         // from the other cores.
         let seen = load(self);
@@ -80,6 +120,9 @@ impl Writer<'_> {
         let old = update(self);
         self.line(format_args!("  br label %{label}.done\n{label}.done:"));
         self.label = format!("{label}.done");
-        self.define(ty, format_args!("phi {name} [{}, %{before}], [{}, %{label}]", seen.name, old.name))
+        self.define(
+            ty,
+            format_args!("phi {name} [{}, %{before}], [{}, %{label}]", seen.name, old.name),
+        )
     }
 }

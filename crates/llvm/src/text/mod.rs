@@ -14,7 +14,10 @@ use std::fmt::{self, Write};
 pub enum Dialect {
     /// Without `mask_registers`, a vector of `Bool` is kept as 32-bit lanes of all ones or none,
     /// as the processor's comparisons give it.
-    Cpu { mask_registers: bool, converts_half: bool },
+    Cpu {
+        mask_registers: bool,
+        converts_half: bool,
+    },
     Gpu,
 }
 
@@ -59,7 +62,9 @@ pub fn constant(ty: Type, bits: u64) -> Operand {
     let bits = bits & ty.mask();
     let name = match ty.scalar {
         _ if ty.is_vector() && bits == 0 => "zeroinitializer".into(),
-        _ if ty.is_vector() => format!("<{}>", list(vec![constant(ty.lane(), bits); ty.lanes.into()])),
+        _ if ty.is_vector() => {
+            format!("<{}>", list(vec![constant(ty.lane(), bits); ty.lanes.into()]))
+        }
         Scalar::Ptr if bits == 0 => "null".into(),
         Scalar::Ptr => format!("inttoptr (i64 {bits} to ptr)"),
         Scalar::F32 => format!("bitcast (i32 {bits} to float)"),
@@ -96,7 +101,16 @@ pub struct Writer<'a> {
 impl<'a> Writer<'a> {
     pub fn new(module: &'a Module, dialect: Dialect) -> Self {
         let (out, declarations, values, label) = Default::default();
-        Writer { module, dialect, special: &|_, _, _, _| None, out, declarations, temporaries: 0, values, label }
+        Writer {
+            module,
+            dialect,
+            special: &|_, _, _, _| None,
+            out,
+            declarations,
+            temporaries: 0,
+            values,
+            label,
+        }
     }
 
     pub fn line(&mut self, text: fmt::Arguments) {
@@ -123,7 +137,10 @@ impl<'a> Writer<'a> {
     /// Calls a function that the module does not define.
     pub fn external(&mut self, ty: Type, name: &str, args: &[&Operand]) -> Operand {
         let result = type_name(ty);
-        self.declarations.insert(format!("{result} @{name}({})", list(args.iter().map(|arg| type_name(arg.ty)))));
+        self.declarations.insert(format!(
+            "{result} @{name}({})",
+            list(args.iter().map(|arg| type_name(arg.ty)))
+        ));
         self.call(ty, format_args!("{result} @{name}({})", list(args)))
     }
 
@@ -142,17 +159,25 @@ impl<'a> Writer<'a> {
 
     /// The type in which values of a type are kept.
     fn kept(&self, ty: Type) -> Type {
-        let widened = ty.is_bool() && ty.is_vector() && matches!(self.dialect, Dialect::Cpu { mask_registers: false, .. });
+        let widened = ty.is_bool()
+            && ty.is_vector()
+            && matches!(self.dialect, Dialect::Cpu { mask_registers: false, .. });
         if widened { Type::I32.with_lanes(ty.lanes) } else { ty }
     }
 
     fn kept_value(&self, func: &Function, value: Value) -> Operand {
         let (ty, kept) = (func.ty(value), self.kept(func.ty(value)));
         let name = match func.op(value) {
-            Op::Const(bits) => return constant(kept, if ty == kept { bits } else { bits.wrapping_neg() }),
+            Op::Const(bits) => {
+                return constant(kept, if ty == kept { bits } else { bits.wrapping_neg() });
+            }
             Op::SlotAddr(slot) => format!("%{slot}"),
             Op::GlobalAddr(global) => format!("%{global}"),
-            _ => return self.values[value].clone().unwrap_or_else(|| Operand { ty: kept, name: format!("%{value}") }),
+            _ => {
+                return self.values[value]
+                    .clone()
+                    .unwrap_or_else(|| Operand { ty: kept, name: format!("%{value}") });
+            }
         };
         Operand { ty, name }
     }
@@ -173,18 +198,31 @@ impl<'a> Writer<'a> {
             return;
         }
         let params = func.blocks[func.entry()].params.iter().enumerate().map(|(index, &param)| {
-            format!("{} {}%{param}", type_name(func.ty(param)), if unaliased.contains(&index) { "noalias " } else { "" })
+            format!(
+                "{} {}%{param}",
+                type_name(func.ty(param)),
+                if unaliased.contains(&index) { "noalias " } else { "" }
+            )
         });
-        let (linkage, name) = symbol.map_or(("internal ", id.to_string()), |symbol| ("", symbol.to_owned()));
+        let (linkage, name) =
+            symbol.map_or(("internal ", id.to_string()), |symbol| ("", symbol.to_owned()));
         let cold = if func.inline == Inline::Cold { " cold" } else { "" };
-        self.line(format_args!("define {linkage}{} @{name}({}){cold} #0 {{", results_name(&func.results), list(params)));
+        self.line(format_args!(
+            "define {linkage}{} @{name}({}){cold} #0 {{",
+            results_name(&func.results),
+            list(params)
+        ));
         self.body(func);
     }
 
     /// Writes a function's blocks and its closing brace. Its parameters have their values' names.
     pub fn body(&mut self, func: &Function) {
         for (slot, data) in &func.slots {
-            self.line(format_args!("  %{slot} = alloca [{} x i8], align {}", data.size.max(1), data.align));
+            self.line(format_args!(
+                "  %{slot} = alloca [{} x i8], align {}",
+                data.size.max(1),
+                data.align
+            ));
         }
         self.line(format_args!("  br label %b0"));
         self.values.clear();
@@ -201,23 +239,36 @@ impl<'a> Writer<'a> {
                 self.values[inst] = Some(self.convert("sext", kept, &result));
             }
             let exit = &func.blocks[block].exit;
-            let operands: Vec<_> = exit.operands().iter().map(|&value| self.value(func, value)).collect();
+            let operands: Vec<_> =
+                exit.operands().iter().map(|&value| self.value(func, value)).collect();
             self.exit(exit, &operands);
             for (index, edge) in exit.edges().iter().enumerate() {
                 if index == 1 && edge.to == exit.edges()[0].to {
                     self.label = format!("{block}.else");
                     self.line(format_args!("{block}.else:\n  br label %{}", edge.to));
                 }
-                sources[edge.to].push((self.label.clone(), edge.args.iter().map(|&arg| self.kept_value(func, arg)).collect()));
+                sources[edge.to].push((
+                    self.label.clone(),
+                    edge.args.iter().map(|&arg| self.kept_value(func, arg)).collect(),
+                ));
             }
             bodies.push(std::mem::take(&mut self.out).replace("%SELF", &format!("%{block}")));
         }
         self.out = head;
         for (&block, body) in cfg.order.iter().zip(bodies) {
             self.line(format_args!("{block}:"));
-            for (index, &param) in func.blocks[block].params.iter().enumerate().filter(|_| block != func.entry()) {
-                let incoming = list(sources[block].iter().map(|(label, args)| format!("[{}, %{label}]", args[index].name)));
-                self.line(format_args!("  %{param} = phi {} {incoming}", type_name(self.kept(func.ty(param)))));
+            for (index, &param) in
+                func.blocks[block].params.iter().enumerate().filter(|_| block != func.entry())
+            {
+                let incoming = list(
+                    sources[block]
+                        .iter()
+                        .map(|(label, args)| format!("[{}, %{label}]", args[index].name)),
+                );
+                self.line(format_args!(
+                    "  %{param} = phi {} {incoming}",
+                    type_name(self.kept(func.ty(param)))
+                ));
             }
             self.out += &body;
         }
@@ -236,7 +287,11 @@ impl<'a> Writer<'a> {
             (_, values) => {
                 let ty = results_name(&values.iter().map(|value| value.ty).collect::<Vec<_>>());
                 let whole = (0..).zip(values).fold("undef".to_owned(), |whole, (index, value)| {
-                    self.define(Type::VOID, format_args!("insertvalue {ty} {whole}, {value}, {index}")).name
+                    self.define(
+                        Type::VOID,
+                        format_args!("insertvalue {ty} {whole}, {value}, {index}"),
+                    )
+                    .name
                 });
                 self.line(format_args!("  ret {ty} {whole}"));
             }
@@ -248,7 +303,11 @@ impl<'a> Writer<'a> {
         // These treat a mask alike in either form.
         let as_kept = matches!(op, Op::Binary(_) | Op::Permute);
         let x = args.iter().enumerate().map(|(index, &arg)| {
-            if as_kept || op == Op::Select && index > 0 { self.kept_value(func, arg) } else { self.value(func, arg) }
+            if as_kept || op == Op::Select && index > 0 {
+                self.kept_value(func, arg)
+            } else {
+                self.value(func, arg)
+            }
         });
         let x: Vec<_> = x.collect();
         if let Some(result) = (self.special)(self, func, inst, &x) {
@@ -264,26 +323,51 @@ impl<'a> Writer<'a> {
             Op::Call(id) => {
                 let callee = &self.module.functions[id];
                 if !callee.is_defined() {
-                    let x: Vec<_> = x.iter().map(|arg| if arg.ty.size() < 4 { self.convert("zext", Type::I32, arg) } else { arg.clone() }).collect();
-                    return self.external(callee.results.first().copied().unwrap_or(ty), &callee.name, &x.iter().collect::<Vec<_>>());
+                    let x: Vec<_> = x
+                        .iter()
+                        .map(|arg| {
+                            if arg.ty.size() < 4 {
+                                self.convert("zext", Type::I32, arg)
+                            } else {
+                                arg.clone()
+                            }
+                        })
+                        .collect();
+                    return self.external(
+                        callee.results.first().copied().unwrap_or(ty),
+                        &callee.name,
+                        &x.iter().collect::<Vec<_>>(),
+                    );
                 }
                 // Only the name of a result of several values is used.
-                self.call(callee.results.first().copied().unwrap_or(ty), format_args!("{} @{id}({})", results_name(&callee.results), list(&x)))
+                self.call(
+                    callee.results.first().copied().unwrap_or(ty),
+                    format_args!("{} @{id}({})", results_name(&callee.results), list(&x)),
+                )
             }
             Op::Result(index) => match func.op(args[0]) {
-                Op::Call(id) if self.module.functions[id].results.len() > 1 => {
-                    self.define(ty, format_args!("extractvalue {} {}, {index}", results_name(&self.module.functions[id].results), x[0].name))
-                }
+                Op::Call(id) if self.module.functions[id].results.len() > 1 => self.define(
+                    ty,
+                    format_args!(
+                        "extractvalue {} {}, {index}",
+                        results_name(&self.module.functions[id].results),
+                        x[0].name
+                    ),
+                ),
                 _ => x[0].clone(),
             },
-            Op::Splat | Op::Build | Op::Extract | Op::Permute | Op::Lookup | Op::MaskBits => self.lanes(func, inst, &x),
+            Op::Splat | Op::Build | Op::Extract | Op::Permute | Op::Lookup | Op::MaskBits => {
+                self.lanes(func, inst, &x)
+            }
             _ => self.memory(func, inst, &x),
         }
     }
 
     fn insert(&mut self, ty: Type, lanes: &[Operand]) -> Operand {
         let empty = Operand { ty, name: "undef".into() };
-        (0..).zip(lanes).fold(empty, |vector, (index, lane)| self.define(ty, format_args!("insertelement {vector}, {lane}, i32 {index}")))
+        (0..).zip(lanes).fold(empty, |vector, (index, lane)| {
+            self.define(ty, format_args!("insertelement {vector}, {lane}, i32 {index}"))
+        })
     }
 
     fn extract(&mut self, vector: &Operand, lane: &Operand) -> Operand {
@@ -298,16 +382,29 @@ impl<'a> Writer<'a> {
             Op::Splat => {
                 let scalar = self.convert("sext", self.kept(ty).lane(), &x[0]);
                 let first = self.insert(self.kept(ty), &[scalar]);
-                self.define(first.ty, format_args!("shufflevector {first}, {first}, {picks} zeroinitializer"))
+                self.define(
+                    first.ty,
+                    format_args!("shufflevector {first}, {first}, {picks} zeroinitializer"),
+                )
             }
-            Op::Build if args.iter().all(|&arg| func.as_const(arg).is_some()) => Operand { ty, name: format!("<{}>", list(x)) },
+            Op::Build if args.iter().all(|&arg| func.as_const(arg).is_some()) => {
+                Operand { ty, name: format!("<{}>", list(x)) }
+            }
             Op::Build => self.insert(ty, x),
-            Op::Extract if func.as_const(args[1]).is_some_and(|lane| lane < x[0].ty.lanes.into()) => self.define(ty, format_args!("extractelement {}, {}", x[0], x[1])),
+            Op::Extract
+                if func.as_const(args[1]).is_some_and(|lane| lane < x[0].ty.lanes.into()) =>
+            {
+                self.define(ty, format_args!("extractelement {}, {}", x[0], x[1]))
+            }
             Op::Extract => self.extract(&x[0], &x[1]),
-            Op::Permute => self.define(x[0].ty.with_lanes(ty.lanes), format_args!("shufflevector {}, {}, {picks} <{}>", x[0], x[1], list(&x[2..]))),
+            Op::Permute => self.define(
+                x[0].ty.with_lanes(ty.lanes),
+                format_args!("shufflevector {}, {}, {picks} <{}>", x[0], x[1], list(&x[2..])),
+            ),
             Op::Lookup => {
                 let lanes = (0..ty.lanes).map(|lane| {
-                    let pick = self.define(Type::I32, format_args!("extractelement {}, i32 {lane}", x[1]));
+                    let pick =
+                        self.define(Type::I32, format_args!("extractelement {}, i32 {lane}", x[1]));
                     self.extract(&x[0], &pick)
                 });
                 let lanes: Vec<_> = lanes.collect();
@@ -316,7 +413,11 @@ impl<'a> Writer<'a> {
             _ => {
                 let count = x[0].ty.lanes;
                 let bits = self.define(ty, format_args!("bitcast {} to i{count}", x[0]));
-                if count == 64 { bits } else { self.define(ty, format_args!("zext i{count} {} to i64", bits.name)) }
+                if count == 64 {
+                    bits
+                } else {
+                    self.define(ty, format_args!("zext i{count} {} to i64", bits.name))
+                }
             }
         }
     }

@@ -35,7 +35,8 @@ pub struct Entrance {
 impl Vectoriser<'_> {
     /// Emits a block, for lanes that are known to have reached it, and what it dominates.
     pub(super) fn subtree(&mut self, block: Block, mask: &Mask) {
-        let divergent = self.source.flow.loops.headed_by(block).map(|index| self.shapes.divergent_loop[index]);
+        let divergent =
+            self.source.flow.loops.headed_by(block).map(|index| self.shapes.divergent_loop[index]);
         let after = self.tree.after[block].clone();
         let mut inside = mask.clone();
         if divergent == Some(true) {
@@ -70,8 +71,12 @@ impl Vectoriser<'_> {
     fn block(&mut self, block: Block, mask: &Mask) {
         let data = &self.src.blocks[block];
         for (&param, carriers) in data.params.iter().zip(self.entrances[block].params.clone()) {
-            let mut get = |variable: Option<Variable>| variable.map(|variable| variable.get(self.b));
-            self.forms[param] = carriers.iter().map(|carrier| Forms { first: get(carrier.first), vector: get(carrier.vector) }).collect();
+            let mut get =
+                |variable: Option<Variable>| variable.map(|variable| variable.get(self.b));
+            self.forms[param] = carriers
+                .iter()
+                .map(|carrier| Forms { first: get(carrier.first), vector: get(carrier.vector) })
+                .collect();
         }
         if mask.rows.is_none() {
             self.bundles.find(self.src, &self.shapes, &data.insts);
@@ -81,10 +86,16 @@ impl Vectoriser<'_> {
         self.tree.inner[block].clone().into_iter().for_each(|child| self.open(child));
         match &data.exit {
             Exit::Return(_) => {}
-            Exit::Jump(edge) if self.source.flow.cfg.retreats(block, edge.to) => self.repeat(edge, mask),
+            Exit::Jump(edge) if self.source.flow.cfg.retreats(block, edge.to) => {
+                self.repeat(edge, mask)
+            }
             Exit::Jump(edge) => self.take(edge, mask, None),
             Exit::Branch(condition, [yes, no]) if !self.shapes.divergent_branch[block] => {
-                self.note(if self.is_guessed(*condition) { Note::GuessedBranch } else { Note::UniformBranch });
+                self.note(if self.is_guessed(*condition) {
+                    Note::GuessedBranch
+                } else {
+                    Note::UniformBranch
+                });
                 let truth = self.first(*condition, 0);
                 let falsehood = self.b.not(truth);
                 self.take(yes, mask, Some(truth));
@@ -92,12 +103,16 @@ impl Vectoriser<'_> {
             }
             Exit::Branch(condition, edges) => {
                 self.note(Note::DivergentBranch);
-                let count = self.row_count(self.shapes.of(*condition)).max(mask.rows.as_ref().map_or(1, |rows| rows.len()));
+                let count = self
+                    .row_count(self.shapes.of(*condition))
+                    .max(mask.rows.as_ref().map_or(1, |rows| rows.len()));
                 for (edge, inverted) in edges.iter().zip([false, true]) {
                     let rows = (0..count).map(|row| {
                         let truth = self.vector(*condition, row);
                         let truth = if inverted { self.b.not(truth) } else { truth };
-                        mask.rows.as_ref().map_or(truth, |rows| self.b.binary(BinaryOp::And, at(rows, row), truth))
+                        mask.rows.as_ref().map_or(truth, |rows| {
+                            self.b.binary(BinaryOp::And, at(rows, row), truth)
+                        })
                     });
                     let mask = Mask { rows: Some(rows.collect()), live: false };
                     self.take(edge, &mask, None);
@@ -108,7 +123,9 @@ impl Vectoriser<'_> {
 
     fn is_guessed(&self, condition: Value) -> bool {
         let parts = self.src.args(condition).iter().filter(|&&part| self.src.ty(part).is_bool());
-        std::iter::once(&condition).chain(parts).any(|part| self.source.guesses.shapes.contains_key(part))
+        std::iter::once(&condition)
+            .chain(parts)
+            .any(|part| self.source.guesses.shapes.contains_key(part))
     }
 
     fn variable(&mut self, ty: Type) -> Variable {
@@ -169,7 +186,9 @@ impl Vectoriser<'_> {
             self.b.select(when, lanes, none)
         });
         let lanes: Rows<_> = lanes.collect();
-        for (variable, new) in entrance.flag.iter().zip([taken]).chain(entrance.mask.iter().zip(lanes.clone())) {
+        for (variable, new) in
+            entrance.flag.iter().zip([taken]).chain(entrance.mask.iter().zip(lanes.clone()))
+        {
             let old = entrance.assigned.then(|| variable.get(self.b));
             let joined = old.map_or(new, |old| self.b.binary(BinaryOp::Or, old, new));
             variable.set(self.b, joined);
@@ -198,7 +217,8 @@ impl Vectoriser<'_> {
     fn repeat(&mut self, edge: &Edge, mask: &Mask) {
         self.pass(edge, |_| None);
         self.set_mask(edge.to, mask);
-        self.b.jump(self.entrances[edge.to].header.expect("a back edge leads to an open loop"), &[]);
+        self.b
+            .jump(self.entrances[edge.to].header.expect("a back edge leads to an open loop"), &[]);
         self.b.block = self.b.func.add_block();
     }
 
@@ -225,8 +245,10 @@ impl Vectoriser<'_> {
 
     fn is_slight(&self, block: Block) -> bool {
         let data = &self.src.blocks[block];
-        let forward = data.exit.edges().iter().all(|edge| !self.source.flow.cfg.retreats(block, edge.to));
-        let pure = data.insts.len() <= UNTESTED && data.insts.iter().all(|&inst| self.src.op(inst).is_pure());
+        let forward =
+            data.exit.edges().iter().all(|edge| !self.source.flow.cfg.retreats(block, edge.to));
+        let pure = data.insts.len() <= UNTESTED
+            && data.insts.iter().all(|&inst| self.src.op(inst).is_pure());
         forward && pure && self.tree.inner[block].is_empty()
     }
 }

@@ -20,13 +20,20 @@ impl Vectoriser<'_> {
             let Some(guess) = self.source.guesses.shapes.get(&inst).copied() else { continue };
             let actual = self.shapes.infer(self.src, inst, self.source.seeds);
             for row in 0..self.row_count(actual) {
-                let mut tests = vec![self.row_has_step(inst, row, guess.step().unwrap_or(0), actual.is_scalar())];
+                let mut tests = vec![self.row_has_step(
+                    inst,
+                    row,
+                    guess.step().unwrap_or(0),
+                    actual.is_scalar(),
+                )];
                 if !guess.rows && row > 0 {
                     let (here, top) = (self.on_first(inst, row), self.first(inst, 0));
                     let differs = self.b.binary(BinaryOp::Xor, here, top);
                     tests.push(self.b.not(differs));
                 }
-                holds = tests.into_iter().fold(holds, |holds, test| self.b.binary(BinaryOp::And, holds, test));
+                holds = tests
+                    .into_iter()
+                    .fold(holds, |holds, test| self.b.binary(BinaryOp::And, holds, test));
             }
         }
         holds
@@ -60,13 +67,23 @@ impl Vectoriser<'_> {
         let Inst { op, ty, ref args, .. } = self.src.values[inst];
         let &[a, b] = &args[..] else { return None };
         let moving = usize::from(self.shapes.of(a).is_scalar());
-        let own_step = self.shapes.of(args[moving]).exact_step().filter(|_| self.shapes.of(args[1 - moving]).is_scalar())?;
+        let own_step = self
+            .shapes
+            .of(args[moving])
+            .exact_step()
+            .filter(|_| self.shapes.of(args[1 - moving]).is_scalar())?;
         let operand = self.src.ty(a);
-        let span = own_step.checked_mul(i64::from(self.width) - 1).filter(|span| operand.is_int() && span.unsigned_abs() < operand.mask() / 2)?;
+        let span = own_step
+            .checked_mul(i64::from(self.width) - 1)
+            .filter(|span| operand.is_int() && span.unsigned_abs() < operand.mask() / 2)?;
         let firsts = [self.first(a, row), self.first(b, row)];
         let mut lasts = firsts;
         lasts[moving] = self.b.binary_const(Add, firsts[moving], span as u64);
-        let (low, high) = if span > 0 { (firsts[moving], lasts[moving]) } else { (lasts[moving], firsts[moving]) };
+        let (low, high) = if span > 0 {
+            (firsts[moving], lasts[moving])
+        } else {
+            (lasts[moving], firsts[moving])
+        };
         let in_order = match op {
             Op::Compare(Eq | Ne) => {
                 let distance = self.b.binary(Sub, firsts[1 - moving], low);
@@ -79,7 +96,11 @@ impl Vectoriser<'_> {
         };
         let (mut first, last) = (self.b.inst(op, ty, &firsts), self.b.inst(op, ty, &lasts));
         if step != 0 {
-            first = self.b.binary_const(Add, first, step.wrapping_mul(i64::from(self.width) - 1) as u64);
+            first = self.b.binary_const(
+                Add,
+                first,
+                step.wrapping_mul(i64::from(self.width) - 1) as u64,
+            );
         }
         let ends_agree = self.equal(first, last);
         Some(self.b.binary(And, in_order, ends_agree))

@@ -22,7 +22,11 @@ impl Addresses {
     /// The address at one index, or those at a vector of indices.
     pub fn at(self, b: &mut Builder, index: Value) -> Value {
         let lanes = b.ty(index).lanes;
-        let base = if lanes > 1 { b.inst(Op::Splat, Type::PTR.with_lanes(lanes), &[self.base]) } else { self.base };
+        let base = if lanes > 1 {
+            b.inst(Op::Splat, Type::PTR.with_lanes(lanes), &[self.base])
+        } else {
+            self.base
+        };
         let index = b.resize(index, Type::I64.with_lanes(lanes), true);
         b.ptr_add(base, index, self.scale)
     }
@@ -38,7 +42,13 @@ pub(super) fn per_lane(mem: Mem) -> Mem {
 }
 
 impl Vectoriser<'_> {
-    pub(super) fn load(&mut self, inst: Value, mem: Mem, row: usize, active: Active) -> Option<Value> {
+    pub(super) fn load(
+        &mut self,
+        inst: Value,
+        mem: Mem,
+        row: usize,
+        active: Active,
+    ) -> Option<Value> {
         let (address, ty, mem) = (self.src.args(inst)[0], self.src.ty(inst), per_lane(mem));
         let step = self.shapes.of(address).step();
         self.note_access(address, ty, false);
@@ -53,15 +63,29 @@ impl Vectoriser<'_> {
             Some(step) if active.lanes.is_none() => Some(self.load_strided(inst, row, step, mem)),
             _ => {
                 let addresses = self.addresses(address, row);
-                let Some((consecutive, start)) = self.test_consecutive(address, addresses, ty, active) else {
+                let Some((consecutive, start)) =
+                    self.test_consecutive(address, addresses, ty, active)
+                else {
                     return self.gather(addresses, ty, mem, active);
                 };
-                self.either(consecutive, |this, yes| if yes { this.load_run(start, ty, mem, active) } else { this.gather(addresses, ty, mem, active) })
+                self.either(consecutive, |this, yes| {
+                    if yes {
+                        this.load_run(start, ty, mem, active)
+                    } else {
+                        this.gather(addresses, ty, mem, active)
+                    }
+                })
             }
         }
     }
 
-    pub(super) fn store(&mut self, inst: Value, mem: Mem, row: usize, active: Active) -> Option<Value> {
+    pub(super) fn store(
+        &mut self,
+        inst: Value,
+        mem: Mem,
+        row: usize,
+        active: Active,
+    ) -> Option<Value> {
         let &[address, value] = self.src.args(inst) else { return None };
         let (ty, mem) = (self.src.ty(value), per_lane(mem));
         self.note_access(address, ty, true);
@@ -70,13 +94,15 @@ impl Vectoriser<'_> {
             Some(0) => self.if_live(active, Type::VOID, |this| {
                 let shape = this.shapes.of(value);
                 let agrees = shape.is_scalar() || ty.is_ptr() && shape.step() == Some(0);
-                let stored = if agrees { this.first(value, row) } else { this.last_active(vector, active) };
+                let stored =
+                    if agrees { this.first(value, row) } else { this.last_active(vector, active) };
                 this.b.store(first, stored, mem);
                 None
             }),
             Some(step) if step == ty.size() as i64 => self.store_run(first, vector, mem, active),
             Some(step) if step == -(ty.size() as i64) => {
-                let ((start, active), vector) = (self.backwards(first, step, active), self.reverse(vector));
+                let ((start, active), vector) =
+                    (self.backwards(first, step, active), self.reverse(vector));
                 self.store_run(start, vector, mem, active)
             }
             Some(step) if active.lanes.is_none() => {
@@ -85,10 +111,18 @@ impl Vectoriser<'_> {
             }
             _ => {
                 let addresses = self.addresses(address, row);
-                let Some((consecutive, start)) = self.test_consecutive(address, addresses, ty, active) else {
+                let Some((consecutive, start)) =
+                    self.test_consecutive(address, addresses, ty, active)
+                else {
                     return self.scatter(addresses, vector, mem, active);
                 };
-                self.either(consecutive, |this, yes| if yes { this.store_run(start, vector, mem, active) } else { this.scatter(addresses, vector, mem, active) })
+                self.either(consecutive, |this, yes| {
+                    if yes {
+                        this.store_run(start, vector, mem, active)
+                    } else {
+                        this.scatter(addresses, vector, mem, active)
+                    }
+                })
             }
         }
     }
@@ -127,8 +161,11 @@ impl Vectoriser<'_> {
     fn load_run(&mut self, start: Value, ty: Type, mem: Mem, active: Active) -> Option<Value> {
         let wide = self.wide(ty);
         let whole = |this: &mut Self| Some(this.b.load(wide, start, mem));
-        let Some(lanes) = active.lanes.filter(|_| !is_ours(mem)) else { return self.if_live(active, wide, whole) };
-        let masked = |this: &mut Self| Some(this.b.inst(Op::MaskedLoad(mem), wide, &[start, lanes]));
+        let Some(lanes) = active.lanes.filter(|_| !is_ours(mem)) else {
+            return self.if_live(active, wide, whole);
+        };
+        let masked =
+            |this: &mut Self| Some(this.b.inst(Op::MaskedLoad(mem), wide, &[start, lanes]));
         if ty.size() >= self.machine.smallest_masked_bytes {
             return masked(self);
         }
@@ -136,7 +173,13 @@ impl Vectoriser<'_> {
         self.either(full, |this, full| if full { whole(this) } else { masked(this) })
     }
 
-    fn store_run(&mut self, start: Value, vector: Value, mem: Mem, active: Active) -> Option<Value> {
+    fn store_run(
+        &mut self,
+        start: Value,
+        vector: Value,
+        mem: Mem,
+        active: Active,
+    ) -> Option<Value> {
         let ty = self.b.ty(vector);
         let whole = |this: &mut Self, vector| {
             this.b.store(start, vector, mem);
@@ -164,48 +207,79 @@ impl Vectoriser<'_> {
     /// Splits an address into what the lanes share and what they do not.
     pub(super) fn addresses(&mut self, address: Value, row: usize) -> Addresses {
         let (mut terms, mut pointer) = (Vec::new(), address);
-        while let (None, Op::PtrAdd(scale), &[base, index]) = (self.shapes.of(pointer).stride, self.src.op(pointer), self.src.args(pointer)) {
+        while let (None, Op::PtrAdd(scale), &[base, index]) =
+            (self.shapes.of(pointer).stride, self.src.op(pointer), self.src.args(pointer))
+        {
             terms.push((index, scale));
             pointer = base;
         }
         let Some(step) = self.shapes.of(pointer).step() else {
             let pointers = self.vector(address, row);
-            return Addresses { base: self.b.constant(Type::PTR, 0), indices: self.b.reinterpret(pointers, self.wide(Type::I64)), scale: 1 };
+            return Addresses {
+                base: self.b.constant(Type::PTR, 0),
+                indices: self.b.reinterpret(pointers, self.wide(Type::I64)),
+                scale: 1,
+            };
         };
         let mut base = self.first(pointer, row);
-        for (index, scale) in terms.extract_if(.., |term| self.shapes.of(term.0).is_scalar()).collect::<Vec<_>>() {
+        for (index, scale) in
+            terms.extract_if(.., |term| self.shapes.of(term.0).is_scalar()).collect::<Vec<_>>()
+        {
             let index = self.first(index, row);
             base = self.b.ptr_add(base, index, scale);
         }
-        let scale = 1 << terms.iter().fold(8 | step as u64, |bits, term| bits | term.1).trailing_zeros();
+        let scale =
+            1 << terms.iter().fold(8 | step as u64, |bits, term| bits | term.1).trailing_zeros();
         // Each term moves a pointer within its object, so two of them fit in 32 bits.
         let parts = (terms.len() + usize::from(step != 0)).next_power_of_two() as u64;
-        let small = 2 * scale >= parts && indices_are_small(self.source.seeds.facts, 2 * scale / parts) && self.src.as_const(pointer).is_none();
+        let small = 2 * scale >= parts
+            && indices_are_small(self.source.seeds.facts, 2 * scale / parts)
+            && self.src.as_const(pointer).is_none();
         let ty = if small { Type::I32 } else { Type::I64 };
         let mut indices = self.steps(ty, step / scale as i64);
         for (number, (index, own_scale)) in terms.into_iter().enumerate() {
             let index = self.vector(index, row);
             let index = self.b.resize(index, self.wide(ty), true);
-            let scaled = self.b.binary_const(BinaryOp::Mul, index, (own_scale as i64 / scale as i64) as u64);
-            indices = if number == 0 && step == 0 { scaled } else { self.b.binary(BinaryOp::Add, indices, scaled) };
+            let scaled =
+                self.b.binary_const(BinaryOp::Mul, index, (own_scale as i64 / scale as i64) as u64);
+            indices = if number == 0 && step == 0 {
+                scaled
+            } else {
+                self.b.binary(BinaryOp::Add, indices, scaled)
+            };
         }
         Addresses { base, indices, scale }
     }
 
     /// If the addresses are likely to be consecutive: whether they are, and the first of them.
-    fn test_consecutive(&mut self, address: Value, addresses: Addresses, ty: Type, active: Active) -> Option<(Value, Value)> {
-        if self.likely.step(&self.shapes, address) != Some(ty.size() as i64) || !ty.size().is_multiple_of(addresses.scale) {
+    fn test_consecutive(
+        &mut self,
+        address: Value,
+        addresses: Addresses,
+        ty: Type,
+        active: Active,
+    ) -> Option<(Value, Value)> {
+        if self.likely.step(&self.shapes, address) != Some(ty.size() as i64)
+            || !ty.size().is_multiple_of(addresses.scale)
+        {
             return None;
         }
         let first = self.lane(addresses.indices, 0);
         let expected = self.spread(first, (ty.size() / addresses.scale) as i64);
         let differs = self.b.compare(CompareOp::Ne, addresses.indices, expected);
-        let differs = active.lanes.map_or(differs, |lanes| self.b.binary(BinaryOp::And, differs, lanes));
+        let differs =
+            active.lanes.map_or(differs, |lanes| self.b.binary(BinaryOp::And, differs, lanes));
         let any = self.any(differs);
         Some((self.b.not(any), addresses.at(self.b, first)))
     }
 
-    fn gather(&mut self, addresses: Addresses, ty: Type, mem: Mem, active: Active) -> Option<Value> {
+    fn gather(
+        &mut self,
+        addresses: Addresses,
+        ty: Type,
+        mem: Mem,
+        active: Active,
+    ) -> Option<Value> {
         let wide = self.wide(ty);
         if self.machine.fast_gather && ty.size() >= 4 {
             let args = [addresses.at(self.b, addresses.indices), self.or_all(active.lanes)];
@@ -228,7 +302,13 @@ impl Vectoriser<'_> {
         })
     }
 
-    fn scatter(&mut self, addresses: Addresses, vector: Value, mem: Mem, active: Active) -> Option<Value> {
+    fn scatter(
+        &mut self,
+        addresses: Addresses,
+        vector: Value,
+        mem: Mem,
+        active: Active,
+    ) -> Option<Value> {
         if self.machine.fast_scatter && self.b.ty(vector).size() >= 4 {
             let args = [addresses.at(self.b, addresses.indices), vector, self.or_all(active.lanes)];
             self.b.inst(Op::Scatter(mem), Type::VOID, &args);

@@ -85,7 +85,14 @@ pub struct Vectoriser<'a> {
 }
 
 impl<'a> Vectoriser<'a> {
-    pub fn new(b: &'a mut Builder, source: &'a Source<'a>, rows: usize, leaf: Leaf<'a>, machine: &'a Machine, report: &'a mut Report) -> Self {
+    pub fn new(
+        b: &'a mut Builder,
+        source: &'a Source<'a>,
+        rows: usize,
+        leaf: Leaf<'a>,
+        machine: &'a Machine,
+        report: &'a mut Report,
+    ) -> Self {
         let Source { func, flow, seeds, guesses, .. } = *source;
         let shapes = Shapes::new(func, flow, seeds, &guesses.shapes);
         let mut results = FxHashMap::<_, Vec<_>>::default();
@@ -154,16 +161,19 @@ impl<'a> Vectoriser<'a> {
     }
 
     fn permute(&mut self, a: Value, b: Value, picks: impl Iterator<Item = u64>) -> Value {
-        let args: Vec<_> = [a, b].into_iter().chain(picks.map(|pick| self.b.constant(Type::I32, pick))).collect();
+        let args: Vec<_> =
+            [a, b].into_iter().chain(picks.map(|pick| self.b.constant(Type::I32, pick))).collect();
         self.b.inst(Op::Permute, self.b.ty(a).with_lanes(args.len() as u16 - 2), &args)
     }
 
     /// The vector of 0, `step`, twice that and so on.
     fn steps(&mut self, ty: Type, step: i64) -> Value {
-        let lanes: Vec<_> = (0..self.width).map(|lane| step.wrapping_mul(lane.into()) as u64).collect();
+        let lanes: Vec<_> =
+            (0..self.width).map(|lane| step.wrapping_mul(lane.into()) as u64).collect();
         *self.constants.entry((ty, lanes)).or_insert_with_key(|(_, lanes)| {
             let lanes: Vec<_> = lanes.iter().map(|&bits| self.b.constant(ty, bits)).collect();
-            let vector = self.b.func.add_value(Op::Build, ty.with_lanes(self.width), &lanes, Loc::default());
+            let vector =
+                self.b.func.add_value(Op::Build, ty.with_lanes(self.width), &lanes, Loc::default());
             self.b.func.blocks[Block::new(0)].insts.push(vector);
             vector
         })
@@ -204,7 +214,10 @@ impl<'a> Vectoriser<'a> {
     fn vector(&mut self, value: Value, row: usize) -> Value {
         self.forms(value, row).vector.unwrap_or_else(|| {
             let first = self.first(value, row);
-            self.spread(first, self.shapes.of(value).exact_step().expect("only an exact stride has no vector"))
+            self.spread(
+                first,
+                self.shapes.of(value).exact_step().expect("only an exact stride has no vector"),
+            )
         })
     }
 
@@ -232,7 +245,11 @@ impl<'a> Vectoriser<'a> {
     }
 
     /// Emits one of two pieces of code, each of which may give a value.
-    fn either(&mut self, condition: Value, mut side: impl FnMut(&mut Self, bool) -> Option<Value>) -> Option<Value> {
+    fn either(
+        &mut self,
+        condition: Value,
+        mut side: impl FnMut(&mut Self, bool) -> Option<Value>,
+    ) -> Option<Value> {
         let [yes, no, join] = [(); 3].map(|()| self.b.func.add_block());
         self.b.branch(condition, yes, no);
         let mut ty = None;
@@ -247,10 +264,17 @@ impl<'a> Vectoriser<'a> {
     }
 
     /// Emits code that must not run without an active lane, and that gives a value of type `ty`.
-    fn if_live(&mut self, active: Active, ty: Type, mut emit: impl FnMut(&mut Self) -> Option<Value>) -> Option<Value> {
+    fn if_live(
+        &mut self,
+        active: Active,
+        ty: Type,
+        mut emit: impl FnMut(&mut Self) -> Option<Value>,
+    ) -> Option<Value> {
         let Some(lanes) = active.lanes.filter(|_| !active.live) else { return emit(self) };
         let live = self.any(lanes);
-        self.either(live, |this, live| if live { emit(this) } else { (ty != Type::VOID).then(|| this.b.constant(ty, 0)) })
+        self.either(live, |this, live| {
+            if live { emit(this) } else { (ty != Type::VOID).then(|| this.b.constant(ty, 0)) }
+        })
     }
 
     fn inst(&mut self, inst: Value, mask: &Mask) {
@@ -267,7 +291,9 @@ impl<'a> Vectoriser<'a> {
                 continue;
             }
             let active = match &mask.rows {
-                Some(lanes) if rows > 1 => Active { lanes: Some(at(lanes, row)), live: mask.live && lanes.len() == 1 },
+                Some(lanes) if rows > 1 => {
+                    Active { lanes: Some(at(lanes, row)), live: mask.live && lanes.len() == 1 }
+                }
                 _ => Active { lanes: self.union(mask), live: mask.live },
             };
             forms.push(self.impure(inst, row, active));
@@ -279,14 +305,22 @@ impl<'a> Vectoriser<'a> {
         let shape = self.shapes.of(inst);
         // A guessed value needs the first lanes of what it is made from.
         let guessing = !self.source.guesses.shapes.is_empty();
-        let first = shape.stride.is_some() || guessing && self.src.args(inst).iter().all(|&arg| self.forms(arg, row).first.is_some());
-        Forms { first: first.then(|| self.on_first(inst, row)), vector: shape.exact_step().is_none().then(|| self.on_vectors(inst, row)) }
+        let first = shape.stride.is_some()
+            || guessing
+                && self.src.args(inst).iter().all(|&arg| self.forms(arg, row).first.is_some());
+        Forms {
+            first: first.then(|| self.on_first(inst, row)),
+            vector: shape.exact_step().is_none().then(|| self.on_vectors(inst, row)),
+        }
     }
 
     fn on_first(&mut self, inst: Value, row: usize) -> Value {
         let Inst { op, ty, ref args, .. } = self.src.values[inst];
         let mut firsts: Values = args.iter().map(|&arg| self.first(arg, row)).collect();
-        if matches!(op, Op::PtrAdd(_)) && self.shapes.of(inst).stride.is_some() && self.shapes.of(args[1]).exact_step().is_none() {
+        if matches!(op, Op::PtrAdd(_))
+            && self.shapes.of(inst).stride.is_some()
+            && self.shapes.of(args[1]).exact_step().is_none()
+        {
             // The first lane may be inactive and have wrapped, but the active ones are small.
             let low = self.b.resize(firsts[1], Type::I32, true);
             firsts[1] = self.b.resize(low, Type::I64, true);

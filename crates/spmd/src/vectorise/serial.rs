@@ -53,7 +53,16 @@ impl Vectoriser<'_> {
         let full = if short { self.all(lanes) } else { self.b.constant(Type::BOOL, 0) };
         self.either(full, |this, full| {
             if full && short {
-                let split: Vec<_> = inputs.iter().map(|&input| if this.b.ty(input).is_vector() { this.lanes_of(input) } else { vec![input] }).collect();
+                let split: Vec<_> = inputs
+                    .iter()
+                    .map(|&input| {
+                        if this.b.ty(input).is_vector() {
+                            this.lanes_of(input)
+                        } else {
+                            vec![input]
+                        }
+                    })
+                    .collect();
                 for lane in 0..this.width.into() {
                     let values: Values = split.iter().map(|lanes| super::at(lanes, lane)).collect();
                     let lane = this.b.constant(Type::I64, lane as u64);
@@ -64,13 +73,24 @@ impl Vectoriser<'_> {
             }
             None
         });
-        outputs.iter().zip(results).map(|(&output, &ty)| self.b.load(self.wide(ty), output, MEM)).collect()
+        outputs
+            .iter()
+            .zip(results)
+            .map(|(&output, &ty)| self.b.load(self.wide(ty), output, MEM))
+            .collect()
     }
 
-    fn loop_over_lanes(&mut self, inputs: &[Value], lanes: Value, run: &dyn Fn(&mut Builder, Value, &[Value])) {
+    fn loop_over_lanes(
+        &mut self,
+        inputs: &[Value],
+        lanes: Value,
+        run: &dyn Fn(&mut Builder, Value, &[Value]),
+    ) {
         let spill = |&input: &Value| {
             let ty = self.b.ty(input);
-            ty.is_vector().then(|| self.buffer(ty)).inspect(|&buffer| self.b.store(buffer, input, MEM))
+            ty.is_vector()
+                .then(|| self.buffer(ty))
+                .inspect(|&buffer| self.b.store(buffer, input, MEM))
         };
         let buffers: Vec<_> = inputs.iter().map(spill).collect();
         let bits = self.bits(lanes);
@@ -98,16 +118,30 @@ impl Vectoriser<'_> {
 
     /// A scalar if the lanes agree, and otherwise a vector.
     fn narrowest(&mut self, value: Value, row: usize) -> Value {
-        if self.shapes.of(value).is_scalar() { self.first(value, row) } else { self.vector(value, row) }
+        if self.shapes.of(value).is_scalar() {
+            self.first(value, row)
+        } else {
+            self.vector(value, row)
+        }
     }
 
-    pub(super) fn atomic(&mut self, inst: Value, op: AtomicOp, space: Space, row: usize, active: Active) -> Option<Value> {
+    pub(super) fn atomic(
+        &mut self,
+        inst: Value,
+        op: AtomicOp,
+        space: Space,
+        row: usize,
+        active: Active,
+    ) -> Option<Value> {
         let Inst { ty, ref args, .. } = self.src.values[inst];
-        if let (Some(0), Some((combine, identity))) = (self.shapes.of(args[0]).step(), combiner(op, ty)) {
+        if let (Some(0), Some((combine, identity))) =
+            (self.shapes.of(args[0]).step(), combiner(op, ty))
+        {
             self.note(Note::CombinedAtomic);
             let (address, operands) = (self.first(args[0], row), self.vector(args[1], row));
             return self.if_live(active, self.wide(ty), |this| {
-                let (lanes, identity) = (this.or_all(active.lanes), this.b.constant(this.wide(ty), identity));
+                let (lanes, identity) =
+                    (this.or_all(active.lanes), this.b.constant(this.wide(ty), identity));
                 let mut through = this.b.select(lanes, operands, identity);
                 for distance in (0..this.width.ilog2()).map(|power| 1 << power) {
                     let earlier = this.shifted(through, identity, distance);
@@ -121,13 +155,22 @@ impl Vectoriser<'_> {
         }
         self.note(Note::SerialAtomic);
         let addresses = self.addresses(args[0], row);
-        let inputs: Values = [addresses.indices].into_iter().chain(args[1..].iter().map(|&arg| self.narrowest(arg, row))).collect();
+        let inputs: Values = [addresses.indices]
+            .into_iter()
+            .chain(args[1..].iter().map(|&arg| self.narrowest(arg, row)))
+            .collect();
         let used = self.used[inst];
-        let results = self.each_lane(&inputs, &[ty][..used.into()], active, space == Space::Local, |b, lane| {
-            let mut args = Values::from_slice(lane);
-            args[0] = addresses.at(b, lane[0]);
-            Values::from_slice(&[b.inst(Op::Atomic(op, space), ty, &args)])
-        });
+        let results = self.each_lane(
+            &inputs,
+            &[ty][..used.into()],
+            active,
+            space == Space::Local,
+            |b, lane| {
+                let mut args = Values::from_slice(lane);
+                args[0] = addresses.at(b, lane[0]);
+                Values::from_slice(&[b.inst(Op::Atomic(op, space), ty, &args)])
+            },
+        );
         results.first().copied()
     }
 
@@ -137,15 +180,25 @@ impl Vectoriser<'_> {
         self.permute(filler, vector, (0..width).map(|lane| width + lane - distance))
     }
 
-    pub(super) fn call(&mut self, inst: Value, callee: FuncId, row: usize, active: Active) -> Option<Value> {
+    pub(super) fn call(
+        &mut self,
+        inst: Value,
+        callee: FuncId,
+        row: usize,
+        active: Active,
+    ) -> Option<Value> {
         let types = &self.source.module.functions[callee].results;
-        let args: Values = self.src.args(inst).iter().map(|&arg| self.narrowest(arg, row)).collect();
+        let args: Values =
+            self.src.args(inst).iter().map(|&arg| self.narrowest(arg, row)).collect();
         let results = if self.shapes.of(inst).is_scalar() {
             // A pure function may still load, so it runs only for an active lane.
             let outputs: Values = types.iter().map(|&ty| self.buffer(ty)).collect();
             self.if_live(active, Type::VOID, |this| {
                 let results = this.b.call(callee, &args, types);
-                outputs.iter().zip(results).for_each(|(&output, result)| this.b.store(output, result, MEM));
+                outputs
+                    .iter()
+                    .zip(results)
+                    .for_each(|(&output, result)| this.b.store(output, result, MEM));
                 None
             });
             outputs.iter().zip(types).map(|(&output, &ty)| self.b.load(ty, output, MEM)).collect()

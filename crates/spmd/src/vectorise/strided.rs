@@ -32,7 +32,9 @@ fn accessed(func: &Function, inst: Value) -> Type {
 }
 
 fn bounds(bundle: &[(Value, i64)]) -> (i64, i64) {
-    bundle.iter().fold((i64::MAX, i64::MIN), |(low, high), member| (low.min(member.1), high.max(member.1)))
+    bundle
+        .iter()
+        .fold((i64::MAX, i64::MIN), |(low, high), member| (low.min(member.1), high.max(member.1)))
 }
 
 impl Bundles {
@@ -43,7 +45,8 @@ impl Bundles {
         let mut storing = None;
         for &inst in insts.iter().filter(|&&inst| !func.op(inst).is_pure()) {
             let op = func.op(inst);
-            let place = matches!(op, Op::Load(mem) | Op::Store(mem) if !mem.volatile).then(|| split_offset(func, func.args(inst)[0]));
+            let place = matches!(op, Op::Load(mem) | Op::Store(mem) if !mem.volatile)
+                .then(|| split_offset(func, func.args(inst)[0]));
             let stores_to = place.map(|place| place.0).filter(|_| !op.is_load());
             if place.is_none() || stores_to != storing {
                 self.close(func, shapes, &mut open);
@@ -54,8 +57,12 @@ impl Bundles {
             let size = ty.size() as i64;
             let fits = |(other, bundle): &&mut (Value, Bundle)| {
                 let (low, high) = bounds(bundle);
-                let near = (offset.wrapping_sub(low)) % size == 0 && high.max(offset).abs_diff(low.min(offset)) < step as u64;
-                *other == base && accessed(func, bundle[0].0) == ty && near && shapes.of(bundle[0].0).rows == shapes.of(inst).rows
+                let near = (offset.wrapping_sub(low)) % size == 0
+                    && high.max(offset).abs_diff(low.min(offset)) < step as u64;
+                *other == base
+                    && accessed(func, bundle[0].0) == ty
+                    && near
+                    && shapes.of(bundle[0].0).rows == shapes.of(inst).rows
             };
             if let Some((_, bundle)) = open.iter_mut().rev().take(MOST_FIELDS as usize).find(fits) {
                 bundle.push((inst, offset));
@@ -80,7 +87,8 @@ impl Bundles {
             offsets.dedup();
             // Narrow lanes are so many to a register that even one field is worth a shuffle.
             let worth_loading = 2 * offsets.len() >= fields || size < 4 && fields <= 4;
-            if if func.op(bundle[0].0).is_load() { worth_loading } else { offsets.len() == fields } {
+            if if func.op(bundle[0].0).is_load() { worth_loading } else { offsets.len() == fields }
+            {
                 let bundle = Rc::new(bundle);
                 self.of.extend(bundle.iter().map(|member| (member.0, bundle.clone())));
             }
@@ -100,7 +108,8 @@ impl Vectoriser<'_> {
             let lanes: Vec<_> = lanes.collect();
             return self.b.inst(Op::Build, self.wide(ty), &lanes);
         };
-        let (size, (low, high), offset) = (ty.size() as i64, bounds(&bundle), split_offset(self.src, address).1);
+        let (size, (low, high), offset) =
+            (ty.size() as i64, bounds(&bundle), split_offset(self.src, address).1);
         let (fields, half) = (step / size, i64::from(self.width / 2));
         // The second half starts early by the fields that the last lane does not touch.
         let untouched = fields - 1 - (high - low) / size;
@@ -110,7 +119,8 @@ impl Vectoriser<'_> {
                 self.b.load(ty.with_lanes((half * fields) as u16), address, mem)
             })
         });
-        let pick = |lane| lane * fields + (offset - low) / size + if lane < half { 0 } else { untouched };
+        let pick =
+            |lane| lane * fields + (offset - low) / size + if lane < half { 0 } else { untouched };
         self.permute(front, back, (0..2 * half).map(|lane| pick(lane) as u64))
     }
 
@@ -129,15 +139,21 @@ impl Vectoriser<'_> {
             return;
         }
         // The last store to a field wins.
-        let by_offset: std::collections::BTreeMap<_, _> = bundle.iter().map(|&(member, offset)| (offset, member)).collect();
-        let mut parts: Vec<_> = by_offset.values().map(|&member| self.vector(self.src.args(member)[1], row)).collect();
+        let by_offset: std::collections::BTreeMap<_, _> =
+            bundle.iter().map(|&(member, offset)| (offset, member)).collect();
+        let mut parts: Vec<_> =
+            by_offset.values().map(|&member| self.vector(self.src.args(member)[1], row)).collect();
         let (fields, width) = (parts.len() as u64, u64::from(self.width));
         parts.resize(parts.len().next_power_of_two(), parts[0]);
         while parts.len() > 2 {
             let lanes = 2 * u64::from(self.b.ty(parts[0]).lanes);
             parts = parts.chunks(2).map(|pair| self.permute(pair[0], pair[1], 0..lanes)).collect();
         }
-        let woven = self.permute(parts[0], parts[1], (0..fields * width).map(|at| at % fields * width + at / fields));
+        let woven = self.permute(
+            parts[0],
+            parts[1],
+            (0..fields * width).map(|at| at % fields * width + at / fields),
+        );
         let start = self.b.ptr_offset(first, bounds(&bundle).0 - split_offset(self.src, address).1);
         self.b.store(start, woven, mem);
     }

@@ -35,10 +35,15 @@ impl Tree {
         let mut parents = SecondaryMap::<Block, Option<Block>>::new();
         for &block in &flow.cfg.order {
             let Some(dominator) = flow.dominators.parent(block) else { continue };
-            let left = flow.loops.around(dominator).take_while(|&index| !flow.loops.contains(index, block)).last();
+            let left = flow
+                .loops
+                .around(dominator)
+                .take_while(|&index| !flow.loops.contains(index, block))
+                .last();
             let parent = left.map_or(dominator, |index| flow.loops.loops[index].header);
             parents[block] = Some(parent);
-            if left.is_some() { &mut tree.after[parent] } else { &mut tree.inner[parent] }.push(block);
+            if left.is_some() { &mut tree.after[parent] } else { &mut tree.inner[parent] }
+                .push(block);
         }
         let mut order = Vec::new();
         let mut position = SecondaryMap::<Block, usize>::new();
@@ -51,7 +56,13 @@ impl Tree {
         // A child always runs unless some edge since its parent jumps past it.
         let mut farthest = SecondaryMap::<Block, usize>::new();
         for &block in order.iter().rev() {
-            let mut reach = func.blocks[block].exit.edges().iter().map(|edge| position[edge.to]).max().unwrap_or(0);
+            let mut reach = func.blocks[block]
+                .exit
+                .edges()
+                .iter()
+                .map(|edge| position[edge.to])
+                .max()
+                .unwrap_or(0);
             for child in tree.children(block).collect::<Vec<_>>() {
                 if reach > position[child] {
                     tree.entry[child] = Entry::Flagged;
