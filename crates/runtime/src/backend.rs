@@ -1,0 +1,114 @@
+//! What a device implements.
+
+use crate::os::HostBlock;
+use crate::{Completion, Event, Executable, Result, Target, Work};
+use std::any::Any;
+use std::sync::Arc;
+
+/// The largest work-group on any device.
+pub const MAX_GROUP_SIZE: u64 = 1024;
+
+/// The alignment of buffers and sub-buffers, in bytes: that of the largest built-in type.
+pub const BUFFER_ALIGNMENT: u64 = 128;
+
+/// The most that a program's global and constant variables may take up together.
+pub const MAX_VARIABLE_BYTES: u64 = 1 << crate::specialise::MIN_OBJECT_BITS;
+
+/// What kind of device an application sees.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DeviceKind {
+    Cpu,
+    Gpu,
+}
+
+/// What sets one device apart from another.
+#[derive(Clone, Debug)]
+pub struct DeviceInfo {
+    pub kind: DeviceKind,
+    pub name: String,
+    /// It changes whenever the compiler does, and so keys whatever holds compiled code.
+    pub driver_version: String,
+    pub uuid: [u8; 16],
+    pub target: Target,
+    pub compute_units: u32,
+    /// Whether the compute units can be shared out among sub-devices.
+    pub divisible: bool,
+    pub clock_mhz: u32,
+    pub max_group_sizes: [u64; 3],
+    pub sub_group_size: u32,
+    pub preferred_group_multiple: u64,
+    pub memory_bytes: u64,
+    pub max_allocation_bytes: u64,
+    pub cache_bytes: u64,
+    pub cache_line_bytes: u32,
+    pub local_memory_bytes: u64,
+    pub max_parameter_bytes: u64,
+    /// Whether the device works in the host's memory. It then has fine-grained system SVM and
+    /// no dedicated local memory; otherwise it has [`Backend::memory`] and coarse-grained SVM.
+    pub host_memory: bool,
+}
+
+/// A device.
+pub trait Backend: Send + Sync {
+    fn info(&self) -> &DeviceInfo;
+
+    /// The device's own memory, if it has one.
+    fn memory(&self) -> Result<Option<Arc<dyn Memory>>>;
+
+    /// Gives a program's variables their place and initial values. Kernels are compiled later.
+    fn load(&self, program: &Arc<Executable>) -> Result<Arc<dyn DeviceProgram>>;
+
+    /// Makes the device's side of a queue that may use so many compute units.
+    fn stream(&self, compute_units: u32) -> Result<Box<dyn Stream>>;
+}
+
+/// A program on one device.
+pub trait DeviceProgram: Send + Sync {
+    /// The kernel with this index in the module. Asking again must not lose compiled code.
+    fn kernel(&self, index: usize) -> Result<Arc<dyn DeviceKernel>>;
+}
+
+/// A kernel on one device. The device gets it back in each [`Launch`](crate::Launch).
+pub trait DeviceKernel: Any + Send + Sync {
+    /// The most work-items to put in a group if the application leaves the choice to us.
+    fn group_size_for(&self, total_items: u64, compute_units: u32) -> u64;
+}
+
+/// The device's side of a queue. It gets each command once nothing holds that back.
+pub trait Stream: Send + Sync {
+    /// Whether work runs and completes in the order of submission. If so, a command is
+    /// submitted without waiting for its predecessor to complete.
+    fn keeps_order(&self) -> bool;
+
+    /// Does `work` on this thread if it is known to take only microseconds, and says whether it
+    /// is all done. Otherwise `work` is what remains.
+    fn run_now(&self, work: &mut Work) -> Result<bool>;
+
+    /// Starts `work` without waiting for it. `work` is dropped before `completion` is finished.
+    fn submit(&self, work: Work, completion: Completion);
+
+    /// Lends the device a thread that has to wait for `awaited`. It may return early.
+    fn help(&self, awaited: &Event);
+}
+
+/// A memory apart from the host's.
+pub trait Memory: Send + Sync {
+    fn allocate(&self, bytes: u64) -> Result<Box<dyn Allocation>>;
+
+    /// Allocates memory that has one address for the host and all devices.
+    fn allocate_shared(&self, bytes: u64) -> Result<Box<dyn Allocation>>;
+
+    /// Makes transfers from and to `block` faster for as long as the result lives.
+    fn pin(&self, block: &HostBlock) -> Option<Box<dyn Allocation>>;
+}
+
+/// A piece of a [`Memory`], freed when dropped.
+pub trait Allocation: Send + Sync {
+    fn address(&self) -> u64;
+
+    /// Copies `range` of `host` to the same range of this allocation, and waits for that.
+    fn upload(&self, host: &HostBlock, range: std::ops::Range<u64>) -> Result<()>;
+
+    /// The reverse of [`upload`](Allocation::upload).
+    fn download(&self, host: &HostBlock, range: std::ops::Range<u64>) -> Result<()>;
+}

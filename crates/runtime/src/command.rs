@@ -1,0 +1,179 @@
+//! Commands, and the work that they become once their memory is in the right place.
+
+use crate::backend::Stream;
+use crate::memory::{Use, Visit};
+use crate::{Context, Launch, Mem, Region, Result, ensure};
+use std::sync::Arc;
+
+/// What a device does. The addresses are valid on it for as long as the value lives.
+#[expect(clippy::large_enum_variant, reason = "a tiny launch must not allocate")]
+pub enum Work {
+    Nothing,
+    Launch(Launch),
+    Transfer(Transfer),
+}
+
+/// A copy or a fill.
+#[non_exhaustive]
+pub struct Transfer {
+    pub from: Source,
+    /// It is not empty.
+    pub to: Region,
+}
+
+/// Where the bytes of a transfer come from.
+pub enum Source {
+    /// It has the extent of the destination, and does not overlap it.
+    Region(Region),
+    /// Its length is a power of two and divides the length of a row.
+    Pattern(Vec<u8>),
+}
+
+/// A checked command, ready for [`Queue::enqueue`](crate::Queue::enqueue).
+pub struct Command(Action);
+
+#[expect(clippy::large_enum_variant, reason = "a tiny launch must not allocate")]
+enum Action {
+    Device(Work),
+    Fence {
+        holds_back: bool,
+    },
+    /// Moves memory to the host, or else to the queue's device.
+    Move {
+        visits: Vec<Visit>,
+        to_host: bool,
+    },
+    Call(Box<dyn FnOnce() + Send>),
+}
+
+impl Command {
+    /// A command that only takes its place in the queue.
+    pub fn nothing() -> Command {
+        Command(Action::Device(Work::Nothing))
+    }
+
+    /// A command that waits for its wait list, or for all earlier commands if that is empty.
+    pub fn marker() -> Command {
+        Command(Action::Fence { holds_back: false })
+    }
+
+    /// A marker that all later commands wait for.
+    pub fn barrier() -> Command {
+        Command(Action::Fence { holds_back: true })
+    }
+
+    /// Calls `function` on the host.
+    pub fn call(function: Box<dyn FnOnce() + Send>) -> Command {
+        Command(Action::Call(function))
+    }
+
+    /// Copies between regions of the same extent.
+    pub fn copy(from: Region, to: Region) -> Result<Command> {
+        ensure!(from.extent() == to.extent(), InvalidValue, "the regions differ in size");
+        if from.is_empty() {
+            return Ok(Command::nothing());
+        }
+        // Reading or writing a buffer from the very memory that it uses only updates that.
+        if from.coincides_with(&to) {
+            match (from.visit(Use::Read), to.visit(Use::Overwrite)) {
+                (Some(visit), None) | (None, Some(visit)) => return Ok(Command::on_host(visit)),
+                _ => {}
+            }
+        }
+        ensure!(!from.overlaps(&to), MemCopyOverlap, "the source and the destination overlap");
+        Ok(Command::transfer(Source::Region(from), to))
+    }
+
+    /// Fills a region with copies of `pattern`.
+    pub fn fill(to: Region, pattern: &[u8]) -> Result<Command> {
+        let size = pattern.len() as u64;
+        ensure!(size.is_power_of_two() && size <= 128, InvalidValue, "a pattern of {size} bytes");
+        let whole = to.offset().is_multiple_of(size) && to.extent()[0].is_multiple_of(size);
+        ensure!(whole, InvalidValue, "the region is not made of whole {size}-byte patterns");
+        if to.is_empty() {
+            return Ok(Command::nothing());
+        }
+        Ok(Command::transfer(Source::Pattern(pattern.to_vec()), to))
+    }
+
+    fn transfer(from: Source, to: Region) -> Command {
+        Command(Action::Device(Work::Transfer(Transfer { from, to })))
+    }
+
+    /// Moves `objects` to the host or to the queue's device, with or without their content.
+    pub fn migrate(objects: &[Arc<Mem>], to_host: bool, keep_content: bool) -> Command {
+        let usage = if keep_content { Use::Read } else { Use::Overwrite };
+        let visits = objects.iter().map(|object| Visit::whole(object, usage)).collect();
+        Command(Action::Move { visits, to_host })
+    }
+
+    pub(crate) fn on_host(visit: Visit) -> Command {
+        Command(Action::Move { visits: vec![visit], to_host: true })
+    }
+
+    pub(crate) fn launch(launch: Launch) -> Command {
+        Command(Action::Device(Work::Launch(launch)))
+    }
+
+    pub(crate) fn is_fence(&self) -> bool {
+        matches!(self.0, Action::Fence { .. })
+    }
+
+    pub(crate) fn is_barrier(&self) -> bool {
+        matches!(self.0, Action::Fence { holds_back: true })
+    }
+
+    /// Whether it acts on the host, outside the order of the device's stream.
+    pub(crate) fn needs_host(&self) -> bool {
+        matches!(self.0, Action::Move { .. } | Action::Call(_))
+    }
+
+    pub(crate) fn check_context(&self, context: &Context) -> Result<()> {
+        let check = |object: &Arc<Mem>| context.check_owns(&object.context, "memory object");
+        match &self.0 {
+            Action::Device(Work::Transfer(Transfer { from: Source::Region(from), to })) => {
+                from.owner().into_iter().chain(to.owner()).try_for_each(check)
+            }
+            Action::Device(Work::Transfer(Transfer { to, .. })) => to.owner().map_or(Ok(()), check),
+            Action::Move { visits, .. } => visits.iter().try_for_each(|visit| check(&visit.object)),
+            // A kernel checks its arguments as they are set.
+            _ => Ok(()),
+        }
+    }
+
+    /// See [`Stream::run_now`]. The context must have no memory but the host's.
+    pub(crate) fn run_now(&mut self, stream: &dyn Stream) -> Result<bool> {
+        match &mut self.0 {
+            Action::Device(work) => stream.run_now(work),
+            Action::Fence { .. } | Action::Move { .. } => Ok(true),
+            Action::Call(_) => Ok(false),
+        }
+    }
+
+    /// Brings what the command uses into `memory`, and does the host's part.
+    pub(crate) fn prepare(self, memory: Option<usize>) -> Result<Work> {
+        match self.0 {
+            Action::Device(mut work) => {
+                match &mut work {
+                    Work::Nothing => {}
+                    Work::Launch(launch) => launch.place(memory)?,
+                    Work::Transfer(Transfer { from, to }) => {
+                        if let Source::Region(from) = from {
+                            from.place(memory, Use::Read)?;
+                        }
+                        to.place(memory, Use::Overwrite)?;
+                    }
+                }
+                return Ok(work);
+            }
+            Action::Fence { .. } => {}
+            Action::Move { visits, to_host } => {
+                for visit in visits {
+                    visit.place(memory.filter(|_| !to_host))?;
+                }
+            }
+            Action::Call(function) => function(),
+        }
+        Ok(Work::Nothing)
+    }
+}

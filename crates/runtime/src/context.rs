@@ -1,0 +1,92 @@
+//! Contexts: a set of devices, and the memories that their buffers move between.
+
+use crate::backend::Memory;
+use crate::memory::SharedMemory;
+use crate::object::Destructors;
+use crate::{Device, Error, Header, Result, ensure};
+use std::sync::Arc;
+
+/// Receives the reasons for errors that arise after a call has returned.
+type Observer = Box<dyn Fn(&str) + Send + Sync>;
+
+/// A context.
+#[repr(C)]
+pub struct Context {
+    pub header: Header,
+    pub devices: Vec<Arc<Device>>,
+    /// The list that the application gave, to give back.
+    pub properties: Vec<u64>,
+    /// For each device, the index of its memory in `memories`, unless it uses the host's.
+    memory_indices: Vec<Option<usize>>,
+    pub(crate) memories: Vec<Arc<dyn Memory>>,
+    pub(crate) shared: SharedMemory,
+    observer: Option<Observer>,
+    destructors: Destructors,
+}
+
+impl Context {
+    /// Makes a context. Repeated devices are ignored.
+    pub fn new(
+        wanted: &[Arc<Device>],
+        properties: Vec<u64>,
+        observer: Option<Observer>,
+    ) -> Result<Arc<Context>> {
+        ensure!(!wanted.is_empty(), InvalidValue, "a context needs a device");
+        let (mut devices, mut memory_indices, mut memories) = (Vec::new(), Vec::new(), Vec::new());
+        for device in wanted {
+            if !devices.iter().any(|known| Arc::ptr_eq(known, device)) {
+                let memory = device.backend.memory()?;
+                memory_indices.push(memory.as_ref().map(|_| memories.len()));
+                memories.extend(memory);
+                devices.push(device.clone());
+            }
+        }
+        Ok(Arc::new(Context {
+            header: Header::default(),
+            devices,
+            properties,
+            memory_indices,
+            memories,
+            shared: SharedMemory::default(),
+            observer,
+            destructors: Destructors::default(),
+        }))
+    }
+
+    /// Calls `destructor` at the context's end.
+    pub fn on_destruction(&self, destructor: Box<dyn FnOnce() + Send>) {
+        self.destructors.push(destructor);
+    }
+
+    /// The size of the largest memory object.
+    pub fn max_allocation_bytes(&self) -> u64 {
+        self.devices.iter().map(|device| device.info().max_allocation_bytes).max().unwrap_or(0)
+    }
+
+    /// The index of `device`, or of the device that it is part of.
+    pub(crate) fn index_of(&self, device: &Device) -> Result<usize> {
+        let index = device.position_in(&self.devices);
+        index.ok_or_else(|| crate::error!(InvalidDevice, "the device is not in the context"))
+    }
+
+    /// The memory that `device` works in; `None` is the host's.
+    pub(crate) fn memory_of(&self, device: &Device) -> Result<Option<usize>> {
+        Ok(self.memory_indices[self.index_of(device)?])
+    }
+
+    /// Checks that an object of the kind `what`, made in `other`, may be used here.
+    pub fn check_owns(&self, other: &Context, what: &str) -> Result<()> {
+        ensure!(std::ptr::eq(self, other), InvalidContext, "the {what} is of another context");
+        Ok(())
+    }
+
+    /// Tells of a command that failed on its device. Few applications check each event, so
+    /// without an observer it goes to standard error.
+    pub(crate) fn report(&self, error: &Error) {
+        tracing::error!("a command failed with {:?}: {error}", error.code);
+        match &self.observer {
+            Some(observer) => observer(&error.reason),
+            None => crate::os::tell_user(format_args!("a command failed: {error}")),
+        }
+    }
+}

@@ -1,0 +1,336 @@
+//! Events: the life of a command from its queue to its end, and user events.
+
+use crate::command::Command;
+use crate::graph::{self, Node, Stage, Vertex};
+use crate::os::{self, Mailbox};
+use crate::sync::Mutex;
+use crate::{Code, Context, Error, Header, Queue, Result, Work, ensure, error};
+use std::cell::RefCell;
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicI32, Ordering};
+
+/// A command's state, with OpenCL's values: it counts down to 0, and is negative after a failure.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Status(pub i32);
+
+impl Status {
+    pub const COMPLETE: Status = Status(0);
+    pub const RUNNING: Status = Status(1);
+    pub const SUBMITTED: Status = Status(2);
+    pub const QUEUED: Status = Status(3);
+}
+
+/// When a command reached each state, in nanoseconds on the clock of [`os::now`].
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Timestamps {
+    pub queued: u64,
+    pub submitted: u64,
+    pub started: u64,
+    pub ended: u64,
+}
+
+type Callback = Box<dyn FnOnce(&Arc<Event>, Status) + Send>;
+
+/// An event.
+#[repr(C)]
+pub struct Event {
+    pub header: Header,
+    pub context: Arc<Context>,
+    /// A user event has none.
+    pub queue: Option<Arc<Queue>>,
+    /// The API's name for the command, to give back.
+    pub command_type: u32,
+    /// The command's position in its queue.
+    sequence: u64,
+    /// It changes only while `details` is locked.
+    status: AtomicI32,
+    details: Mutex<Details>,
+    node: Node<Event>,
+}
+
+#[derive(Default)]
+struct Details {
+    command: Option<Box<Command>>,
+    times: Timestamps,
+    callbacks: Vec<(Status, Callback)>,
+}
+
+impl Vertex for Event {
+    fn node(&self) -> &Node<Event> {
+        &self.node
+    }
+}
+
+impl Event {
+    /// Makes an event that the application ends with [`Event::settle`].
+    pub fn user(context: &Arc<Context>, command_type: u32) -> Arc<Event> {
+        Arc::new(Event::new(context, command_type, Status::SUBMITTED, Details::default()))
+    }
+
+    /// Makes the event of a command that is yet to run.
+    pub(crate) fn queued(
+        queue: &Arc<Queue>,
+        command_type: u32,
+        sequence: u64,
+        command: Command,
+        queued: u64,
+    ) -> Arc<Event> {
+        let times = Timestamps { queued, ..Timestamps::default() };
+        let details = Details { command: Some(Box::new(command)), times, callbacks: Vec::new() };
+        let event = Event::new(&queue.context, command_type, Status::QUEUED, details);
+        Arc::new(Event { queue: Some(queue.clone()), sequence, ..event })
+    }
+
+    /// Makes the event of a command that has just run.
+    pub(crate) fn complete(queue: &Arc<Queue>, command_type: u32, started: u64) -> Arc<Event> {
+        let ended = queue.timestamp();
+        let times = Timestamps { queued: started, submitted: started, started, ended };
+        let details = Details { times, ..Details::default() };
+        let event = Event::new(&queue.context, command_type, Status::COMPLETE, details);
+        Arc::new(Event { queue: Some(queue.clone()), ..event })
+    }
+
+    fn new(context: &Arc<Context>, command_type: u32, status: Status, details: Details) -> Event {
+        let stage = if status == Status::COMPLETE { Stage::Finished } else { Stage::Waiting };
+        Event {
+            header: Header::default(),
+            context: context.clone(),
+            queue: None,
+            command_type,
+            sequence: 0,
+            status: AtomicI32::new(status.0),
+            details: Mutex::new(details),
+            node: Node::new(stage),
+        }
+    }
+
+    pub fn status(&self) -> Status {
+        Status(self.status.load(Ordering::Acquire))
+    }
+
+    /// Whether the command has completed or failed.
+    pub fn is_finished(&self) -> bool {
+        self.status() <= Status::COMPLETE
+    }
+
+    /// Whether this event cannot finish before the command of `completion` has.
+    pub fn needs(&self, completion: &Completion) -> bool {
+        let other = &completion.event;
+        let (Some(queue), Some(other_queue)) = (&self.queue, &other.queue) else { return false };
+        let follows = other.sequence < self.sequence && !queue.mode.out_of_order;
+        Arc::ptr_eq(queue, other_queue) && (follows || other.sequence == self.sequence)
+    }
+
+    /// Blocks until the event has finished, and returns how it did.
+    pub fn wait(&self) -> Status {
+        if let Some(queue) = self.queue.as_ref().filter(|_| !self.is_finished()) {
+            queue.stream.help(self);
+        }
+        if !self.is_finished() {
+            self.node.wait();
+        }
+        self.status()
+    }
+
+    /// Blocks until all `events` have finished.
+    pub fn wait_for_all(events: &[Arc<Event>]) -> Result<()> {
+        ensure!(!events.is_empty(), InvalidValue, "there is no event to wait for");
+        events
+            .iter()
+            .try_for_each(|event| events[0].context.check_owns(&event.context, "event"))?;
+        let worst = events.iter().map(|event| event.wait()).fold(Status::COMPLETE, Status::min);
+        ensure!(
+            worst == Status::COMPLETE,
+            FailedEventInWaitList,
+            "an event ended with {}",
+            worst.0
+        );
+        Ok(())
+    }
+
+    /// Ends a user event.
+    pub fn settle(self: &Arc<Self>, status: Status) -> Result<()> {
+        ensure!(self.queue.is_none(), InvalidEvent, "the event is not a user event");
+        ensure!(status <= Status::COMPLETE, InvalidValue, "status {} is not an end", status.0);
+        ensure!(self.finish(status), InvalidOperation, "the event's status was set before");
+        Ok(())
+    }
+
+    /// Calls `callback` once the event has reached `trigger`: at once if it has, or else on a
+    /// thread that does nothing but run callbacks.
+    pub fn notify(self: &Arc<Self>, trigger: Status, callback: Callback) -> Result<()> {
+        let known = (Status::COMPLETE..=Status::SUBMITTED).contains(&trigger);
+        ensure!(known, InvalidValue, "no callback can be set for status {}", trigger.0);
+        let mut details = self.details.lock();
+        let status = self.status();
+        if status > trigger {
+            details.callbacks.push((trigger, callback));
+        } else {
+            drop(details);
+            callback(self, reported(trigger, status));
+        }
+        Ok(())
+    }
+
+    pub fn timestamps(&self) -> Result<Timestamps> {
+        let profiled = self.queue.as_ref().is_some_and(|queue| queue.mode.profiling);
+        ensure!(profiled, ProfilingInfoNotAvailable, "the event is not of a profiling queue");
+        let complete = self.status() == Status::COMPLETE;
+        ensure!(complete, ProfilingInfoNotAvailable, "the command has not completed");
+        Ok(self.details.lock().times)
+    }
+
+    /// Moves on to `status`, and says whether that was a step forward.
+    fn reach(self: &Arc<Self>, status: Status) -> bool {
+        let now = self.queue.as_ref().map_or(0, |queue| queue.timestamp());
+        let mut details = self.details.lock();
+        if self.is_finished() || self.status() <= status {
+            return false;
+        }
+        // States can be skipped, and a device may have measured the last two itself.
+        let times = &mut details.times;
+        let stamps = [&mut times.submitted, &mut times.started, &mut times.ended];
+        for (stamp, state) in
+            stamps.into_iter().zip([Status::SUBMITTED, Status::RUNNING, Status::COMPLETE])
+        {
+            if *stamp == 0 && status <= state {
+                *stamp = now;
+            }
+        }
+        self.status.store(status.0, Ordering::Release);
+        for (trigger, callback) in
+            details.callbacks.extract_if(.., |(trigger, _)| status <= *trigger)
+        {
+            static CALLBACKS: Mailbox = Mailbox::new("cruller-notify");
+            let event = self.clone();
+            CALLBACKS.post(Box::new(move || callback(&event, reported(trigger, status))));
+        }
+        true
+    }
+
+    /// Ends the event unless it has ended, and starts what waited for it.
+    fn finish(self: &Arc<Self>, status: Status) -> bool {
+        if !self.reach(status) {
+            return false;
+        }
+        if let Some(queue) = &self.queue {
+            queue.forget_finished();
+        }
+        start_all(graph::advance(&**self, Stage::Finished, status < Status::COMPLETE));
+        true
+    }
+
+    /// Hands a command that nothing holds back to its device.
+    fn start(self: &Arc<Self>) {
+        let command = self.details.lock().command.take();
+        let (Some(queue), Some(command)) = (&self.queue, command) else { return };
+        let mut completion = Completion { event: self.clone(), status: Status::COMPLETE };
+        self.reach(Status::SUBMITTED);
+        let work = if self.node.failed() {
+            drop(command);
+            completion.status = Status(Code::FailedEventInWaitList as i32);
+            Work::Nothing
+        } else {
+            Error::catch(|| command.prepare(queue.memory)).unwrap_or_else(|error| {
+                completion.fail(error);
+                Work::Nothing
+            })
+        };
+        // Even a failed command goes through the stream, so that events end in order.
+        let failed = completion.status < Status::COMPLETE;
+        queue.stream.submit(work, completion);
+        if queue.stream.keeps_order() {
+            start_all(graph::advance(&**self, Stage::Submitted, failed));
+        }
+    }
+}
+
+/// The status that a callback set for `trigger` is told.
+fn reported(trigger: Status, actual: Status) -> Status {
+    if actual < Status::COMPLETE { actual } else { trigger }
+}
+
+/// Starts commands. Starting one can finish it and so start the next, which must not recurse:
+/// a queue may hold any number of them.
+pub(crate) fn start_all(ready: impl IntoIterator<Item = Arc<Event>>) {
+    thread_local! {
+        static BACKLOG: RefCell<Option<VecDeque<Arc<Event>>>> = const { RefCell::new(None) };
+    }
+    let mut ready: VecDeque<_> = ready.into_iter().collect();
+    if ready.is_empty() {
+        return;
+    }
+    let outermost = BACKLOG.try_with(|backlog| {
+        let mut backlog = backlog.borrow_mut();
+        let outermost = backlog.is_none();
+        backlog.get_or_insert_default().append(&mut ready);
+        outermost
+    });
+    match outermost {
+        Ok(true) => {
+            while let Some(event) = BACKLOG.with_borrow_mut(|backlog| backlog.as_mut()?.pop_front())
+            {
+                // A device that panics drops the completion, which fails the command.
+                let _ = Error::catch(|| {
+                    event.start();
+                    Ok(())
+                });
+            }
+            BACKLOG.set(None);
+        }
+        Ok(false) => {}
+        // Exit handlers run after their thread's variables are gone.
+        Err(_) => ready.iter().for_each(Event::start),
+    }
+}
+
+/// A device's duty to end a command. Dropping it fails the command, so no waiter is left hanging.
+pub struct Completion {
+    event: Arc<Event>,
+    status: Status,
+}
+
+impl Completion {
+    /// Says that the work has begun.
+    pub fn running(&self) {
+        self.event.reach(Status::RUNNING);
+    }
+
+    /// Whether the application can ask how long the work took.
+    pub fn is_profiled(&self) -> bool {
+        self.event.queue.as_ref().is_some_and(|queue| queue.mode.profiling)
+    }
+
+    /// Records the work's times, on the clock of [`os::now`], as the device measured them.
+    pub fn measured(&self, started: u64, nanoseconds: u64) {
+        let times = &mut self.event.details.lock().times;
+        times.started = started.min(os::now() - nanoseconds).max(times.submitted);
+        times.ended = times.started + nanoseconds;
+    }
+
+    /// Ends the command.
+    pub fn finish(mut self, outcome: Result<()>) {
+        if let Err(error) = outcome {
+            self.fail(error);
+        }
+        self.event.finish(self.status);
+    }
+
+    fn fail(&mut self, error: Error) {
+        self.status = Status(error.code as i32);
+        self.event.context.report(&error);
+        if let Some(queue) = &self.event.queue {
+            queue.record_fault(error);
+        }
+    }
+}
+
+impl Drop for Completion {
+    fn drop(&mut self) {
+        if !self.event.is_finished() {
+            self.fail(error!(OutOfResources, "the device abandoned the command"));
+            self.event.finish(self.status);
+        }
+    }
+}

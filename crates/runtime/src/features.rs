@@ -1,0 +1,92 @@
+//! The versions, extensions and optional language features that Cruller's compiler provides.
+
+use crate::Target;
+
+/// Major, minor and patch numbers.
+pub type Version = [u32; 3];
+
+/// The version of the API.
+pub const OPENCL_VERSION: Version = [3, 1, 0];
+
+/// The versions of OpenCL C that are supported in full.
+pub const LANGUAGE_VERSIONS: &[Version] = &[[1, 0, 0], [1, 1, 0], [1, 2, 0], [3, 0, 0], [3, 1, 0]];
+
+/// Extensions of the language, each of which is also a macro.
+const LANGUAGE_EXTENSIONS: &[&str] = &[
+    "cl_khr_3d_image_writes",
+    "cl_khr_byte_addressable_store",
+    "cl_khr_depth_images",
+    "cl_khr_extended_bit_ops",
+    "cl_khr_fp16",
+    "cl_khr_fp64",
+    "cl_khr_global_int32_base_atomics",
+    "cl_khr_global_int32_extended_atomics",
+    "cl_khr_image2d_from_buffer",
+    "cl_khr_int64_base_atomics",
+    "cl_khr_int64_extended_atomics",
+    "cl_khr_integer_dot_product",
+    "cl_khr_local_int32_base_atomics",
+    "cl_khr_local_int32_extended_atomics",
+    "cl_khr_subgroup_ballot",
+    "cl_khr_subgroup_clustered_reduce",
+    "cl_khr_subgroup_extended_types",
+    "cl_khr_subgroup_non_uniform_arithmetic",
+    "cl_khr_subgroup_non_uniform_vote",
+    "cl_khr_subgroup_rotate",
+    "cl_khr_subgroup_shuffle",
+    "cl_khr_subgroup_shuffle_relative",
+    "cl_khr_subgroups",
+    "cl_ext_float_atomics",
+];
+
+/// Extensions of the API alone.
+pub const API_EXTENSIONS: &[&str] = &[
+    "cl_khr_create_command_queue",
+    "cl_khr_device_uuid",
+    "cl_khr_extended_versioning",
+    "cl_khr_icd",
+    "cl_khr_suggested_local_work_size",
+];
+
+const FEATURES: &[&str] = &[
+    "__opencl_c_3d_image_writes",
+    "__opencl_c_atomic_order_acq_rel",
+    "__opencl_c_atomic_order_seq_cst",
+    "__opencl_c_atomic_scope_all_devices",
+    "__opencl_c_atomic_scope_device",
+    "__opencl_c_fp64",
+    "__opencl_c_generic_address_space",
+    "__opencl_c_images",
+    "__opencl_c_int64",
+    "__opencl_c_integer_dot_product_input_4x8bit",
+    "__opencl_c_integer_dot_product_input_4x8bit_packed",
+    "__opencl_c_program_scope_global_variables",
+    "__opencl_c_read_write_images",
+    "__opencl_c_subgroups",
+    "__opencl_c_work_group_collective_functions",
+];
+
+/// The language of a device that can run all of the IR.
+pub fn full_target() -> Target {
+    let owned = |names: &[&str]| names.iter().map(|&name| name.to_owned()).collect::<Vec<_>>();
+    let mut features = owned(FEATURES);
+    for ty in ["fp32", "fp64"] {
+        for space in ["global", "local"] {
+            let operations = ["add", "min_max"];
+            features
+                .extend(operations.map(|op| format!("__opencl_c_ext_{ty}_{space}_atomic_{op}")));
+        }
+    }
+    let [major, minor, _] = OPENCL_VERSION;
+    Target {
+        opencl_version: major * 100 + minor * 10,
+        extensions: owned(LANGUAGE_EXTENSIONS),
+        features,
+        images: true,
+    }
+}
+
+/// The version of an extension's specification that is implemented.
+pub fn extension_version(name: &str) -> Version {
+    if name == "cl_khr_integer_dot_product" { [2, 0, 0] } else { [1, 0, 0] }
+}

@@ -1,0 +1,285 @@
+//! Kernel objects: setting arguments, and checking a launch.
+
+use crate::backend::{DeviceKernel, MAX_GROUP_SIZE};
+use crate::launch::local_layout;
+use crate::os::{AlignedBytes, HostPointer};
+use crate::sync::Mutex;
+use crate::{
+    Argument, Command, Device, Executable, Header, Launch, Mem, MemFlags, NdRange, Program, Queue,
+    Result, Sampler, bail, ensure, error,
+};
+use cruller_ir::{Access, ArgKind, KernelArg, Space, Usage};
+use std::sync::{Arc, Weak};
+
+/// A value for [`Kernel::set_arg`].
+pub enum ArgValue<'a> {
+    Bytes(&'a [u8]),
+    /// The size of a piece of local memory.
+    Local(u64),
+    Memory(Option<Arc<Mem>>),
+    Sampler(Arc<Sampler>),
+    Shared(HostPointer),
+}
+
+#[derive(Clone)]
+enum Slot {
+    Unset,
+    Bits(u64),
+    Bytes(Arc<AlignedBytes>),
+    Local(u64),
+    /// The specification forbids a kernel to keep its arguments alive.
+    Memory {
+        object: Weak<Mem>,
+        written: bool,
+    },
+    Shared(u64),
+}
+
+#[derive(Clone)]
+struct Arguments {
+    slots: Vec<Slot>,
+    /// Whether the application said that the kernel follows pointers to shared memory.
+    indirect: bool,
+}
+
+/// The kernel as built for one device.
+#[derive(Clone)]
+pub(crate) struct Instance {
+    pub executable: Arc<Executable>,
+    pub index: usize,
+    pub code: Arc<dyn DeviceKernel>,
+}
+
+impl Instance {
+    pub fn definition(&self) -> &cruller_ir::Kernel {
+        &self.executable.module().kernels[self.index]
+    }
+}
+
+/// A kernel and the arguments set so far.
+#[repr(C)]
+pub struct Kernel {
+    pub header: Header,
+    pub program: Arc<Program>,
+    /// One per device of the program.
+    instances: Vec<Option<Instance>>,
+    /// Any of them: they agree on the arguments.
+    model: Instance,
+    arguments: Mutex<Arguments>,
+    /// While there is one, the program cannot be built again.
+    attachment: Arc<()>,
+}
+
+impl Kernel {
+    pub fn new(program: &Arc<Program>, name: &str) -> Result<Arc<Kernel>> {
+        let (instances, attachment) = program.instantiate(name)?;
+        let model = instances.iter().flatten().next().cloned();
+        let model =
+            model.ok_or_else(|| error!(InvalidKernelName, "there is no kernel `{name}`"))?;
+        let kinds = |instance: &Instance| -> Vec<_> {
+            instance.definition().args.iter().map(|arg| arg.kind).collect()
+        };
+        let agree = instances.iter().flatten().all(|instance| kinds(instance) == kinds(&model));
+        ensure!(agree, InvalidKernelDefinition, "the arguments of `{name}` differ between devices");
+        let slots = vec![Slot::Unset; model.definition().args.len()];
+        Ok(Arc::new(Kernel {
+            header: Header::default(),
+            program: program.clone(),
+            instances,
+            model,
+            arguments: Mutex::new(Arguments { slots, indirect: false }),
+            attachment,
+        }))
+    }
+
+    /// Makes another kernel with the same arguments.
+    pub fn duplicate(&self) -> Arc<Kernel> {
+        Arc::new(Kernel {
+            header: Header::default(),
+            program: self.program.clone(),
+            instances: self.instances.clone(),
+            model: self.model.clone(),
+            arguments: Mutex::new(self.arguments.lock().clone()),
+            attachment: self.attachment.clone(),
+        })
+    }
+
+    pub fn definition(&self) -> &cruller_ir::Kernel {
+        self.model.definition()
+    }
+
+    pub fn arg(&self, index: u32) -> Result<&KernelArg> {
+        let cruller_ir::Kernel { name, args, .. } = self.definition();
+        let missing = || error!(InvalidArgIndex, "`{name}` has no argument {index}");
+        args.get(index as usize).ok_or_else(missing)
+    }
+
+    /// Whether the application asked for the arguments' names and types to be kept.
+    pub fn has_arg_info(&self) -> bool {
+        self.model.executable.has_arg_info()
+    }
+
+    /// What the kernel's code needs on `device`.
+    pub fn usage(&self, device: &Device) -> Result<&Usage> {
+        let instance = self.instance(device)?;
+        Ok(instance.executable.usage(instance.index))
+    }
+
+    /// The local memory of a group on `device`, with the arguments set so far.
+    pub fn local_bytes(&self, device: &Device) -> Result<u64> {
+        let arguments = self.arguments.lock();
+        let sizes = arguments.slots.iter().filter_map(|slot| match slot {
+            Slot::Local(bytes) => Some(*bytes),
+            _ => None,
+        });
+        Ok(local_layout(self.usage(device)?.local_bytes, sizes).1)
+    }
+
+    pub fn set_arg(&self, index: u32, value: ArgValue) -> Result<()> {
+        let arg = self.arg(index)?;
+        let name = &arg.name;
+        let slot = match (arg.kind, value) {
+            (ArgKind::Scalar { size } | ArgKind::Bytes { size, .. }, ArgValue::Bytes(bytes))
+                if size != bytes.len() as u64 =>
+            {
+                bail!(InvalidArgSize, "`{name}` has {size} bytes, not {}", bytes.len())
+            }
+            (ArgKind::Scalar { .. }, ArgValue::Bytes(bytes)) => {
+                Slot::Bits(bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte)))
+            }
+            (ArgKind::Bytes { .. }, ArgValue::Bytes(bytes)) => {
+                Slot::Bytes(Arc::new(AlignedBytes::new(bytes)))
+            }
+            (ArgKind::Pointer(Space::Local), ArgValue::Local(bytes)) => Slot::Local(bytes),
+            (ArgKind::Pointer(Space::Local), _) => bail!(InvalidArgValue, "`{name}` is local"),
+            (ArgKind::Pointer(_), ArgValue::Memory(None)) => Slot::Bits(0),
+            (ArgKind::Pointer(_), ArgValue::Shared(pointer)) => Slot::Shared(pointer.address()),
+            (ArgKind::Pointer(space), ArgValue::Memory(Some(buffer))) => {
+                ensure!(buffer.image.is_none(), InvalidMemObject, "`{name}` needs a buffer");
+                self.memory_slot(&buffer, space != Space::Constant)?
+            }
+            (ArgKind::Image(kind, access), ArgValue::Memory(image)) => {
+                let fits = |object: &Arc<Mem>| object.image.as_ref().is_some_and(|i| i.suits(kind));
+                let wrong = || error!(InvalidMemObject, "`{name}` needs an {}", arg.type_name);
+                let image = image.filter(fits).ok_or_else(wrong)?;
+                let forbidden = match access {
+                    Access::ReadOnly => MemFlags::WRITE_ONLY,
+                    Access::WriteOnly => MemFlags::READ_ONLY,
+                    Access::ReadWrite => MemFlags::empty(),
+                };
+                let allowed = !image.flags.intersects(forbidden);
+                ensure!(allowed, InvalidArgValue, "the image's flags forbid the use of `{name}`");
+                self.memory_slot(&image, access != Access::ReadOnly)?
+            }
+            (ArgKind::Sampler, ArgValue::Sampler(sampler)) => {
+                self.program.context.check_owns(&sampler.context, "sampler")?;
+                Slot::Bits(sampler.bits())
+            }
+            _ => bail!(InvalidArgValue, "the value does not suit `{} {name}`", arg.type_name),
+        };
+        self.arguments.lock().slots[index as usize] = slot;
+        Ok(())
+    }
+
+    fn memory_slot(&self, object: &Arc<Mem>, writable: bool) -> Result<Slot> {
+        self.program.context.check_owns(&object.context, "memory object")?;
+        let written = writable && !object.flags.contains(MemFlags::READ_ONLY);
+        Ok(Slot::Memory { object: Arc::downgrade(object), written })
+    }
+
+    /// Notes that the kernel reaches shared virtual memory other than through its arguments.
+    pub fn allow_indirect_access(&self) {
+        self.arguments.lock().indirect = true;
+    }
+
+    /// Checks the shape of a launch on `queue`, and chooses the group size if none is given.
+    pub fn range(
+        &self,
+        queue: &Queue,
+        offset: Option<&[usize]>,
+        global: &[usize],
+        local: Option<&[usize]>,
+    ) -> Result<NdRange> {
+        queue.context.check_owns(&self.program.context, "kernel")?;
+        let instance = self.launchable_instance(queue)?;
+        let definition = instance.definition();
+        let dimensions = global.len();
+        ensure!((1..=3).contains(&dimensions), InvalidWorkDimension, "{dimensions} dimensions");
+        let pad =
+            |sizes: &[usize], rest| [0, 1, 2].map(|n| sizes.get(n).map_or(rest, |&s| s as u64));
+        let product = |sizes: [u64; 3]| sizes.into_iter().try_fold(1u64, u64::checked_mul);
+        let (offset, global) = (pad(offset.unwrap_or_default(), 0), pad(global, 1));
+        let too_many = || error!(InvalidGlobalWorkSize, "{global:?} is too many work-items");
+        let items = product(global).ok_or_else(too_many)?;
+        let fits = (0..3).all(|axis| offset[axis].checked_add(global[axis]).is_some());
+        ensure!(fits, InvalidGlobalOffset, "the offset {offset:?} makes ids overflow");
+
+        let limits = queue.device.info().max_group_sizes;
+        let required = definition.required_group_size;
+        let local = local.map(|local| pad(local, 1)).or(required).unwrap_or_else(|| {
+            let budget = instance.code.group_size_for(items, queue.device.compute_units);
+            NdRange::choose_local(global, limits, budget, definition.uniform_groups)
+        });
+        if let Some(required) = required {
+            ensure!(local == required, InvalidWorkGroupSize, "the group must be {required:?}");
+        }
+        let fits = (0..3).all(|axis| local[axis] <= limits[axis]);
+        ensure!(fits, InvalidWorkItemSize, "the group {local:?} is not within {limits:?}");
+        let fits = product(local).is_some_and(|items| (1..=MAX_GROUP_SIZE).contains(&items));
+        ensure!(fits, InvalidWorkGroupSize, "{local:?} is not 1 to {MAX_GROUP_SIZE} work-items");
+        let range = NdRange { dimensions: dimensions as u8, offset, global, local };
+        let divides = !definition.uniform_groups || range.is_uniform();
+        ensure!(divides, InvalidWorkGroupSize, "the group {local:?} does not divide {global:?}");
+        Ok(range)
+    }
+
+    /// Makes the command that runs the kernel with its present arguments over a
+    /// [`range`](Kernel::range).
+    pub fn launch(&self, queue: &Queue, range: NdRange) -> Result<Command> {
+        let instance = self.launchable_instance(queue)?;
+        let state = self.arguments.lock();
+        let mut launch = Launch {
+            kernel: instance.code.clone(),
+            range,
+            arguments: smallvec::SmallVec::new(),
+            unknown_memory: state.indirect || queue.context.shared.was_used(),
+            first_group: 0,
+        };
+        for (slot, KernelArg { name, .. }) in state.slots.iter().zip(&self.definition().args) {
+            launch.arguments.push(match *slot {
+                Slot::Unset => bail!(InvalidKernelArgs, "argument `{name}` is not set"),
+                Slot::Bits(bits) => Argument::Bits(bits),
+                Slot::Bytes(ref bytes) => Argument::Bytes(bytes.clone()),
+                Slot::Local(bytes) => Argument::Local(bytes),
+                Slot::Memory { ref object, written } => {
+                    let gone = || error!(InvalidKernelArgs, "the object in `{name}` was released");
+                    let object = object.upgrade().ok_or_else(gone)?;
+                    Argument::Memory { address: object.host_address(), object, written }
+                }
+                Slot::Shared(address) => {
+                    let reachable = address == 0
+                        || queue.device.info().host_memory
+                        || queue.context.is_shared(address, 0);
+                    ensure!(reachable, InvalidOperation, "the device cannot reach `{name}`");
+                    launch.unknown_memory = true;
+                    Argument::Shared(address)
+                }
+            });
+        }
+        let needed = launch.local_layout(instance.executable.usage(instance.index).local_bytes).1;
+        let limit = queue.device.info().local_memory_bytes;
+        ensure!(needed <= limit, OutOfResources, "{needed} bytes of local memory exceed {limit}");
+        Ok(if range.items() == 0 { Command::nothing() } else { Command::launch(launch) })
+    }
+
+    fn instance(&self, device: &Device) -> Result<&Instance> {
+        let instance =
+            device.position_in(&self.program.devices).and_then(|n| self.instances[n].as_ref());
+        instance.ok_or_else(|| error!(InvalidDevice, "the kernel was not built for the device"))
+    }
+
+    fn launchable_instance(&self, queue: &Queue) -> Result<&Instance> {
+        let instance = self.instance(&queue.device);
+        instance.map_err(|error| error.with_code(crate::Code::InvalidProgramExecutable))
+    }
+}

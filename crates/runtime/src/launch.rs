@@ -1,0 +1,147 @@
+//! One launch of a kernel: its range and a snapshot of its arguments.
+
+use crate::backend::DeviceKernel;
+use crate::memory::{Use, Visit};
+use crate::os::AlignedBytes;
+use crate::{Mem, Result};
+use smallvec::SmallVec;
+use std::sync::Arc;
+
+/// A range of work-items. Dimensions beyond `dimensions` have size 1 and offset 0.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct NdRange {
+    pub dimensions: u8,
+    pub offset: [u64; 3],
+    pub global: [u64; 3],
+    /// The last group in a dimension may be smaller.
+    pub local: [u64; 3],
+}
+
+impl NdRange {
+    pub fn groups(&self) -> [u64; 3] {
+        [0, 1, 2].map(|axis| self.global[axis].div_ceil(self.local[axis]))
+    }
+
+    pub fn group_count(&self) -> u64 {
+        self.groups().iter().product()
+    }
+
+    pub fn group_items(&self) -> u64 {
+        self.local.iter().product()
+    }
+
+    pub fn items(&self) -> u64 {
+        self.global.iter().product()
+    }
+
+    /// Whether all groups have the same size.
+    pub fn is_uniform(&self) -> bool {
+        (0..3).all(|axis| self.global[axis].is_multiple_of(self.local[axis]))
+    }
+
+    /// Chooses a group of at most `budget` items, as wide in the first dimension as it can be.
+    pub(crate) fn choose_local(
+        global: [u64; 3],
+        limits: [u64; 3],
+        budget: u64,
+        uniform: bool,
+    ) -> [u64; 3] {
+        /// Rows that are a multiple of this fill whole SIMD registers and warps.
+        const ROW: u64 = 32;
+        let mut room = budget;
+        [0, 1, 2].map(|axis| {
+            let (size, most) = (global[axis], room.min(limits[axis]).min(global[axis]));
+            let largest = |step| (1..=most / step).rev().map(|n| n * step).find(|&n| size % n == 0);
+            let divisor = largest(ROW).or_else(|| largest(1)).unwrap_or(1);
+            let too_narrow = axis == 0 && divisor < most.min(ROW / 2);
+            let chosen = if too_narrow && !uniform { most } else { divisor };
+            room /= chosen;
+            chosen
+        })
+    }
+}
+
+/// An argument's value in a launch.
+pub enum Argument {
+    /// A scalar, a sampler or a null pointer.
+    Bits(u64),
+    /// A vector or struct.
+    Bytes(Arc<AlignedBytes>),
+    /// The size of a piece of local memory.
+    Local(u64),
+    /// A buffer or image, and the address of its data on the device.
+    Memory { object: Arc<Mem>, address: u64, written: bool },
+    /// A pointer into shared virtual memory.
+    Shared(u64),
+}
+
+/// A launch that has passed all checks.
+#[non_exhaustive]
+pub struct Launch {
+    pub kernel: Arc<dyn DeviceKernel>,
+    pub range: NdRange,
+    pub arguments: SmallVec<[Argument; 24]>,
+    /// Whether the kernel may reach memory that is not one of its arguments' objects.
+    pub unknown_memory: bool,
+    /// Groups before this one have run.
+    pub first_group: u64,
+}
+
+impl Launch {
+    /// The offset of each local argument, in order, when the first may be at `start`, and
+    /// the end of the last.
+    pub fn local_layout(&self, start: u64) -> (SmallVec<[u64; 8]>, u64) {
+        let sizes = self.arguments.iter().filter_map(|argument| match argument {
+            Argument::Local(bytes) => Some(*bytes),
+            _ => None,
+        });
+        local_layout(start, sizes)
+    }
+
+    pub(crate) fn place(&mut self, memory: Option<usize>) -> Result<()> {
+        for argument in &mut self.arguments {
+            if let Argument::Memory { object, address, written } = argument {
+                let usage = if *written { Use::Update } else { Use::Read };
+                *address = Visit::whole(object, usage).place(memory)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// See [`Launch::local_layout`]. A piece is aligned for the largest type that fits into it.
+pub(crate) fn local_layout(
+    start: u64,
+    sizes: impl Iterator<Item = u64>,
+) -> (SmallVec<[u64; 8]>, u64) {
+    let mut end = start;
+    let offsets = sizes.map(|bytes| {
+        let alignment = 1 << bytes.clamp(1, crate::backend::BUFFER_ALIGNMENT).ilog2();
+        let offset = end.checked_next_multiple_of(alignment).unwrap_or(u64::MAX);
+        end = offset.saturating_add(bytes);
+        offset
+    });
+    (offsets.collect(), end)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn chosen_groups_are_wide_and_divide_when_they_must() {
+        let choose = |global, uniform| NdRange::choose_local(global, [1024; 3], 256, uniform);
+        assert_eq!(choose([4096, 1, 1], true), [256, 1, 1]);
+        assert_eq!(choose([1920, 1080, 1], true), [192, 1, 1]);
+        assert_eq!(choose([4, 100, 9], true), [4, 50, 1]);
+        assert_eq!(choose([1009, 1, 1], true), [1, 1, 1]);
+        assert_eq!(choose([1009, 1, 1], false), [256, 1, 1]);
+    }
+
+    #[test]
+    fn local_arguments_are_aligned_and_cannot_wrap() {
+        let (offsets, end) = local_layout(3, [4, 0, 200].into_iter());
+        assert_eq!((&offsets[..], end), (&[4, 8, 128][..], 328));
+        assert_eq!(local_layout(0, [u64::MAX, 64].into_iter()).1, u64::MAX);
+    }
+}

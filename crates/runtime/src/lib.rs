@@ -1,0 +1,43 @@
+//! OpenCL's objects and the rules between them, for any device and without C types.
+//!
+//! A device implements the traits of [`backend`]. The C API is a thin layer over this crate.
+//! Everything that touches the process itself (threads, stacks, raw memory) is in [`os`].
+
+#![deny(unsafe_code)]
+
+pub mod backend;
+pub mod cache;
+mod command;
+mod context;
+mod device;
+mod error;
+mod event;
+pub mod features;
+mod graph;
+mod kernel;
+mod launch;
+mod memory;
+mod object;
+#[allow(unsafe_code)]
+pub mod os;
+pub mod printf;
+mod program;
+mod queue;
+mod sampler;
+pub mod settings;
+pub mod specialise;
+pub mod sync;
+
+pub use command::{Command, Source, Transfer, Work};
+pub use context::Context;
+pub use cruller_clc::Target;
+pub use device::{Device, Partition};
+pub use error::{Code, Error, Result};
+pub use event::{Completion, Event, Status, Timestamps};
+pub use kernel::{ArgValue, Kernel};
+pub use launch::{Argument, Launch, NdRange};
+pub use memory::*;
+pub use object::Header;
+pub use program::{BinaryKind, BuildInfo, BuildStatus, Executable, Origin, Program, build_source};
+pub use queue::{Queue, QueueMode, Request};
+pub use sampler::{Addressing, Filter, Sampler};

@@ -1,0 +1,92 @@
+//! The bytes behind a memory object and its views: one copy per memory, made when first used.
+
+use super::MemFlags;
+use super::residency::{HOST, Residency};
+use crate::backend::Allocation;
+use crate::os::{HostBlock, HostPointer};
+use crate::sync::Mutex;
+use crate::{Context, Result};
+use std::ops::Range;
+
+/// What a command does with some bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Use {
+    Read,
+    /// It reads and writes.
+    Update,
+    /// It writes them all, so the old content is not needed.
+    Overwrite,
+}
+
+pub(super) struct Storage {
+    /// There are none if all of the context's devices reach the host's block.
+    copies: Option<Mutex<Copies>>,
+    _pinning: Option<Box<dyn Allocation>>,
+    host: HostBlock,
+}
+
+struct Copies {
+    /// One per memory of the context.
+    allocations: Vec<Option<Box<dyn Allocation>>>,
+    residency: Residency,
+}
+
+impl Storage {
+    /// `fill` copies the application's data, and is called if the flags ask for that.
+    pub fn new(
+        context: &Context,
+        flags: MemFlags,
+        size: u64,
+        pointer: HostPointer,
+        fill: impl FnOnce(&mut HostBlock),
+    ) -> Result<Storage> {
+        let in_place = flags.contains(MemFlags::USE_HOST_PTR);
+        let mut host =
+            if in_place { HostBlock::borrowed(pointer, size) } else { HostBlock::new(size)? };
+        if flags.contains(MemFlags::COPY_HOST_PTR) {
+            fill(&mut host);
+        }
+        let single = context.memories.is_empty() || context.is_shared(host.address(), size);
+        let copies = (!single).then(|| Copies {
+            allocations: context.memories.iter().map(|_| None).collect(),
+            residency: Residency::new(size, !pointer.is_null()),
+        });
+        let pinner = context.memories.first().filter(|_| flags.contains(MemFlags::ALLOC_HOST_PTR));
+        let _pinning = pinner.and_then(|memory| memory.pin(&host));
+        Ok(Storage { copies: copies.map(Mutex::new), _pinning, host })
+    }
+
+    pub fn host_address(&self) -> u64 {
+        self.host.address()
+    }
+
+    /// Readies `range` for `usage` in `memory`, and returns the address of the copy there.
+    pub fn place(
+        &self,
+        context: &Context,
+        memory: Option<usize>,
+        range: Range<u64>,
+        usage: Use,
+    ) -> Result<u64> {
+        let Some(copies) = &self.copies else { return Ok(self.host.address()) };
+        let Copies { allocations, residency } = &mut *copies.lock();
+        if let Some(index) = memory.filter(|&index| allocations[index].is_none()) {
+            allocations[index] = Some(context.memories[index].allocate(self.host.size())?);
+        }
+        let allocation = |place: usize| allocations[place.checked_sub(1)?].as_ref();
+        let place = memory.map_or(HOST, |index| index + 1);
+        if usage != Use::Overwrite {
+            for (part, holder) in residency.missing(&range, place) {
+                if let Some(source) = allocation(holder) {
+                    source.download(&self.host, part.clone())?;
+                    residency.update(&part, HOST, false);
+                }
+                if let Some(target) = allocation(place) {
+                    target.upload(&self.host, part)?;
+                }
+            }
+        }
+        residency.update(&range, place, usage != Use::Read);
+        Ok(allocation(place).map_or(self.host.address(), |copy| copy.address()))
+    }
+}

@@ -1,0 +1,39 @@
+//! What all objects that applications can hold have in common.
+
+use crate::sync::Mutex;
+use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering};
+
+/// The first field of every such object. It belongs to the C API, whose handles are the
+/// objects' addresses, and whose loader looks for a table of functions in the first word.
+#[derive(Debug, Default)]
+#[repr(C)]
+pub struct Header {
+    pub dispatch: AtomicUsize,
+    /// The object's type. It is zero before a handle is made and after the object's end.
+    pub tag: AtomicU32,
+    /// The references that the application holds.
+    pub references: AtomicU32,
+}
+
+impl Drop for Header {
+    fn drop(&mut self) {
+        self.tag.store(0, Ordering::SeqCst);
+    }
+}
+
+/// Functions to call at an object's end, the latest first.
+#[derive(Default)]
+pub(crate) struct Destructors(Mutex<Vec<Box<dyn FnOnce() + Send>>>);
+
+impl Destructors {
+    pub fn push(&self, destructor: Box<dyn FnOnce() + Send>) {
+        self.0.lock().push(destructor);
+    }
+}
+
+impl Drop for Destructors {
+    fn drop(&mut self) {
+        let destructors = std::mem::take(&mut *self.0.lock());
+        destructors.into_iter().rev().for_each(|destructor| destructor());
+    }
+}

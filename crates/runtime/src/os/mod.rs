@@ -1,0 +1,29 @@
+//! Everything that touches the process: memory, stacks, threads, clocks and standard output.
+//!
+//! We are a guest here. Nothing in this module outlasts its call in the host's threads: not the
+//! floating-point mode, the locale or the signal mask.
+
+mod memory;
+mod output;
+mod stack;
+mod thread;
+
+pub use memory::{AlignedBytes, HostBlock, HostPointer};
+pub use output::tell_user;
+pub(crate) use output::{Number, format_number, write_stdout};
+pub use stack::{OwnStack, on_compiler_stack, with_default_floats};
+pub use thread::{Mailbox, PerProcess, spawn};
+
+/// The clock of all timestamps, in nanoseconds.
+pub fn now() -> u64 {
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: `time` is valid for writing.
+    unsafe { libc::clock_gettime(libc::CLOCK_MONOTONIC, &mut time) };
+    time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
+}
+
+/// The user who owns the files that we create.
+pub(crate) fn user_id() -> u32 {
+    // SAFETY: The call has no preconditions.
+    unsafe { libc::geteuid() }
+}

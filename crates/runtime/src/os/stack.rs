@@ -1,0 +1,136 @@
+//! Running on stacks of our own and in the default floating-point mode.
+//!
+//! The caller's stack may be tiny, and its rounding and flushing modes are its own business.
+
+use crate::{Error, Result, error};
+use corosensei::stack::{Stack, StackPointer};
+use memmap2::{MmapOptions, MmapRaw};
+
+/// The inaccessible bytes below a stack; a multiple of any page size.
+const GUARD_BYTES: usize = 64 << 10;
+
+/// The stack of the compilers that follow the front end.
+const BACK_END_STACK_BYTES: usize = 64 << 20;
+
+/// One lazily committed mapping of `[head][guard][stack]`.
+pub struct OwnStack {
+    mapping: MmapRaw,
+    head_bytes: usize,
+}
+
+impl OwnStack {
+    pub fn new(head_bytes: usize, stack_bytes: usize) -> Result<OwnStack> {
+        let [head_bytes, stack_bytes] =
+            [head_bytes, stack_bytes].map(|n| n.next_multiple_of(GUARD_BYTES));
+        let length = head_bytes + GUARD_BYTES + stack_bytes;
+        let failure = |cause| error!(OutOfResources, "cannot map {length} bytes of stack: {cause}");
+        let mapping = MmapOptions::new().len(length).stack().no_reserve_swap().map_anon();
+        let mapping = MmapRaw::from(mapping.map_err(failure)?);
+        let guard = mapping.as_mut_ptr().wrapping_add(head_bytes);
+        // SAFETY: The guard lies within the mapping, which nothing uses yet.
+        if unsafe { libc::mprotect(guard.cast(), GUARD_BYTES, libc::PROT_NONE) } != 0 {
+            return Err(failure(std::io::Error::last_os_error()));
+        }
+        Ok(OwnStack { mapping, head_bytes })
+    }
+
+    /// The start of the mapping.
+    pub fn head(&self) -> *mut u8 {
+        self.mapping.as_mut_ptr()
+    }
+
+    /// The end of the mapping, where the stack begins.
+    pub fn end(&self) -> *mut u8 {
+        self.head().wrapping_add(self.mapping.len())
+    }
+
+    pub fn head_bytes(&self) -> usize {
+        self.head_bytes
+    }
+
+    pub fn stack_bytes(&self) -> usize {
+        self.mapping.len() - self.head_bytes - GUARD_BYTES
+    }
+
+    /// Runs `body` on this stack, in the default floating-point mode.
+    pub fn run<T>(&mut self, body: impl FnOnce() -> T) -> T {
+        with_default_floats(|| corosensei::on_stack(self, body))
+    }
+}
+
+// SAFETY: Both ends are page-aligned and within a live mapping, with a guard at the low end.
+unsafe impl Stack for OwnStack {
+    fn base(&self) -> StackPointer {
+        self.limit().saturating_add(GUARD_BYTES + self.stack_bytes())
+    }
+
+    fn limit(&self) -> StackPointer {
+        StackPointer::new(self.head() as usize + self.head_bytes).expect("a mapping is not at null")
+    }
+}
+
+/// Runs a compiler with all the stack that it may need. A panic becomes an error.
+pub fn on_compiler_stack<T>(body: impl FnOnce() -> Result<T>) -> Result<T> {
+    let bytes = BACK_END_STACK_BYTES.max(cruller_clc::STACK_BYTES);
+    OwnStack::new(0, bytes)?.run(|| Error::catch(body))
+}
+
+/// Runs `body` rounding to nearest, with denormals and without traps.
+pub fn with_default_floats<T>(body: impl FnOnce() -> T) -> T {
+    struct Restore(mode::Word);
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            if mode::get() != self.0 {
+                mode::set(self.0);
+            }
+        }
+    }
+    /// Keeps the compiler from moving arithmetic across the change of mode.
+    #[inline(never)]
+    fn call<T>(body: impl FnOnce() -> T) -> T {
+        std::hint::black_box(std::hint::black_box(body)())
+    }
+    let saved = Restore(mode::get());
+    if saved.0 & mode::CONTROL_BITS != mode::DEFAULT {
+        mode::set(mode::DEFAULT);
+    }
+    call(body)
+}
+
+#[cfg(target_arch = "x86_64")]
+mod mode {
+    pub type Word = u32;
+    pub const CONTROL_BITS: Word = 0xffc0;
+    pub const DEFAULT: Word = 0x1f80;
+
+    pub fn get() -> Word {
+        let mut word = 0;
+        // SAFETY: It writes four bytes to `word`.
+        unsafe { std::arch::asm!("stmxcsr [{}]", in(reg) &mut word, options(nostack)) };
+        word
+    }
+
+    pub fn set(word: Word) {
+        // SAFETY: The word is the default, or one that the register held.
+        unsafe { std::arch::asm!("ldmxcsr [{}]", in(reg) &word, options(nostack)) };
+    }
+}
+
+#[cfg(target_arch = "aarch64")]
+mod mode {
+    pub type Word = u64;
+    pub const CONTROL_BITS: Word = !0;
+    pub const DEFAULT: Word = 0;
+
+    pub fn get() -> Word {
+        let word;
+        // SAFETY: It only reads the register.
+        unsafe { std::arch::asm!("mrs {}, fpcr", out(reg) word, options(nostack)) };
+        word
+    }
+
+    pub fn set(word: Word) {
+        // SAFETY: The word is the default, or one that the register held.
+        unsafe { std::arch::asm!("msr fpcr, {}", in(reg) word, options(nostack)) };
+    }
+}

@@ -1,0 +1,122 @@
+//! Threads of our own, and state that a forked child must not inherit.
+
+use crate::sync::{Condvar, Mutex};
+use crate::{Error, Result, error};
+use std::collections::VecDeque;
+use std::mem::MaybeUninit;
+use std::sync::Once;
+use std::sync::atomic::{AtomicPtr, AtomicUsize, Ordering};
+
+/// Starts a thread that never receives the signals meant for the host.
+pub fn spawn(name: &str, body: impl FnOnce() + Send + 'static) -> Result<()> {
+    let (mut blocked, mut previous) = (MaybeUninit::uninit(), MaybeUninit::uninit());
+    // SAFETY: Each set is filled before it is read. The new thread inherits the mask, and this
+    // thread's is put back.
+    let started = unsafe {
+        libc::sigfillset(blocked.as_mut_ptr());
+        // A fault in a kernel should reach the host's handler or debugger as any other would.
+        for fault in [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE, libc::SIGTRAP] {
+            libc::sigdelset(blocked.as_mut_ptr(), fault);
+        }
+        libc::pthread_sigmask(libc::SIG_BLOCK, blocked.as_ptr(), previous.as_mut_ptr());
+        let started = std::thread::Builder::new().name(name.to_owned()).spawn(body);
+        libc::pthread_sigmask(libc::SIG_SETMASK, previous.as_ptr(), std::ptr::null_mut());
+        started
+    };
+    started.map(drop).map_err(|cause| error!(OutOfResources, "cannot start a thread: {cause}"))
+}
+
+/// How many forks lie between the process that loaded us and this one.
+static FORKS: AtomicUsize = AtomicUsize::new(0);
+
+/// A value that each process makes anew and never drops. A forked child has none of its
+/// parent's threads, and the parent's locks may be held for ever.
+pub struct PerProcess<T>(AtomicPtr<(usize, T)>);
+
+impl<T: Default + Send + Sync> PerProcess<T> {
+    #[expect(clippy::new_without_default, reason = "it is only for statics")]
+    pub const fn new() -> Self {
+        PerProcess(AtomicPtr::new(std::ptr::null_mut()))
+    }
+
+    pub fn get(&'static self) -> &'static T {
+        loop {
+            let current = self.0.load(Ordering::Acquire);
+            let forks = FORKS.load(Ordering::Relaxed);
+            // SAFETY: The pointer is null, or from a box that is never freed.
+            match unsafe { current.as_ref() } {
+                Some((made_after, value)) if *made_after == forks => return value,
+                _ => self.replace(current, forks),
+            }
+        }
+    }
+
+    #[cold]
+    fn replace(&self, stale: *mut (usize, T), forks: usize) {
+        extern "C" fn count_fork() {
+            FORKS.fetch_add(1, Ordering::Relaxed);
+        }
+        static WATCH: Once = Once::new();
+        // SAFETY: The handler only touches an atomic, and this library is never unloaded.
+        WATCH.call_once(|| _ = unsafe { libc::pthread_atfork(None, None, Some(count_fork)) });
+        let fresh = Box::into_raw(Box::new((forks, T::default())));
+        if self.0.compare_exchange(stale, fresh, Ordering::AcqRel, Ordering::Acquire).is_err() {
+            // SAFETY: Another thread was first, so nobody else has seen this box.
+            drop(unsafe { Box::from_raw(fresh) });
+        }
+    }
+}
+
+type Task = Box<dyn FnOnce() + Send>;
+
+/// Runs tasks in order on a thread that starts with the first.
+pub struct Mailbox {
+    thread_name: &'static str,
+    inbox: PerProcess<Inbox>,
+}
+
+#[derive(Default)]
+struct Inbox {
+    /// The tasks, and whether the thread has started.
+    state: Mutex<(VecDeque<Task>, bool)>,
+    filled: Condvar,
+}
+
+impl Mailbox {
+    pub const fn new(thread_name: &'static str) -> Mailbox {
+        Mailbox { thread_name, inbox: PerProcess::new() }
+    }
+
+    /// If the thread cannot start, the task waits for the next call to try again.
+    pub fn post(&'static self, task: Task) {
+        let inbox = self.inbox.get();
+        let (tasks, started) = &mut *inbox.state.lock();
+        tasks.push_back(task);
+        if !*started {
+            let outcome = spawn(self.thread_name, || inbox.serve());
+            *started = outcome.inspect_err(|error| tracing::error!("{error}")).is_ok();
+        }
+        inbox.filled.notify_one();
+    }
+}
+
+impl Inbox {
+    fn serve(&self) {
+        let mut state = self.state.lock();
+        loop {
+            let Some(task) = state.0.pop_front() else {
+                state = self.filled.wait(state);
+                continue;
+            };
+            drop(state);
+            let outcome = Error::catch(|| {
+                task();
+                Ok(())
+            });
+            if let Err(error) = outcome {
+                tracing::error!("{error}");
+            }
+            state = self.state.lock();
+        }
+    }
+}

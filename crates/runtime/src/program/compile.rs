@@ -1,0 +1,182 @@
+//! Drives the front ends and the linker. A failure's reason is the text for the build log.
+
+use super::binary::{BinaryKind, Container, Unit};
+use crate::backend::{DeviceInfo, MAX_VARIABLE_BYTES};
+use crate::os::on_compiler_stack;
+use crate::{Code, Error, Result, Target, ensure, error};
+use cruller_clc::{Input, Options};
+use cruller_ir::{DataLayout, Module, Usage};
+use std::sync::{Arc, OnceLock};
+
+/// What source text is called in messages.
+const SOURCE_NAME: &str = "<source>";
+
+/// Compiles OpenCL C and links it with the built-ins. Returns the module and the build log,
+/// which on failure is the error's reason.
+pub fn build_source(
+    name: &str,
+    source: &[u8],
+    options: &str,
+    target: &Target,
+) -> Result<(Module, String)> {
+    let (object, log) = Compiled::from_source(name, source, Scope::Whole, options, target)?;
+    Ok((Compiled::link(vec![object], BinaryKind::Executable)?.module, log))
+}
+
+/// How much of a program a source is.
+#[derive(Clone, Copy)]
+pub(super) enum Scope<'a> {
+    /// All of it, so what no kernel reaches can be left out.
+    Whole,
+    /// A part, with the names and texts of its embedded headers.
+    Part { headers: &'a [(String, Vec<u8>)] },
+}
+
+/// IR together with the input that it can be made from again.
+#[derive(Clone)]
+pub(super) struct Compiled {
+    pub kind: BinaryKind,
+    module: Module,
+    units: Vec<Arc<Unit>>,
+}
+
+impl Compiled {
+    /// Compiles a program's source text. Returns the object and the log.
+    pub fn from_program(
+        source: &[u8],
+        scope: Scope,
+        options: &str,
+        target: &Target,
+    ) -> Result<(Compiled, String)> {
+        Compiled::from_source(SOURCE_NAME, source, scope, options, target)
+    }
+
+    fn from_source(
+        name: &str,
+        source: &[u8],
+        scope: Scope,
+        option_text: &str,
+        target: &Target,
+    ) -> Result<(Compiled, String)> {
+        let mut options = parse_options(option_text)?;
+        let headers = match scope {
+            Scope::Whole => &[],
+            Scope::Part { headers } => headers,
+        };
+        options.whole_program = matches!(scope, Scope::Whole);
+        let signatures = cruller_builtins::signatures();
+        let input = Input { name, source, headers, options: &options, target, signatures };
+        let output = on_compiler_stack(|| Ok(cruller_clc::compile(&input)))?;
+        let module =
+            output.module.ok_or_else(|| Error::new(Code::BuildProgramFailure, &output.log))?;
+        let unit = Unit::Source { text: output.standalone, options: option_text.to_owned() };
+        Ok((Compiled { kind: BinaryKind::Object, module, units: vec![Arc::new(unit)] }, output.log))
+    }
+
+    /// Links `parts` into a library, or with the built-ins into an executable.
+    pub fn link(parts: Vec<Compiled>, kind: BinaryKind) -> Result<Compiled> {
+        let units = parts.iter().flat_map(|part| part.units.iter().cloned()).collect();
+        let modules: Vec<_> = parts.into_iter().map(|part| part.module).collect();
+        let failure = |cause| error!(BuildProgramFailure, "error: {cause}\n");
+        on_compiler_stack(|| {
+            let mut module = match <[Module; 1]>::try_from(modules) {
+                Ok([only]) => only,
+                Err(modules) => cruller_ir::link(modules).map_err(failure)?,
+            };
+            if kind == BinaryKind::Executable {
+                cruller_builtins::link(&mut module).map_err(failure)?;
+            }
+            Ok(Compiled { kind, module, units })
+        })
+    }
+
+    /// Reads a program binary. If another release or target made it, it is built again.
+    pub fn from_binary(bytes: &[u8], device: &DeviceInfo) -> Result<Compiled> {
+        let Container { kind, units, producer: maker, ir } = Container::read(bytes)?;
+        if maker == producer(device)
+            && let Ok(module) = Module::from_bytes(ir)
+        {
+            return Ok(Compiled { kind, module, units });
+        }
+        tracing::info!("rebuilding a program binary of {maker}");
+        let whole = kind == BinaryKind::Executable && units.len() == 1;
+        let scope = if whole { Scope::Whole } else { Scope::Part { headers: &[] } };
+        let parts = units.iter().map(|unit| match &**unit {
+            Unit::Source { text, options } => {
+                Ok(Compiled::from_program(text, scope, options, &device.target)?.0)
+            }
+        });
+        let rebuilt = parts.collect::<Result<_>>().and_then(|parts| Compiled::link(parts, kind));
+        rebuilt.map_err(|error| error.with_code(Code::InvalidBinary))
+    }
+}
+
+pub(super) fn parse_options(text: &str) -> Result<Options> {
+    Options::parse(text).map_err(|cause| error!(InvalidBuildOptions, "error: {cause}\n"))
+}
+
+fn producer(device: &DeviceInfo) -> String {
+    let target = blake3::hash(format!("{:?}", device.target).as_bytes());
+    format!("{} for target {}", device.driver_version, &target.to_hex()[..16])
+}
+
+/// The product of a build, with what is derived from it on demand. Devices get only those
+/// that are linked with the built-ins.
+pub struct Executable {
+    pub(super) compiled: Compiled,
+    usages: Vec<OnceLock<Usage>>,
+    digest: OnceLock<blake3::Hash>,
+    binary: OnceLock<Vec<u8>>,
+}
+
+impl Executable {
+    pub(super) fn new(compiled: Compiled) -> Arc<Executable> {
+        let usages = compiled.module.kernels.iter().map(|_| OnceLock::new()).collect();
+        Arc::new(Executable { compiled, usages, digest: OnceLock::new(), binary: OnceLock::new() })
+    }
+
+    pub fn module(&self) -> &Module {
+        &self.compiled.module
+    }
+
+    pub fn kind(&self) -> BinaryKind {
+        self.compiled.kind
+    }
+
+    /// What the kernel with this index needs.
+    pub fn usage(&self, kernel: usize) -> &Usage {
+        self.usages[kernel].get_or_init(|| self.module().usage(&self.module().kernels[kernel]))
+    }
+
+    /// Where the program's global and constant variables go, if they are not too large.
+    pub fn data_layout(&self) -> Result<DataLayout> {
+        let layout = DataLayout::of(self.module());
+        let (size, limit) = (layout.size, MAX_VARIABLE_BYTES);
+        ensure!(
+            size <= limit,
+            BuildProgramFailure,
+            "error: {size} bytes of variables exceed {limit}\n"
+        );
+        Ok(layout)
+    }
+
+    /// A hash of the module, which covers the source, its included files and the options.
+    pub fn digest(&self) -> &[u8] {
+        self.digest.get_or_init(|| blake3::hash(&self.module().to_bytes())).as_bytes()
+    }
+
+    /// The program binary. `device` is one of those that it was built for.
+    pub fn binary(&self, device: &DeviceInfo) -> &[u8] {
+        self.binary.get_or_init(|| {
+            let Compiled { kind, module, units } = &self.compiled;
+            let (producer, ir) = (&producer(device), &module.to_bytes());
+            Container { kind: *kind, units: units.clone(), producer, ir }.write()
+        })
+    }
+
+    pub(crate) fn has_arg_info(&self) -> bool {
+        self.compiled.units.iter().any(|unit| match &**unit {
+            Unit::Source { options, .. } => parse_options(options).is_ok_and(|o| o.kernel_arg_info),
+        })
+    }
+}

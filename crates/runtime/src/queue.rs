@@ -1,0 +1,181 @@
+//! Command queues: the order among commands, and the short cut past it for tiny ones.
+
+use crate::backend::Stream;
+use crate::event::start_all;
+use crate::graph::{self, Edge, Stage};
+use crate::sync::Mutex;
+use crate::{Command, Context, Device, Error, Event, Header, Result, Status, ensure, os};
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+/// How a queue behaves.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct QueueMode {
+    pub out_of_order: bool,
+    pub profiling: bool,
+}
+
+/// The circumstances of a command.
+#[derive(Clone, Copy, Default)]
+pub struct Request<'a> {
+    /// The API's name for the command, to give back.
+    pub command_type: u32,
+    pub after: &'a [Arc<Event>],
+    pub blocking: bool,
+    pub wants_event: bool,
+}
+
+/// A command queue. Commands start as soon as they can, so there is nothing to flush.
+#[repr(C)]
+pub struct Queue {
+    pub header: Header,
+    pub(crate) stream: Box<dyn Stream>,
+    pub context: Arc<Context>,
+    pub device: Arc<Device>,
+    pub mode: QueueMode,
+    /// The list that the application gave, to give back.
+    pub properties: Vec<u64>,
+    /// The index in the context of the memory that the device works in; `None` is the host's.
+    pub(crate) memory: Option<usize>,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    /// The events from the oldest unfinished one on.
+    pending: VecDeque<Arc<Event>>,
+    /// The latest barrier of an out-of-order queue, while it is pending.
+    barrier: Option<Arc<Event>>,
+    commands: u64,
+    /// A failure on the device that no call has returned yet.
+    fault: Option<Error>,
+}
+
+impl Queue {
+    pub fn new(
+        context: &Arc<Context>,
+        device: &Arc<Device>,
+        mode: QueueMode,
+        properties: Vec<u64>,
+    ) -> Result<Arc<Queue>> {
+        Ok(Arc::new(Queue {
+            header: Header::default(),
+            memory: context.memory_of(device)?,
+            stream: device.backend.stream(device.compute_units)?,
+            context: context.clone(),
+            device: device.clone(),
+            mode,
+            properties,
+            state: Mutex::default(),
+        }))
+    }
+
+    /// Adds a command, and returns its event if that is wanted.
+    pub fn enqueue(
+        self: &Arc<Self>,
+        mut command: Command,
+        request: Request,
+    ) -> Result<Option<Arc<Event>>> {
+        command.check_context(&self.context)?;
+        request
+            .after
+            .iter()
+            .try_for_each(|event| self.context.check_owns(&event.context, "event"))?;
+        let queued = self.timestamp();
+        let after_all = command.is_fence() && request.after.is_empty();
+
+        // The lock keeps other threads' commands behind one that runs right here.
+        let mut state = self.state.lock();
+        let unhindered = self.leaders(&state, after_all).all(|event| event.is_finished())
+            && request.after.iter().all(|event| event.status() == Status::COMPLETE);
+        if unhindered && self.context.memories.is_empty() && command.run_now(&*self.stream)? {
+            if request.blocking {
+                state.take_fault()?;
+            }
+            drop(state);
+            return Ok(request
+                .wants_event
+                .then(|| Event::complete(self, request.command_type, queued)));
+        }
+
+        let streams = self.stream.keeps_order() && !command.needs_host();
+        let needs = if streams { Stage::Submitted } else { Stage::Finished };
+        let is_barrier = command.is_barrier();
+        state.commands += 1;
+        let event = Event::queued(self, request.command_type, state.commands, command, queued);
+        for leader in self.leaders(&state, after_all) {
+            graph::follow(&event, leader, Edge { needs, inherits_failure: false });
+        }
+        for leader in request.after {
+            let same_stream = leader.queue.as_ref().is_some_and(|queue| Arc::ptr_eq(queue, self));
+            let needs = if same_stream { needs } else { Stage::Finished };
+            graph::follow(&event, leader, Edge { needs, inherits_failure: true });
+        }
+        if is_barrier && self.mode.out_of_order {
+            state.barrier = Some(event.clone());
+        }
+        state.pending.push_back(event.clone());
+        drop(state);
+        if graph::arm(&*event) {
+            start_all([event.clone()]);
+        }
+
+        if request.blocking {
+            let status = event.wait();
+            self.state.lock().take_fault()?;
+            ensure!(status == Status::COMPLETE, FailedEventInWaitList, "an awaited event failed");
+        }
+        Ok(request.wants_event.then_some(event))
+    }
+
+    /// Blocks until all commands so far have finished. Fails if one of them did on the device.
+    pub fn finish(&self) -> Result<()> {
+        let mut state = self.state.lock();
+        if !state.pending.is_empty() {
+            let awaited: Vec<_> = self.leaders(&state, true).cloned().collect();
+            drop(state);
+            for event in awaited {
+                event.wait();
+            }
+            state = self.state.lock();
+        }
+        state.take_fault()
+    }
+
+    /// The events that a new command must follow by the queue's own rules.
+    fn leaders<'a>(
+        &self,
+        state: &'a State,
+        after_all: bool,
+    ) -> impl Iterator<Item = &'a Arc<Event>> {
+        let count = state.pending.len();
+        let first = match (self.mode.out_of_order, after_all) {
+            (false, _) => count.saturating_sub(1),
+            (true, false) => count,
+            (true, true) => 0,
+        };
+        state.pending.range(first..).chain(&state.barrier)
+    }
+
+    /// The time, if anyone can ask for it.
+    pub(crate) fn timestamp(&self) -> u64 {
+        if self.mode.profiling { os::now() } else { 0 }
+    }
+
+    /// Lets go of finished events, each of which keeps this queue alive.
+    pub(crate) fn forget_finished(&self) {
+        let mut state = self.state.lock();
+        state.barrier.take_if(|event| event.is_finished());
+        while state.pending.pop_front_if(|event| event.is_finished()).is_some() {}
+    }
+
+    pub(crate) fn record_fault(&self, error: Error) {
+        self.state.lock().fault.get_or_insert(error);
+    }
+}
+
+impl State {
+    fn take_fault(&mut self) -> Result<()> {
+        self.fault.take().map_or(Ok(()), Err)
+    }
+}

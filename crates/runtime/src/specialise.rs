@@ -1,0 +1,265 @@
+//! Decides which facts about its launches a kernel's optimised code may assume.
+//!
+//! Launches with the same group shape form a family. A family's facts are those that all its
+//! launches have kept, so they only ever get fewer. The number of families and of variants is
+//! capped, and the last variant assumes nothing.
+
+use crate::{Argument, Launch};
+use cruller_ir::{ArgFact, ArgKind, Facts, ImageDescriptor, Kernel, Module};
+use std::time::Duration;
+
+/// The most variants that are compiled for one kernel.
+pub const MAX_VARIANTS: usize = 8;
+
+/// Launches with more group shapes than this share a family.
+const MAX_SHAPES: usize = 3;
+
+/// Ordinary launches should share a variant, so no smaller bound on objects is stated.
+pub const MIN_OBJECT_BITS: u8 = 30;
+
+/// The bound behind [`Facts::small_ids`].
+const SMALL_ID_LIMIT: u64 = 1 << 30;
+
+/// Where an image's format begins in its descriptor.
+const FORMAT_OFFSET: u64 = std::mem::offset_of!(ImageDescriptor, channel_order) as u64;
+
+/// What is worth stating about an argument.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Interest {
+    None,
+    Integer,
+    Sampler,
+    Format,
+    Aliasing,
+}
+
+struct Family {
+    facts: Facts,
+    /// Time spent without optimised code since the last request.
+    heat: Duration,
+    /// Whether `facts` have been handed out.
+    requested: bool,
+    /// Whether a request is about to be made.
+    held: bool,
+    requests: u8,
+}
+
+/// The launches seen of one kernel.
+pub struct Specialiser {
+    interests: Vec<Interest>,
+    families: Vec<Family>,
+    requests: usize,
+    /// How many of a family's variants may assume the values of scalars and the global size.
+    value_variants: u8,
+}
+
+impl Specialiser {
+    /// Where launches `wait` for the compiler, a variant that goes stale costs more, so values
+    /// are given up sooner.
+    pub fn new(module: &Module, kernel: &Kernel, wait: bool) -> Self {
+        let types = &module.functions[kernel.func].params;
+        let interests = kernel.args.iter().zip(types).map(|(arg, ty)| match arg.kind {
+            ArgKind::Scalar { .. } if !ty.is_float() => Interest::Integer,
+            ArgKind::Scalar { .. } | ArgKind::Bytes { .. } => Interest::None,
+            ArgKind::Pointer(_) => Interest::Aliasing,
+            ArgKind::Image(..) => Interest::Format,
+            ArgKind::Sampler => Interest::Sampler,
+        });
+        let value_variants = if wait { 1 } else { 2 };
+        Specialiser {
+            interests: interests.collect(),
+            families: Vec::new(),
+            requests: 0,
+            value_variants,
+        }
+    }
+
+    /// Learns from a variant that an earlier process compiled, so that its mistakes are not
+    /// made again.
+    pub fn remember(&mut self, facts: &Facts) {
+        let family = Family {
+            facts: facts.clone(),
+            heat: Duration::ZERO,
+            requested: true,
+            held: false,
+            requests: 1,
+        };
+        let room = self.families.len() < MAX_SHAPES && facts.local_size.is_some();
+        match self.families.iter_mut().find(|known| known.facts.local_size == facts.local_size) {
+            Some(known) => *known = Family { requests: known.requests + 1, ..family },
+            None if room => self.families.push(family),
+            None => {}
+        }
+    }
+
+    /// Notes a launch that no variant can run, and returns its family.
+    pub fn observe(&mut self, launch: &Launch) -> usize {
+        let shape = local_size(launch);
+        let own = self.families.iter().position(|family| family.facts.local_size == shape);
+        let Some(index) = own.or((self.families.len() > MAX_SHAPES).then_some(MAX_SHAPES)) else {
+            let mut facts = self.facts_of(launch);
+            // A kernel that changes its shape is unlikely to keep its values.
+            if self.requests >= self.value_variants.into() {
+                drop_values(&mut facts, &self.interests);
+            }
+            self.families.push(Family {
+                facts,
+                heat: Duration::ZERO,
+                requested: false,
+                held: false,
+                requests: 0,
+            });
+            return self.families.len() - 1;
+        };
+        let family = &mut self.families[index];
+        if !keeps(launch, &family.facts) {
+            weaken(&mut family.facts, launch);
+            if family.requests >= self.value_variants {
+                drop_values(&mut family.facts, &self.interests);
+            }
+            family.requested = false;
+        }
+        index
+    }
+
+    /// Adds time that `family` ran without optimised code, and returns the sum. It is zero
+    /// while a variant for the family is being compiled.
+    pub fn warm(&mut self, family: usize, time: Duration) -> Duration {
+        let family = &mut self.families[family];
+        if !family.requested && !family.held {
+            family.heat += time;
+        }
+        family.heat
+    }
+
+    /// Stops `family` from warming until its next request.
+    pub fn hold(&mut self, family: usize) {
+        self.families[family].held = true;
+        self.families[family].heat = Duration::ZERO;
+    }
+
+    /// The facts for the next variant of `family`, which all its launches so far have kept.
+    pub fn request(&mut self, family: usize) -> Facts {
+        self.requests += 1;
+        let family = &mut self.families[family];
+        if self.requests >= MAX_VARIANTS {
+            family.facts = Facts::default();
+        }
+        family.heat = Duration::ZERO;
+        (family.requested, family.held) = (true, false);
+        family.requests = family.requests.saturating_add(1);
+        family.facts.clone()
+    }
+
+    fn facts_of(&self, launch: &Launch) -> Facts {
+        let pairs = self.interests.iter().zip(&launch.arguments).enumerate();
+        let args = pairs.map(|(index, pair)| match pair {
+            (Interest::Integer | Interest::Sampler, Argument::Bits(bits)) => ArgFact::Bits(*bits),
+            (Interest::Format, argument) => {
+                image_format(argument).map_or(ArgFact::Unknown, |bytes| ArgFact::Bytes {
+                    offset: FORMAT_OFFSET,
+                    bytes: bytes.as_flattened().to_vec(),
+                })
+            }
+            (Interest::Aliasing, _) if is_distinct(launch, index) => ArgFact::Distinct,
+            _ => ArgFact::Unknown,
+        });
+        Facts {
+            local_size: local_size(launch),
+            global_size: Some(launch.range.global),
+            work_dim: Some(launch.range.dimensions),
+            zero_offset: launch.range.offset == [0; 3],
+            small_ids: has_small_ids(launch),
+            object_bits: object_bits(launch),
+            args: args.collect(),
+        }
+    }
+}
+
+/// Whether code compiled under `facts` may run `launch`.
+pub fn keeps(launch: &Launch, facts: &Facts) -> bool {
+    let range = &launch.range;
+    facts.local_size.is_none_or(|size| Some(size) == local_size(launch))
+        && facts.global_size.is_none_or(|size| size == range.global)
+        && facts.work_dim.is_none_or(|dimensions| dimensions == range.dimensions)
+        && (!facts.zero_offset || range.offset == [0; 3])
+        && (!facts.small_ids || has_small_ids(launch))
+        && facts
+            .object_bits
+            .is_none_or(|limit| object_bits(launch).is_some_and(|bits| bits <= limit))
+        && facts.args.iter().enumerate().all(|(index, fact)| keeps_arg(launch, index, fact))
+}
+
+/// Drops the facts that `launch` does not keep.
+fn weaken(facts: &mut Facts, launch: &Launch) {
+    let range = &launch.range;
+    facts.local_size.take_if(|size| Some(*size) != local_size(launch));
+    facts.global_size.take_if(|size| *size != range.global);
+    facts.work_dim.take_if(|dimensions| *dimensions != range.dimensions);
+    facts.zero_offset &= range.offset == [0; 3];
+    facts.small_ids &= has_small_ids(launch);
+    facts.object_bits = facts.object_bits.zip(object_bits(launch)).map(|(old, new)| old.max(new));
+    for (index, fact) in facts.args.iter_mut().enumerate() {
+        if !keeps_arg(launch, index, fact) {
+            *fact = ArgFact::Unknown;
+        }
+    }
+}
+
+fn drop_values(facts: &mut Facts, interests: &[Interest]) {
+    facts.global_size = None;
+    for (fact, interest) in facts.args.iter_mut().zip(interests) {
+        if *interest == Interest::Integer {
+            *fact = ArgFact::Unknown;
+        }
+    }
+}
+
+fn keeps_arg(launch: &Launch, index: usize, fact: &ArgFact) -> bool {
+    let Some(argument) = launch.arguments.get(index) else { return false };
+    match fact {
+        ArgFact::Unknown => true,
+        ArgFact::Bits(expected) => matches!(argument, Argument::Bits(bits) if bits == expected),
+        ArgFact::Bytes { offset, bytes } => {
+            *offset == FORMAT_OFFSET
+                && image_format(argument).is_some_and(|format| format.as_flattened() == bytes)
+        }
+        ArgFact::Distinct => is_distinct(launch, index),
+    }
+}
+
+fn local_size(launch: &Launch) -> Option<[u64; 3]> {
+    launch.range.is_uniform().then_some(launch.range.local)
+}
+
+fn has_small_ids(launch: &Launch) -> bool {
+    (0..3).all(|axis| launch.range.offset[axis] + launch.range.global[axis] <= SMALL_ID_LIMIT)
+}
+
+fn object_bits(launch: &Launch) -> Option<u8> {
+    let largest =
+        launch.arguments.iter().filter_map(host_range).map(|range| range.end - range.start).max();
+    let bits = largest.unwrap_or(1).next_power_of_two().ilog2() as u8;
+    (!launch.unknown_memory).then_some(bits.max(MIN_OBJECT_BITS))
+}
+
+/// Sub-buffers, images of buffers and buffers over one host array all overlap on the host.
+fn is_distinct(launch: &Launch, index: usize) -> bool {
+    let Some(own) = host_range(&launch.arguments[index]) else {
+        return !matches!(launch.arguments[index], Argument::Shared(_));
+    };
+    let others = launch.arguments.iter().enumerate().filter(|(other, _)| *other != index);
+    let mut ranges = others.filter_map(|(_, argument)| host_range(argument));
+    !launch.unknown_memory && ranges.all(|other| other.end <= own.start || own.end <= other.start)
+}
+
+fn host_range(argument: &Argument) -> Option<std::ops::Range<u64>> {
+    let Argument::Memory { object, .. } = argument else { return None };
+    Some(object.host_address()..object.host_address() + object.size)
+}
+
+fn image_format(argument: &Argument) -> Option<[[u8; 4]; 3]> {
+    let Argument::Memory { object, .. } = argument else { return None };
+    let image = &object.image.as_ref()?.descriptor;
+    Some([image.channel_order, image.channel_type, image.pixel_size].map(u32::to_ne_bytes))
+}

@@ -1,0 +1,81 @@
+//! The kernel cache, intact and damaged.
+
+use cruller_ir::Facts;
+use cruller_runtime::cache::{Cache, Key, Usage};
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::path::PathBuf;
+use tempfile::TempDir;
+
+fn key(number: u8) -> Key {
+    Key::new(&[&[number]])
+}
+
+fn facts(dimensions: u8) -> Facts {
+    Facts { work_dim: Some(dimensions), ..Facts::default() }
+}
+
+fn cache_with_entry() -> (TempDir, Cache, PathBuf) {
+    let home = TempDir::new().unwrap();
+    let cache = Cache::new(home.path().join("a/b"), 1 << 20);
+    cache.store(key(0), &facts(1), &"code".to_owned());
+    let entry = fs::read_dir(cache.directory()).unwrap().next().unwrap().unwrap().path();
+    (home, cache, entry)
+}
+
+#[test]
+fn variants_accumulate_in_private_files() {
+    let (_home, cache, entry) = cache_with_entry();
+    cache.store(key(0), &facts(2), &"other".to_owned());
+    let expected = [(facts(1), "code".to_owned()), (facts(2), "other".to_owned())];
+    assert_eq!(cache.load::<String>(key(0)), expected);
+    assert_eq!(cache.load::<String>(key(1)), []);
+    for path in [&entry, cache.directory()] {
+        assert_eq!(fs::metadata(path).unwrap().permissions().mode() & 0o077, 0);
+    }
+}
+
+#[test]
+fn any_damage_is_a_miss_that_the_next_store_mends() {
+    let (_home, cache, entry) = cache_with_entry();
+    let intact = fs::read(&entry).unwrap();
+    for at in 0..intact.len() {
+        let mut flipped = intact.clone();
+        flipped[at] ^= 1 << (at % 8);
+        for damaged in [&flipped[..], &intact[..at]] {
+            fs::write(&entry, damaged).unwrap();
+            assert_eq!(cache.load::<String>(key(0)), []);
+        }
+    }
+    cache.store(key(0), &facts(1), &"code".to_owned());
+    assert_eq!(fs::read(&entry).unwrap(), intact);
+}
+
+#[test]
+fn an_entry_that_others_can_write_is_not_believed() {
+    let (_home, cache, entry) = cache_with_entry();
+    fs::set_permissions(entry, fs::Permissions::from_mode(0o666)).unwrap();
+    assert_eq!(cache.load::<String>(key(0)), []);
+}
+
+#[test]
+fn the_size_is_capped_and_clearing_spares_other_files() {
+    let home = TempDir::new().unwrap();
+    let (cache, bystander) = (Cache::new(home.path().to_owned(), 3500), home.path().join("notes"));
+    fs::write(&bystander, "mine").unwrap();
+    for number in 0..10 {
+        cache.store(key(number), &facts(1), &vec![number; 1000]);
+    }
+    assert_eq!(cache.usage().entries, 3);
+    cache.clear().unwrap();
+    assert_eq!(cache.usage(), Usage::default());
+    assert!(bystander.exists());
+}
+
+#[test]
+fn an_impossible_directory_only_misses() {
+    let (_home, _, file) = cache_with_entry();
+    let cache = Cache::new(file.join("below"), 1 << 20);
+    cache.store(key(0), &facts(1), &1u8);
+    assert_eq!(cache.load::<u8>(key(0)), []);
+}
