@@ -185,7 +185,7 @@ impl<'a> Writer<'a> {
     fn value(&mut self, func: &Function, value: Value) -> Operand {
         let kept = self.kept_value(func, value);
         match func.op(value) {
-            _ if kept.ty == func.ty(value) => kept,
+            _ if kept.ty == func.ty(value) || !func.ty(value).is_bool() => kept,
             Op::Const(bits) => constant(func.ty(value), bits),
             _ => self.compare("icmp slt", &kept, &constant(kept.ty, 0)),
         }
