@@ -1,0 +1,81 @@
+//! Maps machine code. No page is ever writable and executable at once.
+
+use super::{Error, GroupFn, host};
+use cruller_spmd::Needs;
+use memmap2::{Mmap, MmapMut};
+use serde::{Deserialize, Serialize};
+use std::io::Write;
+
+/// A compiled kernel, in the form that the cache stores.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Object {
+    pub(super) name: String,
+    pub(super) bytes: Vec<u8>,
+    pub(super) entry: usize,
+    /// Where the address of a function of this process goes, and its name.
+    pub(super) imports: Vec<(usize, String)>,
+    pub(super) needs: Needs,
+}
+
+/// A kernel that can run. Dropping it unmaps the code.
+#[derive(Debug)]
+pub struct Code {
+    pub entry: GroupFn,
+    /// The size of the local variables.
+    pub local_bytes: u64,
+    /// The size of the private variables that are on the stack.
+    pub stack_bytes: u64,
+    needs: Needs,
+    _mapping: Mmap,
+}
+
+impl Code {
+    /// The scratch memory for a group of this many work-items.
+    pub fn scratch_bytes(&self, items: u64) -> u64 {
+        self.needs.scratch_bytes(items)
+    }
+}
+
+impl Object {
+    pub fn load(&self) -> Result<Code, Error> {
+        let failed = |error: std::io::Error| Error::Load(error.to_string());
+        let mut pages = MmapMut::map_anon(self.bytes.len()).map_err(failed)?;
+        pages.copy_from_slice(&self.bytes);
+        for (at, name) in &self.imports {
+            let address = host::function(name)
+                .ok_or_else(|| Error::Load(format!("it calls `{name}`, which does not exist")))?;
+            pages[*at..][..8].copy_from_slice(&address.to_le_bytes());
+        }
+        let mapping = pages.make_exec().map_err(failed)?;
+        name_for_perf(&self.name, &mapping);
+        // SAFETY: Both tiers compile the entry point with this signature, and `Code` keeps it mapped.
+        let entry =
+            unsafe { std::mem::transmute::<*const u8, GroupFn>(&raw const mapping[self.entry]) };
+        let needs = self.needs;
+        Ok(Code {
+            entry,
+            local_bytes: needs.local_bytes,
+            stack_bytes: needs.stack_bytes,
+            needs,
+            _mapping: mapping,
+        })
+    }
+}
+
+/// With `CRULLER_PERF=1`, lists the code in the file where `perf` looks for generated code.
+fn name_for_perf(name: &str, code: &[u8]) {
+    if std::env::var_os("CRULLER_PERF").is_some_and(|value| value == "1") {
+        let (path, line) = (
+            format!("/tmp/perf-{}.map", std::process::id()),
+            format!("{:x} {:x} {name}\n", code.as_ptr().addr(), code.len()),
+        );
+        let written = std::fs::File::options()
+            .create(true)
+            .append(true)
+            .open(&path)
+            .and_then(|mut file| file.write_all(line.as_bytes()));
+        if let Err(error) = written {
+            tracing::warn!("cannot write {path}: {error}");
+        }
+    }
+}

@@ -1,0 +1,142 @@
+//! Compiles a kernel for this processor, on either tier.
+
+mod elf;
+mod host;
+mod load;
+
+pub use cruller_spmd::report::{self, Report};
+pub use cruller_spmd::{GroupFn, LOCAL_MARGIN_BYTES, LOCAL_MEMORY_BYTES, Launch, SUB_GROUP_SIZE};
+pub use host::machine_key;
+pub use load::{Code, Object};
+
+use cruller_ir::{Facts, Kernel, Module};
+use cruller_llvm::cpu::Unit;
+use cruller_llvm::{Llvm, Output};
+use cruller_spmd::{Lowered, Tier};
+
+/// Why a kernel has no code.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Limit(#[from] cruller_spmd::Error),
+    #[error(transparent)]
+    Cranelift(#[from] cruller_cranelift::Error),
+    #[error(transparent)]
+    Llvm(#[from] cruller_llvm::Error),
+    #[error("cannot load the generated code: {0}")]
+    Load(String),
+}
+
+/// A form in which to show a kernel.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Emit {
+    /// The work-group function in our IR.
+    Ir,
+    Llvm,
+    Asm,
+}
+
+/// Code for any launch, made quickly.
+pub fn first_tier(module: &Module, kernel: &Kernel) -> Result<Code, Error> {
+    let lowered =
+        cruller_spmd::lower(module, kernel, &Facts::default(), &host::get().machine, Tier::First)?;
+    let cruller_cranelift::Image { bytes, entry, imports } =
+        cruller_cranelift::compile(&lowered.module, lowered.entry)?;
+    Object {
+        name: format!("{} (first tier)", kernel.name),
+        bytes,
+        entry,
+        imports,
+        needs: lowered.needs,
+    }
+    .load()
+}
+
+/// Fast code for the launches that keep `facts`, at the given or the best SIMD width.
+pub fn optimise(
+    module: &Module,
+    kernel: &Kernel,
+    facts: &Facts,
+    width: Option<u16>,
+    llvm: &Llvm,
+) -> Result<Object, Error> {
+    let lowered = vectorise(module, kernel, facts, width)?;
+    let Report { width, rows, dimension, .. } = lowered.report;
+    tracing::debug!(
+        "`{}` runs in tiles of {width} by {rows}, along dimension {dimension:?}",
+        kernel.name
+    );
+    if let Ok(dir) = std::env::var("XDUMP") {
+        for (what, ext) in [(Emit::Ir, "ir"), (Emit::Llvm, "ll"), (Emit::Asm, "s")] {
+            let _ = std::fs::write(format!("{dir}/{}.{ext}", kernel.name), show(&lowered, what)?);
+        }
+    }
+    let object = unit(&lowered).compile(llvm, Output::Object)?;
+    elf::link(
+        &object,
+        Object { name: kernel.name.clone(), needs: lowered.needs, ..Object::default() },
+    )
+}
+
+/// What the optimising tier would decide.
+pub fn explain(
+    module: &Module,
+    kernel: &Kernel,
+    facts: &Facts,
+    width: Option<u16>,
+) -> Result<Report, Error> {
+    Ok(vectorise(module, kernel, facts, width)?.report)
+}
+
+/// What the optimising tier would make.
+pub fn emit(
+    module: &Module,
+    kernel: &Kernel,
+    facts: &Facts,
+    width: Option<u16>,
+    what: Emit,
+) -> Result<String, Error> {
+    show(&vectorise(module, kernel, facts, width)?, what)
+}
+
+/// The facts of an ordinary launch, for showing a kernel without one.
+pub fn usual_facts(local_size: Option<[u64; 3]>) -> Facts {
+    Facts {
+        local_size,
+        zero_offset: true,
+        small_ids: true,
+        object_bits: Some(30),
+        ..Facts::default()
+    }
+}
+
+fn show(lowered: &Lowered, what: Emit) -> Result<String, Error> {
+    Ok(match what {
+        Emit::Ir => lowered.module.to_string(),
+        Emit::Llvm => unit(lowered).text("generic"),
+        Emit::Asm => {
+            String::from_utf8_lossy(&unit(lowered).compile(Llvm::get()?, Output::Assembly)?)
+                .into_owned()
+        }
+    })
+}
+
+fn vectorise(
+    module: &Module,
+    kernel: &Kernel,
+    facts: &Facts,
+    width: Option<u16>,
+) -> Result<Lowered, Error> {
+    Ok(cruller_spmd::lower(
+        module,
+        kernel,
+        facts,
+        &host::get().machine,
+        Tier::Optimising { width },
+    )?)
+}
+
+fn unit(lowered: &Lowered) -> Unit<'_> {
+    let (module, entry, (group, params)) = (&lowered.module, lowered.entry, &lowered.unaliased);
+    Unit { module, entry, unaliased: (*group, params), features: &host::get().features }
+}

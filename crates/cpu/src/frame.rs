@@ -1,0 +1,108 @@
+//! Calls a kernel's code: its arguments, and each thread's memory for a work-group.
+
+use crate::compile::{self, Code, LOCAL_MARGIN_BYTES, LOCAL_MEMORY_BYTES};
+use cruller_runtime::os::OwnStack;
+use cruller_runtime::{Argument, Launch, Result, ensure};
+use smallvec::SmallVec;
+use std::cell::Cell;
+use std::ops::Range;
+
+/// A workspace is `[margin][local memory][margin][scratch][stack]`.
+const SCRATCH_OFFSET: u64 = LOCAL_MEMORY_BYTES + 2 * LOCAL_MARGIN_BYTES;
+
+/// The least that a thread maps, which is enough for nearly all kernels.
+const USUAL_SCRATCH_BYTES: u64 = 4 << 20;
+const USUAL_STACK_BYTES: u64 = 4 << 20;
+
+/// Stack beyond what the code declares, for spills, library calls and the host's signal handlers.
+const STACK_MARGIN_BYTES: u64 = 1 << 20;
+
+/// A thread keeps no more than this mapped between launches.
+const KEPT_BYTES: usize = 256 << 20;
+
+/// The most private memory that one work-group may have.
+const MAX_PRIVATE_BYTES: u64 = 4 << 30;
+
+thread_local!(static WORKSPACE: Cell<Option<OwnStack>> = const { Cell::new(None) });
+
+/// A launch, set up for some code on this thread.
+pub struct Frame<'a> {
+    code: &'a Code,
+    header: compile::Launch,
+    words: SmallVec<[u64; 24]>,
+    /// It is there until the frame is dropped.
+    workspace: Option<OwnStack>,
+}
+
+impl<'a> Frame<'a> {
+    /// `code` must have been chosen for `launch`. `data` is the address of the program's
+    /// variables, and `printf` that of a buffer if the kernel prints.
+    pub fn new(code: &'a Code, launch: &'a Launch, data: u64, printf: u64) -> Result<Frame<'a>> {
+        let (offsets, local_bytes) = launch.local_layout(code.local_bytes);
+        ensure!(
+            local_bytes <= LOCAL_MEMORY_BYTES,
+            OutOfResources,
+            "{local_bytes} bytes of local memory"
+        );
+        let mut offsets = offsets.into_iter();
+        let words = launch.arguments.iter().map(|argument| match argument {
+            Argument::Bits(word) | Argument::Shared(word) => *word,
+            Argument::Bytes(bytes) => bytes.bytes().as_ptr() as u64,
+            Argument::Local(_) => offsets.next().unwrap_or_default(),
+            Argument::Memory { object, address, .. } => {
+                object.image.as_ref().map_or(*address, |image| &raw const image.descriptor as u64)
+            }
+        });
+        let range = &launch.range;
+        let header = compile::Launch {
+            global_offset: range.offset,
+            global_size: range.global,
+            local_size: range.local,
+            num_groups: range.groups(),
+            work_dim: range.dimensions.into(),
+            data,
+            printf,
+        };
+        let workspace = Some(workspace(code.scratch_bytes(range.group_items()), code.stack_bytes)?);
+        Ok(Frame { code, header, words: words.collect(), workspace })
+    }
+
+    /// Runs the groups with these linear ids.
+    pub fn run(&mut self, groups: Range<u64>) {
+        let Frame { code, header, words, workspace: Some(workspace) } = self else { return };
+        let at = |offset| workspace.head().wrapping_add(offset as usize);
+        let (local, scratch, end) = (at(LOCAL_MARGIN_BYTES), at(SCRATCH_OFFSET), workspace.end());
+        // SAFETY: The launch keeps the facts that the code assumes, and keeps its arguments'
+        // memory alive. The workspace has the layout and the sizes that the code asks for. What
+        // the kernel does with its pointers is the application's responsibility.
+        workspace.run(|| unsafe {
+            (code.entry)(header, words.as_ptr(), local, scratch, end, groups.start, groups.end)
+        });
+    }
+}
+
+impl Drop for Frame<'_> {
+    fn drop(&mut self) {
+        let kept =
+            self.workspace.take().filter(|own| own.head_bytes() + own.stack_bytes() <= KEPT_BYTES);
+        // Exit handlers run after their thread's variables are gone.
+        let _ = WORKSPACE.try_with(|slot| slot.set(kept));
+    }
+}
+
+/// This thread's workspace, or a larger one.
+fn workspace(scratch: u64, stack: u64) -> Result<OwnStack> {
+    let private = scratch.saturating_add(stack);
+    ensure!(
+        private <= MAX_PRIVATE_BYTES,
+        OutOfResources,
+        "a group needs {private} bytes of private memory"
+    );
+    let head = (SCRATCH_OFFSET + scratch.max(USUAL_SCRATCH_BYTES)) as usize;
+    let stack = (stack + STACK_MARGIN_BYTES).max(USUAL_STACK_BYTES) as usize;
+    let kept = WORKSPACE.try_with(Cell::take).ok().flatten();
+    match kept.filter(|own| own.head_bytes() >= head && own.stack_bytes() >= stack) {
+        Some(own) => Ok(own),
+        None => OwnStack::new(head, stack),
+    }
+}

@@ -1,0 +1,178 @@
+//! One command's work, shared out among threads in chunks.
+//!
+//! The units are cut into one contiguous part per thread. A thread takes the part that it had
+//! last time, whose data is then still in its caches, and afterwards helps with the others.
+
+use cruller_runtime::sync::Mutex;
+use cruller_runtime::{Completion, Error, Result};
+use std::cell::Cell;
+use std::ops::Range;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
+use std::time::Duration;
+
+/// How long a chunk should take: long beside the cost of claiming it, short beside a launch.
+const CHUNK_TIME: Duration = Duration::from_micros(100);
+
+/// Towards the end of a part, chunks shrink until they take about this long.
+const LEAST_CHUNK_TIME: Duration = Duration::from_micros(4);
+
+/// Work made of independent units.
+pub trait Task: Send + Sync {
+    /// The units to run; not empty.
+    fn units(&self) -> Range<u64>;
+
+    /// How long all units should take on one thread, if that is known.
+    fn estimate(&self) -> Option<Duration>;
+
+    /// Runs some units, and returns how long they took, not counting any preparation.
+    fn run(&self, units: Range<u64>) -> Result<Duration>;
+
+    /// Ends the task after all its units have run, in `busy` over all threads.
+    fn finish(self: Box<Self>, busy: Duration);
+}
+
+/// Alone in its cache lines, because its thread updates it for each chunk.
+#[repr(align(128))]
+struct Part {
+    next: AtomicU64,
+    end: u64,
+    taken: AtomicBool,
+}
+
+impl Part {
+    fn remaining(&self) -> u64 {
+        self.end - self.next.load(Relaxed)
+    }
+
+    /// Takes a share of what remains, of `least` to `most` units.
+    fn claim(&self, least: u64, most: u64) -> Option<Range<u64>> {
+        let end_from = |start: u64| {
+            start + ((self.end - start) / 3).min(most).max(least).min(self.end - start)
+        };
+        let start = self
+            .next
+            .fetch_update(Relaxed, Relaxed, |next| (next < self.end).then(|| end_from(next)));
+        start.ok().map(|start| start..end_from(start))
+    }
+}
+
+/// A task on its way through the pool. Whoever lets go of it last finishes it.
+pub struct Job {
+    task: Box<dyn Task>,
+    pub completion: Completion,
+    parts: Vec<Part>,
+    /// The threads that are at work on it.
+    crew: AtomicU32,
+    /// The size of a thread's first chunk.
+    first_chunk: u64,
+    busy_nanoseconds: AtomicU64,
+    error: Mutex<Option<Error>>,
+}
+
+impl Job {
+    pub fn new(task: Box<dyn Task>, completion: Completion, threads: u32) -> Job {
+        let units = task.units();
+        let (count, estimate) = (units.end - units.start, task.estimate());
+        let seats = count.min(threads.into());
+        let border = |seat: u64| {
+            units.start + (u128::from(count) * u128::from(seat) / u128::from(seats)) as u64
+        };
+        let part =
+            |seat| Part { next: border(seat).into(), end: border(seat + 1), taken: false.into() };
+        Job {
+            parts: (0..seats).map(part).collect(),
+            first_chunk: estimate.map_or(0, |time| units_in(CHUNK_TIME / 4, count, time)),
+            task,
+            completion,
+            crew: AtomicU32::new(0),
+            busy_nanoseconds: AtomicU64::new(0),
+            error: Mutex::default(),
+        }
+    }
+
+    pub fn has_work(&self) -> bool {
+        self.parts.iter().any(|part| part.remaining() > 0)
+    }
+
+    /// How many more threads it could use.
+    pub fn vacancies(&self) -> u32 {
+        let seats = (self.parts.len() as u32).saturating_sub(self.crew.load(Relaxed));
+        if seats > 0 && self.has_work() { seats } else { 0 }
+    }
+
+    /// Whether a thread that joins is known to come up for air soon.
+    pub fn has_short_chunks(&self) -> bool {
+        self.first_chunk > 0
+    }
+
+    /// Joins the crew, even if it is full, and returns the part to begin with.
+    pub fn join(&self) -> usize {
+        thread_local!(static USUAL_SEAT: Cell<usize> = const { Cell::new(0) });
+        self.crew.fetch_add(1, Relaxed);
+        let usual = USUAL_SEAT.get();
+        let mut seats = self.seats_from(usual);
+        let seat = seats.find(|&seat| !self.parts[seat].taken.swap(true, Relaxed));
+        if self.parts.len() > 1 {
+            USUAL_SEAT.set(seat.unwrap_or(usual));
+        }
+        seat.unwrap_or(usual % self.parts.len())
+    }
+
+    /// Leaves the crew if it is too large, and says whether that was so.
+    pub fn leave_if_crowded(&self) -> bool {
+        let crowded = |crew: u32| (crew as usize > self.parts.len()).then(|| crew - 1);
+        self.crew.fetch_update(Relaxed, Relaxed, crowded).is_ok()
+    }
+
+    /// Runs chunks until none is left, or until `go_on` says no after one.
+    pub fn work(&self, seat: usize, mut go_on: impl FnMut() -> bool) {
+        self.completion.running();
+        let (mut least, mut most) = ((self.first_chunk / 8).max(1), self.first_chunk.max(1));
+        let mut busy = Duration::ZERO;
+        'parts: for part in self.seats_from(seat).map(|seat| &self.parts[seat]) {
+            while let Some(chunk) = part.claim(least, most) {
+                let count = chunk.end - chunk.start;
+                match Error::catch(|| self.task.run(chunk)) {
+                    Ok(time) => {
+                        busy += time;
+                        most = units_in(CHUNK_TIME, count, time).clamp(1, count.saturating_mul(8));
+                        least = units_in(LEAST_CHUNK_TIME, count, time).clamp(1, most);
+                    }
+                    Err(error) => self.abandon(error),
+                }
+                if !go_on() {
+                    break 'parts;
+                }
+            }
+        }
+        self.busy_nanoseconds.fetch_add(busy.as_nanos() as u64, Relaxed);
+    }
+
+    /// Gives up the units that nobody has claimed.
+    pub fn abandon(&self, error: Error) {
+        self.error.lock().get_or_insert(error);
+        self.parts.iter().for_each(|part| part.next.store(part.end, Relaxed));
+    }
+
+    /// Ends the command. `before_release` runs just before its dependants can start.
+    pub fn finish(self, before_release: impl FnOnce()) {
+        let Job { task, completion, busy_nanoseconds, error, .. } = self;
+        let outcome = Error::catch(|| {
+            error.lock().take().map_or(Ok(()), Err)?;
+            task.finish(Duration::from_nanos(busy_nanoseconds.into_inner()));
+            Ok(())
+        });
+        before_release();
+        completion.finish(outcome);
+    }
+
+    fn seats_from(&self, first: usize) -> impl Iterator<Item = usize> {
+        (0..self.parts.len()).map(move |step| (first + step) % self.parts.len())
+    }
+}
+
+/// How many units fit into `budget`, if `count` of them take `time`.
+fn units_in(budget: Duration, count: u64, time: Duration) -> u64 {
+    (budget.as_nanos() as u64).saturating_mul(count) / (time.as_nanos() as u64).max(1)
+}

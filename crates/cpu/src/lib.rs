@@ -1,0 +1,17 @@
+//! The CPU device: a pool of threads that runs work-groups, and two tiers of compiled code.
+
+mod background;
+pub mod compile;
+mod device;
+mod frame;
+mod job;
+mod kernel;
+mod pool;
+mod statistics;
+mod stream;
+mod transfer;
+
+pub use cruller_runtime::cache;
+pub use cruller_runtime::features::full_target as target;
+pub use device::Cpu;
+pub use statistics::{Counter, Statistics};

@@ -1,0 +1,138 @@
+//! Takes a queue's commands, and runs each here and now or hands it to the pool.
+
+use crate::frame::Frame;
+use crate::job::{Job, Task};
+use crate::kernel::CpuKernel;
+use crate::pool::Pool;
+use crate::transfer;
+use cruller_runtime::backend::Stream;
+use cruller_runtime::os::HostBlock;
+use cruller_runtime::{Argument, Completion, Event, Launch, Result, Work, printf};
+use std::ops::Range;
+use std::time::{Duration, Instant};
+
+/// A launch that is expected to take less than this is not worth handing to another thread.
+const TINY: Duration = Duration::from_micros(12);
+
+/// The largest copy or fill for which the same holds.
+const TINY_BYTES: u64 = 128 << 10;
+
+pub struct CpuStream {
+    pub threads: u32,
+}
+
+impl Stream for CpuStream {
+    fn keeps_order(&self) -> bool {
+        false
+    }
+
+    fn run_now(&self, work: &mut Work) -> Result<bool> {
+        match work {
+            Work::Nothing => Ok(true),
+            Work::Launch(launch) => run_tiny_launch(launch),
+            Work::Transfer(transfer) if transfer.to.bytes() <= TINY_BYTES => {
+                transfer::run_whole(transfer);
+                Ok(true)
+            }
+            Work::Transfer(_) => Ok(false),
+        }
+    }
+
+    fn submit(&self, work: Work, completion: Completion) {
+        let task: Box<dyn Task> = match work {
+            Work::Nothing => return completion.finish(Ok(())),
+            Work::Launch(launch) => match LaunchTask::new(launch) {
+                Ok(task) => Box::new(task),
+                Err(error) => return completion.finish(Err(error)),
+            },
+            Work::Transfer(transfer) => Box::new(transfer),
+        };
+        Pool::get().submit(Job::new(task, completion, self.threads));
+    }
+
+    fn help(&self, awaited: &Event) {
+        Pool::get().help(awaited);
+    }
+}
+
+/// Runs `launch` if its kernel's latest launch suggests that it is tiny, and says whether it is
+/// done. New arguments can make it long, so it goes in growing steps and stops if it is late.
+fn run_tiny_launch(launch: &mut Launch) -> Result<bool> {
+    let (kernel, items) = (CpuKernel::of(launch), launch.range.items());
+    // A kernel can wait for the host through shared memory.
+    let shares = || launch.arguments.iter().any(|argument| matches!(argument, Argument::Shared(_)));
+    if kernel.estimate(items).is_none_or(|time| time > TINY) || kernel.prints() || shares() {
+        return Ok(false);
+    }
+    let Some(choice) = kernel.choose_compiled(launch) else { return Ok(false) };
+    let mut frame = Frame::new(&choice.code, launch, kernel.data_address(), 0)?;
+    let (groups, begun) = (launch.range.group_count(), Instant::now());
+    let (mut done, mut time) = (0, Duration::ZERO);
+    while done < groups && time < 4 * TINY {
+        let end = (done * 32).clamp(1, groups);
+        frame.run(done..end);
+        (done, time) = (end, begun.elapsed());
+    }
+    drop(frame);
+    kernel.measured(items.min(done * launch.range.group_items()), time);
+    kernel.ran(&choice, done, time);
+    launch.first_group = done;
+    Ok(done == groups)
+}
+
+struct LaunchTask {
+    launch: Launch,
+    printed: Option<HostBlock>,
+}
+
+impl LaunchTask {
+    fn new(launch: Launch) -> Result<LaunchTask> {
+        let mut printed = None;
+        if CpuKernel::of(&launch).prints() {
+            let buffer = printed.insert(HostBlock::new(printf::BUFFER_BYTES)?);
+            buffer.bytes_mut()[..printf::HEADER_BYTES].copy_from_slice(&printf::empty_header());
+        }
+        Ok(LaunchTask { launch, printed })
+    }
+
+    fn items(&self) -> u64 {
+        let range = &self.launch.range;
+        range.items().saturating_sub(self.launch.first_group * range.group_items())
+    }
+}
+
+impl Task for LaunchTask {
+    fn units(&self) -> Range<u64> {
+        self.launch.first_group..self.launch.range.group_count()
+    }
+
+    fn estimate(&self) -> Option<Duration> {
+        CpuKernel::of(&self.launch).estimate(self.items())
+    }
+
+    fn run(&self, groups: Range<u64>) -> Result<Duration> {
+        let kernel = CpuKernel::of(&self.launch);
+        let choice = kernel.choose(&self.launch)?;
+        let printf = self.printed.as_ref().map_or(0, HostBlock::address);
+        let mut frame = Frame::new(&choice.code, &self.launch, kernel.data_address(), printf)?;
+        // Counting the time in advance starts the compiler before a long group, not after it.
+        let count = groups.end - groups.start;
+        let items = count * self.launch.range.group_items();
+        let expected = kernel.estimate(items).unwrap_or_default();
+        kernel.warm(&choice, expected);
+        let begun = Instant::now();
+        frame.run(groups);
+        let time = begun.elapsed();
+        kernel.ran(&choice, count, time.saturating_sub(expected));
+        Ok(time)
+    }
+
+    fn finish(mut self: Box<Self>, busy: Duration) {
+        CpuKernel::of(&self.launch).measured(self.items(), busy);
+        if let Some((header, records)) =
+            self.printed.as_mut().and_then(|b| b.bytes_mut().split_first_chunk())
+        {
+            printf::print(&records[..printf::used_bytes(*header)]);
+        }
+    }
+}

@@ -1,0 +1,7 @@
+//! The CPU device under the runtime's Rust API.
+
+mod binaries;
+mod graphs;
+mod rig;
+mod separate_memory;
+mod tiers;

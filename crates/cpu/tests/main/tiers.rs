@@ -1,0 +1,134 @@
+//! Moving between tiers and variants never changes a result.
+
+use crate::rig::{self, Rig, has_llvm, launch, set_buffer, set_word};
+use cruller_cpu::Cpu;
+use cruller_runtime::settings::{Settings, Tier};
+use cruller_runtime::specialise::MAX_VARIANTS;
+use cruller_runtime::{Command, MemFlags, Request};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::time::{Duration, Instant};
+
+const ADD: &str = "kernel void k(global uint *to, global const uint *from, uint amount) {
+    size_t i = get_global_id(0);
+    to[i] = 0;
+    to[i] += from[i] + amount + get_local_size(0);
+}";
+
+/// Runs [`ADD`] and checks it. If `aliased`, its buffers are two views of one memory.
+fn check_add(
+    rig: &Rig,
+    kernel: &cruller_runtime::Kernel,
+    amount: u32,
+    group: usize,
+    aliased: bool,
+) {
+    let (items, to) = (2 * group, rig.buffer(&[5; 128]));
+    let from = if aliased {
+        to.sub_buffer(MemFlags::empty(), 0, to.size).unwrap()
+    } else {
+        rig.buffer(&[7; 128])
+    };
+    set_buffer(kernel, 0, &to);
+    set_buffer(kernel, 1, &from);
+    set_word(kernel, 2, amount);
+    rig.run(launch(kernel, &rig.queue, items, group));
+    let mut expected = vec![5; 128];
+    expected[..items].fill(if aliased { 0 } else { 7 } + amount + group as u32);
+    assert_eq!(rig.read(&to), expected);
+}
+
+#[test]
+fn a_running_launch_switches_tiers_and_gives_the_same_bits() {
+    const ITEMS: usize = 1 << 18;
+    let source = "kernel void k(global float *out, volatile global uint *gate) {
+        size_t i = get_global_id(0);
+        if (i % 256 == 100) while (atomic_or(gate, 0) == 0) {}
+        float x = i * 0.001f;
+        for (uint n = 0; n < i % 7; n++) x = x * 0.9f + sin(x) / (1 + exp(-x));
+        out[i] = x;
+    }";
+    if !has_llvm() {
+        return;
+    }
+    let results = [Tier::Fast, Tier::Auto].map(|tier| {
+        let rig = Rig::new(rig::cpu(tier));
+        let (kernel, out, gate) =
+            (rig.kernel(source), rig.buffer(&vec![0; ITEMS]), rig.buffer(&[0]));
+        set_buffer(&kernel, 0, &out);
+        set_buffer(&kernel, 1, &gate);
+        rig.queue.enqueue(launch(&kernel, &rig.queue, ITEMS, 64), Request::default()).unwrap();
+        let (statistics, begun) = (rig.cpu.statistics(), Instant::now());
+        while tier == Tier::Auto
+            && statistics.compiled_variants.get() == 0
+            && begun.elapsed().as_secs() < 120
+        {
+            std::thread::sleep(Duration::from_millis(5));
+        }
+        // SAFETY: The buffer is alive, and the kernel touches it only atomically.
+        unsafe { AtomicU32::from_ptr(gate.host_address() as *mut u32) }.store(1, Ordering::SeqCst);
+        let bits = rig.read(&out);
+        assert!(statistics.first_tier_groups.get() > 0);
+        assert_eq!(statistics.optimised_groups.get() > 0, tier == Tier::Auto);
+        bits
+    });
+    assert!(results[0] == results[1]);
+}
+
+#[test]
+fn variants_grow_more_general_and_stay_few() {
+    if !has_llvm() {
+        return;
+    }
+    let rig = Rig::new(rig::cpu(Tier::Opt));
+    let (kernel, compiled) = (rig.kernel(ADD), &rig.cpu.statistics().compiled_variants);
+    (0..20).for_each(|amount| check_add(&rig, &kernel, amount, 32, false));
+    assert_eq!(compiled.get(), 2, "one for the first value, and one for all");
+    for aliased in [false, true] {
+        (1..=64).for_each(|group| check_add(&rig, &kernel, group as u32, group, aliased));
+    }
+    assert!(compiled.get() <= MAX_VARIANTS as u64);
+}
+
+#[test]
+fn cached_code_is_used_by_the_same_driver_only_and_damage_costs_only_time() {
+    if !has_llvm() {
+        return;
+    }
+    let directory = tempfile::TempDir::new().unwrap();
+    let compilations = |version, tier| {
+        let settings =
+            Settings { tier, cache: Some(directory.path().to_owned()), ..Settings::default() };
+        let rig = Rig::new(Arc::new(Cpu::new(version, &settings)));
+        check_add(&rig, &rig.kernel(ADD), 3, 32, false);
+        assert_eq!(rig.cpu.statistics().first_tier_groups.get(), 0);
+        rig.cpu.statistics().compiled_variants.get()
+    };
+    assert_eq!(compilations("old", Tier::Opt), 1);
+    assert_eq!(compilations("old", Tier::Auto), 0);
+    assert_eq!(compilations("new", Tier::Opt), 1);
+    for entry in std::fs::read_dir(directory.path()).unwrap() {
+        let path = entry.unwrap().path();
+        let mut bytes = std::fs::read(&path).unwrap();
+        let middle = bytes.len() / 2;
+        bytes[middle] ^= 1;
+        std::fs::write(path, bytes).unwrap();
+    }
+    assert_eq!(compilations("old", Tier::Opt), 1);
+}
+
+#[test]
+fn a_launch_that_was_tiny_last_time_may_be_long_now() {
+    let rig = Rig::new(rig::cpu(Tier::Fast));
+    let kernel = rig.kernel(
+        "kernel void k(volatile global uint *p, uint n) { while (n--) p[get_global_id(0)]++; }",
+    );
+    let counts = rig.buffer(&[0; 64]);
+    set_buffer(&kernel, 0, &counts);
+    for steps in [1, 1, 1, 1, 200_000, 1] {
+        set_word(&kernel, 1, steps);
+        rig.queue.enqueue(launch(&kernel, &rig.queue, 64, 1), Request::default()).unwrap();
+        rig.run(Command::marker());
+    }
+    assert_eq!(rig.read(&counts), [200_005; 64]);
+}

@@ -1,0 +1,36 @@
+//! Names this build after the sources that decide what a program compiles to.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::Path;
+use std::{fs, io};
+
+const COMPILER_CRATES: [&str; 11] =
+    ["builtins", "check", "clc", "cpu", "cranelift", "cuda", "ir", "llvm", "opt", "spirv", "spmd"];
+
+fn main() -> io::Result<()> {
+    let mut hasher = DefaultHasher::new();
+    for name in COMPILER_CRATES {
+        for folder in ["src", "cl"] {
+            let path = Path::new("..").join(name).join(folder);
+            if path.exists() {
+                println!("cargo::rerun-if-changed={}", path.display());
+                hash_tree(&path, &mut hasher)?;
+            }
+        }
+    }
+    println!("cargo::rustc-env=CRULLER_BUILD={:016x}", hasher.finish());
+    // Our threads and exit handlers outlive a `dlclose`.
+    println!("cargo::rustc-cdylib-link-arg=-Wl,-z,nodelete");
+    Ok(())
+}
+
+fn hash_tree(path: &Path, hasher: &mut DefaultHasher) -> io::Result<()> {
+    if !path.is_dir() {
+        (path, fs::read(path)?).hash(hasher);
+        return Ok(());
+    }
+    let mut entries =
+        fs::read_dir(path)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
+    entries.sort();
+    entries.iter().try_for_each(|entry| hash_tree(entry, hasher))
+}

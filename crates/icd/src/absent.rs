@@ -1,0 +1,111 @@
+//! Entry points of optional features that Cruller lacks. Each gives the specified refusal.
+
+use crate::prelude::*;
+
+/// A parameter that is not looked at.
+type Unused = usize;
+
+pub extern "C" fn clCreatePipe(
+    context: Handle<Context>,
+    _: cl_mem_flags,
+    _: cl_uint,
+    _: cl_uint,
+    _: Unused,
+    status: Out<cl_int>,
+) -> Handle<Mem> {
+    create("clCreatePipe", status, || {
+        context.get().and(Err(error!(InvalidOperation, "there are no pipes")))
+    })
+}
+
+pub extern "C" fn clGetPipeInfo(
+    _: Unused,
+    _: cl_pipe_info,
+    _: usize,
+    _: Unused,
+    _: Unused,
+) -> cl_int {
+    entry("clGetPipeInfo", || bail!(InvalidMemObject, "there are no pipes"))
+}
+
+pub extern "C" fn clSetDefaultDeviceCommandQueue(
+    context: Handle<Context>,
+    device: Handle<Device>,
+    _: Unused,
+) -> cl_int {
+    entry("clSetDefaultDeviceCommandQueue", || {
+        context.get().and(device.get())?;
+        bail!(InvalidOperation, "there are no queues on the device")
+    })
+}
+
+pub extern "C" fn clEnqueueNativeKernel(queue: Handle<Queue>) -> cl_int {
+    entry("clEnqueueNativeKernel", || {
+        queue.get().and(Err(error!(InvalidOperation, "there are no native kernels")))
+    })
+}
+
+pub extern "C" fn clCreateProgramWithBuiltInKernels(
+    context: Handle<Context>,
+    count: cl_uint,
+    devices: In<Handle<Device>>,
+    _: Unused,
+    status: Out<cl_int>,
+) -> Handle<Program> {
+    create("clCreateProgramWithBuiltInKernels", status, || {
+        context.get().and(devices.objects(count, Code::InvalidValue))?;
+        bail!(InvalidValue, "there are no built-in kernels")
+    })
+}
+
+pub extern "C" fn clSetProgramReleaseCallback(
+    program: Handle<Program>,
+    _: Unused,
+    _: Unused,
+) -> cl_int {
+    entry("clSetProgramReleaseCallback", || {
+        program
+            .get()
+            .and(Err(error!(InvalidOperation, "program-scope variables have no destructors")))
+    })
+}
+
+pub extern "C" fn clCreateProgramWithIL(
+    context: Handle<Context>,
+    _: Unused,
+    _: usize,
+    status: Out<cl_int>,
+) -> Handle<Program> {
+    create("clCreateProgramWithIL", status, || {
+        context.get().and(Err(error!(InvalidOperation, "no IL is supported")))
+    })
+}
+
+pub extern "C" fn clSetProgramSpecializationConstant(program: Handle<Program>) -> cl_int {
+    entry("clSetProgramSpecializationConstant", || {
+        program.get().and(Err(error!(InvalidOperation, "no IL is supported")))
+    })
+}
+
+/// Loaders export the graphics and device-fission extensions whether or not a platform has them.
+/// A C caller removes its own arguments, so these take only those that they need.
+pub extern "C" fn unsupported() -> cl_int {
+    entry("an extension's function", || bail!(InvalidOperation, "the extension is not supported"))
+}
+
+/// The same for a function whose status is its last parameter, after the listed ones.
+macro_rules! unsupported_creators {
+    ($($name:ident($($parameter:ty),*);)*) => {$(
+        pub extern "C" fn $name($(_: $parameter,)* status: Out<cl_int>) -> Handle<Mem> {
+            create(stringify!($name), status, || bail!(InvalidContext, "the context shares nothing with graphics"))
+        }
+    )*};
+}
+
+unsupported_creators! {
+    clCreateFromGLBuffer(Unused, cl_mem_flags, cl_uint);
+    clCreateFromGLTexture(Unused, cl_mem_flags, cl_uint, cl_int, cl_uint);
+    clCreateEventFromGLsyncKHR(Unused, Unused);
+    clCreateFromEGLImageKHR(Unused, Unused, Unused, cl_mem_flags, Unused);
+    clCreateEventFromEGLSyncKHR(Unused, Unused, Unused);
+}

@@ -1,0 +1,147 @@
+//! The dispatch table that every handle points to, and the functions that a loader looks up.
+
+use crate::ffi::{Address, In};
+use crate::handle::Handle;
+use crate::platform::Platform;
+use crate::*;
+use opencl_sys::cl_icd::cl_icd_dispatch;
+use opencl_sys::{cl_int, cl_platform_id, cl_uint};
+use std::mem::{transmute, zeroed};
+
+/// Fills each slot with the function of that name in a module, or with the function that is named.
+macro_rules! table {
+    ($($module:ident: [$($name:ident,)*])* ; $($($slot:ident)|* => $function:path,)*) => {
+        /// The table. Its Direct3D slots, which no loader on Linux calls, are empty.
+        #[allow(clippy::missing_transmute_annotations)]
+        // SAFETY: An empty slot is all zero. Each function's parameters are transparent wrappers of
+        // those in its slot's signature.
+        pub static TABLE: cl_icd_dispatch = unsafe {
+            let mut table: cl_icd_dispatch = zeroed();
+            $($(table.$name = transmute($module::$name as *const ());)*)*
+            $(
+                let function = $function as *const ();
+                $(table.$slot = transmute(function);)*
+            )*
+            table
+        };
+    };
+}
+
+table! {
+    absent: [
+        clCreatePipe, clGetPipeInfo, clSetDefaultDeviceCommandQueue, clEnqueueNativeKernel,
+        clCreateProgramWithBuiltInKernels, clSetProgramReleaseCallback, clCreateProgramWithIL,
+        clSetProgramSpecializationConstant, clCreateFromGLBuffer, clCreateFromGLTexture,
+        clCreateEventFromGLsyncKHR, clCreateFromEGLImageKHR, clCreateEventFromEGLSyncKHR,
+    ]
+    context: [
+        clCreateContext, clCreateContextFromType, clRetainContext, clReleaseContext,
+        clGetContextInfo, clSetContextDestructorCallback,
+    ]
+    device: [
+        clCreateSubDevices, clRetainDevice, clReleaseDevice, clGetDeviceAndHostTimer,
+        clGetHostTimer,
+    ]
+    device_info: [
+        clGetDeviceInfo,
+    ]
+    event: [
+        clCreateUserEvent, clSetUserEventStatus, clRetainEvent, clReleaseEvent, clWaitForEvents,
+        clSetEventCallback, clGetEventInfo, clGetEventProfilingInfo,
+    ]
+    image: [
+        clCreateImageWithProperties, clCreateImage, clCreateImage2D, clCreateImage3D,
+        clGetSupportedImageFormats, clGetImageInfo, clEnqueueReadImage, clEnqueueWriteImage,
+        clEnqueueCopyImage, clEnqueueCopyImageToBuffer, clEnqueueCopyBufferToImage,
+        clEnqueueFillImage, clEnqueueMapImage,
+    ]
+    kernel: [
+        clCreateKernel, clCreateKernelsInProgram, clCloneKernel, clRetainKernel, clReleaseKernel,
+        clSetKernelArg, clSetKernelArgSVMPointer, clSetKernelExecInfo, clGetKernelInfo,
+        clGetKernelArgInfo, clGetKernelWorkGroupInfo, clGetKernelSubGroupInfo,
+    ]
+    launch: [
+        clEnqueueNDRangeKernel, clEnqueueTask, clGetKernelSuggestedLocalWorkSize,
+    ]
+    memory: [
+        clCreateBuffer, clCreateBufferWithProperties, clCreateSubBuffer, clRetainMemObject,
+        clReleaseMemObject, clSetMemObjectDestructorCallback, clGetMemObjectInfo,
+        clEnqueueMapBuffer, clEnqueueUnmapMemObject, clEnqueueMigrateMemObjects,
+    ]
+    platform: [
+        clGetPlatformIDs, clGetPlatformInfo, clGetDeviceIDs, clUnloadPlatformCompiler,
+        clUnloadCompiler,
+    ]
+    program: [
+        clCreateProgramWithSource, clCreateProgramWithBinary, clRetainProgram, clReleaseProgram,
+        clBuildProgram, clCompileProgram, clLinkProgram, clGetProgramInfo, clGetProgramBuildInfo,
+    ]
+    queue: [
+        clCreateCommandQueue, clCreateCommandQueueWithProperties, clRetainCommandQueue,
+        clReleaseCommandQueue, clGetCommandQueueInfo, clSetCommandQueueProperty, clFlush, clFinish,
+        clEnqueueMarkerWithWaitList, clEnqueueBarrierWithWaitList, clEnqueueMarker,
+        clEnqueueBarrier, clEnqueueWaitForEvents,
+    ]
+    sampler: [
+        clCreateSampler, clCreateSamplerWithProperties, clRetainSampler, clReleaseSampler,
+        clGetSamplerInfo,
+    ]
+    svm: [
+        clSVMAlloc, clSVMFree, clEnqueueSVMFree, clEnqueueSVMMemcpy, clEnqueueSVMMemFill,
+        clEnqueueSVMMap, clEnqueueSVMUnmap, clEnqueueSVMMigrateMem,
+    ]
+    transfer: [
+        clEnqueueReadBuffer, clEnqueueWriteBuffer, clEnqueueCopyBuffer, clEnqueueFillBuffer,
+        clEnqueueReadBufferRect, clEnqueueWriteBufferRect, clEnqueueCopyBufferRect,
+    ]
+    ;
+    clGetExtensionFunctionAddress => extension_function,
+    clGetExtensionFunctionAddressForPlatform => platform_extension_function,
+    clGetKernelSubGroupInfoKHR => kernel::clGetKernelSubGroupInfo,
+    clCreateFromGLRenderbuffer => absent::clCreateFromGLBuffer,
+    clCreateFromGLTexture2D | clCreateFromGLTexture3D => absent::clCreateFromGLTexture,
+    clGetGLObjectInfo | clGetGLTextureInfo | clGetGLContextInfoKHR | clEnqueueAcquireGLObjects
+        | clEnqueueReleaseGLObjects | clEnqueueAcquireEGLObjectsKHR | clEnqueueReleaseEGLObjectsKHR
+        | clCreateSubDevicesEXT | clRetainDeviceEXT | clReleaseDeviceEXT => absent::unsupported,
+}
+
+extern "C" fn extension_function(name: In<u8>) -> Address {
+    let function = match name.c_string().unwrap_or_default() {
+        b"clIcdGetPlatformIDsKHR" => platform::clGetPlatformIDs as *const (),
+        // The ocl-icd loader asks for this one before it has a platform.
+        b"clGetPlatformInfo" => platform::clGetPlatformInfo as _,
+        b"clCreateCommandQueueWithPropertiesKHR" => queue::clCreateCommandQueueWithProperties as _,
+        b"clGetKernelSubGroupInfoKHR" => kernel::clGetKernelSubGroupInfo as _,
+        b"clGetKernelSuggestedLocalWorkSizeKHR" => launch::clGetKernelSuggestedLocalWorkSize as _,
+        _ => std::ptr::null(),
+    };
+    function as Address
+}
+
+extern "C" fn platform_extension_function(platform: Handle<Platform>, name: In<u8>) -> Address {
+    platform.get().map_or(0, |_| extension_function(name))
+}
+
+// The table holds none of the exported functions: the dynamic linker could bind their names to the
+// loader's functions, which would call the table again.
+
+#[unsafe(no_mangle)]
+extern "C" fn clGetExtensionFunctionAddress(name: In<u8>) -> Address {
+    extension_function(name)
+}
+
+/// Gives Cruller's platform, through whose dispatch table the rest of the API is reached.
+///
+/// # Safety
+/// `platforms` is null or has room for `room` handles, and `count` is null or valid for writing.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn clIcdGetPlatformIDsKHR(
+    room: cl_uint,
+    platforms: *mut cl_platform_id,
+    count: *mut cl_uint,
+) -> cl_int {
+    // SAFETY: This function's contract is the one that `Out` needs.
+    unsafe {
+        platform::clGetPlatformIDs(room, ffi::Out::new(platforms).cast(), ffi::Out::new(count))
+    }
+}

@@ -1,0 +1,54 @@
+//! The frame around every entry point: panics stop here, and errors become logged codes.
+
+use crate::ffi::Out;
+use crate::handle::{Handle, Object};
+use cruller_runtime::os::tell_user;
+use cruller_runtime::{Error, Result};
+use opencl_sys::{CL_SUCCESS, cl_int};
+use std::sync::Arc;
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::prelude::*;
+
+/// Runs an entry point that returns its status.
+pub fn entry(name: &str, body: impl FnOnce() -> Result<()>) -> cl_int {
+    Error::catch(body).map_or_else(|error| refuse(name, &error), |()| CL_SUCCESS)
+}
+
+/// Runs an entry point that returns a value, or null, and stores its status.
+pub fn produce<T: Default>(name: &str, status: Out<cl_int>, body: impl FnOnce() -> Result<T>) -> T {
+    let outcome = Error::catch(body);
+    status.set(outcome.as_ref().map_or_else(|error| refuse(name, error), |_| CL_SUCCESS));
+    outcome.unwrap_or_default()
+}
+
+/// Runs an entry point that makes an object.
+pub fn create<T: Object>(
+    name: &str,
+    status: Out<cl_int>,
+    body: impl FnOnce() -> Result<Arc<T>>,
+) -> Handle<T> {
+    produce(name, status, || body().map(Handle::give))
+}
+
+/// Logs the reason for an error, and returns its code.
+#[cold]
+pub fn refuse(name: &str, error: &Error) -> cl_int {
+    tracing::warn!("{name} returns {:?} ({}): {error}", error.code, error.code as cl_int);
+    error.code as cl_int
+}
+
+/// Sends the log to standard error if `CRULLER_LOG` asks for it.
+pub fn start_logging() {
+    let Some(filter) = std::env::var("CRULLER_LOG").ok().filter(|text| !text.is_empty()) else {
+        return;
+    };
+    match filter.parse::<Targets>() {
+        Ok(targets) => {
+            let lines = tracing_subscriber::fmt::layer().with_writer(std::io::stderr);
+            let lines = lines.with_timer(tracing_subscriber::fmt::time::uptime());
+            // A Rust program that links us in may have a subscriber of its own, which then stays.
+            let _ = tracing_subscriber::registry().with(lines).with(targets).try_init();
+        }
+        Err(cause) => tell_user(format_args!("ignoring CRULLER_LOG={filter}: {cause}")),
+    }
+}

@@ -1,0 +1,293 @@
+//! Kernels, their arguments and their queries.
+
+use crate::prelude::*;
+use crate::program::kernel_names;
+use cruller_ir::{Access, ArgKind, KernelArg, Space};
+use cruller_runtime::backend::MAX_GROUP_SIZE;
+use cruller_runtime::{ArgValue, Sampler};
+
+pub extern "C" fn clCreateKernel(
+    program: Handle<Program>,
+    name: In<u8>,
+    status: Out<cl_int>,
+) -> Handle<Kernel> {
+    create("clCreateKernel", status, || {
+        let program = program.get()?;
+        Kernel::new(&program, &name.text().ok_or_else(|| error!(InvalidValue, "the name is null"))?)
+    })
+}
+
+pub extern "C" fn clCreateKernelsInProgram(
+    program: Handle<Program>,
+    room: cl_uint,
+    kernels: Out<Handle<Kernel>>,
+    count: Out<cl_uint>,
+) -> cl_int {
+    entry("clCreateKernelsInProgram", || {
+        let program = program.get()?;
+        let names = kernel_names(&program)?;
+        let total = names.len() as cl_uint;
+        if !kernels.is_null() {
+            ensure!(total <= room, InvalidValue, "{total} kernels do not fit in {room}");
+            let made =
+                names.iter().map(|name| Kernel::new(&program, name)).collect::<Result<Vec<_>>>()?;
+            kernels.set_all(&made.into_iter().map(Handle::give).collect::<Vec<_>>());
+        }
+        count.set(total);
+        Ok(())
+    })
+}
+
+pub extern "C" fn clCloneKernel(kernel: Handle<Kernel>, status: Out<cl_int>) -> Handle<Kernel> {
+    create("clCloneKernel", status, || Ok(kernel.get()?.duplicate()))
+}
+
+pub extern "C" fn clRetainKernel(kernel: Handle<Kernel>) -> cl_int {
+    entry("clRetainKernel", || kernel.retain())
+}
+
+pub extern "C" fn clReleaseKernel(kernel: Handle<Kernel>) -> cl_int {
+    entry("clReleaseKernel", || kernel.release())
+}
+
+pub extern "C" fn clSetKernelArg(
+    kernel: Handle<Kernel>,
+    index: cl_uint,
+    size: usize,
+    value: In<u8>,
+) -> cl_int {
+    entry("clSetKernelArg", || {
+        let kernel = kernel.get()?;
+        let KernelArg { kind, name, .. } = kernel.arg(index)?;
+        let check_size = |expected: u64| {
+            ensure!(
+                size as u64 == expected,
+                InvalidArgSize,
+                "`{name}` takes {expected} bytes, not {size}"
+            );
+            Ok(())
+        };
+        let handle_bytes = size_of::<Handle<Mem>>() as u64;
+        let value = match *kind {
+            ArgKind::Pointer(Space::Local) => {
+                ensure!(value.is_null(), InvalidArgValue, "local argument `{name}` takes no value");
+                ArgValue::Local(size as u64)
+            }
+            ArgKind::Pointer(_) | ArgKind::Image(..) => {
+                check_size(handle_bytes)?;
+                ArgValue::Memory(value.cast::<Handle<Mem>>().get().unwrap_or_default().optional()?)
+            }
+            ArgKind::Sampler => {
+                check_size(handle_bytes)?;
+                ArgValue::Sampler(
+                    value.cast::<Handle<Sampler>>().get().unwrap_or_default().owned()?,
+                )
+            }
+            ArgKind::Scalar { size: expected } | ArgKind::Bytes { size: expected, .. } => {
+                ensure!(!value.is_null(), InvalidArgValue, "the value of `{name}` is null");
+                check_size(expected)?;
+                ArgValue::Bytes(value.array(size).unwrap_or_default())
+            }
+        };
+        kernel.set_arg(index, value)
+    })
+}
+
+pub extern "C" fn clSetKernelArgSVMPointer(
+    kernel: Handle<Kernel>,
+    index: cl_uint,
+    pointer: HostPointer,
+) -> cl_int {
+    entry("clSetKernelArgSVMPointer", || kernel.get()?.set_arg(index, ArgValue::Shared(pointer)))
+}
+
+pub extern "C" fn clSetKernelExecInfo(
+    kernel: Handle<Kernel>,
+    name: cl_kernel_exec_info,
+    size: usize,
+    value: In<u8>,
+) -> cl_int {
+    entry("clSetKernelExecInfo", || {
+        let kernel = kernel.get()?;
+        let indirect = match name {
+            CL_KERNEL_EXEC_INFO_SVM_PTRS => {
+                let valid = size.is_multiple_of(size_of::<HostPointer>())
+                    && (size == 0 || !value.is_null());
+                ensure!(valid, InvalidValue, "{size} bytes are no list of pointers");
+                size > 0
+            }
+            CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM => {
+                ensure!(size == size_of::<cl_bool>(), InvalidValue, "{size} bytes are no cl_bool");
+                let wanted = value.cast::<cl_bool>().required("value")? != CL_FALSE;
+                let possible =
+                    kernel.program.context.devices.iter().any(|device| device.info().host_memory);
+                ensure!(
+                    possible || !wanted,
+                    InvalidOperation,
+                    "no device has fine-grained system SVM"
+                );
+                wanted
+            }
+            _ => bail!(InvalidValue, "{name:#x} is no kind of execution information"),
+        };
+        if indirect {
+            kernel.allow_indirect_access();
+        }
+        Ok(())
+    })
+}
+
+pub extern "C" fn clGetKernelInfo(
+    kernel: Handle<Kernel>,
+    query: cl_kernel_info,
+    room: usize,
+    value: Out<u8>,
+    size: Out<usize>,
+) -> cl_int {
+    entry("clGetKernelInfo", || {
+        let (kernel, answer) = (kernel.get()?, Answer(room, value, size));
+        match query {
+            CL_KERNEL_FUNCTION_NAME => answer.text(&kernel.definition().name),
+            CL_KERNEL_NUM_ARGS => answer.uint(kernel.definition().args.len() as u32),
+            CL_KERNEL_REFERENCE_COUNT => answer.references(&kernel),
+            CL_KERNEL_CONTEXT => answer.object(&kernel.program.context),
+            CL_KERNEL_PROGRAM => answer.object(&kernel.program),
+            CL_KERNEL_ATTRIBUTES => answer.text(&kernel.definition().attributes),
+            _ => unknown(query),
+        }
+    })
+}
+
+pub extern "C" fn clGetKernelArgInfo(
+    kernel: Handle<Kernel>,
+    index: cl_uint,
+    query: cl_kernel_arg_info,
+    room: usize,
+    value: Out<u8>,
+    size: Out<usize>,
+) -> cl_int {
+    entry("clGetKernelArgInfo", || {
+        let (kernel, answer) = (kernel.get()?, Answer(room, value, size));
+        let arg = kernel.arg(index)?;
+        ensure!(
+            kernel.has_arg_info(),
+            KernelArgInfoNotAvailable,
+            "the build lacked -cl-kernel-arg-info"
+        );
+        match query {
+            CL_KERNEL_ARG_ADDRESS_QUALIFIER => answer.uint(match arg.kind {
+                ArgKind::Pointer(Space::Local) => CL_KERNEL_ARG_ADDRESS_LOCAL,
+                ArgKind::Pointer(Space::Constant) => CL_KERNEL_ARG_ADDRESS_CONSTANT,
+                ArgKind::Pointer(_) | ArgKind::Image(..) => CL_KERNEL_ARG_ADDRESS_GLOBAL,
+                _ => CL_KERNEL_ARG_ADDRESS_PRIVATE,
+            }),
+            CL_KERNEL_ARG_ACCESS_QUALIFIER => answer.uint(match arg.kind {
+                ArgKind::Image(_, Access::ReadOnly) => CL_KERNEL_ARG_ACCESS_READ_ONLY,
+                ArgKind::Image(_, Access::WriteOnly) => CL_KERNEL_ARG_ACCESS_WRITE_ONLY,
+                ArgKind::Image(_, Access::ReadWrite) => CL_KERNEL_ARG_ACCESS_READ_WRITE,
+                _ => CL_KERNEL_ARG_ACCESS_NONE,
+            }),
+            CL_KERNEL_ARG_TYPE_NAME => answer.text(&arg.type_name),
+            CL_KERNEL_ARG_TYPE_QUALIFIER => {
+                let qualifiers = [
+                    (
+                        arg.is_const || arg.kind == ArgKind::Pointer(Space::Constant),
+                        CL_KERNEL_ARG_TYPE_CONST,
+                    ),
+                    (arg.is_restrict, CL_KERNEL_ARG_TYPE_RESTRICT),
+                    (arg.is_volatile, CL_KERNEL_ARG_TYPE_VOLATILE),
+                ];
+                answer.wide(
+                    qualifiers.iter().filter(|(has, _)| *has).map(|&(_, bit)| u64::from(bit)).sum(),
+                )
+            }
+            CL_KERNEL_ARG_NAME => answer.text(&arg.name),
+            _ => unknown(query),
+        }
+    })
+}
+
+/// The device of a query, which may be left out if the kernel has only one.
+fn queried_device(kernel: &Kernel, device: Handle<Device>) -> Result<Arc<Device>> {
+    let device = match (device.optional()?, &kernel.program.devices[..]) {
+        (Some(device), _) => device,
+        (None, [only]) => only.clone(),
+        (None, _) => bail!(InvalidDevice, "the kernel has several devices, and none is named"),
+    };
+    kernel.usage(&device)?;
+    Ok(device)
+}
+
+pub extern "C" fn clGetKernelWorkGroupInfo(
+    kernel: Handle<Kernel>,
+    device: Handle<Device>,
+    query: cl_kernel_work_group_info,
+    room: usize,
+    value: Out<u8>,
+    size: Out<usize>,
+) -> cl_int {
+    entry("clGetKernelWorkGroupInfo", || {
+        let (kernel, answer) = (kernel.get()?, Answer(room, value, size));
+        let device = queried_device(&kernel, device)?;
+        match query {
+            CL_KERNEL_WORK_GROUP_SIZE => answer.wide(MAX_GROUP_SIZE),
+            CL_KERNEL_COMPILE_WORK_GROUP_SIZE => {
+                answer.list(&kernel.definition().required_group_size.unwrap_or_default())
+            }
+            CL_KERNEL_LOCAL_MEM_SIZE => answer.wide(kernel.local_bytes(&device)?),
+            CL_KERNEL_PRIVATE_MEM_SIZE => answer.wide(kernel.usage(&device)?.private_bytes),
+            CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => {
+                answer.wide(device.info().preferred_group_multiple)
+            }
+            _ => unknown(query),
+        }
+    })
+}
+
+pub extern "C" fn clGetKernelSubGroupInfo(
+    kernel: Handle<Kernel>,
+    device: Handle<Device>,
+    query: cl_kernel_sub_group_info,
+    input_size: usize,
+    input: In<u64>,
+    room: usize,
+    value: Out<u8>,
+    size: Out<usize>,
+) -> cl_int {
+    entry("clGetKernelSubGroupInfo", || {
+        let (kernel, answer) = (kernel.get()?, Answer(room, value, size));
+        let width = u64::from(queried_device(&kernel, device)?.info().sub_group_size);
+        let required = kernel.definition().required_group_size;
+        let words = |bytes: usize| {
+            ensure!(
+                [8, 16, 24].contains(&bytes),
+                InvalidValue,
+                "{bytes} bytes are not 1 to 3 sizes"
+            );
+            Ok(bytes / 8)
+        };
+        let given = || {
+            let sizes = input
+                .array(words(input_size)?)
+                .ok_or_else(|| error!(InvalidValue, "the input is null"));
+            sizes.map(|sizes| sizes.iter().copied().fold(1, u64::saturating_mul))
+        };
+        match query {
+            CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE => given().and_then(|_| answer.wide(width)),
+            CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE => answer.wide(given()?.div_ceil(width)),
+            CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT => {
+                ensure!(input_size == 8, InvalidValue, "the input is not one size");
+                let (count, dimensions) =
+                    (given()?, if value.is_null() { 3 } else { words(room)? });
+                let local = required.unwrap_or([count.saturating_mul(width), 1, 1]);
+                let items = local[..dimensions].iter().product::<u64>();
+                let possible =
+                    (1..=MAX_GROUP_SIZE).contains(&items) && items.div_ceil(width) == count;
+                answer.list(&if possible { local } else { [0; 3] }[..dimensions])
+            }
+            CL_KERNEL_MAX_NUM_SUB_GROUPS => answer.wide(MAX_GROUP_SIZE / width),
+            CL_KERNEL_COMPILE_NUM_SUB_GROUPS => answer.wide(0),
+            _ => unknown(query),
+        }
+    })
+}

@@ -1,0 +1,141 @@
+//! The platform, and finding its devices.
+
+use crate::info::pack_version;
+use crate::prelude::*;
+use cruller_runtime::Header;
+use cruller_runtime::backend::DeviceKind;
+use cruller_runtime::features::{API_EXTENSIONS, OPENCL_VERSION, extension_version};
+use cruller_runtime::settings::Settings;
+use std::sync::{LazyLock, OnceLock};
+
+/// The name of the platform and of the vendor.
+pub const NAME: &str = "Cruller";
+
+pub const PROFILE: &str = "FULL_PROFILE";
+
+/// The release, and a hash of the compiler's sources.
+const DRIVER_VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "+", env!("CRULLER_BUILD"));
+
+/// The one platform. Each kind of device is looked for when it is first asked for.
+#[repr(C)]
+#[derive(Default)]
+pub struct Platform {
+    pub header: Header,
+    cpu: OnceLock<Arc<Device>>,
+}
+
+impl Platform {
+    pub fn get() -> &'static Arc<Platform> {
+        static PLATFORM: LazyLock<Arc<Platform>> = LazyLock::new(|| {
+            crate::entry::start_logging();
+            Arc::default()
+        });
+        &PLATFORM
+    }
+
+    /// The devices of the `wanted` types; at least one. The default is the CPU.
+    pub fn devices(&self, wanted: cl_device_type) -> Result<Vec<Arc<Device>>> {
+        let known = CL_DEVICE_TYPE_DEFAULT
+            | CL_DEVICE_TYPE_CPU
+            | CL_DEVICE_TYPE_GPU
+            | CL_DEVICE_TYPE_ACCELERATOR
+            | CL_DEVICE_TYPE_CUSTOM;
+        let valid = wanted == CL_DEVICE_TYPE_ALL || (wanted != 0 && wanted & !known == 0);
+        ensure!(valid, InvalidDeviceType, "{wanted:#x} is no device type");
+        let cpu = self.cpu.get_or_init(|| {
+            Device::new(Arc::new(cruller_cpu::Cpu::new(DRIVER_VERSION, Settings::get())))
+        });
+        let mut devices = Vec::new();
+        if wanted & (device_type(cpu) | CL_DEVICE_TYPE_DEFAULT) != 0 {
+            devices.push(cpu.clone());
+        }
+        ensure!(!devices.is_empty(), DeviceNotFound, "there is no device of type {wanted:#x}");
+        Ok(devices)
+    }
+}
+
+pub fn device_type(device: &Device) -> cl_device_type {
+    match device.info().kind {
+        DeviceKind::Cpu => CL_DEVICE_TYPE_CPU,
+        DeviceKind::Gpu => CL_DEVICE_TYPE_GPU,
+    }
+}
+
+/// The text of a version query, which begins with `prefix`.
+pub fn version_text(prefix: &str, [major, minor, _]: [u32; 3]) -> String {
+    format!("{prefix} {major}.{minor} {NAME} {}", env!("CARGO_PKG_VERSION"))
+}
+
+/// Checks a handle for which null means our platform.
+fn check(platform: Handle<Platform>) -> Result<()> {
+    platform.optional().map(drop)
+}
+
+/// Checks that a request for a list asks for something.
+fn check_request(room: cl_uint, wants_list: bool, wants_count: bool) -> Result<()> {
+    ensure!(if wants_list { room > 0 } else { wants_count }, InvalidValue, "nothing is asked for");
+    Ok(())
+}
+
+pub extern "C" fn clGetPlatformIDs(
+    room: cl_uint,
+    platforms: Out<Handle<Platform>>,
+    count: Out<cl_uint>,
+) -> cl_int {
+    entry("clGetPlatformIDs", || {
+        check_request(room, !platforms.is_null(), !count.is_null())?;
+        platforms.set_some(room, count, &[Handle::of(Platform::get())]);
+        Ok(())
+    })
+}
+
+pub extern "C" fn clGetPlatformInfo(
+    platform: Handle<Platform>,
+    query: cl_platform_info,
+    room: usize,
+    value: Out<u8>,
+    size: Out<usize>,
+) -> cl_int {
+    entry("clGetPlatformInfo", || {
+        check(platform)?;
+        let answer = Answer(room, value, size);
+        match query {
+            CL_PLATFORM_PROFILE => answer.text(PROFILE),
+            CL_PLATFORM_VERSION => answer.text(version_text("OpenCL", OPENCL_VERSION)),
+            CL_PLATFORM_NUMERIC_VERSION => answer.uint(pack_version(OPENCL_VERSION)),
+            CL_PLATFORM_NAME | CL_PLATFORM_VENDOR | CL_PLATFORM_ICD_SUFFIX_KHR => answer.text(NAME),
+            CL_PLATFORM_EXTENSIONS => answer.text(API_EXTENSIONS.join(" ")),
+            CL_PLATFORM_EXTENSIONS_WITH_VERSION => {
+                answer.versioned(API_EXTENSIONS.iter().map(|&name| (name, extension_version(name))))
+            }
+            CL_PLATFORM_HOST_TIMER_RESOLUTION => answer.wide(1),
+            _ => unknown(query),
+        }
+    })
+}
+
+pub extern "C" fn clGetDeviceIDs(
+    platform: Handle<Platform>,
+    wanted: cl_device_type,
+    room: cl_uint,
+    devices: Out<Handle<Device>>,
+    count: Out<cl_uint>,
+) -> cl_int {
+    entry("clGetDeviceIDs", || {
+        check(platform)?;
+        check_request(room, !devices.is_null(), !count.is_null())?;
+        count.set(0);
+        let found: Vec<_> = Platform::get().devices(wanted)?.iter().map(Handle::of).collect();
+        devices.set_some(room, count, &found);
+        Ok(())
+    })
+}
+
+/// The compiler holds no memory between builds.
+pub extern "C" fn clUnloadPlatformCompiler(platform: Handle<Platform>) -> cl_int {
+    entry("clUnloadPlatformCompiler", || platform.get().map(drop))
+}
+
+pub extern "C" fn clUnloadCompiler() -> cl_int {
+    CL_SUCCESS
+}

@@ -1,0 +1,252 @@
+//! Programs. Builds are over when their call returns, whether or not there is a callback.
+
+use crate::entry::{produce, refuse};
+use crate::prelude::*;
+use cruller_runtime::{BinaryKind, BuildStatus, Origin};
+
+type Notify = extern "C" fn(Handle<Program>, UserData);
+
+pub extern "C" fn clCreateProgramWithSource(
+    context: Handle<Context>,
+    count: cl_uint,
+    strings: In<In<u8>>,
+    lengths: In<usize>,
+    status: Out<cl_int>,
+) -> Handle<Program> {
+    create("clCreateProgramWithSource", status, || {
+        let (context, mut source) = (context.get()?, Vec::new());
+        for (index, string) in strings.filled_list(count)?.iter().enumerate() {
+            let text = match lengths.at(index) {
+                None | Some(0) => string.c_string(),
+                Some(length) => string.array(length),
+            };
+            let text = text.ok_or_else(|| error!(InvalidValue, "string {index} is null"))?;
+            // Applications often count the terminator in the length.
+            source.extend(
+                &text[..text.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1)],
+            );
+        }
+        Ok(Program::from_source(&context, source))
+    })
+}
+
+pub extern "C" fn clCreateProgramWithBinary(
+    context: Handle<Context>,
+    count: cl_uint,
+    devices: In<Handle<Device>>,
+    lengths: In<usize>,
+    binaries: In<In<u8>>,
+    statuses: Out<cl_int>,
+    status: Out<cl_int>,
+) -> Handle<Program> {
+    create("clCreateProgramWithBinary", status, || {
+        let (context, devices) = (context.get()?, devices.objects(count, Code::InvalidValue)?);
+        let pairs = binaries.filled_list(count)?.iter().zip(lengths.filled_list(count)?);
+        let binaries: Vec<_> =
+            pairs.map(|(binary, &length)| binary.array(length).unwrap_or_default()).collect();
+        Program::from_binaries(&context, &devices, &binaries, |index, code| {
+            statuses.set_at(index, code.map_or(CL_SUCCESS, |code| code as cl_int));
+        })
+    })
+}
+
+pub extern "C" fn clRetainProgram(program: Handle<Program>) -> cl_int {
+    entry("clRetainProgram", || program.retain())
+}
+
+pub extern "C" fn clReleaseProgram(program: Handle<Program>) -> cl_int {
+    entry("clReleaseProgram", || program.release())
+}
+
+/// Runs a build step, and calls back if it got as far as building.
+fn run_step(
+    program: Handle<Program>,
+    notify: Option<Notify>,
+    user_data: UserData,
+    step: impl FnOnce(&Program) -> Result<()>,
+) -> Result<()> {
+    let object = program.owned()?;
+    user_data.check(notify.is_some())?;
+    let outcome = step(&object);
+    let failures = [Code::BuildProgramFailure, Code::CompileProgramFailure];
+    if let Some(notify) =
+        notify.filter(|_| outcome.as_ref().err().is_none_or(|e| failures.contains(&e.code)))
+    {
+        notify(program, user_data);
+    }
+    outcome
+}
+
+pub extern "C" fn clBuildProgram(
+    program: Handle<Program>,
+    count: cl_uint,
+    devices: In<Handle<Device>>,
+    options: In<u8>,
+    notify: Option<Notify>,
+    user_data: UserData,
+) -> cl_int {
+    entry("clBuildProgram", || {
+        run_step(program, notify, user_data, |program| {
+            program.build(
+                &devices.objects(count, Code::InvalidValue)?,
+                &options.text().unwrap_or_default(),
+            )
+        })
+    })
+}
+
+pub extern "C" fn clCompileProgram(
+    program: Handle<Program>,
+    count: cl_uint,
+    devices: In<Handle<Device>>,
+    options: In<u8>,
+    header_count: cl_uint,
+    headers: In<Handle<Program>>,
+    header_names: In<In<u8>>,
+    notify: Option<Notify>,
+    user_data: UserData,
+) -> cl_int {
+    entry("clCompileProgram", || {
+        run_step(program, notify, user_data, |program| {
+            let names = header_names.list(header_count, Code::InvalidValue)?;
+            let headers = headers.objects(header_count, Code::InvalidValue)?;
+            let headers = names.iter().zip(&headers).map(|(name, header)| {
+                program.context.check_owns(&header.context, "header")?;
+                match (name.text(), &header.origin) {
+                    (Some(name), Origin::Source(source)) => Ok((name, source.clone())),
+                    (None, _) => bail!(InvalidValue, "a header's name is null"),
+                    (Some(name), _) => bail!(InvalidOperation, "header `{name}` has no source"),
+                }
+            });
+            let headers = headers.collect::<Result<Vec<_>>>()?;
+            program.compile(
+                &devices.objects(count, Code::InvalidValue)?,
+                &options.text().unwrap_or_default(),
+                &headers,
+            )
+        })
+    })
+}
+
+pub extern "C" fn clLinkProgram(
+    context: Handle<Context>,
+    count: cl_uint,
+    devices: In<Handle<Device>>,
+    options: In<u8>,
+    part_count: cl_uint,
+    parts: In<Handle<Program>>,
+    notify: Option<Notify>,
+    user_data: UserData,
+    status: Out<cl_int>,
+) -> Handle<Program> {
+    const NAME: &str = "clLinkProgram";
+    let linked = produce(NAME, status, || {
+        let (context, devices) = (context.get()?, devices.objects(count, Code::InvalidValue)?);
+        user_data.check(notify.is_some())?;
+        let parts = parts.objects(part_count, Code::InvalidValue)?;
+        Program::link(&context, &devices, &options.text().unwrap_or_default(), &parts).map(Some)
+    });
+    let Some((program, outcome)) = linked else { return Handle::default() };
+    // A failed link still gives a program, for the sake of its log.
+    if let Err(error) = outcome {
+        status.set(refuse(NAME, &error));
+    }
+    let program = Handle::give(program);
+    if let Some(notify) = notify {
+        notify(program, user_data);
+    }
+    program
+}
+
+pub extern "C" fn clGetProgramInfo(
+    program: Handle<Program>,
+    query: cl_program_info,
+    room: usize,
+    value: Out<u8>,
+    size: Out<usize>,
+) -> cl_int {
+    entry("clGetProgramInfo", || {
+        let (program, answer) = (program.get()?, Answer(room, value, size));
+        match (query, &program.origin) {
+            (CL_PROGRAM_REFERENCE_COUNT, _) => answer.references(&program),
+            (CL_PROGRAM_CONTEXT, _) => answer.object(&program.context),
+            (CL_PROGRAM_NUM_DEVICES, _) => answer.uint(program.devices.len() as u32),
+            (CL_PROGRAM_DEVICES, _) => answer.objects(&program.devices),
+            (CL_PROGRAM_SOURCE, Origin::Source(source)) => answer.text(source),
+            (CL_PROGRAM_SOURCE, _) => answer.text(""),
+            (CL_PROGRAM_IL, _) => answer.reserve(0),
+            (CL_PROGRAM_BINARY_SIZES, _) => {
+                let mut sizes = vec![0; program.devices.len()];
+                for_each_binary(&program, |index, binary| sizes[index] = binary.len())?;
+                answer.list(&sizes)
+            }
+            (CL_PROGRAM_BINARIES, _) => {
+                answer.reserve(program.devices.len() * size_of::<Out<u8>>())?;
+                let places = value.as_input::<Out<u8>>();
+                for_each_binary(&program, |index, binary| {
+                    places.at(index).unwrap_or(Out::NULL).set_all(binary)
+                })
+            }
+            (CL_PROGRAM_NUM_KERNELS, _) => answer.wide(kernel_names(&program)?.len() as u64),
+            (CL_PROGRAM_KERNEL_NAMES, _) => answer.text(kernel_names(&program)?.join(";")),
+            (CL_PROGRAM_SCOPE_GLOBAL_CTORS_PRESENT | CL_PROGRAM_SCOPE_GLOBAL_DTORS_PRESENT, _) => {
+                program.executable().and_then(|_| answer.flag(false))
+            }
+            _ => unknown(query),
+        }
+    })
+}
+
+pub fn kernel_names(program: &Program) -> Result<Vec<String>> {
+    Ok(program.executable()?.module().kernels.iter().map(|kernel| kernel.name.clone()).collect())
+}
+
+/// Calls `visit` with the index of each device that has a binary, and the binary.
+fn for_each_binary(program: &Program, mut visit: impl FnMut(usize, &[u8])) -> Result<()> {
+    for (index, device) in program.devices.iter().enumerate() {
+        if let Some(product) = program.build_info(device)?.product {
+            visit(index, product.binary(device.info()));
+        }
+    }
+    Ok(())
+}
+
+pub extern "C" fn clGetProgramBuildInfo(
+    program: Handle<Program>,
+    device: Handle<Device>,
+    query: cl_program_build_info,
+    room: usize,
+    value: Out<u8>,
+    size: Out<usize>,
+) -> cl_int {
+    entry("clGetProgramBuildInfo", || {
+        let (build, answer) =
+            (program.get()?.build_info(&*device.get()?)?, Answer(room, value, size));
+        match query {
+            CL_PROGRAM_BUILD_STATUS => answer.int(match build.status {
+                BuildStatus::None => CL_BUILD_NONE,
+                BuildStatus::InProgress => CL_BUILD_IN_PROGRESS,
+                BuildStatus::Failed => CL_BUILD_ERROR,
+                BuildStatus::Succeeded => CL_BUILD_SUCCESS,
+            }),
+            CL_PROGRAM_BUILD_OPTIONS => answer.text(build.options),
+            CL_PROGRAM_BUILD_LOG => answer.text(build.log),
+            CL_PROGRAM_BINARY_TYPE => {
+                answer.uint(match build.product.map(|product| product.kind()) {
+                    None => CL_PROGRAM_BINARY_TYPE_NONE,
+                    Some(BinaryKind::Object) => CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT,
+                    Some(BinaryKind::Library) => CL_PROGRAM_BINARY_TYPE_LIBRARY,
+                    Some(BinaryKind::Executable) => CL_PROGRAM_BINARY_TYPE_EXECUTABLE,
+                })
+            }
+            CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE => {
+                let variables =
+                    build.product.iter().flat_map(|product| product.module().globals.values());
+                let global =
+                    variables.filter(|variable| variable.space == cruller_ir::Space::Global);
+                answer.wide(global.map(|variable| variable.size).sum())
+            }
+            _ => unknown(query),
+        }
+    })
+}

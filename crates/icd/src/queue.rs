@@ -1,0 +1,226 @@
+//! Command queues, markers and barriers, and what all `clEnqueue*` calls share.
+
+use crate::device_info::QUEUE_PROPERTIES;
+use crate::ffi::Properties;
+use crate::prelude::*;
+use cruller_runtime::{QueueMode, Request};
+
+/// The last three parameters of an enqueue call: its wait list, and the place for its event.
+#[derive(Clone, Copy)]
+pub struct Events(pub cl_uint, pub In<Handle<Event>>, pub Out<Handle<Event>>);
+
+impl Events {
+    pub fn submit(
+        self,
+        queue: &Arc<Queue>,
+        command_type: cl_command_type,
+        blocking: cl_bool,
+        command: Command,
+    ) -> Result<()> {
+        let Events(count, list, place) = self;
+        let invalid = Code::InvalidEventWaitList;
+        let after = &list.objects(count, invalid).map_err(|error| error.with_code(invalid))?;
+        let request = Request {
+            command_type,
+            after,
+            blocking: blocking != CL_FALSE,
+            wants_event: !place.is_null(),
+        };
+        if let Some(event) = queue.enqueue(command, request)? {
+            place.set(Handle::give(event));
+        }
+        Ok(())
+    }
+}
+
+/// Runs an enqueue call whose command `make` gives.
+pub fn enqueue(
+    name: &str,
+    queue: Handle<Queue>,
+    command_type: cl_command_type,
+    blocking: cl_bool,
+    events: Events,
+    make: impl FnOnce(&Arc<Queue>) -> Result<Command>,
+) -> cl_int {
+    entry(name, || {
+        let queue = queue.get()?;
+        events.submit(&queue, command_type, blocking, make(&queue)?)
+    })
+}
+
+fn new_queue(
+    context: Handle<Context>,
+    device: Handle<Device>,
+    flags: cl_command_queue_properties,
+    properties: Properties,
+) -> Result<Arc<Queue>> {
+    let (context, device) = (context.get()?, device.get()?);
+    let has = |flag| flags & flag != 0;
+    let on_device = has(CL_QUEUE_ON_DEVICE) && has(CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
+    let known = QUEUE_PROPERTIES
+        | if on_device { CL_QUEUE_ON_DEVICE | CL_QUEUE_ON_DEVICE_DEFAULT } else { 0 };
+    ensure!(flags & !known == 0, InvalidValue, "{flags:#x} is no valid set of queue properties");
+    ensure!(!on_device, InvalidQueueProperties, "there are no queues on the device");
+    ensure!(properties.get(CL_QUEUE_SIZE).is_none(), InvalidValue, "a host queue has no size");
+    let mode = QueueMode {
+        out_of_order: has(CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE),
+        profiling: has(CL_QUEUE_PROFILING_ENABLE),
+    };
+    Queue::new(&context, &device, mode, properties.raw)
+}
+
+fn flags_of(queue: &Queue) -> cl_command_queue_properties {
+    let QueueMode { out_of_order, profiling } = queue.mode;
+    (u64::from(out_of_order) * CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE)
+        | (u64::from(profiling) * CL_QUEUE_PROFILING_ENABLE)
+}
+
+pub extern "C" fn clCreateCommandQueue(
+    context: Handle<Context>,
+    device: Handle<Device>,
+    flags: cl_command_queue_properties,
+    status: Out<cl_int>,
+) -> Handle<Queue> {
+    create("clCreateCommandQueue", status, || {
+        new_queue(context, device, flags, Properties::default())
+    })
+}
+
+pub extern "C" fn clCreateCommandQueueWithProperties(
+    context: Handle<Context>,
+    device: Handle<Device>,
+    properties: In<u64>,
+    status: Out<cl_int>,
+) -> Handle<Queue> {
+    create("clCreateCommandQueueWithProperties", status, || {
+        let known = [CL_QUEUE_PROPERTIES, CL_QUEUE_SIZE].map(u64::from);
+        let properties = Properties::read(properties, &known, Code::InvalidValue)?;
+        new_queue(context, device, properties.get(CL_QUEUE_PROPERTIES).unwrap_or(0), properties)
+    })
+}
+
+pub extern "C" fn clRetainCommandQueue(queue: Handle<Queue>) -> cl_int {
+    entry("clRetainCommandQueue", || queue.retain())
+}
+
+pub extern "C" fn clReleaseCommandQueue(queue: Handle<Queue>) -> cl_int {
+    entry("clReleaseCommandQueue", || queue.release())
+}
+
+pub extern "C" fn clGetCommandQueueInfo(
+    queue: Handle<Queue>,
+    query: cl_command_queue_info,
+    room: usize,
+    value: Out<u8>,
+    size: Out<usize>,
+) -> cl_int {
+    entry("clGetCommandQueueInfo", || {
+        let (queue, answer) = (queue.get()?, Answer(room, value, size));
+        match query {
+            CL_QUEUE_CONTEXT => answer.object(&queue.context),
+            CL_QUEUE_DEVICE => answer.object(&queue.device),
+            CL_QUEUE_REFERENCE_COUNT => answer.references(&queue),
+            CL_QUEUE_PROPERTIES => answer.wide(flags_of(&queue)),
+            CL_QUEUE_PROPERTIES_ARRAY => answer.list(&queue.properties),
+            CL_QUEUE_DEVICE_DEFAULT => answer.object::<Queue>(None),
+            CL_QUEUE_SIZE => bail!(InvalidCommandQueue, "a host queue has no size"),
+            _ => unknown(query),
+        }
+    })
+}
+
+/// OpenCL 1.0 could change a queue's properties. Later versions let a device refuse.
+pub extern "C" fn clSetCommandQueueProperty(
+    queue: Handle<Queue>,
+    flags: cl_command_queue_properties,
+    enable: cl_bool,
+    previous: Out<cl_command_queue_properties>,
+) -> cl_int {
+    entry("clSetCommandQueueProperty", || {
+        let present = flags_of(&*queue.get()?);
+        ensure!(flags & !QUEUE_PROPERTIES == 0, InvalidValue, "{flags:#x} are no queue properties");
+        let wanted = if enable == CL_FALSE { present & !flags } else { present | flags };
+        ensure!(wanted == present, InvalidOperation, "a queue's properties cannot be changed");
+        previous.set(present);
+        Ok(())
+    })
+}
+
+pub extern "C" fn clFlush(queue: Handle<Queue>) -> cl_int {
+    entry("clFlush", || queue.get().map(drop))
+}
+
+pub extern "C" fn clFinish(queue: Handle<Queue>) -> cl_int {
+    entry("clFinish", || queue.get()?.finish())
+}
+
+pub extern "C" fn clEnqueueMarkerWithWaitList(
+    queue: Handle<Queue>,
+    waits: cl_uint,
+    list: In<Handle<Event>>,
+    event: Out<Handle<Event>>,
+) -> cl_int {
+    enqueue(
+        "clEnqueueMarkerWithWaitList",
+        queue,
+        CL_COMMAND_MARKER,
+        CL_FALSE,
+        Events(waits, list, event),
+        |_| Ok(Command::marker()),
+    )
+}
+
+pub extern "C" fn clEnqueueBarrierWithWaitList(
+    queue: Handle<Queue>,
+    waits: cl_uint,
+    list: In<Handle<Event>>,
+    event: Out<Handle<Event>>,
+) -> cl_int {
+    enqueue(
+        "clEnqueueBarrierWithWaitList",
+        queue,
+        CL_COMMAND_BARRIER,
+        CL_FALSE,
+        Events(waits, list, event),
+        |_| Ok(Command::barrier()),
+    )
+}
+
+pub extern "C" fn clEnqueueMarker(queue: Handle<Queue>, event: Out<Handle<Event>>) -> cl_int {
+    enqueue(
+        "clEnqueueMarker",
+        queue,
+        CL_COMMAND_MARKER,
+        CL_FALSE,
+        Events(0, In::NULL, event),
+        |_| {
+            ensure!(!event.is_null(), InvalidValue, "there is no place for the event");
+            Ok(Command::marker())
+        },
+    )
+}
+
+pub extern "C" fn clEnqueueBarrier(queue: Handle<Queue>) -> cl_int {
+    let events = Events(0, In::NULL, Out::NULL);
+    enqueue("clEnqueueBarrier", queue, CL_COMMAND_BARRIER, CL_FALSE, events, |_| {
+        Ok(Command::barrier())
+    })
+}
+
+pub extern "C" fn clEnqueueWaitForEvents(
+    queue: Handle<Queue>,
+    waits: cl_uint,
+    list: In<Handle<Event>>,
+) -> cl_int {
+    enqueue(
+        "clEnqueueWaitForEvents",
+        queue,
+        CL_COMMAND_BARRIER,
+        CL_FALSE,
+        Events(waits, list, Out::NULL),
+        |_| {
+            list.filled_list(waits)?.iter().try_for_each(|event| event.get().map(drop))?;
+            Ok(Command::barrier())
+        },
+    )
+}

@@ -1,0 +1,180 @@
+//! Shared virtual memory. It is coherent on every device, so mapping it only takes a place in a queue.
+
+use crate::entry::produce;
+use crate::ffi::Address;
+use crate::memory::{check_migration_flags, map_mode};
+use crate::prelude::*;
+use crate::queue::{Events, enqueue};
+use crate::transfer::fill;
+use cruller_runtime::{MemFlags, Region};
+
+type FreeCallback = extern "C" fn(Handle<Queue>, cl_uint, *mut HostPointer, UserData);
+
+pub extern "C" fn clSVMAlloc(
+    context: Handle<Context>,
+    flags: cl_svm_mem_flags,
+    size: u64,
+    alignment: cl_uint,
+) -> Address {
+    produce("clSVMAlloc", Out::NULL, || {
+        let fine_grained = flags & CL_MEM_SVM_FINE_GRAIN_BUFFER != 0;
+        let sharing =
+            CL_MEM_SVM_FINE_GRAIN_BUFFER | if fine_grained { CL_MEM_SVM_ATOMICS } else { 0 };
+        let access = MemFlags::parse(flags & !sharing)?;
+        ensure!(
+            MemFlags::DEVICE_ACCESS.contains(access),
+            InvalidValue,
+            "{flags:#x} are no SVM flags"
+        );
+        Ok(context.get()?.allocate_shared(size, alignment.into(), fine_grained)? as Address)
+    })
+}
+
+pub extern "C" fn clSVMFree(context: Handle<Context>, pointer: HostPointer) {
+    entry("clSVMFree", || context.get()?.free_shared(pointer.address()));
+}
+
+pub extern "C" fn clEnqueueSVMFree(
+    queue: Handle<Queue>,
+    count: cl_uint,
+    pointers: In<HostPointer>,
+    free: Option<FreeCallback>,
+    user_data: UserData,
+    waits: cl_uint,
+    list: In<Handle<Event>>,
+    event: Out<Handle<Event>>,
+) -> cl_int {
+    enqueue(
+        "clEnqueueSVMFree",
+        queue,
+        CL_COMMAND_SVM_FREE,
+        CL_FALSE,
+        Events(waits, list, event),
+        |object| {
+            let (mut pointers, context) =
+                (pointers.list(count, Code::InvalidValue)?.to_vec(), object.context.clone());
+            Ok(Command::call(Box::new(move || match free {
+                Some(free) => free(queue, count, pointers.as_mut_ptr(), user_data),
+                None => pointers
+                    .into_iter()
+                    .for_each(|pointer| clSVMFree(Handle::of(&context), pointer)),
+            })))
+        },
+    )
+}
+
+pub extern "C" fn clEnqueueSVMMemcpy(
+    queue: Handle<Queue>,
+    blocking: cl_bool,
+    to: HostPointer,
+    from: HostPointer,
+    size: u64,
+    waits: cl_uint,
+    list: In<Handle<Event>>,
+    event: Out<Handle<Event>>,
+) -> cl_int {
+    enqueue(
+        "clEnqueueSVMMemcpy",
+        queue,
+        CL_COMMAND_SVM_MEMCPY,
+        blocking,
+        Events(waits, list, event),
+        |_| {
+            if size == 0 {
+                return Ok(Command::nothing());
+            }
+            Command::copy(Region::host(from, size)?, Region::host(to, size)?)
+        },
+    )
+}
+
+pub extern "C" fn clEnqueueSVMMemFill(
+    queue: Handle<Queue>,
+    to: HostPointer,
+    pattern: In<u8>,
+    pattern_size: usize,
+    size: u64,
+    waits: cl_uint,
+    list: In<Handle<Event>>,
+    event: Out<Handle<Event>>,
+) -> cl_int {
+    enqueue(
+        "clEnqueueSVMMemFill",
+        queue,
+        CL_COMMAND_SVM_MEMFILL,
+        CL_FALSE,
+        Events(waits, list, event),
+        |_| fill(Region::host(to, size)?, pattern, pattern_size),
+    )
+}
+
+pub extern "C" fn clEnqueueSVMMap(
+    queue: Handle<Queue>,
+    blocking: cl_bool,
+    flags: cl_map_flags,
+    pointer: HostPointer,
+    size: u64,
+    waits: cl_uint,
+    list: In<Handle<Event>>,
+    event: Out<Handle<Event>>,
+) -> cl_int {
+    enqueue(
+        "clEnqueueSVMMap",
+        queue,
+        CL_COMMAND_SVM_MAP,
+        blocking,
+        Events(waits, list, event),
+        |_| {
+            ensure!(!pointer.is_null() && size > 0, InvalidValue, "there is nothing to map");
+            map_mode(flags).map(|_| Command::nothing())
+        },
+    )
+}
+
+pub extern "C" fn clEnqueueSVMUnmap(
+    queue: Handle<Queue>,
+    pointer: HostPointer,
+    waits: cl_uint,
+    list: In<Handle<Event>>,
+    event: Out<Handle<Event>>,
+) -> cl_int {
+    enqueue(
+        "clEnqueueSVMUnmap",
+        queue,
+        CL_COMMAND_SVM_UNMAP,
+        CL_FALSE,
+        Events(waits, list, event),
+        |_| {
+            ensure!(!pointer.is_null(), InvalidValue, "the pointer is null");
+            Ok(Command::nothing())
+        },
+    )
+}
+
+pub extern "C" fn clEnqueueSVMMigrateMem(
+    queue: Handle<Queue>,
+    count: cl_uint,
+    pointers: In<HostPointer>,
+    sizes: In<u64>,
+    flags: cl_mem_migration_flags,
+    waits: cl_uint,
+    list: In<Handle<Event>>,
+    event: Out<Handle<Event>>,
+) -> cl_int {
+    enqueue(
+        "clEnqueueSVMMigrateMem",
+        queue,
+        CL_COMMAND_SVM_MIGRATE_MEM,
+        CL_FALSE,
+        Events(waits, list, event),
+        |queue| {
+            check_migration_flags(flags)?;
+            for (index, pointer) in pointers.filled_list(count)?.iter().enumerate() {
+                let (address, size) = (pointer.address(), sizes.at(index).unwrap_or(0));
+                let within = address != 0 && (size == 0 || queue.context.is_shared(address, size));
+                ensure!(within, InvalidValue, "range {index} is not within an SVM allocation");
+            }
+            Ok(Command::nothing())
+        },
+    )
+}

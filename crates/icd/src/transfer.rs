@@ -1,0 +1,228 @@
+//! Reading, writing, copying and filling buffers.
+
+use crate::prelude::*;
+use crate::queue::{Events, enqueue};
+use cruller_runtime::Region;
+
+/// An origin or a region.
+pub type Triple = In<[usize; 3]>;
+
+/// The command that reads `region` of an object into `host`.
+pub fn read(region: Region, host: Region) -> Result<Command> {
+    region.owner().map_or(Ok(()), |object| object.flags.check_host_access(true, false))?;
+    Command::copy(region, host)
+}
+
+/// The command that writes `host` to `region` of an object.
+pub fn write(region: Region, host: Region) -> Result<Command> {
+    region.owner().map_or(Ok(()), |object| object.flags.check_host_access(false, true))?;
+    Command::copy(host, region)
+}
+
+/// The command that fills `region` with the application's pattern.
+pub fn fill(region: Region, pattern: In<u8>, pattern_size: usize) -> Result<Command> {
+    ensure!(pattern_size <= 128, InvalidValue, "a pattern of {pattern_size} bytes is too long");
+    Command::fill(region, pattern.array(pattern_size).unwrap_or_default())
+}
+
+pub extern "C" fn clEnqueueReadBuffer(
+    queue: Handle<Queue>,
+    buffer: Handle<Mem>,
+    blocking: cl_bool,
+    offset: u64,
+    size: u64,
+    host: HostPointer,
+    waits: cl_uint,
+    list: In<Handle<Event>>,
+    event: Out<Handle<Event>>,
+) -> cl_int {
+    enqueue(
+        "clEnqueueReadBuffer",
+        queue,
+        CL_COMMAND_READ_BUFFER,
+        blocking,
+        Events(waits, list, event),
+        |_| read(buffer.get()?.linear_region(offset, size)?, Region::host(host, size)?),
+    )
+}
+
+pub extern "C" fn clEnqueueWriteBuffer(
+    queue: Handle<Queue>,
+    buffer: Handle<Mem>,
+    blocking: cl_bool,
+    offset: u64,
+    size: u64,
+    host: HostPointer,
+    waits: cl_uint,
+    list: In<Handle<Event>>,
+    event: Out<Handle<Event>>,
+) -> cl_int {
+    enqueue(
+        "clEnqueueWriteBuffer",
+        queue,
+        CL_COMMAND_WRITE_BUFFER,
+        blocking,
+        Events(waits, list, event),
+        |_| write(buffer.get()?.linear_region(offset, size)?, Region::host(host, size)?),
+    )
+}
+
+pub extern "C" fn clEnqueueCopyBuffer(
+    queue: Handle<Queue>,
+    from: Handle<Mem>,
+    to: Handle<Mem>,
+    from_offset: u64,
+    to_offset: u64,
+    size: u64,
+    waits: cl_uint,
+    list: In<Handle<Event>>,
+    event: Out<Handle<Event>>,
+) -> cl_int {
+    enqueue(
+        "clEnqueueCopyBuffer",
+        queue,
+        CL_COMMAND_COPY_BUFFER,
+        CL_FALSE,
+        Events(waits, list, event),
+        |_| {
+            let (from, to) = (from.get()?, to.get()?);
+            Command::copy(
+                from.linear_region(from_offset, size)?,
+                to.linear_region(to_offset, size)?,
+            )
+        },
+    )
+}
+
+pub extern "C" fn clEnqueueFillBuffer(
+    queue: Handle<Queue>,
+    buffer: Handle<Mem>,
+    pattern: In<u8>,
+    pattern_size: usize,
+    offset: u64,
+    size: u64,
+    waits: cl_uint,
+    list: In<Handle<Event>>,
+    event: Out<Handle<Event>>,
+) -> cl_int {
+    enqueue(
+        "clEnqueueFillBuffer",
+        queue,
+        CL_COMMAND_FILL_BUFFER,
+        CL_FALSE,
+        Events(waits, list, event),
+        |_| fill(buffer.get()?.linear_region(offset, size)?, pattern, pattern_size),
+    )
+}
+
+pub extern "C" fn clEnqueueReadBufferRect(
+    queue: Handle<Queue>,
+    buffer: Handle<Mem>,
+    blocking: cl_bool,
+    origin: Triple,
+    host_origin: Triple,
+    extent: Triple,
+    row: u64,
+    slice: u64,
+    host_row: u64,
+    host_slice: u64,
+    host: HostPointer,
+    waits: cl_uint,
+    list: In<Handle<Event>>,
+    event: Out<Handle<Event>>,
+) -> cl_int {
+    enqueue(
+        "clEnqueueReadBufferRect",
+        queue,
+        CL_COMMAND_READ_BUFFER_RECT,
+        blocking,
+        Events(waits, list, event),
+        |_| {
+            let region =
+                buffer.get()?.rect_region(origin.triple()?, [row, slice], extent.triple()?)?;
+            read(
+                region,
+                Region::host_rect(
+                    host,
+                    host_origin.triple()?,
+                    [host_row, host_slice],
+                    extent.triple()?,
+                )?,
+            )
+        },
+    )
+}
+
+pub extern "C" fn clEnqueueWriteBufferRect(
+    queue: Handle<Queue>,
+    buffer: Handle<Mem>,
+    blocking: cl_bool,
+    origin: Triple,
+    host_origin: Triple,
+    extent: Triple,
+    row: u64,
+    slice: u64,
+    host_row: u64,
+    host_slice: u64,
+    host: HostPointer,
+    waits: cl_uint,
+    list: In<Handle<Event>>,
+    event: Out<Handle<Event>>,
+) -> cl_int {
+    enqueue(
+        "clEnqueueWriteBufferRect",
+        queue,
+        CL_COMMAND_WRITE_BUFFER_RECT,
+        blocking,
+        Events(waits, list, event),
+        |_| {
+            let region =
+                buffer.get()?.rect_region(origin.triple()?, [row, slice], extent.triple()?)?;
+            write(
+                region,
+                Region::host_rect(
+                    host,
+                    host_origin.triple()?,
+                    [host_row, host_slice],
+                    extent.triple()?,
+                )?,
+            )
+        },
+    )
+}
+
+pub extern "C" fn clEnqueueCopyBufferRect(
+    queue: Handle<Queue>,
+    from: Handle<Mem>,
+    to: Handle<Mem>,
+    from_origin: Triple,
+    to_origin: Triple,
+    extent: Triple,
+    from_row: u64,
+    from_slice: u64,
+    to_row: u64,
+    to_slice: u64,
+    waits: cl_uint,
+    list: In<Handle<Event>>,
+    event: Out<Handle<Event>>,
+) -> cl_int {
+    enqueue(
+        "clEnqueueCopyBufferRect",
+        queue,
+        CL_COMMAND_COPY_BUFFER_RECT,
+        CL_FALSE,
+        Events(waits, list, event),
+        |_| {
+            let (from, to, extent) = (from.get()?, to.get()?, extent.triple()?);
+            let source = from.rect_region(from_origin.triple()?, [from_row, from_slice], extent)?;
+            let target = to.rect_region(to_origin.triple()?, [to_row, to_slice], extent)?;
+            let unlike = (0..2).all(|axis| source.pitches()[axis] != target.pitches()[axis]);
+            ensure!(
+                !(unlike && Arc::ptr_eq(&from, &to)),
+                InvalidValue,
+                "one buffer is given two sets of pitches"
+            );
+            Command::copy(source, target)
+        },
+    )
+}

@@ -1,0 +1,11 @@
+//! The C API, called through the dispatch table as a loader would.
+
+#![allow(clippy::undocumented_unsafe_blocks, reason = "each is an OpenCL call with live arguments")]
+
+#[macro_use]
+mod session;
+
+mod events;
+mod memory;
+mod objects;
+mod programs;

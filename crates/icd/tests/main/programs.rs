@@ -1,0 +1,103 @@
+//! Building programs, setting arguments and checking launches.
+
+use crate::session::*;
+
+#[test]
+fn builds_report_in_their_status_and_log() {
+    let session = Session::new();
+    let program = session.program("kernel void k(global int *p) { *p = VALUE; }");
+    assert_eq!(session.build(program, "-O3"), CL_INVALID_BUILD_OPTIONS);
+    assert_eq!(session.build(program, ""), CL_BUILD_PROGRAM_FAILURE);
+    assert!(session.log(program).contains("VALUE"));
+    assert_eq!(create!(clCreateKernel(program, c"k".as_ptr())), Err(CL_INVALID_PROGRAM_EXECUTABLE));
+    assert_eq!(
+        (session.build(program, "-DVALUE=1"), session.log(program)),
+        (CL_SUCCESS, String::new())
+    );
+    assert_eq!(create!(clCreateKernel(program, c"_source".as_ptr())), Err(CL_INVALID_KERNEL_NAME));
+    let kernel = create!(clCreateKernel(program, c"k".as_ptr())).unwrap();
+    assert_eq!(session.build(program, "-DVALUE=2"), CL_INVALID_OPERATION);
+    ok!(clReleaseKernel(kernel));
+    assert_eq!(session.build(program, "-DVALUE=2"), CL_SUCCESS);
+}
+
+#[test]
+fn a_failed_link_gives_a_program_with_a_log() {
+    let session = Session::new();
+    let part = session.program("void absent(void); kernel void k(void) { absent(); }");
+    ok!(clCompileProgram(part, 0, null(), null(), 0, null(), null_mut(), None, null_mut()));
+    let mut status = 0;
+    let linked = call!(clLinkProgram(
+        session.context,
+        0,
+        null(),
+        null(),
+        1,
+        &part,
+        None,
+        null_mut(),
+        &mut status
+    ));
+    assert_eq!(status, CL_LINK_PROGRAM_FAILURE);
+    assert!(session.log(linked).contains("absent"));
+}
+
+#[test]
+fn arguments_are_checked_and_each_launch_keeps_its_own() {
+    let session = Session::new();
+    let (buffer, gate) =
+        (session.buffer(&[0; 2]), create!(clCreateUserEvent(session.context)).unwrap());
+    let source = "typedef struct { uchar at, value; } Change;
+        kernel void k(global uchar *p, Change change, local uchar *unused) { p[change.at] = change.value; }";
+    let kernel = session.kernel(source, "", buffer);
+    assert_eq!(set_arg(kernel, 1, 0u32), CL_INVALID_ARG_SIZE);
+    assert_eq!(set_arg(kernel, 2, 0u32), CL_INVALID_ARG_VALUE);
+    assert_eq!(set_arg(kernel, 3, 0u32), CL_INVALID_ARG_INDEX);
+    ok!(clSetKernelArg(kernel, 2, usize::MAX, null()));
+    assert_eq!(session.launch(kernel, 1, 1, &[]), Err(CL_INVALID_KERNEL_ARGS));
+    assert_eq!(set_arg(kernel, 1, [0u8, 9]), CL_SUCCESS);
+    assert_eq!(session.launch(kernel, 1, 1, &[]), Err(CL_OUT_OF_RESOURCES));
+    ok!(clSetKernelArg(kernel, 2, 0, null()));
+    for change in [[0u8, 5], [1, 6]] {
+        assert_eq!(set_arg(kernel, 1, change), CL_SUCCESS);
+        session.launch(kernel, 1, 1, &[gate]).unwrap();
+    }
+    ok!(clSetUserEventStatus(gate, CL_COMPLETE));
+    assert_eq!(session.read(buffer), [5, 6]);
+}
+
+#[test]
+fn groups_must_divide_the_range_only_before_opencl_c_2() {
+    let session = Session::new();
+    let source = "kernel void k(global uchar *p) { p[get_global_id(0)] = get_local_size(0); }";
+    let buffer = session.buffer(&[0; 6]);
+    let (old, new) =
+        (session.kernel(source, "", buffer), session.kernel(source, "-cl-std=CL3.0", buffer));
+    assert_eq!(session.launch(old, 5, 3, &[]), Err(CL_INVALID_WORK_GROUP_SIZE));
+    assert_eq!(session.launch(new, 5, 0, &[]), Err(CL_INVALID_WORK_GROUP_SIZE));
+    session.launch(old, 0, 3, &[]).unwrap();
+    session.launch(new, 5, 3, &[]).unwrap();
+    assert_eq!(session.read(buffer), [3, 3, 3, 2, 2, 0]);
+}
+
+#[test]
+fn building_and_running_need_little_of_the_callers_stack() {
+    let body = || {
+        let session = Session::new();
+        let source = format!(
+            "kernel void k(global uchar *p) {{
+                uchar big[1 << 20];
+                for (int n = 0; n < 1 << 20; n++) big[n] = n;
+                *p = big[{}*p + 1000001{}];
+            }}",
+            "(".repeat(100),
+            ")".repeat(100)
+        );
+        let buffer = session.buffer(&[0]);
+        session.launch(session.kernel(&source, "", buffer), 1, 1, &[]).unwrap();
+        session.read(buffer)
+    };
+    let result =
+        std::thread::Builder::new().stack_size(64 << 10).spawn(body).unwrap().join().unwrap();
+    assert_eq!(result, [(1_000_001 % 256) as u8]);
+}
