@@ -78,6 +78,13 @@ impl Module {
         usage
     }
 
+    /// Whether a copy of a variable serves as well as the original: nothing writes it, and no
+    /// variable's initial value holds its address or any other.
+    pub fn is_self_contained(&self, global: GlobalId) -> bool {
+        self.globals[global].space == Space::Constant
+            && self.globals.values().all(|other| other.pointers.is_empty())
+    }
+
     /// The places of the local variables that a function reaches.
     pub fn local_layout(&self, func: FuncId) -> DataLayout {
         let mut globals = self.reach([func]).globals;

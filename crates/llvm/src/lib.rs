@@ -3,6 +3,7 @@
 
 pub mod cpu;
 mod library;
+pub mod ptx;
 mod search;
 mod text;
 
@@ -11,6 +12,8 @@ pub use library::{Llvm, Output};
 /// LLVM is missing, or refused what it was given.
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum Error {
+    #[error(transparent)]
+    Limit(#[from] cruller_opt::Error),
     #[error("LLVM is turned off by CRULLER_LLVM=off")]
     Off,
     #[error("found no libLLVM of version {oldest} or later: install one (Debian's libllvm22, for example) or set CRULLER_LLVM to its path", oldest = search::OLDEST)]

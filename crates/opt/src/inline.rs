@@ -18,18 +18,18 @@ const FULL_BUDGET: usize = 60_000;
 
 /// The finished functions of one kernel.
 #[derive(Debug)]
-pub struct Inliner {
+pub struct Inliner<'a> {
     functions: PrimaryMap<FuncId, Function>,
     call_sites: SecondaryMap<FuncId, u32>,
-    /// Whether a function needs to know its work-item or group, and so cannot stay a call.
+    /// Whether a function needs to know its work-item, group or launch, and so cannot stay a call.
     bound: SecondaryMap<FuncId, bool>,
-    local: SecondaryMap<GlobalId, bool>,
+    module: &'a Module,
     effort: Effort,
 }
 
-impl Inliner {
+impl<'a> Inliner<'a> {
     /// `reached` are the functions of `module` that will be passed to [`Inliner::finish`].
-    pub fn new(module: &Module, reached: &[FuncId], effort: Effort) -> Inliner {
+    pub fn new(module: &'a Module, reached: &[FuncId], effort: Effort) -> Self {
         let mut functions: PrimaryMap<_, _> = module
             .functions
             .keys()
@@ -42,16 +42,15 @@ impl Inliner {
                 Function::declare(&func.name, &func.params, &func.results, func.linkage);
             func.callees().for_each(|callee| call_sites[callee] += 1);
         }
-        let mut local = SecondaryMap::new();
-        module.globals.iter().for_each(|(id, global)| local[id] = global.space == Space::Local);
-        Inliner { functions, call_sites, bound: SecondaryMap::new(), local, effort }
+
+        Inliner { functions, call_sites, bound: SecondaryMap::new(), module, effort }
     }
 
     /// Records a function as ready to be inlined into its callers.
     pub fn finish(&mut self, id: FuncId, func: Function) {
         let bound = func.insts().chain(func.uses()).any(|value| match func.op(value) {
             Op::Barrier | Op::Query(..) | Op::InSpace(_) => true,
-            Op::GlobalAddr(global) => self.local[global],
+            Op::GlobalAddr(global) => !self.module.is_self_contained(global),
             op => op.is_sub_group(),
         });
         (self.bound[id], self.functions[id]) = (bound, func);

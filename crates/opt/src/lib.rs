@@ -40,7 +40,7 @@ pub struct Context<'a> {
 }
 
 /// A kernel is past a limit of the compiler.
-#[derive(Debug, thiserror::Error)]
+#[derive(Clone, Debug, thiserror::Error)]
 pub enum Error {
     #[error("`{0}` has over {limit} operations once its calls are inlined", limit = inline::HARD_LIMIT)]
     TooLarge(String),

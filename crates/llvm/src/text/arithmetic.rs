@@ -125,7 +125,7 @@ impl Writer<'_> {
         self.simple("sub", a, &product)
     }
 
-    pub(super) fn cast(&mut self, op: CastOp, to: Type, a: &Operand) -> Operand {
+    pub fn cast(&mut self, op: CastOp, to: Type, a: &Operand) -> Operand {
         let name = match op {
             CastOp::Trunc | CastOp::ZExt | CastOp::SExt => op.name(),
             CastOp::FConvert if to.bits() == 64 => "fpext",

@@ -4,7 +4,7 @@ use super::{Dialect, Operand, Writer, constant, list, suffix, type_name};
 use cruller_ir::*;
 
 impl Writer<'_> {
-    pub(super) fn memory(&mut self, func: &Function, inst: Value, x: &[Operand]) -> Operand {
+    pub fn memory(&mut self, func: &Function, inst: Value, x: &[Operand]) -> Operand {
         let Inst { op, ty, .. } = func.values[inst];
         let (name, unaligned) = (type_name(ty), constant(Type::I32, 1));
         // Programs cast pointers freely, which costs nothing on a CPU if no alignment is claimed.

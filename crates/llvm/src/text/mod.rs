@@ -89,6 +89,8 @@ pub struct Writer<'a> {
     module: &'a Module,
     dialect: Dialect,
     pub special: Special<'a>,
+    /// Instructions that start every function.
+    pub preamble: String,
     out: String,
     declarations: BTreeSet<String>,
     temporaries: usize,
@@ -100,11 +102,12 @@ pub struct Writer<'a> {
 
 impl<'a> Writer<'a> {
     pub fn new(module: &'a Module, dialect: Dialect) -> Self {
-        let (out, declarations, values, label) = Default::default();
+        let (preamble, out, declarations, values, label) = Default::default();
         Writer {
             module,
             dialect,
             special: &|_, _, _, _| None,
+            preamble,
             out,
             declarations,
             temporaries: 0,
@@ -144,7 +147,7 @@ impl<'a> Writer<'a> {
         self.call(ty, format_args!("{result} @{name}({})", list(args)))
     }
 
-    fn call(&mut self, ty: Type, text: fmt::Arguments) -> Operand {
+    pub fn call(&mut self, ty: Type, text: fmt::Arguments) -> Operand {
         if ty != Type::VOID {
             return self.define(ty, format_args!("call {text}"));
         }
@@ -206,7 +209,7 @@ impl<'a> Writer<'a> {
         });
         let (linkage, name) =
             symbol.map_or(("internal ", id.to_string()), |symbol| ("", symbol.to_owned()));
-        let cold = if func.inline == Inline::Cold { " cold" } else { "" };
+        let cold = if func.inline == Inline::Cold { " cold noinline" } else { "" };
         self.line(format_args!(
             "define {linkage}{} @{name}({}){cold} #0 {{",
             results_name(&func.results),
@@ -224,6 +227,7 @@ impl<'a> Writer<'a> {
                 data.align
             ));
         }
+        self.out += &self.preamble;
         self.line(format_args!("  br label %b0"));
         self.values.clear();
         let cfg = Cfg::new(func);

@@ -1,0 +1,179 @@
+//! The operations that a GPU does in its own way.
+
+use super::approximate::INSTRUCTION;
+use super::{Launch, Unit, WARP_SIZE};
+use crate::text::{Operand, Writer, constant, list, type_name};
+use cruller_ir::*;
+use std::mem::offset_of;
+
+/// Reads the [`Launch`].
+pub fn launch_field(w: &mut Writer, ty: Type, offset: usize) -> Operand {
+    let address = w.define(Type::PTR, format_args!("getelementptr i8, ptr %launch, i64 {offset}"));
+    w.define(ty, format_args!("load {}, {address}, align 8", type_name(ty)))
+}
+
+/// An instruction with an effect, which the other threads of the warp may take part in.
+fn assembly(w: &mut Writer, ty: Type, text: &str, constraints: &str, args: &[&Operand]) -> Operand {
+    w.call(
+        ty,
+        format_args!(
+            "{} asm sideeffect \"{text}\", \"{constraints}\"({}) convergent",
+            type_name(ty),
+            list(args)
+        ),
+    )
+}
+
+fn active_lanes(w: &mut Writer) -> Operand {
+    assembly(w, Type::I32, "activemask.b32 $0;", "=r", &[])
+}
+
+/// Tells LLVM which memory an address is in.
+fn in_space(w: &mut Writer, pointer: &Operand, space: Space) -> Operand {
+    let number = match space {
+        Space::Global => 1,
+        Space::Local => 3,
+        // Constant memory includes by-value arguments, which LLVM places by itself.
+        _ => return pointer.clone(),
+    };
+    let specific =
+        w.define(Type::PTR, format_args!("addrspacecast {pointer} to ptr addrspace({number})"));
+    w.define(
+        Type::PTR,
+        format_args!("addrspacecast ptr addrspace({number}) {} to ptr", specific.name),
+    )
+}
+
+impl Unit<'_> {
+    pub(super) fn special(
+        &self,
+        w: &mut Writer,
+        func: &Function,
+        inst: Value,
+        x: &[Operand],
+    ) -> Option<Operand> {
+        let Inst { op, ty, .. } = func.values[inst];
+        Some(match op {
+            Op::Query(query, dimension) => self.query(w, query, dimension.into()),
+            Op::Barrier => w.external(ty, "llvm.nvvm.barrier0", &[]),
+            Op::Fence(scope) => {
+                let level = match scope {
+                    Scope::Group => "cta",
+                    Scope::Device => "gl",
+                    Scope::System => "sys",
+                };
+                assembly(w, ty, &format!("membar.{level};"), "~{memory}", &[])
+            }
+            Op::InSpace(space) => {
+                let name = match space {
+                    Space::Local => "shared",
+                    Space::Private => "local",
+                    _ => "global",
+                };
+                w.external(ty, &format!("llvm.nvvm.isspacep.{name}"), &[&x[0]])
+            }
+            Op::SubGroupBarrier => {
+                let lanes = active_lanes(w);
+                assembly(w, ty, "bar.warp.sync $0;", "r,~{memory}", &[&lanes])
+            }
+            Op::SubGroupBallot => {
+                let lanes = active_lanes(w);
+                w.external(ty, "llvm.nvvm.vote.ballot.sync", &[&lanes, &x[0]])
+            }
+            Op::SubGroupShuffle => shuffle(w, &x[0], &x[1]),
+            Op::Cast(op @ (CastOp::FToS | CastOp::FToU))
+                if (x[0].ty, ty) == (Type::F32, Type::I32) =>
+            {
+                w.external(
+                    ty,
+                    if op == CastOp::FToS { "llvm.nvvm.f2i.rz" } else { "llvm.nvvm.f2ui.rz" },
+                    &[&x[0]],
+                )
+            }
+            Op::Call(callee) => {
+                let instruction = self.module.functions[callee].name.strip_prefix(INSTRUCTION)?;
+                let (operands, constraints) =
+                    (list((0..=x.len()).map(|index| format!("${index}"))), ",f".repeat(x.len()));
+                w.call(Type::F32, format_args!("float asm \"{instruction} {operands};\", \"=f{constraints}\"({}) nounwind readnone willreturn", list(x)))
+            }
+            Op::Load(Mem { space, .. }) | Op::Store(Mem { space, .. }) | Op::Atomic(_, space) => {
+                // LLVM finds the space of what comes straight from an argument or a variable.
+                let mut args = x.to_vec();
+                if func.op(cruller_opt::edit::root(func, func.args(inst)[0])).is_load() {
+                    args[0] = in_space(w, &x[0], space);
+                }
+                w.memory(func, inst, &args)
+            }
+            _ => return None,
+        })
+    }
+
+    fn query(&self, w: &mut Writer, query: Query, axis: usize) -> Operand {
+        let field = |w: &mut Writer, offset: usize| launch_field(w, Type::I64, offset + 8 * axis);
+        let register = |w: &mut Writer, name: &str| {
+            let value = w.external(
+                Type::I32,
+                &format!("llvm.nvvm.read.ptx.sreg.{name}.{}", ["x", "y", "z"][axis]),
+                &[],
+            );
+            w.convert("zext", Type::I64, &value)
+        };
+        let facts = self.facts;
+        let value = match query {
+            Query::LocalId => return register(w, "tid"),
+            Query::LocalSize => return register(w, "ntid"),
+            Query::MaxSubGroupSize => return constant(Type::I64, WARP_SIZE.into()),
+            Query::PrintfBuffer => return launch_field(w, Type::PTR, offset_of!(Launch, printf)),
+            Query::GlobalOffset if facts.zero_offset => return constant(Type::I64, 0),
+            Query::EnqueuedLocalSize if let Some(size) = facts.local_size => {
+                return constant(Type::I64, size[axis]);
+            }
+            Query::GlobalOffset => field(w, offset_of!(Launch, global_offset)),
+            Query::EnqueuedLocalSize => field(w, offset_of!(Launch, local_size)),
+            Query::GlobalSize => field(w, offset_of!(Launch, global_size)),
+            Query::NumGroups => field(w, offset_of!(Launch, num_groups)),
+            Query::WorkDim => field(w, offset_of!(Launch, work_dim)),
+            Query::GroupId => {
+                let (first, own) =
+                    (field(w, offset_of!(Launch, first_group)), register(w, "ctaid"));
+                w.simple("add", &first, &own)
+            }
+            Query::GlobalId => {
+                let [group, size, offset, own] =
+                    [Query::GroupId, Query::EnqueuedLocalSize, Query::GlobalOffset, Query::LocalId]
+                        .map(|part| self.query(w, part, axis));
+                let start = w.simple("mul", &group, &size);
+                let start = w.simple("add", &start, &offset);
+                w.simple("add", &start, &own)
+            }
+        };
+        // The mask changes nothing, but lets LLVM compute in 32 bits.
+        if facts.small_ids {
+            w.simple("and", &value, &constant(Type::I64, i32::MAX as u64))
+        } else {
+            value
+        }
+    }
+}
+
+fn shuffle(w: &mut Writer, value: &Operand, lane: &Operand) -> Operand {
+    let (lanes, last) = (active_lanes(w), constant(Type::I32, (WARP_SIZE - 1).into()));
+    let word = |w: &mut Writer, word: &Operand| {
+        w.external(Type::I32, "llvm.nvvm.shfl.sync.idx.i32", &[&lanes, word, lane, &last])
+    };
+    let integer = Type::int_of_size(value.ty.size());
+    let bits = w.cast(CastOp::Bitcast, integer, value);
+    let low = w.convert(if integer == Type::I64 { "trunc" } else { "zext" }, Type::I32, &bits);
+    let low = word(w, &low);
+    let mut moved = w.convert(if integer == Type::I64 { "zext" } else { "trunc" }, integer, &low);
+    if integer == Type::I64 {
+        let half = constant(integer, 32);
+        let high = w.simple("lshr", &bits, &half);
+        let high = w.convert("trunc", Type::I32, &high);
+        let high = word(w, &high);
+        let high = w.convert("zext", integer, &high);
+        let high = w.simple("shl", &high, &half);
+        moved = w.simple("or", &moved, &high);
+    }
+    w.cast(CastOp::Bitcast, value.ty, &moved)
+}
