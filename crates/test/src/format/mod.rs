@@ -141,7 +141,7 @@ impl TestFile {
         let read = |path| read_limited(path, MOST_TEXT_BYTES).map_err(|e| Malformed::file(path, e));
         let refuse = |cause| Err(Malformed::file(path, cause));
         let bytes = read(path)?;
-        let program = match path.extension().and_then(|ending| ending.to_str()) {
+        let program = match ending(path).as_deref() {
             Some("cl") => Some(Program::Source(lines::to_utf8(&bytes))),
             Some("bin" | "spv") => Some(Program::Binary(bytes.clone())),
             Some("program_test") if config.is_none() => None,
@@ -176,6 +176,10 @@ struct Context<'a> {
     dialect: Dialect,
 }
 
+fn ending(path: &Path) -> Option<String> {
+    Some(path.extension()?.to_str()?.to_ascii_lowercase())
+}
+
 fn read_limited(path: &Path, limit: usize) -> io::Result<Vec<u8>> {
     let too_large = || io::Error::other(format!("larger than the limit of {} MiB", limit >> 20));
     let file = std::fs::File::open(path)?;
@@ -203,7 +207,7 @@ pub fn find_files(path: &Path) -> Result<Vec<PathBuf>, Malformed> {
         // Links to folders are not followed, since they can form a loop.
         if entry.file_type().map_err(unreadable)?.is_dir() {
             found.extend(find_files(&path)?);
-        } else if path.extension().is_some_and(|end| end == "cl" || end == "program_test") {
+        } else if matches!(ending(&path).as_deref(), Some("cl" | "program_test")) {
             found.push(path);
         }
     }

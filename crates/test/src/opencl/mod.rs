@@ -46,6 +46,9 @@ pub enum Error {
     /// A program did not build, for the reasons in this log.
     #[error("the build failed:\n{0}")]
     Build(String),
+    /// A library or its entry point is not there, for this reason.
+    #[error("cannot load an OpenCL library: {0}")]
+    Load(String),
     /// Something is missing or unusable.
     #[error("{0}")]
     Unavailable(String),

@@ -42,7 +42,7 @@ fn handles(
 unsafe fn load<F: Copy>(path: &Path, symbol: &str) -> Result<F, Error> {
     let failed = |error: libloading::Error| {
         let cause = std::error::Error::source(&error).map_or(error.to_string(), |e| e.to_string());
-        Error::Unavailable(format!("cannot load an OpenCL library: {cause}"))
+        Error::Load(cause)
     };
     // SAFETY: The user asked to run this library's code.
     let library = Box::leak(Box::new(unsafe { Library::new(path) }.map_err(failed)?));

@@ -18,6 +18,13 @@ pub struct Range {
     pub offset: Option<[usize; 3]>,
 }
 
+impl Range {
+    /// So many work-items in one dimension, in groups of any size.
+    pub fn line(items: usize) -> Range {
+        Range { dimensions: 1, global: [items, 1, 1], local: None, offset: None }
+    }
+}
+
 /// The size and format of a 2D image.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct ImageFormat {

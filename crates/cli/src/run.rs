@@ -1,0 +1,33 @@
+//! `cruller run`.
+
+use crate::Error;
+use std::ffi::OsString;
+use std::os::unix::process::CommandExt;
+use std::process::{Command, ExitCode};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The program and its arguments
+    #[arg(required = true, trailing_var_arg = true, value_name = "PROGRAM")]
+    words: Vec<OsString>,
+}
+
+impl Arguments {
+    /// The program, set up so that its ICD loader finds Cruller alone.
+    pub fn command(&self) -> Result<Command, Error> {
+        let mut command = Command::new(&self.words[0]);
+        let library = crate::install::library()?;
+        // The first is for the ocl-icd loader, and the second for that of Khronos.
+        command.env("OCL_ICD_VENDORS", &library).env("OCL_ICD_FILENAMES", &library);
+        command.args(&self.words[1..]);
+        Ok(command)
+    }
+
+    pub fn cannot_run(&self, error: std::io::Error) -> Error {
+        format!("cannot run {}: {error}", self.words[0].display()).into()
+    }
+}
+
+pub fn run(arguments: &Arguments) -> Result<ExitCode, Error> {
+    Err(arguments.cannot_run(arguments.command()?.exec()))
+}
