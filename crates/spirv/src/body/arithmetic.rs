@@ -1,0 +1,281 @@
+//! Arithmetic, bit operations and comparisons, component by component.
+
+use super::call::Arg;
+use super::{Body, components, is_integer};
+use crate::binary::Inst;
+use crate::types::Ty;
+use crate::{Result, require};
+use cruller_front::Num;
+use cruller_ir::{BinaryOp, CompareOp, Type, UnaryOp, Value, Values};
+use spirv::Op;
+
+fn is_bool(num: Num) -> bool {
+    num == Num::Bool
+}
+
+/// The IR's operation for an instruction, and the types that it takes.
+fn binary_op(op: Op) -> Option<(BinaryOp, fn(Num) -> bool)> {
+    use BinaryOp::*;
+    Some(match op {
+        Op::IAdd => (Add, is_integer),
+        Op::ISub => (Sub, is_integer),
+        Op::IMul => (Mul, is_integer),
+        Op::UDiv => (UDiv, is_integer),
+        Op::SDiv => (SDiv, is_integer),
+        Op::UMod => (URem, is_integer),
+        Op::SRem | Op::SMod => (SRem, is_integer),
+        Op::BitwiseAnd => (And, is_integer),
+        Op::BitwiseOr => (Or, is_integer),
+        Op::BitwiseXor => (Xor, is_integer),
+        Op::ShiftLeftLogical => (Shl, is_integer),
+        Op::ShiftRightLogical => (LShr, is_integer),
+        Op::ShiftRightArithmetic => (AShr, is_integer),
+        Op::FAdd => (FAdd, Num::is_float),
+        Op::FSub => (FSub, Num::is_float),
+        Op::FMul | Op::VectorTimesScalar => (FMul, Num::is_float),
+        Op::FDiv => (FDiv, Num::is_float),
+        Op::LogicalAnd => (And, is_bool),
+        Op::LogicalOr => (Or, is_bool),
+        Op::LogicalEqual | Op::LogicalNotEqual => (Xor, is_bool),
+        _ => return None,
+    })
+}
+
+/// The IR's comparison for an instruction, whether to swap its operands, and whether to invert
+/// its result.
+fn compare_op(op: Op) -> Option<(CompareOp, bool, bool)> {
+    use CompareOp::*;
+    Some(match op {
+        Op::IEqual => (Eq, false, false),
+        Op::INotEqual => (Ne, false, false),
+        Op::ULessThan => (ULt, false, false),
+        Op::ULessThanEqual => (ULe, false, false),
+        Op::UGreaterThan => (ULt, true, false),
+        Op::UGreaterThanEqual => (ULe, true, false),
+        Op::SLessThan => (SLt, false, false),
+        Op::SLessThanEqual => (SLe, false, false),
+        Op::SGreaterThan => (SLt, true, false),
+        Op::SGreaterThanEqual => (SLe, true, false),
+        Op::FOrdEqual => (FEq, false, false),
+        Op::FUnordNotEqual => (FNe, false, false),
+        Op::FOrdLessThan | Op::FOrdNotEqual | Op::LessOrGreater => (FLt, false, false),
+        Op::FOrdLessThanEqual => (FLe, false, false),
+        Op::FOrdGreaterThan => (FLt, true, false),
+        Op::FOrdGreaterThanEqual => (FLe, true, false),
+        Op::FUnordLessThan => (FLe, true, true),
+        Op::FUnordLessThanEqual => (FLt, true, true),
+        Op::FUnordGreaterThan => (FLe, false, true),
+        Op::FUnordGreaterThanEqual | Op::FUnordEqual => (FLt, false, true),
+        _ => return None,
+    })
+}
+
+impl Body<'_, '_> {
+    pub(super) fn arithmetic(&mut self, mut inst: Inst, ty: &Ty) -> Result<Option<Values>> {
+        if let Some((op, accepts)) = binary_op(inst.op) {
+            return self.binary(inst, op, accepts, ty).map(Some);
+        }
+        Ok(Some(match inst.op {
+            Op::SNegate | Op::FNegate => {
+                let (num, _) = components(
+                    ty,
+                    if inst.op == Op::SNegate { is_integer } else { Num::is_float },
+                )?;
+                self.operand_of(&mut inst, ty)?
+                    .into_iter()
+                    .map(|part| self.emit.negate(part, num))
+                    .collect()
+            }
+            Op::Not | Op::LogicalNot => {
+                components(ty, |num| !num.is_float())?;
+                self.operand_of(&mut inst, ty)?
+                    .into_iter()
+                    .map(|part| self.emit.not(part))
+                    .collect()
+            }
+            Op::BitCount => {
+                let ((num, _), value) = (components(ty, is_integer)?, self.operand(&mut inst)?);
+                components(&value.ty, is_integer)?;
+                let counts: Values = value
+                    .parts
+                    .into_iter()
+                    .map(|part| self.emit.unary(UnaryOp::Popcount, part))
+                    .collect();
+                counts.into_iter().map(|count| self.emit.resize(count, num.ir(), false)).collect()
+            }
+            Op::Any | Op::All => {
+                let value = self.operand(&mut inst)?;
+                components(&value.ty, is_bool)?;
+                let op = if inst.op == Op::Any { BinaryOp::Or } else { BinaryOp::And };
+                value
+                    .parts
+                    .into_iter()
+                    .reduce(|a, b| self.emit.binary(op, a, b))
+                    .into_iter()
+                    .collect()
+            }
+            Op::IAddCarry | Op::ISubBorrow | Op::UMulExtended | Op::SMulExtended => {
+                self.double_width(inst, ty)?
+            }
+            Op::SDot | Op::UDot | Op::SUDot | Op::SDotAccSat | Op::UDotAccSat | Op::SUDotAccSat => {
+                self.integer_dot(inst, ty)?
+            }
+            _ => return Ok(None),
+        }))
+    }
+
+    fn binary(
+        &mut self,
+        mut inst: Inst,
+        op: BinaryOp,
+        accepts: fn(Num) -> bool,
+        ty: &Ty,
+    ) -> Result<Values> {
+        let (num, lanes) = components(ty, accepts)?;
+        let (left, right) = (self.operand_of(&mut inst, ty)?, self.operand(&mut inst)?);
+        let (right_num, right_lanes) = components(&right.ty, accepts)?;
+        let is_shift = matches!(op, BinaryOp::Shl | BinaryOp::LShr | BinaryOp::AShr);
+        let expected_lanes = if inst.op == Op::VectorTimesScalar { 1 } else { lanes };
+        require(
+            right_lanes == expected_lanes && (is_shift || right_num == num),
+            "an operand has the wrong type",
+        )?;
+        let apply = |(a, &b): (Value, &Value)| {
+            let b = self.emit.convert(b, right_num, num);
+            let (a, b) = (self.emit.widen(a, num), self.emit.widen(b, num));
+            let result = self.emit.binary(op, a, b);
+            match inst.op {
+                Op::LogicalEqual => self.emit.not(result),
+                Op::SMod => self.with_divisor_sign(result, b),
+                _ => self.emit.narrow(result, num),
+            }
+        };
+        Ok(left.into_iter().zip(right.parts.iter().cycle()).map(apply).collect())
+    }
+
+    /// Turns a remainder with the dividend's sign into one with the divisor's.
+    fn with_divisor_sign(&mut self, remainder: Value, divisor: Value) -> Value {
+        let emit = &mut self.emit;
+        let signs = emit.binary(BinaryOp::Xor, remainder, divisor);
+        let differ = emit.compare_const(CompareOp::SLt, signs, 0);
+        let is_nonzero = emit.compare_const(CompareOp::Ne, remainder, 0);
+        let (adjusts, adjusted) = (
+            emit.binary(BinaryOp::And, differ, is_nonzero),
+            emit.binary(BinaryOp::Add, remainder, divisor),
+        );
+        emit.select(adjusts, adjusted, remainder)
+    }
+
+    /// An instruction that gives a struct of low and high parts.
+    fn double_width(&mut self, mut inst: Inst, ty: &Ty) -> Result<Values> {
+        let half = ty.element(0)?.ty;
+        let (num, _) = components(half, is_integer)?;
+        let (left, right) = (self.operand_of(&mut inst, half)?, self.operand_of(&mut inst, half)?);
+        let emit = &mut self.emit;
+        let both = |(a, b)| match inst.op {
+            Op::IAddCarry => {
+                let sum = emit.binary(BinaryOp::Add, a, b);
+                let carry = emit.compare(CompareOp::ULt, sum, a);
+                (sum, emit.resize(carry, num.ir(), false))
+            }
+            Op::ISubBorrow => {
+                let borrow = emit.compare(CompareOp::ULt, a, b);
+                (emit.binary(BinaryOp::Sub, a, b), emit.resize(borrow, num.ir(), false))
+            }
+            Op::UMulExtended => {
+                (emit.binary(BinaryOp::Mul, a, b), emit.binary(BinaryOp::UMulHi, a, b))
+            }
+            _ => (emit.binary(BinaryOp::Mul, a, b), emit.binary(BinaryOp::SMulHi, a, b)),
+        };
+        let (mut low, high): (Values, Values) = left.into_iter().zip(right).map(both).unzip();
+        low.extend(high);
+        Ok(low)
+    }
+
+    fn integer_dot(&mut self, mut inst: Inst, ty: &Ty) -> Result<Values> {
+        let (num, _) = components(ty, is_integer)?;
+        let signs = [
+            !matches!(inst.op, Op::UDot | Op::UDotAccSat),
+            matches!(inst.op, Op::SDot | Op::SDotAccSat),
+        ];
+        let mut vectors = Vec::new();
+        for signed in signs {
+            let vector = self.operand(&mut inst)?;
+            let is_packed = components(&vector.ty, is_integer)? == (Num::UInt, 1);
+            let parts = if is_packed {
+                self.emit.regroup(&vector.parts, Type::I8, 4)
+            } else {
+                vector.parts
+            };
+            vectors.push(
+                parts
+                    .into_iter()
+                    .map(|part| self.emit.resize(part, num.ir(), signed))
+                    .collect::<Values>(),
+            );
+        }
+        let mut sum = self.emit.constant(num.ir(), 0);
+        for (&a, &b) in vectors[0].iter().zip(&vectors[1]) {
+            let product = self.emit.binary(BinaryOp::Mul, a, b);
+            sum = self.emit.binary(BinaryOp::Add, sum, product);
+        }
+        let sum = Arg::numbers(num, &[sum]);
+        if matches!(inst.op, Op::SDot | Op::UDot | Op::SUDot) {
+            return Ok(sum.parts);
+        }
+        let (shape, accumulator) = (sum.shape, self.next_arg(&mut inst)?);
+        self.builtin("add_sat", &[sum, accumulator], shape, signs[0])
+    }
+
+    pub(super) fn comparison(&mut self, mut inst: Inst, _: &Ty) -> Result<Option<Values>> {
+        let Some((op, swaps, inverts)) = compare_op(inst.op) else {
+            return Ok(None);
+        };
+        let left = self.operand(&mut inst)?;
+        let right = self.operand_of(&mut inst, &left.ty)?;
+        let num = match left.ty.space() {
+            Some(_) if !op.is_float() => Num::ULong,
+            _ => components(&left.ty, if op.is_float() { Num::is_float } else { is_integer })?.0,
+        };
+        let both_ways = matches!(inst.op, Op::FOrdNotEqual | Op::LessOrGreater | Op::FUnordEqual);
+        let emit = &mut self.emit;
+        let compare = |(a, b)| {
+            let (a, b) = (emit.widen(a, num), emit.widen(b, num));
+            let mut truth = if swaps { emit.compare(op, b, a) } else { emit.compare(op, a, b) };
+            if both_ways {
+                let reverse = emit.compare(op, b, a);
+                truth = emit.binary(BinaryOp::Or, truth, reverse);
+            }
+            if inverts { emit.not(truth) } else { truth }
+        };
+        Ok(Some(left.parts.into_iter().zip(right).map(compare).collect()))
+    }
+
+    /// The core instructions that are functions of OpenCL C.
+    pub(super) fn by_library(&mut self, mut inst: Inst, ty: &Ty) -> Result<Option<Values>> {
+        let name = match inst.op {
+            Op::FRem => "fmod",
+            Op::FMod => {
+                let (args, shape) = (self.args(&mut inst)?, self.shape(ty)?);
+                let remainder = Arg { shape, parts: self.builtin("fmod", &args, shape, false)? };
+                return self
+                    .builtin("copysign", &[remainder, args[1].clone()], shape, false)
+                    .map(Some);
+            }
+            Op::Dot => "dot",
+            Op::IsNan => "isnan",
+            Op::IsInf => "isinf",
+            Op::IsFinite => "isfinite",
+            Op::IsNormal => "isnormal",
+            Op::SignBitSet => "signbit",
+            Op::Ordered => "isordered",
+            Op::Unordered => "isunordered",
+            Op::BitReverse => "bit_reverse",
+            Op::BitFieldInsert => "bitfield_insert",
+            Op::BitFieldSExtract => "bitfield_extract_signed",
+            Op::BitFieldUExtract => "bitfield_extract_unsigned",
+            _ => return Ok(None),
+        };
+        self.forward(name, &mut inst, ty, false).map(Some)
+    }
+}

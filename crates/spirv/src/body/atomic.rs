@@ -1,0 +1,152 @@
+//! Atomic operations and barriers. The IR's atomics are relaxed, so fences give the orders.
+
+use super::call::Arg;
+use super::{Body, components};
+use crate::binary::Inst;
+use crate::types::Ty;
+use crate::{Result, require};
+use cruller_front::{Base, Num, Pointer, Shape};
+use cruller_ir::{AtomicOp, Scope, Type, Value, Values};
+use spirv::{MemorySemantics, Op};
+
+const ACQUIRES: MemorySemantics = MemorySemantics::ACQUIRE.union(BOTH_WAYS);
+const RELEASES: MemorySemantics = MemorySemantics::RELEASE.union(BOTH_WAYS);
+const BOTH_WAYS: MemorySemantics =
+    MemorySemantics::ACQUIRE_RELEASE.union(MemorySemantics::SEQUENTIALLY_CONSISTENT);
+
+fn atomic_op(op: Op) -> Option<AtomicOp> {
+    Some(match op {
+        Op::AtomicLoad => AtomicOp::Load,
+        Op::AtomicStore | Op::AtomicExchange | Op::AtomicFlagClear | Op::AtomicFlagTestAndSet => {
+            AtomicOp::Exchange
+        }
+        Op::AtomicCompareExchange | Op::AtomicCompareExchangeWeak => AtomicOp::CompareExchange,
+        Op::AtomicIIncrement | Op::AtomicIDecrement | Op::AtomicIAdd | Op::AtomicISub => {
+            AtomicOp::Add
+        }
+        Op::AtomicSMin | Op::AtomicFMinEXT => AtomicOp::SMin,
+        Op::AtomicSMax | Op::AtomicFMaxEXT => AtomicOp::SMax,
+        Op::AtomicUMin => AtomicOp::UMin,
+        Op::AtomicUMax => AtomicOp::UMax,
+        Op::AtomicAnd => AtomicOp::And,
+        Op::AtomicOr => AtomicOp::Or,
+        Op::AtomicXor => AtomicOp::Xor,
+        Op::AtomicFAddEXT => AtomicOp::FAdd,
+        _ => return None,
+    })
+}
+
+impl Body<'_, '_> {
+    /// Reads a memory scope. One that is not a constant is taken to be the widest.
+    fn scope(&mut self, inst: &mut Inst) -> Result<Scope> {
+        let scope = self.integer(inst)?;
+        Ok(match self.emit.known(scope).and_then(|bits| spirv::Scope::from_u32(bits as u32)) {
+            Some(spirv::Scope::Invocation | spirv::Scope::Subgroup | spirv::Scope::Workgroup) => {
+                Scope::Group
+            }
+            Some(spirv::Scope::Device) => Scope::Device,
+            _ => Scope::System,
+        })
+    }
+
+    /// Reads memory semantics. Those that are not a constant are taken to be the strongest.
+    fn semantics(&mut self, inst: &mut Inst) -> Result<MemorySemantics> {
+        let semantics = self.integer(inst)?;
+        Ok(MemorySemantics::from_bits_truncate(
+            self.emit.known(semantics).map_or(u32::MAX, |bits| bits as u32),
+        ))
+    }
+
+    fn fence_if(&mut self, is_needed: bool, scope: Scope) {
+        if is_needed {
+            self.emit.inst(cruller_ir::Op::Fence(scope), Type::VOID, &[]);
+        }
+    }
+
+    pub(super) fn barrier(&mut self, mut inst: Inst) -> Result {
+        let waits_for =
+            if inst.op == Op::ControlBarrier { Some(self.is_work_group(&mut inst)?) } else { None };
+        let (scope, semantics) = (self.scope(&mut inst)?, self.semantics(&mut inst)?);
+        let Some(is_work_group) = waits_for else {
+            self.fence_if(semantics.intersects(ACQUIRES | RELEASES), scope);
+            return Ok(());
+        };
+        self.fence_if(
+            scope != Scope::Group && semantics.contains(MemorySemantics::CROSS_WORKGROUP_MEMORY),
+            scope,
+        );
+        let barrier =
+            if is_work_group { cruller_ir::Op::Barrier } else { cruller_ir::Op::SubGroupBarrier };
+        self.emit.inst(barrier, Type::VOID, &[]);
+        Ok(())
+    }
+
+    pub(super) fn atomic_result(&mut self, inst: Inst, ty: &Ty) -> Result<Option<Values>> {
+        atomic_op(inst.op).map(|_| self.atomic(inst, Some(ty))).transpose()
+    }
+
+    /// `result` is nothing for the instructions that only store.
+    pub(super) fn atomic(&mut self, mut inst: Inst, result: Option<&Ty>) -> Result<Values> {
+        let op = atomic_op(inst.op).expect("the instruction is atomic");
+        let pointer = self.pointer(&mut inst)?;
+        let (scope, mut semantics) = (self.scope(&mut inst)?, self.semantics(&mut inst)?);
+        if op == AtomicOp::CompareExchange {
+            semantics |= self.semantics(&mut inst)?;
+        }
+        let (num, mut operands) = self.atomic_operands(inst, result)?;
+        self.fence_if(semantics.intersects(RELEASES), scope);
+        let old = if matches!(inst.op, Op::AtomicFMinEXT | Op::AtomicFMaxEXT) {
+            let name = if op == AtomicOp::SMin {
+                "atomic_fetch_min_explicit"
+            } else {
+                "atomic_fetch_max_explicit"
+            };
+            let target =
+                Some(Pointer { space: pointer.space, is_const: false, is_volatile: false });
+            let target = Arg {
+                shape: Shape { base: Base::Num(num, 1), pointer: target },
+                parts: Values::from_slice(&[pointer.address]),
+            };
+            let args = [target, Arg::numbers(num, &operands), self.number(Num::UInt, 0)];
+            self.builtin(name, &args, Arg::shape(num, 1), false)?[0]
+        } else {
+            let bits = if op == AtomicOp::FAdd { num.ir() } else { Type::int_of_size(num.size()) };
+            operands
+                .iter_mut()
+                .for_each(|operand| *operand = self.emit.reinterpret(*operand, bits));
+            operands.insert(0, pointer.address);
+            let old = self.emit.inst(cruller_ir::Op::Atomic(op, pointer.space), bits, &operands);
+            self.emit.reinterpret(old, num.ir())
+        };
+        self.fence_if(semantics.intersects(ACQUIRES), scope);
+        Ok(Values::from_slice(&[if inst.op == Op::AtomicFlagTestAndSet {
+            self.unpack(old, Type::BOOL)
+        } else {
+            old
+        }]))
+    }
+
+    /// The type that is operated on, and the IR's operands after the address.
+    fn atomic_operands(&mut self, mut inst: Inst, result: Option<&Ty>) -> Result<(Num, Values)> {
+        let given = self.operands(&mut inst)?;
+        let num = match (inst.op, result.or(given.first().map(|val| &val.ty))) {
+            (Op::AtomicFlagClear | Op::AtomicFlagTestAndSet, _) | (_, None) => Num::UInt,
+            (_, Some(ty)) => components(ty, |num| num.size() >= 4)?.0,
+        };
+        require(
+            given.iter().all(|val| val.ty.num() == Some((num, 1))),
+            "an operand has the wrong type",
+        )?;
+        let given: Vec<Value> = given.iter().map(|val| val.parts[0]).collect();
+        let mut constant = |bits| Values::from_slice(&[self.emit.constant(num.ir(), bits)]);
+        let operands = match (inst.op, &given[..]) {
+            (Op::AtomicFlagClear, _) => constant(0),
+            (Op::AtomicFlagTestAndSet | Op::AtomicIIncrement, _) => constant(1),
+            (Op::AtomicIDecrement, _) => constant(u64::MAX),
+            (Op::AtomicISub, &[amount]) => Values::from_slice(&[self.emit.negate(amount, num)]),
+            // SPIR-V gives the new value before the expected one.
+            _ => given.into_iter().rev().collect(),
+        };
+        Ok((num, operands))
+    }
+}

@@ -1,0 +1,241 @@
+//! The sections of a module: what it declares, and then its functions.
+
+use crate::annotations::Annotations;
+use crate::binary::{Binary, Id, Inst};
+use crate::body::Body;
+use crate::constant::Constant;
+use crate::kernel::EntryPoint;
+use crate::library::Library;
+use crate::types::{Kind, Ty, stored};
+use crate::{
+    CAPABILITIES, EXTENSIONS, INSTRUCTION_SETS, OrFail, Result, SIZE_LIMIT, fail, require,
+};
+use cruller_ir::{FuncId, Function, Inline, Linkage, Module, SourceFile, Type};
+use rustc_hash::FxHashMap;
+use spirv::{AddressingModel, BuiltIn, Capability, FunctionControl, LinkageType, MemoryModel, Op};
+use std::rc::Rc;
+
+/// The most scalars in a function's parameters, or in its result.
+const MAX_SCALARS: u64 = u16::MAX as u64;
+
+/// A function of the module.
+pub struct Routine<'b> {
+    pub callee: Callee,
+    pub result: Ty,
+    pub params: Vec<(Id, Ty)>,
+    /// From its first label to its end.
+    pub body: Vec<Inst<'b>>,
+}
+
+pub enum Callee {
+    Function(FuncId),
+    /// An import by the name that C++ would give a built-in function.
+    Mangled(Rc<str>),
+}
+
+/// What has been read of a module.
+#[derive(Default)]
+pub struct Program<'b> {
+    pub module: Module,
+    pub annotations: Annotations,
+    pub types: FxHashMap<Id, Ty>,
+    /// The type that each pointer type points to.
+    pub pointees: FxHashMap<Id, Id>,
+    pub constants: FxHashMap<Id, Rc<Constant>>,
+    /// The built-in variables, with their pointer types.
+    pub built_ins: FxHashMap<Id, (BuiltIn, Ty)>,
+    /// Each extended instruction set, and whether it is `OpenCL.std` rather than one to ignore.
+    pub sets: FxHashMap<Id, bool>,
+    pub strings: FxHashMap<Id, String>,
+    files: FxHashMap<Id, u16>,
+    pub routines: FxHashMap<Id, Rc<Routine<'b>>>,
+    /// The functions in the order of the module.
+    order: Vec<Id>,
+    pub entry_points: Vec<EntryPoint>,
+    pub spec_values: &'b [(u32, u64)],
+    pub spec_constants: Vec<(u32, usize)>,
+    pub library: Library,
+    has_memory_model: bool,
+    spent: u64,
+}
+
+impl<'b> Program<'b> {
+    /// Reads everything but the bodies of functions.
+    pub fn declare(binary: &'b Binary, spec_values: &'b [(u32, u64)]) -> Result<Program<'b>> {
+        let mut program = Program { spec_values, ..Program::default() };
+        let instructions = binary.instructions()?;
+        let mut rest = &instructions[..];
+        while let Some(&inst) = rest.split_off_first() {
+            let outcome = match inst.op {
+                Op::Function => program.declare_function(inst, &mut rest),
+                _ => program.declaration(inst),
+            };
+            outcome.map_err(|error| inst.blame(error))?;
+        }
+        require(program.has_memory_model, "it has no memory model")?;
+        let defined = |entry: &EntryPoint| {
+            program.routines.get(&entry.function).is_some_and(|r| !r.body.is_empty())
+        };
+        require(program.entry_points.iter().all(defined), "an entry point has no function")?;
+        Ok(program)
+    }
+
+    /// Translates the functions and describes the kernels.
+    pub fn define(mut self) -> Result<Module> {
+        for id in std::mem::take(&mut self.order) {
+            let routine = self.routines[&id].clone();
+            if let (&Callee::Function(func), false) = (&routine.callee, routine.body.is_empty()) {
+                let Function { name, params, results, linkage, inline, .. } =
+                    &self.module.functions[func];
+                let mut definition = Function::define(name, params, results, *linkage);
+                definition.inline = *inline;
+                self.module.functions[func] = Body::translate(&mut self, &routine, definition)?;
+            }
+        }
+        for entry in std::mem::take(&mut self.entry_points) {
+            self.add_kernel(entry)?;
+        }
+        Ok(self.module)
+    }
+
+    /// Counts work against the limit on a module's size.
+    pub fn spend(&mut self, amount: u64) -> Result {
+        self.spent = self.spent.saturating_add(amount);
+        if self.spent <= SIZE_LIMIT {
+            Ok(())
+        } else {
+            fail(format!("its size exceeds the limit of {SIZE_LIMIT} scalars"))
+        }
+    }
+
+    /// The index among the IR's files of the one that this `OpString` names.
+    pub fn file(&mut self, id: Id) -> Result<u16> {
+        let name = self.strings.get(&id).or_fail("an operand is not a string")?;
+        Ok(*self.files.entry(id).or_insert_with(|| {
+            self.module.files.push(SourceFile { name: name.clone(), text: None });
+            u16::try_from(self.module.files.len() - 1).unwrap_or(u16::MAX)
+        }))
+    }
+
+    fn declaration(&mut self, mut inst: Inst<'b>) -> Result {
+        use Op::*;
+        match inst.op {
+            Nop | Source | SourceContinued | SourceExtension | ModuleProcessed | Line | NoLine => {}
+            MemberName | MemberDecorate | GroupMemberDecorate | DecorationGroup => {}
+            DecorateId | DecorateString | MemberDecorateString => {}
+            Name | Decorate | GroupDecorate => self.annotations.read(inst)?,
+            Capability | Extension | ExtInstImport | MemoryModel => self.requirement(inst)?,
+            String => drop(self.strings.insert(inst.word()?, inst.string()?)),
+            EntryPoint => self.entry_points.push(crate::kernel::EntryPoint::read(inst)?),
+            ExecutionMode | ExecutionModeId => self.add_execution_mode(inst)?,
+            TypeVoid | TypeBool | TypeInt | TypeFloat | TypeVector | TypeArray | TypeStruct => {
+                self.declare_type(inst)?
+            }
+            TypePointer | TypeForwardPointer | TypeFunction | TypeOpaque | TypeEvent => {
+                self.declare_type(inst)?
+            }
+            TypeImage | TypeSampler | TypeSampledImage => self.declare_type(inst)?,
+            ExtInst => require(
+                inst.operands.get(2).and_then(|set| self.sets.get(set)) == Some(&false),
+                "it must be in a function",
+            )?,
+            _ => self.declare_constant(inst)?,
+        }
+        Ok(())
+    }
+
+    /// Reads an instruction that says what the module needs.
+    fn requirement(&mut self, mut inst: Inst) -> Result {
+        let (name, is_supported) = match inst.op {
+            Op::Capability => {
+                let capability = inst.choice(Capability::from_u32)?;
+                (format!("{capability:?}"), CAPABILITIES.contains(&(capability as u32)))
+            }
+            Op::Extension => {
+                let name = inst.string()?;
+                let is_supported = EXTENSIONS.contains(&name.as_str());
+                (name, is_supported)
+            }
+            Op::ExtInstImport => {
+                let (id, name) = (inst.word()?, inst.string()?);
+                self.sets.insert(id, name == "OpenCL.std");
+                let is_debug = name.starts_with("NonSemantic.") || name == "SPIRV.debug";
+                let is_supported = is_debug || INSTRUCTION_SETS.contains(&name.as_str());
+                (name, is_supported)
+            }
+            _ => {
+                let models =
+                    (inst.choice(AddressingModel::from_u32)?, inst.choice(MemoryModel::from_u32)?);
+                self.has_memory_model = true;
+                (
+                    format!("{:?} {:?}", models.0, models.1),
+                    models == (AddressingModel::Physical64, MemoryModel::OpenCL),
+                )
+            }
+        };
+        if is_supported { Ok(()) } else { fail(format!("{name} is not supported")) }
+    }
+
+    /// The name and linkage in the IR of a function or a variable.
+    pub fn symbol(&self, id: Id) -> (String, Linkage) {
+        match self.annotations.of(id).linkage {
+            Some((name, LinkageType::Export)) => (name.to_string(), Linkage::Exported),
+            Some((name, LinkageType::Import)) => (name.to_string(), Linkage::Imported),
+            Some((name, _)) => (name.to_string(), Linkage::Shared),
+            None if self.annotations.name(id).is_empty() => (format!("id{id}"), Linkage::Internal),
+            None => (self.annotations.name(id).to_owned(), Linkage::Internal),
+        }
+    }
+
+    /// Reads a function's heading, and takes its instructions off `rest`.
+    fn declare_function(&mut self, mut inst: Inst, rest: &mut &[Inst<'b>]) -> Result {
+        let (_result, id, control) =
+            (inst.word()?, inst.word()?, FunctionControl::from_bits_truncate(inst.word()?));
+        let prototype = self.ty(inst.word()?)?;
+        let Kind::Function(result, param_types) = &prototype.kind else {
+            return fail("its type is not a function's");
+        };
+        let length =
+            rest.iter().position(|inst| inst.op == Op::FunctionEnd).or_fail("it has no end")?;
+        let (own, following) = rest.split_at(length);
+        *rest = &following[1..];
+        let (heading, body) =
+            own.split_at(own.iter().position(|inst| inst.op == Op::Label).unwrap_or(length));
+        let ids = heading
+            .iter()
+            .filter(|inst| inst.op == Op::FunctionParameter)
+            .map(|inst| inst.operands.get(1).copied());
+        let ids: Vec<Id> = ids.collect::<Option<_>>().or_fail("a parameter has no id")?;
+        require(ids.len() == param_types.len(), "its parameters do not match its type")?;
+        let (name, linkage) = self.symbol(id);
+        require(
+            body.is_empty() == (linkage == Linkage::Imported),
+            "a function has a body unless it is imported",
+        )?;
+        let callee = if body.is_empty() && self.library.is_mangled_built_in(&name) {
+            Callee::Mangled(name.into())
+        } else {
+            let (params, results) =
+                (self.flatten(param_types)?, self.flatten(std::slice::from_ref(result))?);
+            let mut func = Function::declare(&name, &params, &results, linkage);
+            // `DontInline` is only a hint, and Clang gives it to every function at -O0.
+            func.inline = if control.contains(FunctionControl::INLINE) {
+                Inline::Always
+            } else {
+                Inline::Auto
+            };
+            Callee::Function(self.module.functions.push(func))
+        };
+        let params = ids.into_iter().zip(param_types.iter().cloned()).collect();
+        let routine = Routine { callee, result: result.clone(), params, body: body.to_vec() };
+        self.order.push(id);
+        require(self.routines.insert(id, Rc::new(routine)).is_none(), "its id is defined twice")
+    }
+
+    fn flatten(&mut self, types: &[Ty]) -> Result<Vec<Type>> {
+        let count = types.iter().map(|ty| ty.leaves).sum();
+        require(count <= MAX_SCALARS, "it takes or gives too many scalars")?;
+        self.spend(count)?;
+        Ok(types.iter().flat_map(|ty| ty.leaf_types()).map(stored).collect())
+    }
+}
