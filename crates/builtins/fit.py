@@ -140,7 +140,7 @@ def fits(bits: int) -> Iterator[tuple[str, str, Fit]]:
         return mp.cos(mp.sqrt(z))
 
     yield "EXP", "e^x = 1 + x p(x)", one_plus(mp.exp, -exp_reach, exp_reach, 1.7)
-    yield "EXP2", "2^x = 1 + x p(x)", one_plus(lambda x: 2**x, -half, half, 1.7)
+    yield "EXP2", "2^x = 1 + x p(x)", one_plus(lambda x: 2**x, -half, half, 1.9)
     yield "EXP10", "10^x = 1 + x p(x)", one_plus(lambda x: 10**x, -ten_reach, ten_reach, 1)
     expm1 = tail(mp.expm1, lambda x: x, lambda x: x * x, -exp_reach, exp_reach, 0.4)
     yield "EXPM1", "e^x = 1 + x + x^2 p(x)", expm1
@@ -164,6 +164,9 @@ def fits(bits: int) -> Iterator[tuple[str, str, Fit]]:
 
     yield "SIN", "sin x = x + x^3 p(x^2)", one_plus(over_root(mp.sin), 0, quarter_turn, 0.4)
     yield "COS", "cos x = 1 + x^2 p(x^2)", one_plus(cos_of_root, 0, quarter_turn, 0.8)
+    tanpi = over_root(lambda x: mp.tan(mp.pi * x))
+    tan = tail(tanpi, lambda _: mp.pi, lambda z: z, 0, 0.0625, 0.4)
+    yield "TANPI", "tan(pi x) = pi x + x^3 p(x^2)", tan
     yield "ASIN", "asin x = x + x^3 p(x^2)", one_plus(over_root(mp.asin), 0, 0.25, 0.4)
     yield "ATAN", "atan x = x + x^3 p(x^2)", one_plus(over_root(mp.atan), 0, 1, 0.7)
 
@@ -204,7 +207,7 @@ def constants() -> Iterator[tuple[str, Real, int, str]]:
     Parts rounded down are all positive, so their products with a zero or an infinity agree
     in sign.
     """
-    yield "PI", +mp.pi, 1, "n"
+    yield "PI", +mp.pi, 2, "n"
     yield "HALF_PI", mp.pi / 2, 3, "d"
     yield "TWO_OVER_PI", 2 / mp.pi, 1, "n"
     yield "LN2", +mp.ln2, 2, "n"

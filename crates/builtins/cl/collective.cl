@@ -1,7 +1,7 @@
 // Reductions, scans and broadcasts over sub-groups and work-groups.
 
-// No device has more sub-groups than this in a work-group.
-#define MOST_SUB_GROUPS 512
+// A work-group has at most 1024 work-items, and a sub-group at least 8.
+#define MOST_SUB_GROUPS 128
 
 // One word per sub-group and one for the total, shared by all the work-group functions. Each
 // ends with a barrier, so that the next may overwrite it.

@@ -79,12 +79,6 @@ CAST(_rte, float, half)
     half convert_half##mode(S x) { return convert_half##mode(convert_float##mode(x)); }
 #define TO_HALF(S, ...) CAST(_rte, S, half) EACH_DIRECTION(THROUGH_FLOAT, S)
 
-// An inexact float is made odd, so that the second rounding sees no false tie.
-half __double_to_half(double x) {
-    float truncated = convert_float_rtz(x);
-    return (half)as_float(as_uint(truncated) | ((double)truncated != x));
-}
-
 EACH_INTEGER_SOURCE(TO_HALF, )
 TO_HALF(double, )
 

@@ -36,6 +36,8 @@ enum Form {
     Llvm,
     /// Assembly for this processor
     Asm,
+    /// PTX for NVIDIA GPUs of compute capability 8.0
+    Ptx,
 }
 
 #[derive(clap::Args)]
@@ -82,15 +84,17 @@ impl Source {
     }
 
     /// Prints what `describe` gives for each kernel.
-    fn show_each(
+    fn show_each<E: ToString>(
         &self,
         module: &Module,
-        describe: impl Fn(&Kernel, &Facts) -> Result<String, compile::Error> + Sync,
+        describe: impl Fn(&Kernel, &Facts) -> Result<String, E> + Sync,
     ) -> Result<ExitCode, Error> {
         let mut status = ExitCode::SUCCESS;
         for kernel in &module.kernels {
             let facts = compile::usual_facts(kernel.required_group_size.or(self.local_size));
-            match on_compiler_stack(|| Ok(describe(kernel, &facts)))? {
+            match on_compiler_stack(|| {
+                Ok(describe(kernel, &facts).map_err(|error| error.to_string()))
+            })? {
                 Ok(text) => show(&text),
                 Err(error) => {
                     eprintln!("error: cannot compile `{}`: {error}", kernel.name);
@@ -115,6 +119,12 @@ pub fn build(arguments: &Arguments) -> Result<ExitCode, Error> {
             show(&module.to_string());
             return Ok(ExitCode::SUCCESS);
         }
+        Some(Form::Ptx) => {
+            let llvm = cruller_llvm::Llvm::get()?;
+            return source.show_each(&module, |kernel, facts| {
+                cruller_llvm::ptx::compile(&module, kernel, facts, 80, llvm).map(|ptx| ptx.text)
+            });
+        }
         Some(Form::Ir) => Emit::Ir,
         Some(Form::Llvm) => Emit::Llvm,
         Some(Form::Asm) => Emit::Asm,
@@ -128,7 +138,12 @@ pub fn explain(source: &Source) -> Result<ExitCode, Error> {
     let Some(module) = source.build()? else { return Ok(ExitCode::FAILURE) };
     source.show_each(&module, |kernel, facts| {
         let report = compile::explain(&module, kernel, facts, source.width)?;
-        Ok(format!("kernel `{}`: {}\n{}\n", kernel.name, summary(&report), notes(&module, &report)))
+        Ok::<_, compile::Error>(format!(
+            "kernel `{}`: {}\n{}\n",
+            kernel.name,
+            summary(&report),
+            notes(&module, &report)
+        ))
     })
 }
 

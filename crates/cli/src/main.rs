@@ -2,11 +2,13 @@
 
 mod build;
 mod cache;
+mod check;
 mod devices;
 mod doctor;
 mod implementation;
 mod install;
 mod manual;
+mod profile;
 mod run;
 mod test;
 
@@ -34,6 +36,10 @@ enum Command {
     Test(test::Arguments),
     /// Run a program with Cruller as its OpenCL implementation
     Run(run::Arguments),
+    /// Run a program, and report the bugs in its kernels
+    Check(check::Arguments),
+    /// Run a program, and show the time of its kernels, builds and transfers
+    Profile(profile::Arguments),
     /// Compile a file, and show its errors or the code that it becomes
     Build(build::Arguments),
     /// Show how each kernel of a file is vectorised, and what makes it slow
@@ -74,6 +80,8 @@ fn main() -> ExitCode {
     let result = match Cli::parse().command {
         Command::Test(arguments) => test::run(arguments),
         Command::Run(arguments) => run::run(&arguments),
+        Command::Check(arguments) => check::run(&arguments),
+        Command::Profile(arguments) => profile::run(&arguments),
         Command::Build(arguments) => build::build(&arguments),
         Command::Explain(source) => build::explain(&source),
         Command::Cache(arguments) => cache::run(&arguments),

@@ -2,7 +2,7 @@
 
 use crate::Error;
 use std::ffi::OsString;
-use std::os::unix::process::CommandExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Command, ExitCode};
 
 #[derive(clap::Args)]
@@ -23,7 +23,23 @@ impl Arguments {
         Ok(command)
     }
 
-    pub fn cannot_run(&self, error: std::io::Error) -> Error {
+    /// Runs the program with `variable` naming a new file. Gives its status and what it wrote there.
+    pub fn run_with_log(
+        &self,
+        mut command: Command,
+        variable: &str,
+    ) -> Result<(ExitCode, Vec<u8>), Error> {
+        const SIGNAL_STATUS: i32 = 128;
+        let log = tempfile::NamedTempFile::new()?;
+        let status = command.env(variable, log.path()).status().map_err(|e| self.cannot_run(e))?;
+        let code = status.code().unwrap_or_else(|| {
+            eprintln!("cruller: the program ended by {status}");
+            SIGNAL_STATUS + status.signal().unwrap_or(0)
+        });
+        Ok((ExitCode::from(code as u8), std::fs::read(log.path())?))
+    }
+
+    fn cannot_run(&self, error: std::io::Error) -> Error {
         format!("cannot run {}: {error}", self.words[0].display()).into()
     }
 }

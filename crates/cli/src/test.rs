@@ -1,7 +1,7 @@
 //! `cruller test`, and the worker processes that it starts.
 
 use crate::implementation::{self, Choice};
-use crate::{Error, show};
+use crate::{Error, check, show};
 use cruller_test::opencl::Session;
 use cruller_test::pool::{self, Pool};
 use cruller_test::{Dialect, Format, Platform, Printer, Runner, Settings, Verdict};
@@ -38,6 +38,11 @@ pub struct Arguments {
     /// Read files and judge results exactly as Piglit's runner does
     #[arg(long)]
     piglit_compat: bool,
+    /// Also fail a file if the checker finds a bug in its kernels
+    #[arg(long, conflicts_with_all = ["icd", "platform", "device"])]
+    check: bool,
+    #[command(flatten)]
+    check_options: check::Options,
     /// The seed of random input [default: a new one]
     #[arg(long)]
     seed: Option<u64>,
@@ -174,6 +179,9 @@ fn test(files: &[PathBuf], arguments: &Arguments) -> Result<Option<Verdict>, Err
     let command = || {
         let mut command = Command::new(&program);
         target.pass_to(command.args(["worker", &settings]));
+        if arguments.check || arguments.check_options.strict_races {
+            arguments.check_options.apply_to(&mut command);
+        }
         command
     };
     let jobs = arguments.jobs.or(std::thread::available_parallelism().ok()).map_or(1, NonZero::get);
@@ -181,7 +189,10 @@ fn test(files: &[PathBuf], arguments: &Arguments) -> Result<Option<Verdict>, Err
         .with_style(ProgressStyle::with_template("{wide_bar} {pos}/{len} files, {elapsed}")?);
     let (mut printer, mut worst) = (arguments.printer(), None);
     Pool { command: &command, jobs, timeout: arguments.timeout }.run(files, |report| {
-        if let Some(report) = report {
+        if let Some(mut report) = report {
+            for text in [&mut report.message, &mut report.output] {
+                *text = text.replace(cruller_runtime::SOURCE_NAME, &report.path);
+            }
             worst = worst.max(Some(report.verdict));
             bar.suspend(|| show(&printer.file(&report)));
         }
@@ -195,6 +206,15 @@ fn test(files: &[PathBuf], arguments: &Arguments) -> Result<Option<Verdict>, Err
 }
 
 pub fn work(arguments: &WorkerArguments) -> Result<ExitCode, Error> {
-    pool::serve(&arguments.target.runner(serde_json::from_str(&arguments.settings)?)?)?;
+    let runner = arguments.target.runner(serde_json::from_str(&arguments.settings)?)?;
+    pool::serve(|path| {
+        let before = cruller_check::reports();
+        let mut report = runner.run(path)?;
+        if cruller_check::reports() > before {
+            report.verdict = Verdict::Fail;
+            report.message += "the checker found a bug";
+        }
+        Some(report)
+    })?;
     Ok(ExitCode::SUCCESS)
 }

@@ -1,5 +1,6 @@
 //! Runs the command as a user would.
 
+mod checking;
 mod compiler_commands;
 mod kernels;
 mod test_command;

@@ -3,12 +3,15 @@
 //! Code is chosen anew for every chunk of groups, so a running launch takes up optimised code as
 //! soon as there is any.
 
+use crate::checked::Checked;
 use crate::compile::{self, Code, Object};
+use crate::profiled::{FIRST_TIER, OPTIMISING_TIER};
 use crate::{Statistics, background};
 use cruller_ir::{Facts, Kernel, Module};
 use cruller_runtime::backend::DeviceKernel;
 use cruller_runtime::cache::{Cache, Key};
 use cruller_runtime::os::{self, HostBlock, on_compiler_stack};
+use cruller_runtime::profile::{Activity, Span};
 use cruller_runtime::settings::Tier;
 use cruller_runtime::specialise::{self, Specialiser};
 use cruller_runtime::sync::Mutex;
@@ -34,6 +37,7 @@ pub struct LoadedProgram {
     executable: Arc<Executable>,
     /// The program's global and constant variables.
     data: HostBlock,
+    tier: Tier,
     tiering: Arc<Tiering>,
 }
 
@@ -44,14 +48,15 @@ impl LoadedProgram {
         let address = data.address();
         data.bytes_mut().fill(0);
         layout.write(executable.module(), data.bytes_mut(), address);
-        Ok(LoadedProgram { executable: executable.clone(), data, tiering: tiering.clone() })
+        let tier = if executable.is_unoptimised() { Tier::Fast } else { tiering.tier };
+        Ok(LoadedProgram { executable: executable.clone(), data, tier, tiering: tiering.clone() })
     }
 }
 
 /// The code for a launch.
 pub struct Choice {
     pub code: Arc<Code>,
-    optimised: bool,
+    pub optimised: bool,
     /// The launch's family, if better code could be compiled for it.
     family: Option<usize>,
 }
@@ -75,6 +80,7 @@ pub struct CpuKernel {
     index: usize,
     first_tier: OnceLock<Result<Arc<Code>>>,
     tiers: OnceLock<Mutex<Tiers>>,
+    checked: OnceLock<Result<Checked>>,
     /// The `f32` nanoseconds per work-item of the latest launch; 0 before one has ended.
     item_time: AtomicU32,
 }
@@ -94,6 +100,7 @@ impl CpuKernel {
             index,
             first_tier: OnceLock::new(),
             tiers: OnceLock::new(),
+            checked: OnceLock::new(),
             item_time: AtomicU32::new(0),
         })
     }
@@ -105,6 +112,16 @@ impl CpuKernel {
 
     pub fn data_address(&self) -> u64 {
         self.program.data.address()
+    }
+
+    pub fn name(&self) -> &str {
+        &self.program.definition(self.index).1.name
+    }
+
+    /// The kernel's form for the checker, compiled now if there is none.
+    pub fn checked(&self) -> Result<&Checked> {
+        let (module, kernel) = self.program.definition(self.index);
+        self.checked.get_or_init(|| Checked::compile(module, kernel)).as_ref().map_err(Clone::clone)
     }
 
     pub fn prints(&self) -> bool {
@@ -131,7 +148,7 @@ impl CpuKernel {
         if let Some(choice) = self.choose_compiled(launch) {
             return Ok(choice);
         }
-        if self.program.tiering.tier == Tier::Opt {
+        if self.program.tier == Tier::Opt {
             // The lock makes the launch's other threads wait for the same variant.
             let mut tiers = self.tiers().lock();
             if tiers.best(launch).is_none() {
@@ -150,7 +167,7 @@ impl CpuKernel {
     /// The best code for `launch` that needs no waiting for a compiler.
     pub fn choose_compiled(&self, launch: &Launch) -> Option<Choice> {
         let first_tier = || self.first_tier.get()?.clone().ok();
-        if self.program.tiering.tier == Tier::Fast {
+        if self.program.tier == Tier::Fast {
             return Some(Choice { code: first_tier()?, optimised: false, family: None });
         }
         let mut tiers = self.tiers().lock();
@@ -161,7 +178,7 @@ impl CpuKernel {
             }
             None => (first_tier()?, false, true),
         };
-        let family = (improvable && self.program.tiering.tier == Tier::Auto)
+        let family = (improvable && self.program.tier == Tier::Auto)
             .then(|| tiers.specialiser.observe(launch));
         Some(Choice { code, optimised, family })
     }
@@ -202,12 +219,13 @@ impl CpuKernel {
 
     fn compile_first_tier(&self, launch: &Launch) -> Result<Arc<Code>> {
         let (module, kernel) = self.program.definition(self.index);
+        let _span = Span::begin(Activity::Compile, &kernel.name, FIRST_TIER);
         let begun = Instant::now();
         let code = on_compiler_stack(|| {
             compile::first_tier(module, kernel).map_err(|e| failure(kernel, e))
         })?;
         tracing::info!("compiled `{}` on the first tier in {:.1?}", kernel.name, begun.elapsed());
-        if self.program.tiering.tier == Tier::Auto {
+        if self.program.tier == Tier::Auto {
             // A first launch of a few long groups would not report its time before it is over.
             let family = self.tiers().lock().specialiser.observe(launch);
             let (kernel, due) = (self.this.clone(), Instant::now() + HOT);
@@ -226,8 +244,7 @@ impl CpuKernel {
     fn tiers(&self) -> &Mutex<Tiers> {
         self.tiers.get_or_init(|| {
             let (module, kernel) = self.program.definition(self.index);
-            let mut specialiser =
-                Specialiser::new(module, kernel, self.program.tiering.tier == Tier::Opt);
+            let mut specialiser = Specialiser::new(module, kernel, self.program.tier == Tier::Opt);
             let cached = self
                 .program
                 .tiering
@@ -304,6 +321,7 @@ fn optimise_hot(kernel: &Weak<CpuKernel>, family: usize) {
 
 fn optimise(program: &LoadedProgram, index: usize, facts: &Facts) -> Result<Arc<Code>> {
     let (module, kernel) = program.definition(index);
+    let _span = Span::begin(Activity::Compile, &kernel.name, OPTIMISING_TIER);
     let (llvm, width, begun) = (background::llvm()?, program.tiering.width, Instant::now());
     let object = background::guarded(|| {
         let compiled = || compile::optimise(module, kernel, facts, width, llvm);

@@ -1,12 +1,14 @@
 //! The CPU device: a pool of threads that runs work-groups, and two tiers of compiled code.
 
 mod background;
+mod checked;
 pub mod compile;
 mod device;
 mod frame;
 mod job;
 mod kernel;
 mod pool;
+mod profiled;
 mod statistics;
 mod stream;
 mod transfer;

@@ -4,10 +4,11 @@ use crate::frame::Frame;
 use crate::job::{Job, Task};
 use crate::kernel::CpuKernel;
 use crate::pool::Pool;
-use crate::transfer;
+use crate::profiled::{ProfiledLaunch, ProfiledTransfer};
+use crate::{checked, transfer};
 use cruller_runtime::backend::Stream;
 use cruller_runtime::os::HostBlock;
-use cruller_runtime::{Argument, Completion, Event, Launch, Result, Work, printf};
+use cruller_runtime::{Argument, Completion, Event, Launch, Result, Work, printf, profile};
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
@@ -29,6 +30,7 @@ impl Stream for CpuStream {
     fn run_now(&self, work: &mut Work) -> Result<bool> {
         match work {
             Work::Nothing => Ok(true),
+            _ if profile::is_on() || cruller_check::mode().is_some() => Ok(false),
             Work::Launch(launch) => run_tiny_launch(launch),
             Work::Transfer(transfer) if transfer.to.bytes() <= TINY_BYTES => {
                 transfer::run_whole(transfer);
@@ -45,6 +47,9 @@ impl Stream for CpuStream {
                 Ok(task) => Box::new(task),
                 Err(error) => return completion.finish(Err(error)),
             },
+            Work::Transfer(transfer) if profile::is_on() => {
+                Box::new(ProfiledTransfer::new(transfer))
+            }
             Work::Transfer(transfer) => Box::new(transfer),
         };
         Pool::get().submit(Job::new(task, completion, self.threads));
@@ -83,6 +88,7 @@ fn run_tiny_launch(launch: &mut Launch) -> Result<bool> {
 struct LaunchTask {
     launch: Launch,
     printed: Option<HostBlock>,
+    profile: ProfiledLaunch,
 }
 
 impl LaunchTask {
@@ -92,7 +98,7 @@ impl LaunchTask {
             let buffer = printed.insert(HostBlock::new(printf::BUFFER_BYTES)?);
             buffer.bytes_mut()[..printf::HEADER_BYTES].copy_from_slice(&printf::empty_header());
         }
-        Ok(LaunchTask { launch, printed })
+        Ok(LaunchTask { launch, printed, profile: ProfiledLaunch::default() })
     }
 
     fn items(&self) -> u64 {
@@ -103,7 +109,10 @@ impl LaunchTask {
 
 impl Task for LaunchTask {
     fn units(&self) -> Range<u64> {
-        self.launch.first_group..self.launch.range.group_count()
+        match cruller_check::mode() {
+            Some(_) => 0..1,
+            None => self.launch.first_group..self.launch.range.group_count(),
+        }
     }
 
     fn estimate(&self) -> Option<Duration> {
@@ -111,8 +120,13 @@ impl Task for LaunchTask {
     }
 
     fn run(&self, groups: Range<u64>) -> Result<Duration> {
+        if let Some(mode) = cruller_check::mode() {
+            return checked::run(&self.launch, self.printed.as_ref(), mode)
+                .map(|()| Duration::ZERO);
+        }
         let kernel = CpuKernel::of(&self.launch);
         let choice = kernel.choose(&self.launch)?;
+        self.profile.running(kernel.name(), choice.optimised);
         let printf = self.printed.as_ref().map_or(0, HostBlock::address);
         let mut frame = Frame::new(&choice.code, &self.launch, kernel.data_address(), printf)?;
         // Counting the time in advance starts the compiler before a long group, not after it.

@@ -34,6 +34,12 @@ pub fn create<T: Object>(
 #[cold]
 pub fn refuse(name: &str, error: &Error) -> cl_int {
     tracing::warn!("{name} returns {:?} ({}): {error}", error.code, error.code as cl_int);
+    // Programs probe the other entry points on purpose.
+    let is_command =
+        ["clEnqueue", "clSet", "clRelease", "clRetain"].iter().any(|p| name.starts_with(p));
+    if is_command && cruller_check::mode().is_some() {
+        cruller_check::misuse(&format!("{name} returns {:?}: {error}", error.code));
+    }
     error.code as cl_int
 }
 

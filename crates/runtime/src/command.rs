@@ -97,6 +97,7 @@ impl Command {
     }
 
     fn transfer(from: Source, to: Region) -> Command {
+        to.note_written();
         Command(Action::Device(Work::Transfer(Transfer { from, to })))
     }
 

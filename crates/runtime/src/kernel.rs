@@ -245,7 +245,9 @@ impl Kernel {
             unknown_memory: state.indirect || queue.context.shared.was_used(),
             first_group: 0,
         };
-        for (slot, KernelArg { name, .. }) in state.slots.iter().zip(&self.definition().args) {
+        for (slot, KernelArg { name, is_const, .. }) in
+            state.slots.iter().zip(&self.definition().args)
+        {
             launch.arguments.push(match *slot {
                 Slot::Unset => bail!(InvalidKernelArgs, "argument `{name}` is not set"),
                 Slot::Bits(bits) => Argument::Bits(bits),
@@ -254,6 +256,14 @@ impl Kernel {
                 Slot::Memory { ref object, written } => {
                     let gone = || error!(InvalidKernelArgs, "the object in `{name}` was released");
                     let object = object.upgrade().ok_or_else(gone)?;
+                    if cruller_check::mode().is_some()
+                        && object.is_mapped_against(written && !is_const)
+                    {
+                        let kernel = &self.definition().name;
+                        cruller_check::misuse(&format!(
+                            "`{kernel}` is launched while `{name}` is mapped"
+                        ));
+                    }
                     Argument::Memory { address: object.host_address(), object, written }
                 }
                 Slot::Shared(address) => {

@@ -21,6 +21,7 @@ mod object;
 #[allow(unsafe_code)]
 pub mod os;
 pub mod printf;
+pub mod profile;
 mod program;
 mod queue;
 mod sampler;
@@ -38,6 +39,8 @@ pub use kernel::{ArgValue, Kernel};
 pub use launch::{Argument, Launch, NdRange};
 pub use memory::*;
 pub use object::Header;
-pub use program::{BinaryKind, BuildInfo, BuildStatus, Executable, Origin, Program, build_source};
+pub use program::{
+    BinaryKind, BuildInfo, BuildStatus, Executable, Origin, Program, SOURCE_NAME, build_source,
+};
 pub use queue::{Queue, QueueMode, Request};
 pub use sampler::{Addressing, Filter, Sampler};

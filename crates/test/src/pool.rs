@@ -3,7 +3,7 @@
 //! A worker lives for many files. Its standard input is a socket, on which it takes a path and
 //! answers with a report, each as a line of JSON. All that it prints goes to a temporary file.
 
-use crate::{FileReport, Runner, Verdict};
+use crate::{FileReport, Verdict};
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::fs::File;
@@ -19,12 +19,12 @@ use std::time::{Duration, Instant};
 /// The most of a file's printed output that is kept.
 const MOST_OUTPUT_BYTES: u64 = 1 << 20;
 
-/// Makes this process a worker, until the pool lets it go.
-pub fn serve(runner: &Runner) -> io::Result<()> {
+/// Makes this process a worker, which answers with what `run` gives until the pool lets it go.
+pub fn serve(run: impl Fn(&Path) -> Option<FileReport>) -> io::Result<()> {
     let socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
     for line in BufReader::new(&socket).lines() {
         let path: OsString = serde_json::from_str(&line?)?;
-        let answer = serde_json::to_string(&runner.run(path.as_ref()))?;
+        let answer = serde_json::to_string(&run(path.as_ref()))?;
         (&socket).write_all((answer + "\n").as_bytes())?;
     }
     Ok(())

@@ -1,6 +1,7 @@
 // Constants and polynomials, written by fit.py. Errors are in ULPs at most.
 
 #define PI BY_TYPE(0x1.921fb6p+1f, 0x1.921fb54442d18p+1)
+#define PI_LOW BY_TYPE(-0x1.777a5cp-24f, 0x1.1a62633145c07p-53)
 #define HALF_PI BY_TYPE(0x1.921fb4p+0f, 0x1.921fb54442d18p+0)
 #define HALF_PI_LOW BY_TYPE(0x1.4442dp-24f, 0x1.1a62633145c06p-54)
 #define HALF_PI_LOWER BY_TYPE(0x1.846988p-48f, 0x1.c1cd129024e08p-107)
@@ -59,10 +60,10 @@
     0x1.fffff6p-1f, 0x1.fffdc4p-2f, 0x1.555a7p-3f, \
     0x1.573b48p-5f, 0x1.0fa788p-7f)
 
-// 2^x = 1 + x p(x); p on [-0.5005, 0.5005]; error 0.273
-#define FLOAT_EXP2(x) HORNER6(x, \
-    0x1.62e43p-1f, 0x1.ebfbdcp-3f, 0x1.c6aee6p-5f, \
-    0x1.3b2d5p-7f, 0x1.5f3f2ep-10f, 0x1.41fb1cp-13f)
+// 2^x = 1 + x p(x); p on [-0.5005, 0.5005]; error 1.8
+#define FLOAT_EXP2(x) HORNER5(x, \
+    0x1.62e42ap-1f, 0x1.ebf9cp-3f, 0x1.c6b618p-5f, \
+    0x1.3cea48p-7f, 0x1.5c3e46p-10f)
 
 // 10^x = 1 + x p(x); p on [-0.1507, 0.1507]; error 0.0822
 #define FLOAT_EXP10(x) HORNER6(x, \
@@ -100,6 +101,11 @@
 // cos x = 1 + x^2 p(x^2); p on [0, 0.6292]; error 0.702
 #define FLOAT_COS(x) HORNER3(x, \
     -0x1.ffffaep-2f, 0x1.553d96p-5f, -0x1.64261p-10f)
+
+// tan(pi x) = pi x + x^3 p(x^2); p on [0, 0.0625]; error 0.298
+#define FLOAT_TANPI(x) HORNER6(x, \
+    0x1.4abb5cp+3f, 0x1.468df8p+5f, 0x1.42a3aep+7f, \
+    0x1.6c179cp+9f, 0x1.cb51dp+9f, 0x1.a9c1a2p+14f)
 
 // asin x = x + x^3 p(x^2); p on [0, 0.25]; error 0.0817
 #define FLOAT_ASIN(x) HORNER5(x, \
@@ -218,6 +224,14 @@
 #define DOUBLE_COS(x) HORNER6(x, \
     -0x1.fffffffffff89p-2, 0x1.555555554e615p-5, -0x1.6c16c1635f00ep-10, \
     0x1.a019f78616289p-16, -0x1.27df0a7275d2ap-22, 0x1.1b7a283915fbdp-29)
+
+// tan(pi x) = pi x + x^3 p(x^2); p on [0, 0.0625]; error 0.129
+#define DOUBLE_TANPI(x) HORNER14(x, \
+    0x1.4abbce625bdf2p+3, 0x1.466bc6776335fp+5, 0x1.45fff9b05992p+7, \
+    0x1.45f473ef89a99p+9, 0x1.45f307c1ce1c5p+11, 0x1.45f6c7ddc13ebp+13, \
+    0x1.45b5653075691p+15, 0x1.48bacc9faa99fp+17, 0x1.2f22a753ceec5p+19, \
+    0x1.cb1684197b599p+21, -0x1.b565e4c0536f1p+22, 0x1.c9c0cfcf5eaf7p+27, \
+    -0x1.1b4fa9c307759p+30, 0x1.450a5308b7721p+32)
 
 // asin x = x + x^3 p(x^2); p on [0, 0.25]; error 0.135
 #define DOUBLE_ASIN(x) HORNER12(x, \

@@ -43,20 +43,30 @@ ELEMENTWISE REAL tan(REAL x) {
     return both.x / both.y;
 }
 
-// Both reductions are exact. A zero sine has the sign of x, and a zero cosine is positive.
-static REAL2 sin_cos_pi(REAL x) {
+// Gives r and n + ROUNDER, where x = r + n / 2 modulo 2. It is exact.
+static REAL2 reduce_by_halves(REAL x) {
     REAL turn = FMA(__ir_rint(K(0.5) * x), -K(2.0), x);
     REAL rounded = FMA(turn, K(2.0), ROUNDER);
-    REAL2 both = sin_cos_reduced(FMA(rounded - ROUNDER, -K(0.5), turn) * PI, TO_BITS(rounded));
-    return (REAL2)(SELECT(both.x == K(0.0), COPY_SIGN(K(0.0), x), both.x), both.y + K(0.0));
+    return (REAL2)(FMA(rounded - ROUNDER, -K(0.5), turn), rounded);
 }
 
-ELEMENTWISE REAL sinpi(REAL x) { return sin_cos_pi(x).x; }
-ELEMENTWISE REAL cospi(REAL x) { return sin_cos_pi(x).y; }
+static REAL2 sin_cos_pi(REAL x) {
+    REAL2 reduced = reduce_by_halves(x);
+    return sin_cos_reduced(reduced.x * PI, TO_BITS(reduced.y));
+}
+
+// A zero sine has the sign of x, and a zero cosine is positive.
+ELEMENTWISE REAL sinpi(REAL x) { return flip_sign(sin_cos_pi(ABS(x)).x + K(0.0), TO_BITS(x)); }
+ELEMENTWISE REAL cospi(REAL x) { return sin_cos_pi(x).y + K(0.0); }
 
 ELEMENTWISE REAL tanpi(REAL x) {
-    REAL2 both = sin_cos_pi(x);
-    return both.x / both.y;
+    REAL2 reduced = reduce_by_halves(ABS(x));
+    REAL r = reduced.x, z = r * r;
+    WORD n = TO_BITS(reduced.y);
+    REAL tangent = FMA(r, PI, r * FMA(FIT(TANPI, z), z, PI_LOW));
+    // At 0, 1/2, 1 and 3/2 the results are +0, +infinity, -0 and -infinity.
+    tangent = SELECT(r == K(0.0), flip_sign(K(0.0), (n ^ n << 1) << (BITS(WORD) - 2)), tangent);
+    return flip_sign(SELECT((n & 1) != 0, -K(1.0) / tangent, tangent), TO_BITS(x));
 }
 
 // asin a up to 1/2, and beyond that half of acos a.

@@ -86,7 +86,7 @@ pub fn function(name: &str) -> Option<usize> {
                 "memcpy" => Some(libc::memcpy as *const () as usize),
                 "memmove" => Some(libc::memmove as *const () as usize),
                 "memset" => Some(libc::memset as *const () as usize),
-                _ => None,
+                _ => cruller_check::host_function(name).map(|address| address as usize),
             }
         };
     }

@@ -136,6 +136,23 @@ impl Mem {
         self.destructors.push(destructor);
     }
 
+    /// The checker's record of the bytes that have a value, and where this object begins in it.
+    pub fn written(&self) -> Option<(Arc<cruller_check::Written>, u64)> {
+        Some((self.storage.written.clone()?, self.offset))
+    }
+
+    /// Notes for the checker that something other than a kernel writes these bytes.
+    pub(crate) fn note_written(&self, range: &Range<u64>) {
+        if let Some(written) = &self.storage.written {
+            written.mark(self.offset + range.start..self.offset + range.end);
+        }
+    }
+
+    /// Whether a kernel that only reads it, or one that also `writes`, would race with a mapping.
+    pub(crate) fn is_mapped_against(&self, writes: bool) -> bool {
+        self.mappings.lock().iter().any(|mapping| writes || mapping.written)
+    }
+
     pub fn map_count(&self) -> usize {
         self.mappings.lock().len()
     }
@@ -156,6 +173,9 @@ impl Mem {
         let visit = visit.ok_or_else(|| error!(InvalidValue, "there is nothing to map"))?;
         let mapping = Mapping { address: region.address(), range: visit.range.clone(), written };
         enqueue(Command::on_host(visit))?;
+        if written {
+            region.note_written();
+        }
         self.mappings.lock().push(mapping);
         Ok(region.address())
     }

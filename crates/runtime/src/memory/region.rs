@@ -199,6 +199,13 @@ impl Region {
         })
     }
 
+    /// See [`Mem::note_written`].
+    pub(crate) fn note_written(&self) {
+        if let Some(owner) = &self.owner {
+            owner.note_written(&(self.offset..self.offset + self.span()));
+        }
+    }
+
     /// Readies the region in `memory`, and moves its address there.
     pub(crate) fn place(&mut self, memory: Option<usize>, usage: Use) -> Result<()> {
         if let Some(visit) = self.visit(usage) {

@@ -6,7 +6,9 @@ use crate::backend::Allocation;
 use crate::os::{HostBlock, HostPointer};
 use crate::sync::Mutex;
 use crate::{Context, Result};
+use cruller_check::Written;
 use std::ops::Range;
+use std::sync::Arc;
 
 /// What a command does with some bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,6 +25,8 @@ pub(super) struct Storage {
     copies: Option<Mutex<Copies>>,
     _pinning: Option<Box<dyn Allocation>>,
     host: HostBlock,
+    /// Kept for the checker, unless the application supplied the content.
+    pub written: Option<Arc<Written>>,
 }
 
 struct Copies {
@@ -53,7 +57,9 @@ impl Storage {
         });
         let pinner = context.memories.first().filter(|_| flags.contains(MemFlags::ALLOC_HOST_PTR));
         let _pinning = pinner.and_then(|memory| memory.pin(&host));
-        Ok(Storage { copies: copies.map(Mutex::new), _pinning, host })
+        let is_checked = cruller_check::mode().is_some() && pointer.is_null();
+        let written = is_checked.then(|| Arc::new(Written::new(size)));
+        Ok(Storage { copies: copies.map(Mutex::new), _pinning, host, written })
     }
 
     pub fn host_address(&self) -> u64 {

@@ -3,13 +3,14 @@
 use super::binary::{BinaryKind, Container, Unit};
 use crate::backend::{DeviceInfo, MAX_VARIABLE_BYTES};
 use crate::os::on_compiler_stack;
+use crate::profile::{Activity, Span};
 use crate::{Code, Error, Result, Target, ensure, error};
 use cruller_clc::{Input, Options};
 use cruller_ir::{DataLayout, Module, Usage};
 use std::sync::{Arc, OnceLock};
 
 /// What source text is called in messages.
-const SOURCE_NAME: &str = "<source>";
+pub const SOURCE_NAME: &str = "<source>";
 
 /// Compiles OpenCL C and links it with the built-ins. Returns the module and the build log,
 /// which on failure is the error's reason.
@@ -63,6 +64,8 @@ impl Compiled {
             Scope::Whole => &[],
             Scope::Part { headers } => headers,
         };
+        let _span = Span::begin(Activity::Build, "OpenCL C", "");
+        options.keep_source = cruller_check::mode().is_some();
         options.whole_program = matches!(scope, Scope::Whole);
         let signatures = cruller_builtins::signatures();
         let input = Input { name, source, headers, options: &options, target, signatures };
@@ -75,6 +78,7 @@ impl Compiled {
 
     /// Links `parts` into a library, or with the built-ins into an executable.
     pub fn link(parts: Vec<Compiled>, kind: BinaryKind) -> Result<Compiled> {
+        let _span = Span::begin(Activity::Build, "link", "");
         let units = parts.iter().flat_map(|part| part.units.iter().cloned()).collect();
         let modules: Vec<_> = parts.into_iter().map(|part| part.module).collect();
         let failure = |cause| error!(BuildProgramFailure, "error: {cause}\n");
@@ -175,8 +179,17 @@ impl Executable {
     }
 
     pub(crate) fn has_arg_info(&self) -> bool {
+        self.has_option(|options| options.kernel_arg_info)
+    }
+
+    /// Whether any of it was built with `-cl-opt-disable`.
+    pub fn is_unoptimised(&self) -> bool {
+        self.has_option(|options| options.opt_disable)
+    }
+
+    fn has_option(&self, is_set: fn(&Options) -> bool) -> bool {
         self.compiled.units.iter().any(|unit| match &**unit {
-            Unit::Source { options, .. } => parse_options(options).is_ok_and(|o| o.kernel_arg_info),
+            Unit::Source { options, .. } => parse_options(options).is_ok_and(|o| is_set(&o)),
         })
     }
 }

@@ -4,7 +4,7 @@ mod binary;
 mod compile;
 
 pub use binary::BinaryKind;
-pub use compile::{Executable, build_source};
+pub use compile::{Executable, SOURCE_NAME, build_source};
 
 use crate::backend::DeviceProgram;
 use crate::kernel::Instance;

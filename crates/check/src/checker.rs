@@ -1,0 +1,386 @@
+//! The state of one checked launch, and its answers to the kernel's requests.
+
+use crate::launch::{Launch, histories, objects};
+use crate::objects::{ADDRESS_MASK, Object, TAG_SHIFT};
+use crate::races::{Access, Clock, History};
+use crate::report::{Kind, Reporter};
+use crate::request::{Fault, Request};
+use crate::sites::Site;
+use crate::{Instrumented, Mode, hooks};
+use cruller_ir::Space;
+use rustc_hash::FxHashMap;
+use std::sync::{Arc, MutexGuard};
+
+/// In an answer, marks an address whose content is uninitialised.
+const UNDEFINED: u64 = 1 << 63;
+
+/// An address this low is a null pointer with an offset.
+const NULL_PAGES: u64 = 1 << 16;
+
+/// What becomes of a request.
+enum Ruling {
+    Object(usize),
+    /// It goes to shared virtual memory, about which nothing is known.
+    Unchecked,
+    Refused,
+}
+
+enum Map<'a> {
+    Buffer(MutexGuard<'a, Vec<bool>>),
+    Own(Vec<bool>),
+}
+
+/// The work-items that wait at a barrier.
+#[derive(Default)]
+struct Gathering {
+    arrivals: Vec<(u32, Site)>,
+    flags: u64,
+    /// How many have yet to leave the previous barrier. Some may reach the next before that.
+    leaving: usize,
+}
+
+/// Checks one launch.
+pub struct Checker<'a> {
+    launch: &'a Launch,
+    mode: Mode,
+    reporter: Reporter<'a>,
+    objects: Vec<Object<'a>>,
+    maps: Vec<Map<'a>>,
+    histories: Vec<History>,
+    pub(crate) clock: Clock,
+    group: u64,
+    gathering: Gathering,
+    /// Set once the group has split between barriers. Nothing that it does then means anything.
+    lost: bool,
+    /// For each load that has found uninitialised memory, the latest object and offset.
+    undefined_reads: FxHashMap<Site, (usize, u64)>,
+    /// A refused access gets this instead.
+    decoy: Box<u64>,
+}
+
+impl<'a> Checker<'a> {
+    /// # Safety
+    /// The buffers of `launch`, and the program's variables, stay valid while the checker lives.
+    pub unsafe fn new(kernel: &'a Instrumented, launch: &'a Launch, mode: Mode) -> Checker<'a> {
+        let items: u64 = launch.local.iter().product();
+        let mut objects = objects(kernel, launch);
+        let histories = histories(&mut objects);
+        objects
+            .extend(launch.printf.clone().map(|buffer| Object::outside("", Space::Global, buffer)));
+        let records = launch.records();
+        let mut maps: Vec<_> = records.iter().map(|record| Map::Buffer(record.lock())).collect();
+        for object in &mut objects {
+            if let Some((own, start)) = &object.memory.written {
+                let index = records.iter().position(|record| Arc::ptr_eq(record, own));
+                object.map = index.map(|index| (index, *start as usize));
+            } else if matches!(object.space, Space::Local | Space::Private) {
+                object.map = Some((maps.len(), 0));
+                maps.push(Map::Own(vec![
+                    false;
+                    object.memory.size.max(object.stride * items) as usize
+                ]));
+            }
+        }
+        Checker {
+            launch,
+            mode,
+            reporter: Reporter::new(kernel, launch),
+            objects,
+            maps,
+            histories,
+            clock: Clock::new(launch.sub_group_size, items),
+            group: 0,
+            gathering: Gathering::default(),
+            lost: false,
+            undefined_reads: FxHashMap::default(),
+            decoy: Box::new(0),
+        }
+    }
+
+    /// Calls `run`, which must run just this group of the instrumented kernel, on this thread.
+    pub fn run_group(&mut self, group: u64, run: impl FnOnce()) {
+        (self.group, self.lost) = (group, false);
+        self.clock.start_group(group);
+        for index in 0..self.objects.len() {
+            if self.objects[index].space == Space::Local {
+                self.forget(index, 0);
+            }
+        }
+        hooks::CURRENT.set(&raw mut *self as u64);
+        run();
+        self.open_barrier();
+        self.gathering.leaving = 0;
+    }
+
+    /// Whether each of `size` bytes at an address in an object is initialised, if that is kept.
+    fn defined(&mut self, object: usize, address: u64, size: u64) -> Option<&mut [bool]> {
+        let (map, first) = self.objects[object].place_in_map(address)?;
+        let bytes = match &mut self.maps[map] {
+            Map::Buffer(bytes) => &mut bytes[..],
+            Map::Own(bytes) => bytes,
+        };
+        Some(&mut bytes[first..][..size as usize])
+    }
+
+    fn forget(&mut self, object: usize, item: u32) {
+        let (start, size) = (self.objects[object].start(item), self.objects[object].memory.size);
+        self.defined(object, start, size).unwrap_or_default().fill(false);
+    }
+
+    pub(crate) fn pointer_to(&mut self, tag: usize, item: u32) -> u64 {
+        let (start, space) = (self.objects[tag - 1].start(item), self.objects[tag - 1].space);
+        if space == Space::Private {
+            self.forget(tag - 1, item);
+        }
+        if space == Space::Generic { start } else { start | (tag as u64) << TAG_SHIFT }
+    }
+
+    /// The object that a pointer's tag names. Without a tag, as after a trip through an integer,
+    /// it is the one that holds the address.
+    fn object_of(&self, pointer: u64, item: u32) -> Option<usize> {
+        match (pointer >> TAG_SHIFT) as usize {
+            0 => (self.objects.iter())
+                .position(|object| pointer.wrapping_sub(object.start(item)) < object.memory.size),
+            tag => Some(tag - 1).filter(|&index| index < self.objects.len()),
+        }
+    }
+
+    pub(crate) fn space_of(&self, pointer: u64, item: u32) -> Space {
+        self.object_of(pointer, item).map_or(Space::Global, |index| self.objects[index].space)
+    }
+
+    fn rule(&mut self, request: Request, writes: bool) -> Ruling {
+        let Some(index) = self.object_of(request.pointer, request.item) else {
+            if self.launch.unknown_memory && (NULL_PAGES..=ADDRESS_MASK).contains(&request.pointer)
+            {
+                return Ruling::Unchecked;
+            }
+            return self.refuse(Kind::Wild, request, None, writes);
+        };
+        let object = &self.objects[index];
+        let offset = request.address().wrapping_sub(object.start(request.item));
+        let kind = if offset >= object.memory.size || offset + request.size() > object.memory.size {
+            Kind::OutOfBounds
+        } else if offset & (u64::from(request.shape.align) - 1) != 0 {
+            Kind::Misaligned
+        } else if !(if writes { object.memory.writable } else { object.memory.readable }) {
+            Kind::Forbidden
+        } else if self.lost {
+            return Ruling::Refused;
+        } else {
+            return Ruling::Object(index);
+        };
+        self.refuse(kind, request, Some(index), writes)
+    }
+
+    #[cold]
+    fn refuse(
+        &mut self,
+        kind: Kind,
+        request: Request,
+        object: Option<usize>,
+        writes: bool,
+    ) -> Ruling {
+        if self.lost || !self.reporter.is_new(kind, request.site, 0) {
+            return Ruling::Refused;
+        }
+        let verb = if writes { "write" } else { "read" };
+        let access = format!("{verb} of {} bytes", request.size());
+        let place = object.map(|index| self.place(index, request)).unwrap_or_default();
+        let title = match kind {
+            Kind::OutOfBounds => format!("out-of-bounds {access} {place}"),
+            Kind::Misaligned => {
+                format!("misaligned {verb} {place}: it needs a multiple of {}", request.shape.align)
+            }
+            Kind::Forbidden if writes => format!("{access} to read-only memory {place}"),
+            Kind::Forbidden => format!("{access} from write-only memory {place}"),
+            _ if request.pointer < NULL_PAGES => format!("{access} through a null pointer"),
+            _ => format!("out-of-bounds {access} at {:#x}, which is in no object", request.pointer),
+        };
+        self.reporter.report(&title, &[("by", request.site, Some((self.group, request.item)))]);
+        Ruling::Refused
+    }
+
+    fn place(&self, index: usize, request: Request) -> String {
+        let object = &self.objects[index];
+        // An offset far below zero has borrowed from the tag, so its sign is that of an address.
+        let offset = request.address().wrapping_sub(object.start(request.item)) << (64 - TAG_SHIFT);
+        format!("at offset {} of {}", offset as i64 >> (64 - TAG_SHIFT), object.describe())
+    }
+
+    fn access(&self, request: Request, writes: bool, atomic: bool) -> Access {
+        Access { time: self.clock.now, site: request.site, item: request.item, writes, atomic }
+    }
+
+    #[cold]
+    fn race(&mut self, index: usize, request: Request, writes: bool, past: Access) {
+        if !self.reporter.is_new(Kind::Race, request.site, past.site) {
+            return;
+        }
+        let group = self.clock.group_id(past.time);
+        let scope = if group == self.group { "within a work-group" } else { "between work-groups" };
+        let verb = |writes| if writes { "written by" } else { "read by" };
+        let places = [
+            (verb(writes), request.site, Some((self.group, request.item))),
+            (verb(past.writes), past.site, Some((group, past.item))),
+        ];
+        self.reporter.report(&format!("data race {scope} {}", self.place(index, request)), &places);
+    }
+
+    /// The address for a request that reads, marked if its content is uninitialised.
+    fn answer(&mut self, ruling: &Ruling, request: Request) -> u64 {
+        let index = match *ruling {
+            Ruling::Object(index) => index,
+            Ruling::Unchecked => return request.address(),
+            Ruling::Refused => {
+                *self.decoy = 0;
+                return &raw mut *self.decoy as u64;
+            }
+        };
+        let is_defined =
+            self.defined(index, request.address(), request.size()).is_none_or(|bytes| {
+                !bytes.contains(&false) || request.shape.copies && bytes.contains(&true)
+            });
+        if is_defined {
+            return request.address();
+        }
+        let offset = request.address() - self.objects[index].start(request.item);
+        self.undefined_reads.insert(request.site, (index, offset));
+        request.address() | UNDEFINED
+    }
+
+    /// A volatile load counts as atomic, since that is how older kernels spell an atomic load.
+    pub(crate) fn load(&mut self, request: Request) -> u64 {
+        let ruling = self.rule(request, false);
+        if let Ruling::Object(index) = ruling
+            && let Some(history) = self.objects[index].history
+        {
+            if request.shape.volatile {
+                self.clock.acquire();
+            }
+            let access = self.access(request, false, request.shape.volatile);
+            let history = &mut self.histories[history];
+            if let Some(conflict) =
+                history.read(&self.clock, access, request.address(), request.size())
+            {
+                self.race(index, request, false, conflict);
+            }
+        }
+        self.answer(&ruling, request)
+    }
+
+    fn note_write(&mut self, index: usize, request: Request, atomic: bool, repeats: bool) {
+        let Some(history) = self.objects[index].history else { return };
+        let (access, bytes) =
+            (self.access(request, true, atomic), (request.address(), request.size()));
+        if let Some(conflict) = self.histories[history].write(&self.clock, access, bytes, repeats) {
+            self.race(index, request, true, conflict);
+        }
+    }
+
+    pub(crate) fn update(&mut self, request: Request) -> u64 {
+        let ruling = self.rule(request, true);
+        let answer = self.answer(&ruling, request);
+        self.clock.release();
+        self.clock.acquire();
+        let Ruling::Object(index) = ruling else { return answer };
+        self.note_write(index, request, true, false);
+        self.defined(index, request.address(), request.size()).unwrap_or_default().fill(true);
+        if answer & UNDEFINED == 0 || request.shape.replaces {
+            return answer;
+        }
+        self.fault(Fault::UndefinedUpdate, request.item, request.site, request.site);
+        request.address()
+    }
+
+    pub(crate) fn store(&mut self, request: Request, mut bits: u64, taint: Site) {
+        let object = match self.rule(request, true) {
+            Ruling::Object(index) => Some(index),
+            Ruling::Unchecked => None,
+            Ruling::Refused => return,
+        };
+        let is_global = object.is_none_or(|index| self.objects[index].space == Space::Global);
+        // Tags mean nothing to the host or to another launch.
+        if is_global && request.shape.is_pointer {
+            bits &= ADDRESS_MASK;
+        }
+        let bytes = &bits.to_le_bytes()[..request.size() as usize];
+        // SAFETY: The bytes are within an object that `new` was promised, or that the checker
+        // owns, or in shared virtual memory, for which the application answers.
+        let target =
+            unsafe { std::slice::from_raw_parts_mut(request.address() as *mut u8, bytes.len()) };
+        let repeats = self.mode == Mode::Usual && target.iter().eq(bytes);
+        target.copy_from_slice(bytes);
+        let Some(index) = object else { return };
+        self.note_write(index, request, false, repeats);
+        // What is reported here is not reported again when it is read.
+        let is_reported = taint != 0 && is_global && !request.shape.copies;
+        if is_reported {
+            self.fault(Fault::UndefinedStore, request.item, request.site, taint);
+        }
+        let is_defined = taint == 0 || is_reported;
+        self.defined(index, request.address(), request.size()).unwrap_or_default().fill(is_defined);
+    }
+
+    #[cold]
+    pub(crate) fn fault(&mut self, fault: Fault, item: u32, site: Site, taint: Site) {
+        if self.lost || !self.reporter.is_new(Kind::Fault(fault), site, 0) {
+            return;
+        }
+        let mut places = vec![("by", site, Some((self.group, item)))];
+        let mut title = String::from(match fault {
+            Fault::DivisionByZero => "integer division by zero",
+            Fault::UndefinedBranch => "a branch depends on an uninitialised value",
+            Fault::UndefinedAddress => "an address depends on an uninitialised value",
+            Fault::UndefinedStore => "an uninitialised value is stored to global memory",
+            Fault::UndefinedUpdate => "an atomic operation updates an uninitialised value",
+        });
+        if let Some(&(index, offset)) = self.undefined_reads.get(&taint) {
+            title += &format!(", from offset {offset} of {}", self.objects[index].describe());
+            places.extend((taint != site).then_some(("the value was read here", taint, None)));
+        } else if let Some(name) = self.reporter.variable(taint) {
+            title += &format!(", from the variable `{name}`");
+        }
+        self.reporter.report(&title, &places);
+    }
+
+    pub(crate) fn arrive(&mut self, item: u32, site: Site, flags: u64) {
+        let gathering = &mut self.gathering;
+        gathering.flags =
+            if gathering.arrivals.is_empty() { flags } else { gathering.flags & flags };
+        gathering.arrivals.push((item, site));
+    }
+
+    /// The first work-item to pass a barrier finds who else has come to it.
+    pub(crate) fn depart(&mut self) {
+        if self.gathering.leaving == 0 {
+            self.gathering.leaving = self.gathering.arrivals.len();
+            self.open_barrier();
+        }
+        self.gathering.leaving = self.gathering.leaving.saturating_sub(1);
+    }
+
+    fn open_barrier(&mut self) {
+        let arrivals = &self.gathering.arrivals;
+        let Some(&(item, site)) = arrivals.first() else { return };
+        let items: u64 = self.launch.group_size(self.group).iter().product();
+        let stray = arrivals.iter().find(|arrival| arrival.1 != site);
+        if (stray.is_some() || arrivals.len() as u64 != items)
+            && !self.lost
+            && self.reporter.is_new(Kind::Divergence, site, 0)
+        {
+            let count = arrivals.iter().filter(|arrival| arrival.1 == site).count();
+            let title =
+                format!("barrier divergence: {count} of {items} work-items reach this barrier");
+            let mut places = vec![("reached by", site, Some((self.group, item)))];
+            places
+                .extend(stray.map(|&(item, site)| {
+                    ("another is reached by", site, Some((self.group, item)))
+                }));
+            self.reporter.report(&title, &places);
+        }
+        self.lost |= stray.is_some();
+        self.clock.barrier(self.gathering.flags);
+        self.gathering.arrivals.clear();
+    }
+}

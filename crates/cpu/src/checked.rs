@@ -1,0 +1,78 @@
+//! Runs a launch under the checker: on one thread, on the first tier.
+
+use crate::compile::{self, Code, SUB_GROUP_SIZE};
+use crate::frame::Frame;
+use crate::kernel::CpuKernel;
+use cruller_check::{Buffer, Checker, Instrumented, Mode};
+use cruller_ir::{Kernel, Module};
+use cruller_runtime::os::{HostBlock, on_compiler_stack};
+use cruller_runtime::{Argument, Launch, MemFlags, Result, error};
+
+/// A kernel's instrumented form, and the code for that.
+pub struct Checked {
+    kernel: Instrumented,
+    code: Code,
+}
+
+impl Checked {
+    pub fn compile(module: &Module, kernel: &Kernel) -> Result<Checked> {
+        let failure =
+            |cause: String| error!(OutOfResources, "cannot check `{}`: {cause}", kernel.name);
+        on_compiler_stack(|| {
+            let kernel = Instrumented::new(module, kernel).map_err(|e| failure(e.to_string()))?;
+            let code = compile::first_tier(&kernel.module, kernel.kernel());
+            Ok(Checked { code: code.map_err(|e| failure(e.to_string()))?, kernel })
+        })
+    }
+}
+
+fn describe(argument: &Argument) -> cruller_check::Argument {
+    match argument {
+        Argument::Bits(bits) | Argument::Shared(bits) => cruller_check::Argument::Bits(*bits),
+        Argument::Local(bytes) => cruller_check::Argument::Local(*bytes),
+        Argument::Bytes(bytes) => cruller_check::Argument::Buffer(Buffer::holding(bytes.bytes())),
+        Argument::Memory { object, address, .. } => {
+            let buffer = Buffer {
+                address: *address,
+                size: object.size,
+                readable: !object.flags.contains(MemFlags::WRITE_ONLY),
+                writable: !object.flags.contains(MemFlags::READ_ONLY),
+                written: object.written(),
+            };
+            match &object.image {
+                Some(image) => {
+                    cruller_check::Argument::Image(Buffer::holding(&image.descriptor), buffer)
+                }
+                None => cruller_check::Argument::Buffer(buffer),
+            }
+        }
+    }
+}
+
+/// Runs all the groups of `launch`.
+pub fn run(launch: &Launch, printed: Option<&HostBlock>, mode: Mode) -> Result<()> {
+    let (kernel, range) = (CpuKernel::of(launch), &launch.range);
+    let checked = kernel.checked()?;
+    let writable = |block: &HostBlock| Buffer {
+        writable: true,
+        ..Buffer::constant(block.address(), block.size())
+    };
+    let described = cruller_check::Launch {
+        arguments: launch.arguments.iter().map(describe).collect(),
+        offset: range.offset,
+        global: range.global,
+        local: range.local,
+        sub_group_size: SUB_GROUP_SIZE,
+        data: kernel.data_address(),
+        printf: printed.map(writable),
+        unknown_memory: launch.unknown_memory,
+    };
+    let printf = printed.map_or(0, HostBlock::address);
+    let mut frame = Frame::new(&checked.code, launch, described.data, printf)?;
+    // SAFETY: The launch keeps its arguments and its program alive, and the caller `printed`.
+    let mut checker = unsafe { Checker::new(&checked.kernel, &described, mode) };
+    for group in 0..range.group_count() {
+        checker.run_group(group, || frame.run(group..group + 1));
+    }
+    Ok(())
+}

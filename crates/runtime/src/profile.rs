@@ -1,0 +1,90 @@
+//! Records how long things take, for `cruller profile`.
+//!
+//! Each span is appended to a file in one write, so that it survives however the process ends,
+//! and so that several processes can share the file.
+
+use crate::os::tell_user;
+use serde::{Deserialize, Serialize};
+use std::fs::File;
+use std::io::Write;
+use std::sync::LazyLock;
+use std::time::{Duration, Instant, SystemTime};
+
+/// The variable that names the file.
+pub const VARIABLE: &str = "CRULLER_PROFILE";
+
+static FILE: LazyLock<Option<File>> = LazyLock::new(|| {
+    let path = std::env::var_os(VARIABLE).filter(|path| !path.is_empty())?;
+    let file = File::options().create(true).append(true).open(path);
+    file.inspect_err(|error| tell_user(format_args!("ignoring {VARIABLE}: {error}"))).ok()
+});
+
+/// What a span measures.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Activity {
+    /// A launch, from its first group to its last.
+    Kernel,
+    Transfer,
+    /// The front end or the linker.
+    Build,
+    /// A code generator.
+    Compile,
+}
+
+/// One entry of the file, which is a COBS frame of postcard.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Record {
+    pub activity: Activity,
+    pub name: String,
+    /// The tier, or nothing.
+    pub detail: String,
+    /// What a transfer moved.
+    pub bytes: u64,
+    pub process: u32,
+    /// Since the Unix epoch.
+    pub start: Duration,
+    pub duration: Duration,
+}
+
+/// The whole records in a file's content.
+pub fn read(content: &mut [u8]) -> Vec<Record> {
+    let frames = content.split_inclusive_mut(|&byte| byte == 0);
+    frames.filter_map(|frame| postcard::from_bytes_cobs(frame).ok()).collect()
+}
+
+pub fn is_on() -> bool {
+    FILE.is_some()
+}
+
+/// Something under way. It is recorded when dropped.
+pub struct Span {
+    pub record: Record,
+    begun: Instant,
+}
+
+impl Span {
+    /// Starts a span if profiling is on.
+    pub fn begin(activity: Activity, name: &str, detail: &str) -> Option<Span> {
+        let record = is_on().then(|| Record {
+            activity,
+            name: name.to_owned(),
+            detail: detail.to_owned(),
+            bytes: 0,
+            process: std::process::id(),
+            start: SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default(),
+            duration: Duration::ZERO,
+        })?;
+        Some(Span { record, begun: Instant::now() })
+    }
+}
+
+impl Drop for Span {
+    fn drop(&mut self) {
+        self.record.duration = self.begun.elapsed();
+        if let (Some(mut file), Ok(frame)) = (FILE.as_ref(), postcard::to_stdvec_cobs(&self.record))
+        {
+            // A full disk must not disturb the program.
+            let _ = file.write_all(&frame);
+        }
+    }
+}
