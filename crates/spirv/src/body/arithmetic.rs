@@ -105,14 +105,18 @@ impl Body<'_, '_> {
             }
             Op::Any | Op::All => {
                 let value = self.operand(&mut inst)?;
-                components(&value.ty, is_bool)?;
+                let (num, _) = components(&value.ty, |num| !num.is_float())?;
                 let op = if inst.op == Op::Any { BinaryOp::Or } else { BinaryOp::And };
-                value
-                    .parts
-                    .into_iter()
-                    .reduce(|a, b| self.emit.binary(op, a, b))
-                    .into_iter()
-                    .collect()
+                let all = value.parts[1..]
+                    .iter()
+                    .fold(value.parts[0], |a, &b| self.emit.binary(op, a, b));
+                // Clang passes integers too, whose highest bits count as in OpenCL C.
+                let truth = if is_bool(num) {
+                    all
+                } else {
+                    self.emit.compare_const(CompareOp::SLt, all, 0)
+                };
+                Values::from_slice(&[truth])
             }
             Op::IAddCarry | Op::ISubBorrow | Op::UMulExtended | Op::SMulExtended => {
                 self.double_width(inst, ty)?
@@ -132,16 +136,18 @@ impl Body<'_, '_> {
         ty: &Ty,
     ) -> Result<Values> {
         let (num, lanes) = components(ty, accepts)?;
-        let (left, right) = (self.operand_of(&mut inst, ty)?, self.operand(&mut inst)?);
+        let (left, right) = (self.operand(&mut inst)?, self.operand(&mut inst)?);
+        let (left_num, left_lanes) = components(&left.ty, accepts)?;
         let (right_num, right_lanes) = components(&right.ty, accepts)?;
-        let is_shift = matches!(op, BinaryOp::Shl | BinaryOp::LShr | BinaryOp::AShr);
         let expected_lanes = if inst.op == Op::VectorTimesScalar { 1 } else { lanes };
         require(
-            right_lanes == expected_lanes && (is_shift || right_num == num),
+            left_lanes == lanes && right_lanes == expected_lanes,
             "an operand has the wrong type",
         )?;
         let apply = |(a, &b): (Value, &Value)| {
-            let b = self.emit.convert(b, right_num, num);
+            // A shift count may have another width, and Clang gives other operands one too.
+            let (a, b) =
+                (self.emit.convert(a, left_num, num), self.emit.convert(b, right_num, num));
             let (a, b) = (self.emit.widen(a, num), self.emit.widen(b, num));
             let result = self.emit.binary(op, a, b);
             match inst.op {
@@ -150,7 +156,7 @@ impl Body<'_, '_> {
                 _ => self.emit.narrow(result, num),
             }
         };
-        Ok(left.into_iter().zip(right.parts.iter().cycle()).map(apply).collect())
+        Ok(left.parts.into_iter().zip(right.parts.iter().cycle()).map(apply).collect())
     }
 
     /// Turns a remainder with the dividend's sign into one with the divisor's.

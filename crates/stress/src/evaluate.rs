@@ -1,0 +1,396 @@
+//! Says what a launch must give.
+//!
+//! The work-items of a group take each statement together, so barriers need no action. What a
+//! valid kernel may not do is refused, which keeps shrinking honest.
+
+use crate::model::*;
+use crate::number::{self, Bits, Operator, Type, UINT};
+use cruller_cpu::compile::SUB_GROUP_SIZE;
+
+/// More rounds than any generated loop has.
+const MAX_ROUNDS: usize = 64;
+/// The counters of [`Stmt::Ticket`] come after the others.
+const TICKET: usize = COUNTERS * COUNTER_OPERATORS.len();
+
+/// The buffers that a kernel writes, element by element.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Results {
+    pub outputs: [Vec<u64>; 2],
+    pub counters: Vec<u64>,
+}
+
+impl Results {
+    /// What the buffers hold before a launch.
+    pub fn initial(launch: &Launch) -> Results {
+        let outputs =
+            [(); 2].map(|()| (0..launch.items() * CELLS).map(|index| index as u64 % 7).collect());
+        Results { outputs, counters: vec![0; TICKET + 2] }
+    }
+}
+
+/// Why a work-item is not taking statements.
+#[derive(Clone, Copy, PartialEq)]
+enum Pause {
+    Left(usize),
+    Continued(usize),
+    Returned,
+}
+
+struct Item {
+    local_id: [usize; 3],
+    private: Vec<u8>,
+    pause: Option<Pause>,
+}
+
+struct Group<'c> {
+    case: &'c Case,
+    launch: &'c Launch,
+    results: &'c mut Results,
+    /// The work-item that has used each output element, by its global linear id.
+    owners: &'c mut [Option<u64>],
+    id: [usize; 3],
+    size: [usize; 3],
+    items: Vec<Item>,
+    shared: Vec<u64>,
+    local_counters: [u64; TICKET],
+}
+
+fn points(size: [usize; 3]) -> impl Iterator<Item = [usize; 3]> {
+    (0..size.iter().product())
+        .map(move |n: usize| [n % size[0], n / size[0] % size[1], n / size[0] / size[1]])
+}
+
+/// Nothing if the kernel does something that is not defined.
+pub fn evaluate(case: &Case, launch: &Launch) -> Option<Results> {
+    let (mut results, mut owners) = (Results::initial(launch), vec![None; launch.items() * CELLS]);
+    for id in points([0, 1, 2].map(|axis| launch.global[axis].div_ceil(launch.local[axis]))) {
+        let size = [0, 1, 2].map(|axis| {
+            launch.local[axis].min(launch.global[axis] - id[axis] * launch.local[axis])
+        });
+        let item = |local_id| Item { local_id, private: vec![0; case.private_bytes], pause: None };
+        let items: Vec<Item> = points(size).map(item).collect();
+        let (all, shared): (Vec<usize>, _) =
+            ((0..items.len()).collect(), (0..items.len() as u64).collect());
+        let (results, owners) = (&mut results, &mut owners[..]);
+        let mut group = Group {
+            case,
+            launch,
+            results,
+            owners,
+            id,
+            size,
+            items,
+            shared,
+            local_counters: [0; TICKET],
+        };
+        group.block(&case.body, &all)?;
+        if group.items[0].pause.is_none() {
+            for (index, &value) in group.local_counters.iter().enumerate() {
+                update(
+                    &mut group.results.counters[index],
+                    COUNTER_OPERATORS[index / COUNTERS],
+                    value,
+                )?;
+            }
+        }
+    }
+    if launch.aliased {
+        results.outputs[1] = results.outputs[0].clone();
+    }
+    Some(results)
+}
+
+fn update(counter: &mut u64, op: Operator, value: u64) -> Option<()> {
+    op.apply(UINT, *counter, value).map(|new| *counter = new)
+}
+
+impl Group<'_> {
+    fn running(&self, items: &[usize]) -> Vec<usize> {
+        items.iter().copied().filter(|&item| self.items[item].pause.is_none()).collect()
+    }
+
+    fn block(&mut self, body: &[Stmt], items: &[usize]) -> Option<()> {
+        body.iter().try_for_each(|statement| match self.running(items) {
+            running if running.is_empty() => Some(()),
+            running => self.statement(statement, &running),
+        })
+    }
+
+    fn resume(&mut self, items: &[usize], pause: Pause) {
+        for &item in items {
+            self.items[item].pause.take_if(|own| *own == pause);
+        }
+    }
+
+    fn scalars(&mut self, expr: &Expr, items: &[usize]) -> Option<Vec<u64>> {
+        items.iter().map(|&item| Some(self.value(expr, item)?[0])).collect()
+    }
+
+    /// The work-items for which the condition holds, and the others.
+    fn split(&mut self, condition: &Expr, items: &[usize]) -> Option<(Vec<usize>, Vec<usize>)> {
+        let mut truths = self.scalars(condition, items)?.into_iter();
+        Some(items.iter().partition(|_| truths.next() != Some(0)))
+    }
+
+    fn statement(&mut self, statement: &Stmt, items: &[usize]) -> Option<()> {
+        let is_collective =
+            matches!(statement, Stmt::Barrier | Stmt::Publish { .. } | Stmt::SubGroup(..));
+        let ends_early = matches!(statement, Stmt::Return) && self.case.uses_barriers;
+        if (is_collective || ends_early) && items.len() != self.items.len() {
+            return None;
+        }
+        match statement {
+            Stmt::If(condition, yes, no) => {
+                let (taking, others) = self.split(condition, items)?;
+                self.block(yes, &taking)?;
+                self.block(no, &others)?;
+            }
+            Stmt::Loop { label, counter, limit, form, body } => {
+                self.iteration(*label, counter, limit, form, body, items)?
+            }
+            Stmt::Switch { label, value, arms } => {
+                let values = self.scalars(value, items)?;
+                for (index, arm) in arms.iter().enumerate() {
+                    let reaches = |value: u64| value <= index as u64 || index + 1 == arms.len();
+                    let entered: Vec<usize> = items
+                        .iter()
+                        .zip(&values)
+                        .filter(|pair| reaches(*pair.1))
+                        .map(|pair| *pair.0)
+                        .collect();
+                    self.block(arm, &entered)?;
+                }
+                self.resume(items, Pause::Left(*label));
+            }
+            Stmt::Block(label, body) => {
+                self.block(body, items)?;
+                self.resume(items, Pause::Left(*label));
+            }
+            Stmt::Barrier => {}
+            Stmt::Publish { condition, value } => {
+                let (values, (writers, _)) =
+                    (self.scalars(value, items)?, self.split(condition, items)?);
+                writers.into_iter().for_each(|item| self.shared[item] = values[item]);
+            }
+            Stmt::SubGroup(place, collective, value) => {
+                self.sub_group(place, *collective, value, items)?
+            }
+            _ => items.iter().try_for_each(|&item| self.alone(statement, item))?,
+        }
+        Some(())
+    }
+
+    /// A statement that a work-item takes by itself.
+    fn alone(&mut self, statement: &Stmt, item: usize) -> Option<()> {
+        match statement {
+            Stmt::Assign(place, value) => self.assign(place, value, item)?,
+            Stmt::AssignEither(condition, [yes, no], value) => {
+                let place = if self.value(condition, item)?[0] != 0 { yes } else { no };
+                self.assign(place, value, item)?;
+            }
+            Stmt::Copy(
+                Place { region: Region::Private(to, _), .. },
+                Place { region: Region::Private(start, end), .. },
+            ) => {
+                self.items[item].private.copy_within(start..end, *to);
+            }
+            Stmt::Leave(label) => self.items[item].pause = Some(Pause::Left(*label)),
+            Stmt::Continue(label) => self.items[item].pause = Some(Pause::Continued(*label)),
+            Stmt::Return => self.items[item].pause = Some(Pause::Returned),
+            Stmt::Count { operator, is_local, index, value } => {
+                let index =
+                    Some(self.value(index, item)?[0] as usize).filter(|&index| index < COUNTERS)?;
+                let value = self.value(value, item)?[0];
+                let counters = if *is_local {
+                    &mut self.local_counters[..]
+                } else {
+                    &mut self.results.counters
+                };
+                update(
+                    &mut counters[operator * COUNTERS + index],
+                    COUNTER_OPERATORS[*operator],
+                    value,
+                )?;
+            }
+            Stmt::Ticket => {
+                let ticket = self.results.counters[TICKET];
+                self.results.counters[TICKET] += 1;
+                update(
+                    &mut self.results.counters[TICKET + 1],
+                    Operator::Add,
+                    UINT.wrap(i128::from(ticket).pow(2)),
+                )?;
+            }
+            _ => unreachable!("the group takes other statements together"),
+        }
+        Some(())
+    }
+
+    fn iteration(
+        &mut self,
+        label: usize,
+        counter: &Place,
+        limit: &Expr,
+        form: &LoopForm,
+        body: &[Stmt],
+        items: &[usize],
+    ) -> Option<()> {
+        let count = Expr::load(counter.clone());
+        let (next, more) = (
+            count.clone().with_constant(Operator::Add, 1),
+            count.with(Operator::Less, limit.clone()),
+        );
+        items.iter().try_for_each(|&item| self.store(counter, [0; 4], item))?;
+        let mut inside = items.to_vec();
+        for round in 0..MAX_ROUNDS {
+            let rest = match form {
+                LoopForm::EnteredAt(start, condition) if round == 0 => {
+                    let (first, rest) = body.split_at((*start).min(body.len()));
+                    let (_, from_the_top) = self.split(condition, &inside)?;
+                    self.block(first, &from_the_top)?;
+                    rest
+                }
+                _ => {
+                    inside = self.split(&more, &inside)?.0;
+                    body
+                }
+            };
+            self.block(rest, &inside)?;
+            self.resume(&inside, Pause::Continued(label));
+            inside = self.running(&inside);
+            if inside.is_empty() {
+                self.resume(items, Pause::Left(label));
+                return Some(());
+            }
+            inside.iter().try_for_each(|&item| self.assign(counter, &next, item))?;
+        }
+        None
+    }
+
+    fn sub_group(
+        &mut self,
+        place: &Place,
+        collective: Collective,
+        value: &Expr,
+        items: &[usize],
+    ) -> Option<()> {
+        let (values, size) = (self.scalars(value, items)?, SUB_GROUP_SIZE as usize);
+        let combine = |op: Operator, values: &[u64]| {
+            values.iter().try_fold(0, |sum, &value| op.apply(UINT, sum, value))
+        };
+        for &item in items {
+            let (lanes, lane) = (values.chunks(size).nth(item / size)?, item % size);
+            let result = match collective {
+                Collective::Reduce(op) => combine(op, lanes)?,
+                Collective::InclusiveSum => combine(Operator::Add, &lanes[..=lane])?,
+                Collective::Shuffle(distance) => lanes[(lane + distance) % lanes.len()],
+                Collective::Any => (combine(Operator::Or, lanes)? != 0).into(),
+            };
+            self.store(place, [number::convert(UINT, place.ty, result); 4], item)?;
+        }
+        Some(())
+    }
+
+    fn assign(&mut self, place: &Place, value: &Expr, item: usize) -> Option<()> {
+        let value = self.value(value, item)?;
+        self.store(place, value, item)
+    }
+
+    fn store(&mut self, place: &Place, value: Bits, item: usize) -> Option<()> {
+        self.access(place, Some(value), item).map(drop)
+    }
+
+    /// Reads a place, after writing to it if there is a `new` value.
+    fn access(&mut self, place: &Place, new: Option<Bits>, item: usize) -> Option<Bits> {
+        let first = match &place.index {
+            Some(index) => index.ty.value(self.value(index, item)?[0]),
+            None => 0,
+        };
+        let (mut bits, size) = ([0; 4], place.ty.times(1).size());
+        for lane in 0..place.ty.lanes {
+            let margin = if matches!(place.region, Region::Input(_)) { INPUT_MARGIN } else { 0 };
+            let (index, new) = (
+                u32::try_from(first + (margin + lane) as i128).ok()? as usize,
+                new.map(|new| new[lane]),
+            );
+            bits[lane] = match place.region {
+                Region::Private(start, end) => {
+                    let bytes = self.items[item].private[start..end]
+                        .get_mut(index * size..(index + 1) * size)?;
+                    if let Some(new) = new {
+                        bytes.copy_from_slice(&new.to_le_bytes()[..size]);
+                    }
+                    bytes.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte))
+                }
+                Region::Input(buffer) => (index < INPUT_LENGTH)
+                    .then(|| self.case.inputs[buffer].1[index % INPUT_PERIOD])?,
+                Region::Shared => *self.shared.get(index)?,
+                Region::Output(buffer) => {
+                    let id = self.query(Query::GlobalLinearId, item);
+                    (*self.owners.get_mut(index)?.get_or_insert(id) == id).then_some(())?;
+                    let element = &mut self.results.outputs
+                        [if self.launch.aliased { 0 } else { buffer }][index];
+                    *element = new.unwrap_or(*element);
+                    *element
+                }
+            };
+        }
+        Some(bits)
+    }
+
+    fn query(&self, query: Query, item: usize) -> u64 {
+        let Launch { global, local, offset, scalars, .. } = *self.launch;
+        let from_start =
+            |axis: usize| self.id[axis] * local[axis] + self.items[item].local_id[axis];
+        (match query {
+            Query::GlobalId(axis) => offset[axis] + from_start(axis),
+            Query::LocalId(axis) => self.items[item].local_id[axis],
+            Query::GroupId(axis) => self.id[axis],
+            Query::LocalSize(axis) => self.size[axis],
+            Query::GlobalSize(axis) => global[axis],
+            Query::GlobalLinearId => {
+                (from_start(2) * global[1] + from_start(1)) * global[0] + from_start(0)
+            }
+            Query::LocalLinearId => item,
+            Query::GroupItems => self.items.len(),
+            Query::Items => self.launch.items(),
+            Query::Scalar(index) => scalars[index] as usize,
+        }) as u64
+    }
+
+    fn value(&mut self, expr: &Expr, item: usize) -> Option<Bits> {
+        let from: Type = expr.operands.first().map_or(expr.ty, |operand| operand.ty);
+        let mut operand = |index: usize| self.value(&expr.operands[index], item);
+        let scalar = match &expr.kind {
+            Kind::Constant(bits) => *bits,
+            Kind::Query(query) => self.query(*query, item),
+            Kind::Load(place) => return self.access(place, None, item),
+            Kind::Unary(function) => function.apply(from, operand(0)?[0]),
+            Kind::Binary(op) => {
+                let (mut left, right) = (operand(0)?, operand(1)?);
+                for lane in 0..from.lanes {
+                    left[lane] = op.apply(from, left[lane], right[lane])?;
+                }
+                return Some(left);
+            }
+            Kind::Convert => {
+                return Some(operand(0)?.map(|bits| number::convert(from, expr.ty, bits)));
+            }
+            Kind::Observe => number::observe(operand(0)?[0]),
+            Kind::Choose => {
+                let arm = if operand(0)?[0] != 0 { 1 } else { 2 };
+                return operand(arm);
+            }
+            Kind::LogicalAnd => (operand(0)?[0] != 0 && operand(1)?[0] != 0).into(),
+            Kind::LogicalOr => (operand(0)?[0] != 0 || operand(1)?[0] != 0).into(),
+            Kind::Build => {
+                let mut bits = [0; 4];
+                (0..expr.ty.lanes)
+                    .try_for_each(|lane| operand(lane).map(|part| bits[lane] = part[0]))?;
+                return Some(bits);
+            }
+            Kind::Component(lane) => operand(0)?[*lane],
+        };
+        Some([scalar; 4])
+    }
+}

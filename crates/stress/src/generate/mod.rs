@@ -1,0 +1,200 @@
+//! Makes a case from a seed: its variables, buffers and launches.
+//!
+//! A kernel has no races because a work-item writes only its own output elements, the shared
+//! array changes only between barriers, and each counter has one commutative operation.
+
+mod expression;
+mod statement;
+
+use crate::model::*;
+use crate::number::*;
+use fastrand::Rng;
+
+const INTEGERS: [Type; 12] =
+    [UINT, UINT, UINT, INT, INT, INT, ULONG, LONG, UCHAR, CHAR, USHORT, SHORT];
+const VECTORS: [Type; 5] =
+    [UINT.times(4), UINT.times(2), UCHAR.times(4), FLOAT.times(4), ULONG.times(2)];
+
+/// The members of `struct S`, with their offsets and lengths. It has 48 bytes.
+const MEMBERS: [(&str, Type, usize, usize); 5] = [
+    ("a", UINT, 0, 1),
+    ("b", UCHAR, 4, 1),
+    ("c", USHORT, 6, 3),
+    ("d", LONG, 16, 1),
+    ("v", UINT.times(4), 32, 1),
+];
+const STRUCT_BYTES: usize = 48;
+
+/// A private variable, or a part of one.
+#[derive(Clone)]
+struct Variable {
+    place: Place,
+    /// 1 unless it is an array.
+    length: usize,
+    /// Whether it has one value in all the work-items of a group.
+    is_uniform: bool,
+    is_counter: bool,
+}
+
+struct Generator {
+    rng: Rng,
+    case: Case,
+    variables: Vec<Variable>,
+    structs: Vec<Place>,
+    /// Whether a work-item's output elements lie side by side, rather than far apart.
+    is_interleaved: bool,
+    /// The type in which output indices are computed.
+    index_type: Type,
+    uses_sub_groups: bool,
+    labels: usize,
+    statements_left: usize,
+}
+
+/// The case for this seed.
+pub fn generate(seed: u64) -> Case {
+    let mut rng = Rng::with_seed(seed);
+    let inputs = [(); 2].map(|()| {
+        let ty = pick(&mut rng, &INTEGERS);
+        (ty, (0..INPUT_PERIOD).map(|_| ty.wrap(interesting(&mut rng))).collect())
+    });
+    let case = Case {
+        seed,
+        declarations: Vec::new(),
+        private_bytes: 0,
+        inputs,
+        output: pick(&mut rng, &[UINT, UINT, UINT, ULONG, USHORT, UCHAR]),
+        uses_barriers: rng.u8(..5) < 2,
+        body: Vec::new(),
+        launches: (0..2).map(|_| launch(&mut rng)).collect(),
+    };
+    let mut generator = Generator {
+        is_interleaved: rng.bool(),
+        index_type: pick(&mut rng, &[UINT, INT, ULONG]),
+        uses_sub_groups: rng.u8(..6) == 0,
+        statements_left: pick(&mut rng, &[4, 8, 15, 30, 50]),
+        rng,
+        case,
+        variables: Vec::new(),
+        structs: Vec::new(),
+        labels: 0,
+    };
+    generator.declare_all();
+    generator.case.body = generator.kernel_body();
+    generator.case
+}
+
+fn pick<T: Clone>(rng: &mut Rng, choices: &[T]) -> T {
+    choices[rng.usize(..choices.len())].clone()
+}
+
+/// A number that is small, near a power of two, or anything.
+fn interesting(rng: &mut Rng) -> i128 {
+    match rng.u8(..8) {
+        0..=3 => rng.i128(0..10),
+        4 => rng.i128(-5..70),
+        5 | 6 => (1 << pick(rng, &[7, 8, 15, 16, 31, 32, 63])) + rng.i128(-12..4),
+        _ => rng.u64(..).into(),
+    }
+}
+
+fn launch(rng: &mut Rng) -> Launch {
+    let mut launch = Launch {
+        dimensions: pick(rng, &[1, 1, 1, 2, 2, 3]),
+        global: [1; 3],
+        local: [1; 3],
+        offset: [0; 3],
+        scalars: [(); 2].map(|()| interesting(rng) as u32),
+        aliased: rng.u8(..3) == 0,
+    };
+    let (mut room, is_uniform, has_offset) = (MAX_GROUP, rng.u8(..5) > 0, rng.u8(..4) == 0);
+    for axis in 0..launch.dimensions {
+        let local = pick(rng, &[1, 2, 3, 4, 5, 7, 8, 8, 12, 16, 16, 17, 24, 32, 33, 64]).min(room);
+        room /= local;
+        launch.local[axis] = local;
+        launch.global[axis] = local * rng.usize(1..=if axis == 0 { 3 } else { 2 })
+            + if is_uniform { 0 } else { rng.usize(..local) };
+        if has_offset {
+            launch.offset[axis] = pick(rng, &[0, 3, 250, 65_530, (1 << 31) - 5, (1 << 32) - 9]);
+        }
+    }
+    launch
+}
+
+impl Generator {
+    fn pick<T: Clone>(&mut self, choices: &[T]) -> T {
+        pick(&mut self.rng, choices)
+    }
+
+    /// True this many times in a hundred.
+    fn chance(&mut self, percent: u8) -> bool {
+        self.rng.u8(..100) < percent
+    }
+
+    fn declare_all(&mut self) {
+        for is_uniform in [false, false, false, true, true] {
+            let ty = self.pick(&INTEGERS);
+            self.declare(ty, 1, is_uniform);
+        }
+        for _ in 0..self.rng.usize(..5) {
+            let (scalar, vector) = (self.pick(&INTEGERS), self.pick(&VECTORS));
+            match self.rng.u8(..5) {
+                0 => drop(self.declare(FLOAT, 1, false)),
+                1 => drop(self.declare(vector, 1, false)),
+                2 => self.declare_structs(),
+                _ => {
+                    let length = self.pick(&[2, 4, 5, 8, 19]);
+                    self.declare(scalar, length, false);
+                }
+            }
+        }
+    }
+
+    /// Sets private bytes aside for a declaration such as `int NAME[4]`.
+    fn allocate(&mut self, type_name: &str, suffix: &str, ty: Type, size: usize) -> Place {
+        let (name, start) = (format!("v{}", self.case.declarations.len()), self.case.private_bytes);
+        self.case.private_bytes += size;
+        let text = format!("{type_name} {name}{suffix} = {{0}};");
+        self.case.declarations.push(Declaration { name: name.clone(), text });
+        Place { text: name, region: Region::Private(start, start + size), ty, index: None }
+    }
+
+    fn declare(&mut self, ty: Type, length: usize, is_uniform: bool) -> Place {
+        let suffix = if length == 1 { String::new() } else { format!("[{length}]") };
+        let place = self.allocate(&ty.to_string(), &suffix, ty, ty.size() * length);
+        let variable = |place, length| Variable { place, length, is_uniform, is_counter: false };
+        if length > 1 && ty.size() > 1 && self.chance(25) {
+            let bytes =
+                Place { text: format!("((uchar *){})", place.text), ty: UCHAR, ..place.clone() };
+            self.variables.push(variable(bytes, length * ty.size()));
+        }
+        if ty.lanes > 1 {
+            let size = ty.size() / ty.lanes;
+            self.variables.push(variable(part(&place, "y", ty.times(1), size, size), 1));
+        }
+        self.variables.push(variable(place.clone(), length));
+        place
+    }
+
+    fn declare_structs(&mut self) {
+        for _ in 0..2 {
+            let whole = self.allocate("struct S", "", UCHAR, STRUCT_BYTES);
+            for (name, ty, offset, length) in MEMBERS {
+                let place = part(&whole, name, ty, offset, ty.size() * length);
+                self.variables.push(Variable {
+                    place,
+                    length,
+                    is_uniform: false,
+                    is_counter: false,
+                });
+            }
+            self.structs.push(whole);
+        }
+    }
+}
+
+/// A member or a component of a private variable.
+fn part(whole: &Place, name: &str, ty: Type, offset: usize, size: usize) -> Place {
+    let Region::Private(start, _) = whole.region else { unreachable!("variables are private") };
+    let region = Region::Private(start + offset, start + offset + size);
+    Place { text: format!("{}.{name}", whole.text), region, ty, index: None }
+}

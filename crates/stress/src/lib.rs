@@ -1,0 +1,18 @@
+//! Differential testing with random kernels.
+//!
+//! [`generate`] makes a valid, race-free kernel and some launches from a seed. The evaluator in
+//! this crate, which shares nothing with the compiler, says what they must give. A [`Runner`]
+//! tries them on one tier at one width, and [`shrink`] makes a failing case small.
+
+mod evaluate;
+mod generate;
+mod model;
+mod number;
+mod print;
+mod run;
+mod shrink;
+
+pub use generate::generate;
+pub use model::Case;
+pub use run::{Mismatch, Runner, WIDTHS};
+pub use shrink::shrink;

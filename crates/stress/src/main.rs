@@ -1,0 +1,89 @@
+//! The command for long runs of random kernels.
+
+use clap::Parser;
+use cruller_stress::{Case, Mismatch, Runner, WIDTHS, generate, shrink};
+use std::error::Error;
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::Instant;
+
+/// Runs random kernels on the first tier and at each width of the optimising tier, and leaves
+/// each failure, shrunk, as a file for `cruller test`.
+#[derive(Parser)]
+struct Arguments {
+    /// The first seed.
+    #[arg(long, default_value_t = 0)]
+    from: u64,
+    /// The number of kernels.
+    #[arg(long, default_value_t = 1000)]
+    count: u64,
+    /// Stop after this many seconds.
+    #[arg(long)]
+    seconds: Option<u64>,
+    /// Try each kernel at one width, which its seed chooses.
+    #[arg(long, conflicts_with = "first_tier")]
+    one_width: bool,
+    /// Use only the first tier, which needs no LLVM.
+    #[arg(long)]
+    first_tier: bool,
+    /// Where failures go. `running.cl` there is the kernel in hand, in case it crashes or hangs.
+    #[arg(long, default_value = "target/stress")]
+    out: PathBuf,
+}
+
+fn main() -> Result<ExitCode, Box<dyn Error>> {
+    let arguments = Arguments::parse();
+    let widths = if arguments.first_tier { &[][..] } else { &WIDTHS };
+    let optimising: Vec<Runner> =
+        widths.iter().map(|&width| Runner::optimising(width)).collect::<Result<_, _>>()?;
+    let (first_tier, running) = (Runner::first_tier(), arguments.out.join("running.cl"));
+    std::fs::create_dir_all(&arguments.out)?;
+    let (begun, mut kernels, mut failures) = (Instant::now(), 0, 0);
+    let has_time =
+        |_: &u64| arguments.seconds.is_none_or(|seconds| begun.elapsed().as_secs() < seconds);
+    for seed in (arguments.from..).take(arguments.count as usize).take_while(has_time) {
+        let case = generate(seed);
+        if !case.is_valid() {
+            return Err(format!("the generator made an invalid kernel from seed {seed}").into());
+        }
+        let chosen = match arguments.one_width {
+            true => std::slice::from_ref(&optimising[seed as usize % optimising.len()]),
+            false => &optimising,
+        };
+        kernels += 1;
+        for runner in std::iter::once(&first_tier).chain(chosen) {
+            std::fs::write(
+                &running,
+                format!("// Seed {seed}, {}\n{}", runner.name, case.source()),
+            )?;
+            if let Some(mismatch) = runner.check(&case) {
+                let path = arguments.out.join(format!("seed-{seed}.cl"));
+                println!("seed {seed} fails with {}: {mismatch}", runner.name);
+                std::fs::write(&path, report(runner, case, &mismatch))?;
+                println!("shrunk to {}", path.display());
+                failures += 1;
+                break;
+            }
+        }
+    }
+    println!(
+        "{kernels} kernels from seed {}, {failures} failed, in {:.0?}",
+        arguments.from,
+        begun.elapsed()
+    );
+    Ok(if failures == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+/// A test file for the smallest case that fails in the same way.
+fn report(runner: &Runner, case: Case, mismatch: &Mismatch) -> String {
+    let is_alike =
+        |other: Mismatch| std::mem::discriminant(&other) == std::mem::discriminant(mismatch);
+    let small = shrink(case, |case| runner.check(case).is_some_and(is_alike));
+    let outcome = runner.check(&small).unwrap_or_else(|| mismatch.clone()).to_string();
+    format!(
+        "// With {}, {}\n{}",
+        runner.name,
+        outcome.lines().next().unwrap_or(""),
+        small.test_file()
+    )
+}

@@ -1,0 +1,223 @@
+//! Random kernels as data.
+
+use crate::number::{Function, Operator, Type, UINT};
+
+/// The elements of each input buffer: enough for any 16-bit index past [`INPUT_MARGIN`].
+pub const INPUT_LENGTH: usize = INPUT_MARGIN + (1 << 16);
+/// An input buffer's name points this far into it, so that small negative indices are valid.
+pub const INPUT_MARGIN: usize = 512;
+/// The inputs repeat after this many elements, a prime, so that a wrong wrap shows.
+pub const INPUT_PERIOD: usize = 61;
+/// The elements of each output buffer that belong to one work-item.
+pub const CELLS: usize = 8;
+/// The counters for each of [`COUNTER_OPERATORS`].
+pub const COUNTERS: usize = 4;
+/// The order of updates by one of these does not matter.
+pub const COUNTER_OPERATORS: [Operator; 4] =
+    [Operator::Add, Operator::Max, Operator::Xor, Operator::Or];
+/// The most work-items in a group.
+pub const MAX_GROUP: usize = 128;
+
+/// A kernel and its launches.
+#[derive(Clone)]
+pub struct Case {
+    pub(crate) seed: u64,
+    /// The declarations of the private variables, which start as zero.
+    pub(crate) declarations: Vec<Declaration>,
+    pub(crate) private_bytes: usize,
+    /// The element type and the repeating content of each input buffer.
+    pub(crate) inputs: [(Type, Vec<u64>); 2],
+    /// The element type of both output buffers.
+    pub(crate) output: Type,
+    pub(crate) uses_barriers: bool,
+    pub(crate) body: Vec<Stmt>,
+    pub(crate) launches: Vec<Launch>,
+}
+
+#[derive(Clone)]
+pub struct Declaration {
+    pub name: String,
+    pub text: String,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Launch {
+    pub dimensions: usize,
+    pub global: [usize; 3],
+    pub local: [usize; 3],
+    pub offset: [usize; 3],
+    pub scalars: [u32; 2],
+    /// Whether both output parameters are one buffer.
+    pub aliased: bool,
+}
+
+impl Launch {
+    pub fn items(&self) -> usize {
+        self.global.iter().product()
+    }
+}
+
+/// A fact about a work-item. It is a `size_t`, except that the scalars are `uint`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Query {
+    GlobalId(usize),
+    LocalId(usize),
+    GroupId(usize),
+    LocalSize(usize),
+    GlobalSize(usize),
+    GlobalLinearId,
+    LocalLinearId,
+    GroupItems,
+    Items,
+    Scalar(usize),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Region {
+    /// The bytes in this range of a work-item's private memory.
+    Private(usize, usize),
+    Input(usize),
+    /// Each element is used by one work-item only.
+    Output(usize),
+    /// The local array that [`Stmt::Publish`] writes.
+    Shared,
+}
+
+/// Something in memory.
+#[derive(Clone)]
+pub struct Place {
+    /// How the source spells it, or the array that it is in.
+    pub text: String,
+    pub region: Region,
+    pub ty: Type,
+    /// In components; a vector is then moved with `vload` or `vstore`.
+    pub index: Option<Box<Expr>>,
+}
+
+/// An expression without effects.
+#[derive(Clone)]
+pub struct Expr {
+    pub ty: Type,
+    pub kind: Kind,
+    pub operands: Vec<Expr>,
+}
+
+#[derive(Clone)]
+pub enum Kind {
+    Constant(u64),
+    Query(Query),
+    Load(Place),
+    Unary(Function),
+    Binary(Operator),
+    Convert,
+    /// The bits of a `float` that is not NaN.
+    Observe,
+    /// `?:`, which evaluates only the arm that it takes.
+    Choose,
+    LogicalAnd,
+    LogicalOr,
+    /// A vector of its operands.
+    Build,
+    Component(usize),
+}
+
+impl Expr {
+    pub fn new(ty: Type, kind: Kind, operands: impl Into<Vec<Expr>>) -> Expr {
+        Expr { ty, kind, operands: operands.into() }
+    }
+
+    pub fn constant(ty: Type, value: i128) -> Expr {
+        Expr::new(ty, Kind::Constant(ty.wrap(value)), [])
+    }
+
+    pub fn query(query: Query) -> Expr {
+        let ty = if matches!(query, Query::Scalar(_)) { UINT } else { crate::number::ULONG };
+        Expr::new(ty, Kind::Query(query), [])
+    }
+
+    pub fn load(place: Place) -> Expr {
+        Expr::new(place.ty, Kind::Load(place), [])
+    }
+
+    pub fn to(self, ty: Type) -> Expr {
+        if self.ty == ty { self } else { Expr::new(ty, Kind::Convert, [self]) }
+    }
+
+    pub fn with(self, op: Operator, right: Expr) -> Expr {
+        let (ty, right) =
+            (if op.is_comparison() { crate::number::INT } else { self.ty }, right.to(self.ty));
+        Expr::new(ty, Kind::Binary(op), [self, right])
+    }
+
+    pub fn with_constant(self, op: Operator, value: usize) -> Expr {
+        let right = Expr::constant(self.ty, value as i128);
+        self.with(op, right)
+    }
+}
+
+/// What all the work-items of a sub-group compute together.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Collective {
+    Reduce(Operator),
+    InclusiveSum,
+    /// Each takes the value of the lane this far on, round the sub-group.
+    Shuffle(usize),
+    Any,
+}
+
+/// How a loop is spelled.
+#[derive(Clone)]
+pub enum LoopForm {
+    For,
+    /// A `do` loop, whose first round begins at this statement if the condition holds. That
+    /// makes a loop with two entries.
+    EnteredAt(usize, Expr),
+}
+
+#[derive(Clone)]
+pub enum Stmt {
+    Assign(Place, Expr),
+    /// An assignment through a pointer to one of two places, the first if the condition holds.
+    AssignEither(Expr, [Place; 2], Expr),
+    /// A copy of one private struct to another.
+    Copy(Place, Place),
+    If(Expr, Vec<Stmt>, Vec<Stmt>),
+    /// The counter runs from zero while it is less than the limit, which is evaluated each time.
+    Loop {
+        label: usize,
+        counter: Place,
+        limit: Expr,
+        form: LoopForm,
+        body: Vec<Stmt>,
+    },
+    /// The last arm is the default. An arm runs on into the next unless it leaves.
+    Switch {
+        label: usize,
+        value: Expr,
+        arms: Vec<Vec<Stmt>>,
+    },
+    /// A block whose end can be jumped to.
+    Block(usize, Vec<Stmt>),
+    /// A jump to the end of the loop, switch or block with this label.
+    Leave(usize),
+    /// A jump to the next round of the loop with this label.
+    Continue(usize),
+    Return,
+    Barrier,
+    /// Between two barriers, the work-items for which the condition holds set their own
+    /// elements of the shared array.
+    Publish {
+        condition: Expr,
+        value: Expr,
+    },
+    /// An atomic update of a global or local counter, by one of [`COUNTER_OPERATORS`].
+    Count {
+        operator: usize,
+        is_local: bool,
+        index: Expr,
+        value: Expr,
+    },
+    /// Takes a number from one counter, and adds its square to another.
+    Ticket,
+    SubGroup(Place, Collective, Expr),
+}

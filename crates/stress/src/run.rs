@@ -1,0 +1,180 @@
+//! Runs a case on the CPU device, and compares what it gives with the evaluator's results.
+
+use crate::evaluate::{Results, evaluate};
+use crate::model::{Case, INPUT_LENGTH, Launch};
+use crate::number::{Type, UINT};
+use crate::print::BUILD_OPTIONS;
+use cruller_cpu::Cpu;
+use cruller_runtime::os::HostPointer;
+use cruller_runtime::settings::{Settings, Tier};
+use cruller_runtime::*;
+use std::fmt;
+use std::sync::Arc;
+
+/// The widths of the optimising tier to try; nothing lets it choose.
+pub const WIDTHS: [Option<u16>; 6] = [None, Some(1), Some(4), Some(8), Some(16), Some(32)];
+
+/// How a case failed.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Mismatch {
+    /// The compiler or the runtime gave this error.
+    Refused(String),
+    /// The first element that differs.
+    Wrong { launch: usize, buffer: &'static str, index: usize, expected: u64, actual: u64 },
+}
+
+impl fmt::Display for Mismatch {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Mismatch::Refused(reason) => f.write_str(reason),
+            Mismatch::Wrong { launch, buffer, index, expected, actual } => {
+                write!(
+                    f,
+                    "launch {launch}: {buffer}[{index}] should be {expected}, but is {actual}"
+                )
+            }
+        }
+    }
+}
+
+/// A device with one tier and width.
+pub struct Runner {
+    /// The environment variables that select the same.
+    pub name: String,
+    context: Arc<Context>,
+    queue: Arc<Queue>,
+}
+
+impl Runner {
+    pub fn first_tier() -> Runner {
+        Runner::new("CRULLER_TIER=fast".to_owned(), Tier::Fast, None)
+    }
+
+    /// The error says why there is no LLVM.
+    pub fn optimising(width: Option<u16>) -> std::result::Result<Runner, String> {
+        cruller_llvm::Llvm::get().map_err(|error| error.to_string())?;
+        let forced = width.map_or(String::new(), |width| format!(" CRULLER_WIDTH={width}"));
+        Ok(Runner::new(format!("CRULLER_TIER=opt{forced}"), Tier::Opt, width))
+    }
+
+    fn new(name: String, tier: Tier, width: Option<u16>) -> Runner {
+        let device = Device::new(Arc::new(Cpu::new(
+            "stress",
+            &Settings { tier, width, ..Settings::default() },
+        )));
+        let context = Context::new(std::slice::from_ref(&device), Vec::new(), None)
+            .expect("the CPU makes a context");
+        let mode = QueueMode { out_of_order: false, profiling: false };
+        let queue = Queue::new(&context, &device, mode, Vec::new()).expect("the CPU makes a queue");
+        Runner { name, context, queue }
+    }
+
+    /// Runs the launches in turn on one kernel object, so that later ones get code that assumes
+    /// less. A case that is not valid, as shrinking may make, has no mismatch.
+    pub fn check(&self, case: &Case) -> Option<Mismatch> {
+        let expected: Vec<Results> =
+            case.launches.iter().map(|launch| evaluate(case, launch)).collect::<Option<_>>()?;
+        let compare = || {
+            let program = Program::from_source(&self.context, case.source().into());
+            program.build(&[], BUILD_OPTIONS)?;
+            let kernel = Kernel::new(&program, "k")?;
+            for (index, (launch, expected)) in case.launches.iter().zip(&expected).enumerate() {
+                if let Some(mismatch) =
+                    difference(index, expected, &self.launch(case, &kernel, launch)?)
+                {
+                    return Ok(Some(mismatch));
+                }
+            }
+            Ok(None)
+        };
+        compare().unwrap_or_else(|error: Error| Some(Mismatch::Refused(error.to_string())))
+    }
+
+    fn launch(&self, case: &Case, kernel: &Kernel, launch: &Launch) -> Result<Results> {
+        let initial = Results::initial(launch);
+        let first = self.buffer(case.output, &initial.outputs[0], initial.outputs[0].len())?;
+        let second = match launch.aliased {
+            true => first.sub_buffer(MemFlags::empty(), 0, first.size)?,
+            false => self.buffer(case.output, &initial.outputs[1], initial.outputs[1].len())?,
+        };
+        let counters = self.buffer(UINT, &initial.counters, initial.counters.len())?;
+        let [in0, in1] =
+            case.inputs.each_ref().map(|(ty, content)| self.buffer(*ty, content, INPUT_LENGTH));
+        for (index, buffer) in (0..).zip([&first, &second, &counters, &in0?, &in1?]) {
+            kernel.set_arg(index, ArgValue::Memory(Some(buffer.clone())))?;
+        }
+        for (index, scalar) in (5..).zip(launch.scalars) {
+            kernel.set_arg(index, ArgValue::Bytes(&scalar.to_ne_bytes()))?;
+        }
+        let [offset, global, local] = [&launch.offset, &launch.global, &launch.local]
+            .map(|sizes| &sizes[..launch.dimensions]);
+        self.finish(
+            kernel.launch(
+                &self.queue,
+                kernel.range(&self.queue, Some(offset), global, Some(local))?,
+            )?,
+        )?;
+        let outputs = [self.read(case.output, &first)?, self.read(case.output, &second)?];
+        Ok(Results { outputs, counters: self.read(UINT, &counters)? })
+    }
+
+    /// A buffer of `length` elements, in which `content` repeats.
+    fn buffer(&self, ty: Type, content: &[u64], length: usize) -> Result<Arc<Mem>> {
+        let once: Vec<u8> = content
+            .iter()
+            .flat_map(|bits| bits.to_le_bytes().into_iter().take(ty.size()))
+            .collect();
+        let mut bytes = once.repeat(length.div_ceil(content.len()));
+        // SAFETY: The bytes are copied before `Mem::buffer` returns.
+        let pointer = unsafe { HostPointer::new(bytes.as_mut_ptr().cast()) };
+        Mem::buffer(
+            &self.context,
+            MemFlags::COPY_HOST_PTR,
+            (length * ty.size()) as u64,
+            pointer,
+            Vec::new(),
+        )
+    }
+
+    fn read(&self, ty: Type, buffer: &Arc<Mem>) -> Result<Vec<u64>> {
+        let mut bytes = vec![0u8; buffer.size as usize];
+        // SAFETY: The copy blocks, so the bytes outlive it.
+        let host =
+            Region::host(unsafe { HostPointer::new(bytes.as_mut_ptr().cast()) }, buffer.size)?;
+        self.finish(Command::copy(buffer.linear_region(0, buffer.size)?, host)?)?;
+        Ok(bytes
+            .chunks(ty.size())
+            .map(|element| element.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte)))
+            .collect())
+    }
+
+    fn finish(&self, command: Command) -> Result<()> {
+        self.queue.enqueue(command, Request { blocking: true, ..Request::default() }).map(drop)
+    }
+}
+
+fn difference(launch: usize, expected: &Results, actual: &Results) -> Option<Mismatch> {
+    let buffers = [
+        ("out0", &expected.outputs[0], &actual.outputs[0]),
+        ("out1", &expected.outputs[1], &actual.outputs[1]),
+        ("counters", &expected.counters, &actual.counters),
+    ];
+    buffers.into_iter().find_map(|(buffer, expected, actual)| {
+        let index =
+            expected.iter().zip(actual).position(|(expected, actual)| expected != actual)?;
+        Some(Mismatch::Wrong {
+            launch,
+            buffer,
+            index,
+            expected: expected[index],
+            actual: actual[index],
+        })
+    })
+}
+
+impl Case {
+    /// Whether the evaluator gives every launch a meaning. It does for every generated case.
+    pub fn is_valid(&self) -> bool {
+        self.launches.iter().all(|launch| evaluate(self, launch).is_some())
+    }
+}

@@ -1,0 +1,43 @@
+//! A quick run of random kernels, and a check that the tester can fail.
+
+use cruller_stress::{Runner, WIDTHS, generate, shrink};
+use std::io::Write;
+
+fn assert_agrees(runner: &Runner, seed: u64) {
+    let case = generate(seed);
+    assert!(case.is_valid(), "seed {seed} gives an invalid kernel");
+    if let Some(mismatch) = runner.check(&case) {
+        panic!("seed {seed} fails with {}: {mismatch}\n{}", runner.name, case.source());
+    }
+}
+
+#[test]
+fn the_first_tier_agrees_with_the_evaluator() {
+    let runner = Runner::first_tier();
+    (0..150).for_each(|seed| assert_agrees(&runner, seed));
+}
+
+#[test]
+fn every_width_agrees_with_the_evaluator() {
+    for (index, width) in (0..).zip(WIDTHS) {
+        match Runner::optimising(width) {
+            Ok(runner) => (0..5).for_each(|seed| assert_agrees(&runner, 5 * index + seed)),
+            Err(cause) => {
+                return writeln!(std::io::stderr(), "skipped a test that needs LLVM: {cause}")
+                    .unwrap();
+            }
+        }
+    }
+}
+
+#[test]
+fn shrinking_keeps_only_what_the_failure_needs() {
+    let has_ticket =
+        |case: &cruller_stress::Case| case.is_valid() && case.source().contains("atomic_inc");
+    let case = (0..)
+        .map(generate)
+        .find(|case| has_ticket(case) && case.source().lines().count() > 50)
+        .unwrap();
+    let source = shrink(case, has_ticket).source();
+    assert!(source.contains("atomic_inc") && source.lines().count() < 16, "{source}");
+}
