@@ -100,7 +100,8 @@ impl Runner {
         let counters = self.buffer(UINT, &initial.counters, initial.counters.len())?;
         let [in0, in1] =
             case.inputs.each_ref().map(|(ty, content)| self.buffer(*ty, content, INPUT_LENGTH));
-        for (index, buffer) in (0..).zip([&first, &second, &counters, &in0?, &in1?]) {
+        let (in0, in1) = (in0?, in1?);
+        for (index, buffer) in (0..).zip([&first, &second, &counters, &in0, &in1]) {
             kernel.set_arg(index, ArgValue::Memory(Some(buffer.clone())))?;
         }
         for (index, scalar) in (5..).zip(launch.scalars) {
