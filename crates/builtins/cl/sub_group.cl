@@ -34,6 +34,7 @@ void sub_group_barrier(cl_mem_fence_flags flags, memory_scope scope) {
 
 // The first `count` lanes, from 1 to 32.
 static uint first_lanes(uint count) { return UINT_MAX >> (32 - count); }
+static uint all_lanes(void) { return first_lanes(get_max_sub_group_size()); }
 static uint present_lanes(void) { return first_lanes(get_sub_group_size()); }
 static uint active_lanes(void) { return __ir_sub_group_ballot(true); }
 static uint own_lane(void) { return 1u << get_sub_group_local_id(); }
@@ -56,10 +57,10 @@ int sub_group_elect(void) { return (active_lanes() & earlier_lanes()) == 0; }
 
 uint4 sub_group_ballot(int predicate) { return as_ballot(__ir_sub_group_ballot(predicate != 0)); }
 int sub_group_inverse_ballot(uint4 ballot) { return (ballot.x & own_lane()) != 0; }
-uint sub_group_ballot_bit_count(uint4 ballot) { return popcount(ballot.x & present_lanes()); }
+uint sub_group_ballot_bit_count(uint4 ballot) { return popcount(ballot.x & all_lanes()); }
 uint sub_group_ballot_exclusive_scan(uint4 ballot) { return popcount(ballot.x & earlier_lanes()); }
 uint sub_group_ballot_find_lsb(uint4 ballot) { return ctz(ballot.x); }
-uint sub_group_ballot_find_msb(uint4 ballot) { return last_lane(ballot.x & present_lanes()); }
+uint sub_group_ballot_find_msb(uint4 ballot) { return last_lane(ballot.x & all_lanes()); }
 
 uint sub_group_ballot_inclusive_scan(uint4 ballot) {
     return popcount(ballot.x & (earlier_lanes() | own_lane()));

@@ -22,7 +22,7 @@ pub struct Arguments {
     #[command(flatten)]
     options: Options,
     #[command(flatten)]
-    program: run::Arguments,
+    program: run::Program,
 }
 
 pub fn run(arguments: &Arguments) -> Result<ExitCode, Error> {

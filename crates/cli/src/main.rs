@@ -35,7 +35,7 @@ enum Command {
     /// Run kernel test files
     Test(test::Arguments),
     /// Run a program with Cruller as its OpenCL implementation
-    Run(run::Arguments),
+    Run(run::Program),
     /// Run a program, and report the bugs in its kernels
     Check(check::Arguments),
     /// Run a program, and show the time of its kernels, builds and transfers
@@ -79,7 +79,7 @@ fn show(text: &str) {
 fn main() -> ExitCode {
     let result = match Cli::parse().command {
         Command::Test(arguments) => test::run(arguments),
-        Command::Run(arguments) => run::run(&arguments),
+        Command::Run(program) => run::run(&program),
         Command::Check(arguments) => check::run(&arguments),
         Command::Profile(arguments) => profile::run(&arguments),
         Command::Build(arguments) => build::build(&arguments),

@@ -15,7 +15,7 @@ pub struct Arguments {
     #[arg(long, value_name = "FILE")]
     trace: Option<PathBuf>,
     #[command(flatten)]
-    program: run::Arguments,
+    program: run::Program,
 }
 
 fn label(activity: Activity) -> &'static str {

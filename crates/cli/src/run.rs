@@ -6,13 +6,13 @@ use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Command, ExitCode};
 
 #[derive(clap::Args)]
-pub struct Arguments {
+pub struct Program {
     /// The program and its arguments
     #[arg(required = true, trailing_var_arg = true, value_name = "PROGRAM")]
     words: Vec<OsString>,
 }
 
-impl Arguments {
+impl Program {
     /// The program, set up so that its ICD loader finds Cruller alone.
     pub fn command(&self) -> Result<Command, Error> {
         let mut command = Command::new(&self.words[0]);
@@ -44,6 +44,6 @@ impl Arguments {
     }
 }
 
-pub fn run(arguments: &Arguments) -> Result<ExitCode, Error> {
-    Err(arguments.cannot_run(arguments.command()?.exec()))
+pub fn run(program: &Program) -> Result<ExitCode, Error> {
+    Err(program.cannot_run(program.command()?.exec()))
 }

@@ -37,6 +37,12 @@ fn explain_marks_the_gather() {
 }
 
 #[test]
+fn the_manual_and_the_completions_cover_the_subcommands() {
+    run(&["manual"]).expect(0, &["CRULLER CHECK", r"\-\-piglit\-compat"]);
+    run(&["completions", "bash"]).expect(0, &["--strict-races"]);
+}
+
+#[test]
 fn devices_and_cache_are_described() {
     run(&["devices"]).expect(0, &["Cruller", "compute units"]);
     run(&["cache"]).expect(0, &["cache is off"]);

@@ -28,7 +28,17 @@ reference_kernel: active_loops
 arg_in: 0 buffer int[90] random -99 99
 arg_in: 1 buffer int8[90] repeat 0
 arg_out: 1 buffer int8[90] reference
+
+[test]
+name: a ballot has the bits of a full sub-group, even in the short last one
+kernel_name: count_bits
+arg_out: 0 buffer uint2[90] repeat 0 1
 !*/
+
+kernel void count_bits(global uint2 *out) {
+    uint2 found = (uint2)(sub_group_ballot_bit_count(UINT_MAX), sub_group_ballot_find_msb(UINT_MAX));
+    out[get_global_id(0)] = get_max_sub_group_size() - found;
+}
 
 kernel void work_group(global const int *in, global int8 *out) {
     int x = in[get_global_id(0)];
