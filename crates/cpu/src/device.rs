@@ -1,11 +1,12 @@
 //! The device's description, and programs loaded onto it.
 
 use crate::compile::{LOCAL_MEMORY_BYTES, SUB_GROUP_SIZE};
-use crate::kernel::{CpuKernel, LoadedProgram, Tiering};
+use crate::kernel::{CpuKernel, LoadedProgram, Tiering, llvm};
 use crate::stream::CpuStream;
-use crate::{Statistics, background, pool};
+use crate::{Statistics, pool};
 use cruller_runtime::backend::*;
 use cruller_runtime::cache::{Cache, Key};
+use cruller_runtime::os::exit;
 use cruller_runtime::settings::{Settings, Tier};
 use cruller_runtime::{Executable, Result};
 use std::io::{BufRead, BufReader};
@@ -41,6 +42,7 @@ impl Cpu {
             cache_line_bytes: system_value(libc::_SC_LEVEL1_DCACHE_LINESIZE).max(64) as u32,
             local_memory_bytes: LOCAL_MEMORY_BYTES,
             max_parameter_bytes: 4096,
+            exact_division: true,
             host_memory: true,
         };
         let tiering = Tiering {
@@ -68,9 +70,9 @@ impl Backend for Cpu {
     }
 
     fn load(&self, executable: &Arc<Executable>) -> Result<Arc<dyn DeviceProgram>> {
-        background::watch_for_exit();
+        exit::watch();
         if self.tiering.tier == Tier::Opt {
-            background::llvm()?;
+            llvm()?;
         }
         let program = Arc::new(LoadedProgram::new(executable, &self.tiering)?);
         let kernels = executable.module().kernels.iter().map(|_| OnceLock::new()).collect();

@@ -3,14 +3,15 @@
 //! Code is chosen anew for every chunk of groups, so a running launch takes up optimised code as
 //! soon as there is any.
 
+use crate::Statistics;
 use crate::checked::Checked;
 use crate::compile::{self, Code, Object};
 use crate::profiled::{FIRST_TIER, OPTIMISING_TIER};
-use crate::{Statistics, background};
 use cruller_ir::{Facts, Kernel, Module};
+use cruller_llvm::Llvm;
 use cruller_runtime::backend::DeviceKernel;
 use cruller_runtime::cache::{Cache, Key};
-use cruller_runtime::os::{self, HostBlock, on_compiler_stack};
+use cruller_runtime::os::{self, HostBlock, Mailbox, exit, on_compiler_stack};
 use cruller_runtime::profile::{Activity, Span};
 use cruller_runtime::settings::Tier;
 use cruller_runtime::specialise::{self, Specialiser};
@@ -22,6 +23,14 @@ use std::time::{Duration, Instant};
 
 /// A kernel is hot once it has run for this long without optimised code.
 const HOT: Duration = Duration::from_millis(3);
+
+/// The thread that optimises hot kernels.
+static BACKGROUND: Mailbox = Mailbox::new("cruller-compile");
+
+/// LLVM, loaded if need be.
+pub fn llvm() -> Result<&'static Llvm> {
+    exit::guarded(|| Llvm::get().map_err(|cause| error!(OutOfResources, "{cause}")))
+}
 
 /// What the programs of a device share.
 pub struct Tiering {
@@ -106,8 +115,7 @@ impl CpuKernel {
     }
 
     pub fn of(launch: &Launch) -> &CpuKernel {
-        let kernel: &dyn std::any::Any = &*launch.kernel;
-        kernel.downcast_ref().expect("a queue gets only its own device's kernels")
+        launch.device_kernel()
     }
 
     pub fn data_address(&self) -> u64 {
@@ -209,7 +217,7 @@ impl CpuKernel {
         // Launches that come before the compiler is free may still show facts to be fleeting.
         tiers.specialiser.hold(family);
         let kernel = self.this.clone();
-        background::post(move || optimise_hot(&kernel, family));
+        BACKGROUND.post(Box::new(move || optimise_hot(&kernel, family)));
     }
 
     fn add_variant(&self, tiers: &mut Tiers, facts: Facts, code: Arc<Code>) {
@@ -229,13 +237,13 @@ impl CpuKernel {
             // A first launch of a few long groups would not report its time before it is over.
             let family = self.tiers().lock().specialiser.observe(launch);
             let (kernel, due) = (self.this.clone(), Instant::now() + HOT);
-            background::post(move || {
+            BACKGROUND.post(Box::new(move || {
                 std::thread::sleep(due.saturating_duration_since(Instant::now()));
                 if let Some(kernel) = kernel.upgrade().filter(|kernel| kernel.estimate(1).is_none())
                 {
                     kernel.warm_family(family, HOT);
                 }
-            });
+            }));
         }
         Ok(Arc::new(code))
     }
@@ -295,10 +303,10 @@ fn optimise_hot(kernel: &Weak<CpuKernel>, family: usize) {
     if kernel.strong_count() == 0 {
         return;
     }
-    if let Err(error) = background::llvm() {
+    if let Err(error) = llvm() {
         static ADVICE: Once = Once::new();
         let unwanted = std::env::var_os("CRULLER_LLVM").is_some_and(|choice| choice == "off");
-        if !unwanted && !background::is_exiting() {
+        if !unwanted && !exit::has_begun() {
             ADVICE.call_once(|| {
                 os::tell_user(format_args!(
                     "kernels would run much faster with LLVM 15 or later (Debian's libllvm19, Fedora's \
@@ -322,8 +330,8 @@ fn optimise_hot(kernel: &Weak<CpuKernel>, family: usize) {
 fn optimise(program: &LoadedProgram, index: usize, facts: &Facts) -> Result<Arc<Code>> {
     let (module, kernel) = program.definition(index);
     let _span = Span::begin(Activity::Compile, &kernel.name, OPTIMISING_TIER);
-    let (llvm, width, begun) = (background::llvm()?, program.tiering.width, Instant::now());
-    let object = background::guarded(|| {
+    let (llvm, width, begun) = (llvm()?, program.tiering.width, Instant::now());
+    let object = exit::guarded(|| {
         let compiled = || compile::optimise(module, kernel, facts, width, llvm);
         let object = on_compiler_stack(|| compiled().map_err(|cause| failure(kernel, cause)))?;
         if let Some(cache) = &program.tiering.cache {
@@ -331,8 +339,6 @@ fn optimise(program: &LoadedProgram, index: usize, facts: &Facts) -> Result<Arc<
         }
         Ok(object)
     })?;
-    static AFTER_FIRST_USE: Once = Once::new();
-    AFTER_FIRST_USE.call_once(background::close_at_exit);
     tracing::info!("optimised `{}` in {:.1?}, assuming {facts:?}", kernel.name, begun.elapsed());
     Ok(Arc::new(object.load().map_err(|cause| failure(kernel, cause))?))
 }

@@ -1,6 +1,5 @@
 //! The CPU device: a pool of threads that runs work-groups, and two tiers of compiled code.
 
-mod background;
 mod checked;
 pub mod compile;
 mod device;

@@ -70,23 +70,6 @@ pub extern "C" fn clSetProgramReleaseCallback(
     })
 }
 
-pub extern "C" fn clCreateProgramWithIL(
-    context: Handle<Context>,
-    _: Unused,
-    _: usize,
-    status: Out<cl_int>,
-) -> Handle<Program> {
-    create("clCreateProgramWithIL", status, || {
-        context.get().and(Err(error!(InvalidOperation, "no IL is supported")))
-    })
-}
-
-pub extern "C" fn clSetProgramSpecializationConstant(program: Handle<Program>) -> cl_int {
-    entry("clSetProgramSpecializationConstant", || {
-        program.get().and(Err(error!(InvalidOperation, "no IL is supported")))
-    })
-}
-
 /// Loaders export the graphics and device-fission extensions whether or not a platform has them.
 /// A C caller removes its own arguments, so these take only those that they need.
 pub extern "C" fn unsupported() -> cl_int {

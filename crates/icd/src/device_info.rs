@@ -8,6 +8,8 @@ use cruller_runtime::backend::{BUFFER_ALIGNMENT, MAX_GROUP_SIZE, MAX_VARIABLE_BY
 use cruller_runtime::cache::Key;
 use cruller_runtime::features::*;
 use cruller_runtime::{ImageType, printf};
+use std::ffi::CString;
+use std::sync::LazyLock;
 
 /// Beyond the range of PCI vendor ids and of those that Khronos has assigned: "Crul".
 const VENDOR_ID: cl_uint = 0x4372_756c;
@@ -92,13 +94,29 @@ fn language(device: &Arc<Device>, query: cl_device_info, answer: &Answer) -> Opt
         CL_DEVICE_OPENCL_C_FEATURES => {
             answer.versioned(target.features.iter().map(|name| (name.as_str(), [3, 0, 0])))
         }
-        CL_DEVICE_IL_VERSION | CL_DEVICE_BUILT_IN_KERNELS => answer.text(""),
-        CL_DEVICE_ILS_WITH_VERSION | CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION => {
-            answer.versioned([])
+        CL_DEVICE_IL_VERSION => answer.text(
+            SPIRV_VERSIONS.map(|[major, minor, _]| format!("SPIR-V_{major}.{minor}")).join(" "),
+        ),
+        CL_DEVICE_ILS_WITH_VERSION => {
+            answer.versioned(SPIRV_VERSIONS.map(|version| ("SPIR-V", version)))
         }
+        CL_DEVICE_SPIRV_CAPABILITIES => answer.list(SPIRV_CAPABILITIES),
+        CL_DEVICE_SPIRV_EXTENSIONS => {
+            static NAMES: LazyLock<Vec<CString>> = LazyLock::new(|| c_strings(SPIRV_EXTENSIONS));
+            answer.strings(&NAMES)
+        }
+        CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS => {
+            static NAMES: LazyLock<Vec<CString>> =
+                LazyLock::new(|| c_strings(SPIRV_INSTRUCTION_SETS));
+            answer.strings(&NAMES)
+        }
+        CL_DEVICE_BUILT_IN_KERNELS => answer.text(""),
+        CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION => answer.versioned([]),
         CL_DEVICE_HALF_FP_CONFIG => answer.wide(FP_CONFIG),
         CL_DEVICE_SINGLE_FP_CONFIG => {
-            answer.wide(FP_CONFIG | ALL_ROUNDINGS_AND_FMA | CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT)
+            let exact =
+                u64::from(device.info().exact_division) * CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
+            answer.wide(FP_CONFIG | ALL_ROUNDINGS_AND_FMA | exact)
         }
         CL_DEVICE_DOUBLE_FP_CONFIG => answer.wide(FP_CONFIG | ALL_ROUNDINGS_AND_FMA),
         CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES => answer.wide(ATOMIC_CAPABILITIES),
@@ -126,6 +144,10 @@ fn language(device: &Arc<Device>, query: cl_device_info, answer: &Answer) -> Opt
         CL_DEVICE_PRINTF_BUFFER_SIZE => answer.wide(printf::ADVERTISED_BYTES),
         _ => return None,
     })
+}
+
+fn c_strings(names: &[&str]) -> Vec<CString> {
+    names.iter().flat_map(|&name| CString::new(name)).collect()
 }
 
 fn execution(device: &Arc<Device>, query: cl_device_info, answer: &Answer) -> Option<Result<()>> {

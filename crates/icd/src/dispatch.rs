@@ -30,8 +30,7 @@ macro_rules! table {
 table! {
     absent: [
         clCreatePipe, clGetPipeInfo, clSetDefaultDeviceCommandQueue, clEnqueueNativeKernel,
-        clCreateProgramWithBuiltInKernels, clSetProgramReleaseCallback, clCreateProgramWithIL,
-        clSetProgramSpecializationConstant, clCreateFromGLBuffer, clCreateFromGLTexture,
+        clCreateProgramWithBuiltInKernels, clSetProgramReleaseCallback, clCreateFromGLBuffer, clCreateFromGLTexture,
         clCreateEventFromGLsyncKHR, clCreateFromEGLImageKHR, clCreateEventFromEGLSyncKHR,
     ]
     context: [
@@ -73,6 +72,7 @@ table! {
         clUnloadCompiler,
     ]
     program: [
+        clCreateProgramWithIL, clSetProgramSpecializationConstant,
         clCreateProgramWithSource, clCreateProgramWithBinary, clRetainProgram, clReleaseProgram,
         clBuildProgram, clCompileProgram, clLinkProgram, clGetProgramInfo, clGetProgramBuildInfo,
     ]
@@ -111,6 +111,7 @@ extern "C" fn extension_function(name: In<u8>) -> Address {
         // The ocl-icd loader asks for this one before it has a platform.
         b"clGetPlatformInfo" => platform::clGetPlatformInfo as _,
         b"clCreateCommandQueueWithPropertiesKHR" => queue::clCreateCommandQueueWithProperties as _,
+        b"clCreateProgramWithILKHR" => program::clCreateProgramWithIL as _,
         b"clGetKernelSubGroupInfoKHR" => kernel::clGetKernelSubGroupInfo as _,
         b"clGetKernelSuggestedLocalWorkSizeKHR" => launch::clGetKernelSuggestedLocalWorkSize as _,
         _ => std::ptr::null(),

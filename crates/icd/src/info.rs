@@ -50,6 +50,11 @@ impl Answer {
         self.list(&[text.as_ref(), &[0]].concat())
     }
 
+    /// A list of pointers, which the application may keep.
+    pub fn strings(&self, strings: &'static [std::ffi::CString]) -> Result<()> {
+        self.list(&strings.iter().map(|string| string.as_ptr()).collect::<Vec<_>>())
+    }
+
     pub fn object<'a, T: Object>(&self, object: impl Into<Option<&'a Arc<T>>>) -> Result<()> {
         self.list(&[object.into().map(Handle::of).unwrap_or_default()])
     }

@@ -22,6 +22,7 @@ const DRIVER_VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "+", env!("CRULL
 pub struct Platform {
     pub header: Header,
     cpu: OnceLock<Arc<Device>>,
+    gpus: OnceLock<Vec<Arc<Device>>>,
 }
 
 impl Platform {
@@ -48,6 +49,12 @@ impl Platform {
         let mut devices = Vec::new();
         if wanted & (device_type(cpu) | CL_DEVICE_TYPE_DEFAULT) != 0 {
             devices.push(cpu.clone());
+        }
+        if wanted & CL_DEVICE_TYPE_GPU != 0 {
+            devices.extend_from_slice(self.gpus.get_or_init(|| {
+                let gpus = cruller_cuda::discover(DRIVER_VERSION, Settings::get());
+                gpus.into_iter().map(|gpu| Device::new(Arc::new(gpu))).collect()
+            }));
         }
         ensure!(!devices.is_empty(), DeviceNotFound, "there is no device of type {wanted:#x}");
         Ok(devices)

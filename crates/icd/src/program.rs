@@ -50,6 +50,29 @@ pub extern "C" fn clCreateProgramWithBinary(
     })
 }
 
+pub extern "C" fn clCreateProgramWithIL(
+    context: Handle<Context>,
+    module: In<u8>,
+    length: usize,
+    status: Out<cl_int>,
+) -> Handle<Program> {
+    create("clCreateProgramWithIL", status, || {
+        Program::from_spirv(&*context.get()?, module.array(length).unwrap_or_default())
+    })
+}
+
+pub extern "C" fn clSetProgramSpecializationConstant(
+    program: Handle<Program>,
+    id: cl_uint,
+    size: usize,
+    value: In<u8>,
+) -> cl_int {
+    entry("clSetProgramSpecializationConstant", || {
+        // No constant is so large, so the length still shows the mistake.
+        program.get()?.specialise(id, value.array(size.min(16)).unwrap_or_default())
+    })
+}
+
 pub extern "C" fn clRetainProgram(program: Handle<Program>) -> cl_int {
     entry("clRetainProgram", || program.retain())
 }
@@ -174,6 +197,7 @@ pub extern "C" fn clGetProgramInfo(
             (CL_PROGRAM_DEVICES, _) => answer.objects(&program.devices),
             (CL_PROGRAM_SOURCE, Origin::Source(source)) => answer.text(source),
             (CL_PROGRAM_SOURCE, _) => answer.text(""),
+            (CL_PROGRAM_IL, Origin::Spirv(module)) => answer.list(module),
             (CL_PROGRAM_IL, _) => answer.reserve(0),
             (CL_PROGRAM_BINARY_SIZES, _) => {
                 let mut sizes = vec![0; program.devices.len()];

@@ -132,17 +132,13 @@ pub extern "C" fn clGetCommandQueueInfo(
 /// OpenCL 1.0 could change a queue's properties. Later versions let a device refuse.
 pub extern "C" fn clSetCommandQueueProperty(
     queue: Handle<Queue>,
-    flags: cl_command_queue_properties,
-    enable: cl_bool,
-    previous: Out<cl_command_queue_properties>,
+    _: cl_command_queue_properties,
+    _: cl_bool,
+    _: Out<cl_command_queue_properties>,
 ) -> cl_int {
     entry("clSetCommandQueueProperty", || {
-        let present = flags_of(&*queue.get()?);
-        ensure!(flags & !QUEUE_PROPERTIES == 0, InvalidValue, "{flags:#x} are no queue properties");
-        let wanted = if enable == CL_FALSE { present & !flags } else { present | flags };
-        ensure!(wanted == present, InvalidOperation, "a queue's properties cannot be changed");
-        previous.set(present);
-        Ok(())
+        queue.get()?;
+        bail!(InvalidOperation, "a queue's properties cannot be changed")
     })
 }
 

@@ -43,6 +43,8 @@ pub struct DeviceInfo {
     pub cache_line_bytes: u32,
     pub local_memory_bytes: u64,
     pub max_parameter_bytes: u64,
+    /// Whether single-precision division and square root are correctly rounded.
+    pub exact_division: bool,
     /// Whether the device works in the host's memory. It then has fine-grained system SVM and
     /// no dedicated local memory; otherwise it has [`Backend::memory`] and coarse-grained SVM.
     pub host_memory: bool,
@@ -99,7 +101,7 @@ pub trait Memory: Send + Sync {
     fn allocate_shared(&self, bytes: u64) -> Result<Box<dyn Allocation>>;
 
     /// Makes transfers from and to `block` faster for as long as the result lives.
-    fn pin(&self, block: &HostBlock) -> Option<Box<dyn Allocation>>;
+    fn pin(&self, block: &HostBlock) -> Option<Box<dyn Any + Send + Sync>>;
 }
 
 /// A piece of a [`Memory`], freed when dropped.

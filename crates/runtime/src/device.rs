@@ -45,7 +45,8 @@ impl Device {
         let counts = match *partition {
             Partition::Equally(each) => {
                 ensure!(each > 0, InvalidValue, "a sub-device needs a compute unit");
-                ensure!(each <= units, DevicePartitionFailed, "the device has only {units} units");
+                ensure!(each <= units, InvalidDevicePartitionCount, "there are {units} units");
+                ensure!(each < units, DevicePartitionFailed, "the only part would be the whole");
                 vec![each; (units / each) as usize]
             }
             Partition::ByCounts(ref counts) => {

@@ -2,9 +2,9 @@
 
 use crate::command::Command;
 use crate::graph::{self, Node, Stage, Vertex};
-use crate::os::{self, Mailbox};
+use crate::os::Mailbox;
 use crate::sync::Mutex;
-use crate::{Code, Context, Error, Header, Queue, Result, Work, ensure, error};
+use crate::{Code, Context, Error, Header, Queue, Request, Result, Work, ensure, error};
 use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -21,7 +21,7 @@ impl Status {
     pub const QUEUED: Status = Status(3);
 }
 
-/// When a command reached each state, in nanoseconds on the clock of [`os::now`].
+/// When a command reached each state, in nanoseconds on the clock of [`crate::os::now`].
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Timestamps {
     pub queued: u64,
@@ -43,6 +43,8 @@ pub struct Event {
     pub command_type: u32,
     /// The command's position in its queue.
     sequence: u64,
+    /// Whether the application has the event, or blocks on it.
+    observed: bool,
     /// It changes only while `details` is locked.
     status: AtomicI32,
     details: Mutex<Details>,
@@ -71,15 +73,16 @@ impl Event {
     /// Makes the event of a command that is yet to run.
     pub(crate) fn queued(
         queue: &Arc<Queue>,
-        command_type: u32,
+        request: &Request,
         sequence: u64,
         command: Command,
         queued: u64,
     ) -> Arc<Event> {
         let times = Timestamps { queued, ..Timestamps::default() };
         let details = Details { command: Some(Box::new(command)), times, callbacks: Vec::new() };
-        let event = Event::new(&queue.context, command_type, Status::QUEUED, details);
-        Arc::new(Event { queue: Some(queue.clone()), sequence, ..event })
+        let event = Event::new(&queue.context, request.command_type, Status::QUEUED, details);
+        let observed = request.wants_event || request.blocking;
+        Arc::new(Event { queue: Some(queue.clone()), sequence, observed, ..event })
     }
 
     /// Makes the event of a command that has just run.
@@ -99,6 +102,7 @@ impl Event {
             queue: None,
             command_type,
             sequence: 0,
+            observed: true,
             status: AtomicI32::new(status.0),
             details: Mutex::new(details),
             node: Node::new(stage),
@@ -297,15 +301,21 @@ impl Completion {
         self.event.reach(Status::RUNNING);
     }
 
+    /// Whether the application can tell just when the command ends. If not, it is enough to
+    /// finish the command together with a later one.
+    pub fn is_observed(&self) -> bool {
+        self.event.observed
+    }
+
     /// Whether the application can ask how long the work took.
     pub fn is_profiled(&self) -> bool {
         self.event.queue.as_ref().is_some_and(|queue| queue.mode.profiling)
     }
 
-    /// Records the work's times, on the clock of [`os::now`], as the device measured them.
+    /// Records the work's times, on the clock of [`crate::os::now`], as the device measured them.
     pub fn measured(&self, started: u64, nanoseconds: u64) {
         let times = &mut self.event.details.lock().times;
-        times.started = started.min(os::now() - nanoseconds).max(times.submitted);
+        times.started = started.max(times.submitted);
         times.ended = times.started + nanoseconds;
     }
 

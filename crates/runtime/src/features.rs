@@ -2,6 +2,11 @@
 
 use crate::Target;
 
+pub use cruller_spirv::{
+    CAPABILITIES as SPIRV_CAPABILITIES, EXTENSIONS as SPIRV_EXTENSIONS,
+    INSTRUCTION_SETS as SPIRV_INSTRUCTION_SETS,
+};
+
 /// Major, minor and patch numbers.
 pub type Version = [u32; 3];
 
@@ -10,6 +15,8 @@ pub const OPENCL_VERSION: Version = [3, 1, 0];
 
 /// The versions of OpenCL C that are supported in full.
 pub const LANGUAGE_VERSIONS: &[Version] = &[[1, 0, 0], [1, 1, 0], [1, 2, 0], [3, 0, 0], [3, 1, 0]];
+
+pub const SPIRV_VERSIONS: [Version; 5] = [[1, 0, 0], [1, 1, 0], [1, 2, 0], [1, 3, 0], [1, 4, 0]];
 
 /// Extensions of the language, each of which is also a macro.
 const LANGUAGE_EXTENSIONS: &[&str] = &[
@@ -45,6 +52,11 @@ pub const API_EXTENSIONS: &[&str] = &[
     "cl_khr_device_uuid",
     "cl_khr_extended_versioning",
     "cl_khr_icd",
+    "cl_khr_il_program",
+    "cl_khr_spirv_linkonce_odr",
+    "cl_khr_spirv_no_integer_wrap_decoration",
+    "cl_khr_spirv_queries",
+    "cl_khr_spirv_extended_debug_info",
     "cl_khr_suggested_local_work_size",
 ];
 

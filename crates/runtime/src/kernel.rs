@@ -42,6 +42,11 @@ struct Arguments {
     indirect: bool,
 }
 
+/// The bits of a scalar of up to eight bytes.
+pub(crate) fn scalar_bits(bytes: &[u8]) -> u64 {
+    bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte))
+}
+
 /// The kernel as built for one device.
 #[derive(Clone)]
 pub(crate) struct Instance {
@@ -144,9 +149,7 @@ impl Kernel {
             {
                 bail!(InvalidArgSize, "`{name}` has {size} bytes, not {}", bytes.len())
             }
-            (ArgKind::Scalar { .. }, ArgValue::Bytes(bytes)) => {
-                Slot::Bits(bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte)))
-            }
+            (ArgKind::Scalar { .. }, ArgValue::Bytes(bytes)) => Slot::Bits(scalar_bits(bytes)),
             (ArgKind::Bytes { .. }, ArgValue::Bytes(bytes)) => {
                 Slot::Bytes(Arc::new(AlignedBytes::new(bytes)))
             }

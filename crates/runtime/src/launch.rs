@@ -78,7 +78,7 @@ pub enum Argument {
 /// A launch that has passed all checks.
 #[non_exhaustive]
 pub struct Launch {
-    pub kernel: Arc<dyn DeviceKernel>,
+    pub(crate) kernel: Arc<dyn DeviceKernel>,
     pub range: NdRange,
     pub arguments: SmallVec<[Argument; 24]>,
     /// Whether the kernel may reach memory that is not one of its arguments' objects.
@@ -88,6 +88,12 @@ pub struct Launch {
 }
 
 impl Launch {
+    /// The kernel, as the type that its device made it with.
+    pub fn device_kernel<K: DeviceKernel>(&self) -> &K {
+        let kernel: &dyn std::any::Any = &*self.kernel;
+        kernel.downcast_ref().expect("a queue gets only its own device's kernels")
+    }
+
     /// The offset of each local argument, in order, when the first may be at `start`, and
     /// the end of the last.
     pub fn local_layout(&self, start: u64) -> (SmallVec<[u64; 8]>, u64) {

@@ -102,7 +102,7 @@ impl Queue {
         let needs = if streams { Stage::Submitted } else { Stage::Finished };
         let is_barrier = command.is_barrier();
         state.commands += 1;
-        let event = Event::queued(self, request.command_type, state.commands, command, queued);
+        let event = Event::queued(self, &request, state.commands, command, queued);
         for leader in self.leaders(&state, after_all) {
             graph::follow(&event, leader, Edge { needs, inherits_failure: false });
         }

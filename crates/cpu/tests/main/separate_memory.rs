@@ -44,7 +44,7 @@ impl Memory for OwnMemory {
         self.allocate(bytes)
     }
 
-    fn pin(&self, _: &HostBlock) -> Option<Box<dyn Allocation>> {
+    fn pin(&self, _: &HostBlock) -> Option<Box<dyn std::any::Any + Send + Sync>> {
         None
     }
 }

@@ -6,6 +6,7 @@
 mod session;
 
 mod events;
+mod gpu;
 mod memory;
 mod objects;
 mod programs;

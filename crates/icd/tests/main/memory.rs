@@ -16,137 +16,146 @@ fn bad_buffers_are_refused() {
 
 #[test]
 fn rectangles_may_interleave_but_not_overlap_or_wrap() {
-    let session = Session::new();
-    let buffer = session.buffer(b"ab..cd..ef..");
-    let copy = |to: [usize; 3]| {
-        let (from, extent) = ([0; 3], [2, 3, 1]);
-        call!(clEnqueueCopyBufferRect(
-            session.queue,
-            buffer,
-            buffer,
-            from.as_ptr(),
-            to.as_ptr(),
-            extent.as_ptr(),
-            4,
-            0,
-            4,
-            0,
-            0,
-            null(),
-            null_mut()
-        ))
-    };
-    assert_eq!(copy([1, 0, 0]), CL_MEM_COPY_OVERLAP);
-    assert_eq!(copy([3, 0, 0]), CL_INVALID_VALUE);
-    assert_eq!(copy([0, 1 << 62, 0]), CL_INVALID_VALUE);
-    assert_eq!(copy([2, 0, 0]), CL_SUCCESS);
-    assert_eq!(session.read(buffer), b"ababcdcdefef");
+    for session in Session::on_each_device() {
+        let buffer = session.buffer(b"ab..cd..ef..");
+        let copy = |to: [usize; 3]| {
+            let (from, extent) = ([0; 3], [2, 3, 1]);
+            call!(clEnqueueCopyBufferRect(
+                session.queue,
+                buffer,
+                buffer,
+                from.as_ptr(),
+                to.as_ptr(),
+                extent.as_ptr(),
+                4,
+                0,
+                4,
+                0,
+                0,
+                null(),
+                null_mut()
+            ))
+        };
+        assert_eq!(copy([1, 0, 0]), CL_MEM_COPY_OVERLAP);
+        assert_eq!(copy([3, 0, 0]), CL_INVALID_VALUE);
+        assert_eq!(copy([0, 1 << 62, 0]), CL_INVALID_VALUE);
+        assert_eq!(copy([2, 0, 0]), CL_SUCCESS);
+        assert_eq!(session.read(buffer), b"ababcdcdefef");
+    }
 }
 
 #[test]
 fn a_large_fill_touches_exactly_its_range() {
-    let (session, size) = (Session::new(), (5 << 20) + 48);
-    let (buffer, pattern) = (session.buffer(&vec![0xff; size + 32]), *b"0123456789abcdef");
-    ok!(clEnqueueFillBuffer(
-        session.queue,
-        buffer,
-        pattern.as_ptr().cast(),
-        16,
-        16,
-        size,
-        0,
-        null(),
-        null_mut()
-    ));
-    assert!(
-        session.read(buffer) == [&[0xff; 16], &pattern.repeat(size / 16)[..], &[0xff; 16]].concat()
-    );
+    for session in Session::on_each_device() {
+        let size = (5 << 20) + 48;
+        let (buffer, pattern) = (session.buffer(&vec![0xff; size + 32]), *b"0123456789abcdef");
+        ok!(clEnqueueFillBuffer(
+            session.queue,
+            buffer,
+            pattern.as_ptr().cast(),
+            16,
+            16,
+            size,
+            0,
+            null(),
+            null_mut()
+        ));
+        assert!(
+            session.read(buffer)
+                == [&[0xff; 16], &pattern.repeat(size / 16)[..], &[0xff; 16]].concat()
+        );
+    }
 }
 
 #[test]
 fn an_unaligned_host_pointer_is_mapped_in_place() {
-    let (session, mut host) = (Session::new(), [1u8; 9]);
-    let start = host[1..].as_mut_ptr();
-    let buffer =
-        create!(clCreateBuffer(session.context, CL_MEM_USE_HOST_PTR, 8, start.cast())).unwrap();
-    session.launch(session.kernel(INCREMENT, "", buffer), 8, 8, &[]).unwrap();
-    let mapped = create!(clEnqueueMapBuffer(
-        session.queue,
-        buffer,
-        CL_TRUE,
-        CL_MAP_READ,
-        2,
-        4,
-        0,
-        null(),
-        null_mut()
-    ));
-    assert_eq!(mapped, Ok(start.wrapping_add(2).cast()));
-    assert_eq!(host, [1, 2, 2, 2, 2, 2, 2, 2, 2]);
-    let unmap = || {
-        call!(clEnqueueUnmapMemObject(
+    for session in Session::on_each_device() {
+        let mut host = [1u8; 9];
+        let start = host[1..].as_mut_ptr();
+        let buffer =
+            create!(clCreateBuffer(session.context, CL_MEM_USE_HOST_PTR, 8, start.cast())).unwrap();
+        session.launch(session.kernel(INCREMENT, "", buffer), 8, 8, &[]).unwrap();
+        let mapped = create!(clEnqueueMapBuffer(
             session.queue,
             buffer,
-            mapped.unwrap(),
+            CL_TRUE,
+            CL_MAP_READ,
+            2,
+            4,
             0,
             null(),
             null_mut()
-        ))
-    };
-    assert_eq!([unmap(), unmap()], [CL_SUCCESS, CL_INVALID_VALUE]);
+        ));
+        assert_eq!(mapped, Ok(start.wrapping_add(2).cast()));
+        assert_eq!((host[0], &host[3..7]), (1, &[2; 4][..]));
+        let unmap = || {
+            call!(clEnqueueUnmapMemObject(
+                session.queue,
+                buffer,
+                mapped.unwrap(),
+                0,
+                null(),
+                null_mut()
+            ))
+        };
+        assert_eq!([unmap(), unmap()], [CL_SUCCESS, CL_INVALID_VALUE]);
+    }
 }
 
 #[test]
 fn a_filled_image_is_seen_by_the_host_and_by_kernels() {
-    let session = Session::new();
-    let format =
-        cl_image_format { image_channel_order: CL_BGRA, image_channel_data_type: CL_UNORM_INT8 };
-    let mut padded = [9u8; 24];
-    let image = create!(clCreateImage2D(
-        session.context,
-        CL_MEM_COPY_HOST_PTR,
-        &format,
-        2,
-        2,
-        12,
-        padded.as_mut_ptr().cast()
-    ))
-    .unwrap();
-    let (colour, corner, one) = ([2.0f32, 0.2, -1.0, 0.6], [1, 1, 0], [1; 3]);
-    ok!(clEnqueueFillImage(
-        session.queue,
-        image,
-        colour.as_ptr().cast(),
-        corner.as_ptr(),
-        one.as_ptr(),
-        0,
-        null(),
-        null_mut()
-    ));
-    let (buffer, origin, all) = (session.buffer(&[0; 16]), [0; 3], [2, 2, 1]);
-    ok!(clEnqueueCopyImageToBuffer(
-        session.queue,
-        image,
-        buffer,
-        origin.as_ptr(),
-        all.as_ptr(),
-        0,
-        0,
-        null(),
-        null_mut()
-    ));
-    assert_eq!(session.read(buffer)[8..], [9, 9, 9, 9, 0, 51, 255, 153]);
+    for session in Session::on_each_device() {
+        let format = cl_image_format {
+            image_channel_order: CL_BGRA,
+            image_channel_data_type: CL_UNORM_INT8,
+        };
+        let mut padded = [9u8; 24];
+        let image = create!(clCreateImage2D(
+            session.context,
+            CL_MEM_COPY_HOST_PTR,
+            &format,
+            2,
+            2,
+            12,
+            padded.as_mut_ptr().cast()
+        ))
+        .unwrap();
+        let (colour, corner, one) = ([2.0f32, 0.2, -1.0, 0.6], [1, 1, 0], [1; 3]);
+        ok!(clEnqueueFillImage(
+            session.queue,
+            image,
+            colour.as_ptr().cast(),
+            corner.as_ptr(),
+            one.as_ptr(),
+            0,
+            null(),
+            null_mut()
+        ));
+        let (buffer, origin, all) = (session.buffer(&[0; 16]), [0; 3], [2, 2, 1]);
+        ok!(clEnqueueCopyImageToBuffer(
+            session.queue,
+            image,
+            buffer,
+            origin.as_ptr(),
+            all.as_ptr(),
+            0,
+            0,
+            null(),
+            null_mut()
+        ));
+        assert_eq!(session.read(buffer)[8..], [9, 9, 9, 9, 0, 51, 255, 153]);
 
-    let source = "kernel void k(global uchar4 *p, image2d_t image) {
+        let source = "kernel void k(global uchar4 *p, image2d_t image) {
         *p = convert_uchar4_rte(255 * read_imagef(image, (int2)(1, 1)));
     }";
-    let kernel = session.kernel(source, "", buffer);
-    assert_eq!(
-        [set_arg(kernel, 1, buffer), set_arg(kernel, 1, image)],
-        [CL_INVALID_MEM_OBJECT, CL_SUCCESS]
-    );
-    session.launch(kernel, 1, 1, &[]).unwrap();
-    assert_eq!(session.read(buffer)[..4], [255, 51, 0, 153]);
+        let kernel = session.kernel(source, "", buffer);
+        assert_eq!(
+            [set_arg(kernel, 1, buffer), set_arg(kernel, 1, image)],
+            [CL_INVALID_MEM_OBJECT, CL_SUCCESS]
+        );
+        session.launch(kernel, 1, 1, &[]).unwrap();
+        assert_eq!(session.read(buffer)[..4], [255, 51, 0, 153]);
+    }
 }
 
 #[test]

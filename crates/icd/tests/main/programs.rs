@@ -22,6 +22,55 @@ fn builds_report_in_their_status_and_log() {
 }
 
 #[test]
+fn spirv_is_specialised_and_survives_in_a_binary() {
+    // kernel void k(global uchar *p) { *p = <specialisation constant 9, by default 1>; }
+    const MODULE: &[&[u32]] = &[
+        &[0x0723_0203, 0x0001_0000, 0, 9, 0],
+        &[0x2_0011, 4, 0x2_0011, 6, 0x2_0011, 39, 0x3_000e, 2, 2],
+        &[0x4_000f, 6, 1, b'k' as u32, 0x4_0047, 2, 1, 9],
+        &[0x4_0015, 3, 8, 0, 0x2_0013, 4, 0x4_0020, 5, 5, 3, 0x4_0021, 6, 4, 5, 0x4_0032, 3, 2, 1],
+        &[0x5_0036, 4, 1, 0, 6, 0x3_0037, 5, 7, 0x2_00f8, 8, 0x3_003e, 7, 2, 0x1_00fd, 0x1_0038],
+    ];
+    let (words, value) = (MODULE.concat(), 42u8);
+    for session in Session::on_each_device() {
+        let load =
+            |bytes| create!(clCreateProgramWithIL(session.context, words.as_ptr().cast(), bytes));
+        assert_eq!(load(18), Err(CL_INVALID_VALUE));
+        let program = load(4 * words.len()).unwrap();
+        let specialise = |id| {
+            call!(clSetProgramSpecializationConstant(program, id, 1, (&raw const value).cast()))
+        };
+        assert_eq!([specialise(8), specialise(9)], [CL_INVALID_SPEC_ID, CL_SUCCESS]);
+        assert_eq!(session.build(program, ""), CL_SUCCESS, "{}", session.log(program));
+
+        let mut binary =
+            vec![0u8; query!(usize, clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES))];
+        ok!(clGetProgramInfo(
+            program,
+            CL_PROGRAM_BINARIES,
+            8,
+            [binary.as_mut_ptr()].as_mut_ptr().cast(),
+            null_mut()
+        ));
+        let copy = create!(clCreateProgramWithBinary(
+            session.context,
+            1,
+            &session.device,
+            &binary.len(),
+            &mut binary.as_ptr(),
+            null_mut()
+        ))
+        .unwrap();
+        assert_eq!(session.build(copy, ""), CL_SUCCESS);
+        let (kernel, buffer) =
+            (create!(clCreateKernel(copy, c"k".as_ptr())).unwrap(), session.buffer(&[0]));
+        assert_eq!(set_arg(kernel, 0, buffer), CL_SUCCESS);
+        session.launch(kernel, 1, 1, &[]).unwrap();
+        assert_eq!(session.read(buffer), [42]);
+    }
+}
+
+#[test]
 fn a_failed_link_gives_a_program_with_a_log() {
     let session = Session::new();
     let part = session.program("void absent(void); kernel void k(void) { absent(); }");
@@ -44,40 +93,42 @@ fn a_failed_link_gives_a_program_with_a_log() {
 
 #[test]
 fn arguments_are_checked_and_each_launch_keeps_its_own() {
-    let session = Session::new();
-    let (buffer, gate) =
-        (session.buffer(&[0; 2]), create!(clCreateUserEvent(session.context)).unwrap());
-    let source = "typedef struct { uchar at, value; } Change;
+    for session in Session::on_each_device() {
+        let (buffer, gate) =
+            (session.buffer(&[0; 2]), create!(clCreateUserEvent(session.context)).unwrap());
+        let source = "typedef struct { uchar at, value; } Change;
         kernel void k(global uchar *p, Change change, local uchar *unused) { p[change.at] = change.value; }";
-    let kernel = session.kernel(source, "", buffer);
-    assert_eq!(set_arg(kernel, 1, 0u32), CL_INVALID_ARG_SIZE);
-    assert_eq!(set_arg(kernel, 2, 0u32), CL_INVALID_ARG_VALUE);
-    assert_eq!(set_arg(kernel, 3, 0u32), CL_INVALID_ARG_INDEX);
-    ok!(clSetKernelArg(kernel, 2, usize::MAX, null()));
-    assert_eq!(session.launch(kernel, 1, 1, &[]), Err(CL_INVALID_KERNEL_ARGS));
-    assert_eq!(set_arg(kernel, 1, [0u8, 9]), CL_SUCCESS);
-    assert_eq!(session.launch(kernel, 1, 1, &[]), Err(CL_OUT_OF_RESOURCES));
-    ok!(clSetKernelArg(kernel, 2, 0, null()));
-    for change in [[0u8, 5], [1, 6]] {
-        assert_eq!(set_arg(kernel, 1, change), CL_SUCCESS);
-        session.launch(kernel, 1, 1, &[gate]).unwrap();
+        let kernel = session.kernel(source, "", buffer);
+        assert_eq!(set_arg(kernel, 1, 0u32), CL_INVALID_ARG_SIZE);
+        assert_eq!(set_arg(kernel, 2, 0u32), CL_INVALID_ARG_VALUE);
+        assert_eq!(set_arg(kernel, 3, 0u32), CL_INVALID_ARG_INDEX);
+        ok!(clSetKernelArg(kernel, 2, usize::MAX, null()));
+        assert_eq!(session.launch(kernel, 1, 1, &[]), Err(CL_INVALID_KERNEL_ARGS));
+        assert_eq!(set_arg(kernel, 1, [0u8, 9]), CL_SUCCESS);
+        assert_eq!(session.launch(kernel, 1, 1, &[]), Err(CL_OUT_OF_RESOURCES));
+        ok!(clSetKernelArg(kernel, 2, 0, null()));
+        for change in [[0u8, 5], [1, 6]] {
+            assert_eq!(set_arg(kernel, 1, change), CL_SUCCESS);
+            session.launch(kernel, 1, 1, &[gate]).unwrap();
+        }
+        ok!(clSetUserEventStatus(gate, CL_COMPLETE));
+        assert_eq!(session.read(buffer), [5, 6]);
     }
-    ok!(clSetUserEventStatus(gate, CL_COMPLETE));
-    assert_eq!(session.read(buffer), [5, 6]);
 }
 
 #[test]
 fn groups_must_divide_the_range_only_before_opencl_c_2() {
-    let session = Session::new();
-    let source = "kernel void k(global uchar *p) { p[get_global_id(0)] = get_local_size(0); }";
-    let buffer = session.buffer(&[0; 6]);
-    let (old, new) =
-        (session.kernel(source, "", buffer), session.kernel(source, "-cl-std=CL3.0", buffer));
-    assert_eq!(session.launch(old, 5, 3, &[]), Err(CL_INVALID_WORK_GROUP_SIZE));
-    assert_eq!(session.launch(new, 5, 0, &[]), Err(CL_INVALID_WORK_GROUP_SIZE));
-    session.launch(old, 0, 3, &[]).unwrap();
-    session.launch(new, 5, 3, &[]).unwrap();
-    assert_eq!(session.read(buffer), [3, 3, 3, 2, 2, 0]);
+    for session in Session::on_each_device() {
+        let source = "kernel void k(global uchar *p) { p[get_global_id(0)] = get_local_size(0); }";
+        let buffer = session.buffer(&[0; 6]);
+        let (old, new) =
+            (session.kernel(source, "", buffer), session.kernel(source, "-cl-std=CL3.0", buffer));
+        assert_eq!(session.launch(old, 5, 3, &[]), Err(CL_INVALID_WORK_GROUP_SIZE));
+        assert_eq!(session.launch(new, 5, 0, &[]), Err(CL_INVALID_WORK_GROUP_SIZE));
+        session.launch(old, 0, 3, &[]).unwrap();
+        session.launch(new, 5, 3, &[]).unwrap();
+        assert_eq!(session.read(buffer), [3, 3, 3, 2, 2, 0]);
+    }
 }
 
 #[test]

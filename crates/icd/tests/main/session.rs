@@ -1,10 +1,11 @@
-//! A context and a queue on the CPU, and short ways to call the API.
+//! A context and a queue on one device, and short ways to call the API.
 
 pub use opencl_sys::*;
 pub use std::ffi::c_void;
 pub use std::ptr::{null, null_mut};
 
 use std::ffi::CString;
+use std::io::Write;
 
 pub type Handle = *mut c_void;
 
@@ -65,6 +66,21 @@ macro_rules! query_text {
     }};
 }
 
+/// The first GPU. Without one, it says once that tests are skipped.
+pub fn gpu() -> Option<cl_device_id> {
+    static NOTICE: std::sync::Once = std::sync::Once::new();
+    let mut device = null_mut();
+    if call!(clGetDeviceIDs(platform(), CL_DEVICE_TYPE_GPU, 1, &mut device, null_mut()))
+        != CL_SUCCESS
+    {
+        NOTICE.call_once(|| {
+            writeln!(std::io::stderr(), "skipped the tests that need a GPU").unwrap()
+        });
+        return None;
+    }
+    Some(device)
+}
+
 pub struct Session {
     pub device: cl_device_id,
     pub context: cl_context,
@@ -76,6 +92,12 @@ impl Session {
         let mut device = null_mut();
         ok!(clGetDeviceIDs(platform(), CL_DEVICE_TYPE_DEFAULT, 1, &mut device, null_mut()));
         Session::on(device, CL_QUEUE_PROFILING_ENABLE)
+    }
+
+    /// A session on the CPU, and one on a GPU if there is any.
+    pub fn on_each_device() -> impl Iterator<Item = Session> {
+        let on_gpu = gpu().map(|device| Session::on(device, CL_QUEUE_PROFILING_ENABLE));
+        [Session::new()].into_iter().chain(on_gpu)
     }
 
     pub fn on(device: cl_device_id, properties: cl_command_queue_properties) -> Session {

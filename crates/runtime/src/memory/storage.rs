@@ -7,6 +7,7 @@ use crate::os::{HostBlock, HostPointer};
 use crate::sync::Mutex;
 use crate::{Context, Result};
 use cruller_check::Written;
+use std::any::Any;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -23,7 +24,7 @@ pub(crate) enum Use {
 pub(super) struct Storage {
     /// There are none if all of the context's devices reach the host's block.
     copies: Option<Mutex<Copies>>,
-    _pinning: Option<Box<dyn Allocation>>,
+    _pinning: Option<Box<dyn Any + Send + Sync>>,
     host: HostBlock,
     /// Kept for the checker, unless the application supplied the content.
     pub written: Option<Arc<Written>>,

@@ -90,8 +90,9 @@ impl HostBlock {
             let mut spares = SPARE_MAPPINGS.get().lock();
             spares.iter().rposition(|spare| spare.len() == length).map(|index| spares.remove(index))
         };
-        let mapping =
-            spare.or_else(|| Some(MmapOptions::new().len(length).map_anon().ok()?.into()))?;
+        let mapping = spare.or_else(|| {
+            Some(MmapOptions::new().len(length).no_reserve_swap().map_anon().ok()?.into())
+        })?;
         let base = mapping.as_ptr() as usize;
         let start = base.next_multiple_of(alignment);
         let stagger = BLOCKS.fetch_add(1, Ordering::Relaxed) % STAGGER_STEPS * STAGGER_STEP;
@@ -114,6 +115,11 @@ impl HostBlock {
 
     pub fn size(&self) -> u64 {
         self.len as u64
+    }
+
+    /// Whether no other allocation shares a page with it.
+    pub fn has_own_pages(&self) -> bool {
+        matches!(self.owner, Owner::Mapping(_))
     }
 
     /// The content. The borrow vouches that no kernel is using the block.

@@ -3,6 +3,7 @@
 //! We are a guest here. Nothing in this module outlasts its call in the host's threads: not the
 //! floating-point mode, the locale or the signal mask.
 
+pub mod exit;
 mod memory;
 mod output;
 mod stack;

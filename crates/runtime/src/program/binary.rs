@@ -25,6 +25,13 @@ pub(super) enum Unit {
         text: Vec<u8>,
         options: String,
     },
+    Spirv {
+        #[serde(with = "serde_bytes")]
+        module: Vec<u8>,
+        /// The id and the bits of each specialisation constant that was set.
+        constants: Vec<(u32, u64)>,
+        options: String,
+    },
 }
 
 #[derive(Debug, Serialize, Deserialize)]

@@ -12,15 +12,23 @@ use std::sync::{Arc, OnceLock};
 /// What source text is called in messages.
 pub const SOURCE_NAME: &str = "<source>";
 
-/// Compiles OpenCL C and links it with the built-ins. Returns the module and the build log,
-/// which on failure is the error's reason.
+/// Compiles OpenCL C, or SPIR-V if that is what `source` is, and links it with the built-ins.
+/// Returns the module and the build log, which on failure is the error's reason.
 pub fn build_source(
     name: &str,
     source: &[u8],
     options: &str,
     target: &Target,
 ) -> Result<(Module, String)> {
-    let (object, log) = Compiled::from_source(name, source, Scope::Whole, options, target)?;
+    const SPIRV_MAGIC: u32 = 0x0723_0203;
+    let is_spirv = [SPIRV_MAGIC.to_le_bytes(), SPIRV_MAGIC.to_be_bytes()]
+        .iter()
+        .any(|magic| source.starts_with(magic));
+    let (object, log) = if is_spirv {
+        (Compiled::from_spirv(source, &[], options)?, String::new())
+    } else {
+        Compiled::from_source(name, source, Scope::Whole, options, target)?
+    };
     Ok((Compiled::link(vec![object], BinaryKind::Executable)?.module, log))
 }
 
@@ -76,6 +84,23 @@ impl Compiled {
         Ok((Compiled { kind: BinaryKind::Object, module, units: vec![Arc::new(unit)] }, output.log))
     }
 
+    /// Translates SPIR-V with these values for specialisation constants.
+    pub fn from_spirv(bytes: &[u8], constants: &[(u32, u64)], options: &str) -> Result<Compiled> {
+        let uniform_groups = parse_options(options)?.uniform_groups;
+        let failure = |cause| error!(BuildProgramFailure, "error: {cause}\n");
+        let mut module =
+            on_compiler_stack(|| cruller_spirv::translate(bytes, constants).map_err(failure))?;
+        for kernel in &mut module.kernels {
+            kernel.uniform_groups |= uniform_groups;
+        }
+        let unit = Unit::Spirv {
+            module: bytes.to_vec(),
+            constants: constants.to_vec(),
+            options: options.to_owned(),
+        };
+        Ok(Compiled { kind: BinaryKind::Object, module, units: vec![Arc::new(unit)] })
+    }
+
     /// Links `parts` into a library, or with the built-ins into an executable.
     pub fn link(parts: Vec<Compiled>, kind: BinaryKind) -> Result<Compiled> {
         let _span = Span::begin(Activity::Build, "link", "");
@@ -108,6 +133,9 @@ impl Compiled {
         let parts = units.iter().map(|unit| match &**unit {
             Unit::Source { text, options } => {
                 Ok(Compiled::from_program(text, scope, options, &device.target)?.0)
+            }
+            Unit::Spirv { module, constants, options } => {
+                Compiled::from_spirv(module, constants, options)
             }
         });
         let rebuilt = parts.collect::<Result<_>>().and_then(|parts| Compiled::link(parts, kind));
@@ -189,7 +217,9 @@ impl Executable {
 
     fn has_option(&self, is_set: fn(&Options) -> bool) -> bool {
         self.compiled.units.iter().any(|unit| match &**unit {
-            Unit::Source { options, .. } => parse_options(options).is_ok_and(|o| is_set(&o)),
+            Unit::Source { options, .. } | Unit::Spirv { options, .. } => {
+                parse_options(options).is_ok_and(|o| is_set(&o))
+            }
         })
     }
 }

@@ -11,11 +11,13 @@ use crate::kernel::Instance;
 use crate::sync::Mutex;
 use crate::{Code, Context, Device, Error, Header, Result, Target, bail, ensure, error};
 use compile::{Compiled, Scope, parse_options};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 /// What a program was made from.
 pub enum Origin {
     Source(Vec<u8>),
+    Spirv(Vec<u8>),
     Binary,
     Link,
 }
@@ -52,6 +54,8 @@ pub struct Program {
     pub origin: Origin,
     /// One per device.
     builds: Mutex<Vec<BuildInfo>>,
+    /// By id, the size of each specialisation constant, and its value if one was set.
+    constants: Mutex<BTreeMap<u32, (usize, Option<u64>)>>,
     /// Each kernel object holds a clone.
     attachment: Arc<()>,
     pub context: Arc<Context>,
@@ -60,6 +64,38 @@ pub struct Program {
 impl Program {
     pub fn from_source(context: &Arc<Context>, source: Vec<u8>) -> Arc<Program> {
         Program::new(context, context.devices.clone(), Origin::Source(source))
+    }
+
+    pub fn from_spirv(context: &Arc<Context>, module: &[u8]) -> Result<Arc<Program>> {
+        let malformed = |cause| error!(InvalidValue, "{cause}");
+        let constants = crate::os::on_compiler_stack(|| {
+            cruller_spirv::spec_constants(module).map_err(malformed)
+        })?;
+        let program =
+            Program::new(context, context.devices.clone(), Origin::Spirv(module.to_vec()));
+        program.constants.lock().extend(constants.into_iter().map(|(id, size)| (id, (size, None))));
+        Ok(program)
+    }
+
+    /// Gives a specialisation constant its value for later builds.
+    pub fn specialise(&self, id: u32, value: &[u8]) -> Result<()> {
+        ensure!(
+            matches!(self.origin, Origin::Spirv(_)),
+            InvalidProgram,
+            "the program is not SPIR-V"
+        );
+        let mut constants = self.constants.lock();
+        let (size, bits) = constants
+            .get_mut(&id)
+            .ok_or_else(|| error!(InvalidSpecId, "there is no constant {id}"))?;
+        ensure!(
+            value.len() == *size,
+            InvalidValue,
+            "constant {id} has {size} bytes, not {}",
+            value.len()
+        );
+        *bits = Some(crate::kernel::scalar_bits(value));
+        Ok(())
     }
 
     /// Makes a program from one binary per device. `report` hears how each one fared.
@@ -91,6 +127,7 @@ impl Program {
             builds: Mutex::new(vec![BuildInfo::default(); devices.len()]),
             devices,
             origin,
+            constants: Mutex::default(),
             attachment: Arc::new(()),
             context: context.clone(),
         })
@@ -184,6 +221,15 @@ impl Program {
     ) -> Result<(Compiled, String)> {
         match &self.origin {
             Origin::Source(source) => Compiled::from_program(source, scope, options, target),
+            Origin::Spirv(module) => {
+                let set: Vec<_> = self
+                    .constants
+                    .lock()
+                    .iter()
+                    .filter_map(|(&id, &(_, bits))| Some((id, bits?)))
+                    .collect();
+                Ok((Compiled::from_spirv(module, &set, options)?, String::new()))
+            }
             Origin::Binary | Origin::Link => bail!(InvalidBinary, "the device has no binary"),
         }
     }

@@ -1,0 +1,120 @@
+//! Finding the GPUs, and describing them.
+
+use crate::card::Card;
+use crate::driver::{Driver, call};
+use crate::kernel::{Compiler, GpuProgram};
+use crate::memory::GpuMemory;
+use crate::stream::GpuStream;
+use cruller_llvm::ptx::WARP_SIZE;
+use cruller_runtime::backend::*;
+use cruller_runtime::cache::Cache;
+use cruller_runtime::settings::Settings;
+use cruller_runtime::{Executable, Result, ensure, features};
+use std::ffi::CStr;
+use std::sync::Arc;
+
+/// Values of `CUdevice_attribute`.
+mod attribute {
+    pub const MAX_BLOCK_SIZES: [u32; 3] = [2, 3, 4];
+    pub const SHARED_MEMORY_PER_BLOCK: u32 = 8;
+    pub const CLOCK_KHZ: u32 = 13;
+    pub const MULTIPROCESSORS: u32 = 16;
+    pub const L2_CACHE_BYTES: u32 = 38;
+    pub const CAPABILITY_MAJOR: u32 = 75;
+    pub const CAPABILITY_MINOR: u32 = 76;
+}
+
+/// Earlier GPUs lack double-precision atomics and coherent managed memory.
+const LEAST_CAPABILITY: u32 = 60;
+
+/// One GPU as a device.
+pub struct Gpu {
+    info: DeviceInfo,
+    card: Arc<Card>,
+    compiler: Arc<Compiler>,
+}
+
+/// The machine's GPUs. If there are none, the log says why. `driver_version` must differ between
+/// any two builds whose compilers differ.
+pub fn discover(driver_version: &str, settings: &Settings) -> Vec<Gpu> {
+    let found = Driver::get().and_then(|driver| {
+        let mut count = 0;
+        // SAFETY: `count` is valid for writing.
+        unsafe { call!(driver, cuDeviceGetCount(&mut count)) }?;
+        Ok((0..count).map(|ordinal| Gpu::new(driver, ordinal, driver_version, settings)).collect())
+    });
+    let found: Vec<_> = found.unwrap_or_else(|error| vec![Err(error)]);
+    let usable =
+        found.into_iter().map(|gpu| gpu.inspect_err(|error| tracing::info!("no GPU: {error}")));
+    usable.flatten().collect()
+}
+
+impl Gpu {
+    fn new(
+        driver: &'static Driver,
+        ordinal: i32,
+        driver_version: &str,
+        settings: &Settings,
+    ) -> Result<Gpu> {
+        let (mut device, mut name, mut uuid, mut memory_bytes) = (0, [0; 256], [0; 16], 0);
+        // SAFETY: Each pointer is valid for what its call writes.
+        unsafe {
+            call!(driver, cuDeviceGet(&mut device, ordinal))?;
+            call!(driver, cuDeviceGetName(name.as_mut_ptr(), name.len() as i32, device))?;
+            call!(driver, cuDeviceGetUuid(&mut uuid, device))?;
+            call!(driver, cuDeviceTotalMem_v2(&mut memory_bytes, device))?;
+        }
+        let name =
+            CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy().into_owned();
+        let card = Arc::new(Card::new(driver, device));
+        let capability = 10 * card.attribute(attribute::CAPABILITY_MAJOR)?
+            + card.attribute(attribute::CAPABILITY_MINOR)?;
+        ensure!(capability >= LEAST_CAPABILITY, DeviceNotFound, "{name} is older than Pascal");
+        let [x, y, z] = attribute::MAX_BLOCK_SIZES.map(|size| card.attribute(size).map(u64::from));
+        let info = DeviceInfo {
+            kind: DeviceKind::Gpu,
+            name,
+            driver_version: driver_version.to_owned(),
+            uuid,
+            target: features::full_target(),
+            compute_units: card.attribute(attribute::MULTIPROCESSORS)?,
+            divisible: false,
+            clock_mhz: card.attribute(attribute::CLOCK_KHZ)? / 1000,
+            max_group_sizes: [x?, y?, z?],
+            sub_group_size: WARP_SIZE,
+            preferred_group_multiple: WARP_SIZE.into(),
+            memory_bytes,
+            max_allocation_bytes: memory_bytes / 2,
+            cache_bytes: card.attribute(attribute::L2_CACHE_BYTES)?.into(),
+            cache_line_bytes: 128,
+            local_memory_bytes: card.attribute(attribute::SHARED_MEMORY_PER_BLOCK)?.into(),
+            max_parameter_bytes: 4096 - size_of::<cruller_llvm::ptx::Launch>() as u64,
+            exact_division: false,
+            host_memory: false,
+        };
+        let compiler = Compiler {
+            capability,
+            cache: Cache::chosen_by(settings),
+            driver_version: driver_version.to_owned(),
+        };
+        Ok(Gpu { info, card, compiler: Arc::new(compiler) })
+    }
+}
+
+impl Backend for Gpu {
+    fn info(&self) -> &DeviceInfo {
+        &self.info
+    }
+
+    fn memory(&self) -> Result<Option<Arc<dyn Memory>>> {
+        Ok(Some(Arc::new(GpuMemory(self.card.clone()))))
+    }
+
+    fn load(&self, executable: &Arc<Executable>) -> Result<Arc<dyn DeviceProgram>> {
+        Ok(Arc::new(GpuProgram::new(&self.card, &self.compiler, executable)?))
+    }
+
+    fn stream(&self, _: u32) -> Result<Box<dyn Stream>> {
+        Ok(Box::new(GpuStream::new(&self.card)?))
+    }
+}

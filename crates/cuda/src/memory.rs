@@ -1,0 +1,128 @@
+//! The GPU's memory, managed memory for sharing, and pinned host memory.
+
+use crate::card::Card;
+use crate::driver::{Raw, call};
+use cruller_runtime::backend::{Allocation, Memory};
+use cruller_runtime::os::HostBlock;
+use cruller_runtime::{Result, ensure};
+use std::any::Any;
+use std::ops::Range;
+use std::sync::Arc;
+
+pub struct GpuMemory(pub Arc<Card>);
+
+impl Memory for GpuMemory {
+    fn allocate(&self, bytes: u64) -> Result<Box<dyn Allocation>> {
+        Ok(Box::new(Block::new(&self.0, bytes)?))
+    }
+
+    fn allocate_shared(&self, bytes: u64) -> Result<Box<dyn Allocation>> {
+        const FOR_ANY_STREAM: u32 = 1;
+        let (current, mut address, mut free, mut total) = (self.0.enter()?, 0, 0, 0);
+        // SAFETY: The context is current, and the pointers are valid for writing.
+        unsafe {
+            call!(current.driver, cuMemGetInfo_v2(&mut free, &mut total))?;
+            // The driver would grant more, and then thrash.
+            ensure!(bytes <= free, AllocationFailure, "the GPU has only {free} bytes free");
+            call!(current.driver, cuMemAllocManaged(&mut address, bytes, FOR_ANY_STREAM))?;
+        }
+        Ok(Box::new(Block { card: self.0.clone(), address, bytes }))
+    }
+
+    fn pin(&self, block: &HostBlock) -> Option<Box<dyn Any + Send + Sync>> {
+        const FOR_ALL_CONTEXTS: u32 = 1;
+        // Pinning works on pages, which a block on the heap shares with others.
+        if !block.has_own_pages() {
+            return None;
+        }
+        let (current, address) = (self.0.enter().ok()?, block.address());
+        // SAFETY: The block is alive, and its owner drops the pinning first.
+        unsafe {
+            call!(current.driver, cuMemHostRegister_v2(address, block.size(), FOR_ALL_CONTEXTS))
+        }
+        .ok()?;
+        Some(Box::new(Pinning { card: self.0.clone(), address }))
+    }
+}
+
+struct Pinning {
+    card: Arc<Card>,
+    address: u64,
+}
+
+impl Drop for Pinning {
+    fn drop(&mut self) {
+        // SAFETY: The address was registered.
+        self.card.release(|driver| unsafe { (driver.cuMemHostUnregister)(self.address) });
+    }
+}
+
+/// An allocation on the GPU.
+pub struct Block {
+    card: Arc<Card>,
+    address: u64,
+    bytes: u64,
+}
+
+impl Block {
+    pub fn new(card: &Arc<Card>, bytes: u64) -> Result<Block> {
+        let (current, mut address) = (card.enter()?, 0);
+        // SAFETY: The context is current, and `address` is valid for writing.
+        unsafe { call!(current.driver, cuMemAlloc_v2(&mut address, bytes)) }?;
+        Ok(Block { card: card.clone(), address, bytes })
+    }
+
+    pub fn write(&self, offset: u64, bytes: &[u8]) -> Result<()> {
+        // SAFETY: The slice is valid for reading.
+        unsafe { self.copy(offset, bytes.as_ptr() as u64, bytes.len() as u64, true) }
+    }
+
+    pub fn read(&self, offset: u64, bytes: &mut [u8]) -> Result<()> {
+        // SAFETY: The slice is valid for writing.
+        unsafe { self.copy(offset, bytes.as_mut_ptr() as u64, bytes.len() as u64, false) }
+    }
+
+    /// Copies to or from the host, apart from all queues, and waits for that.
+    ///
+    /// # Safety
+    /// `host` is valid for `bytes` bytes.
+    unsafe fn copy(&self, offset: u64, host: u64, bytes: u64, upwards: bool) -> Result<()> {
+        assert!(offset + bytes <= self.bytes);
+        let (current, device) = (self.card.enter()?, self.address + offset);
+        let (to, from) = if upwards { (device, host) } else { (host, device) };
+        // SAFETY: Both ranges are valid until the stream is done.
+        unsafe {
+            call!(current.driver, cuMemcpyAsync(to, from, bytes, Raw::THREAD_STREAM))?;
+            call!(current.driver, cuStreamSynchronize(Raw::THREAD_STREAM))
+        }
+    }
+
+    fn exchange(&self, host: &HostBlock, range: Range<u64>, upwards: bool) -> Result<()> {
+        assert!(range.end <= host.size());
+        // SAFETY: The range is within the host's block.
+        unsafe {
+            self.copy(range.start, host.address() + range.start, range.end - range.start, upwards)
+        }
+    }
+}
+
+impl Allocation for Block {
+    fn address(&self) -> u64 {
+        self.address
+    }
+
+    fn upload(&self, host: &HostBlock, range: Range<u64>) -> Result<()> {
+        self.exchange(host, range, true)
+    }
+
+    fn download(&self, host: &HostBlock, range: Range<u64>) -> Result<()> {
+        self.exchange(host, range, false)
+    }
+}
+
+impl Drop for Block {
+    fn drop(&mut self) {
+        // SAFETY: Commands keep what they use alive, so nothing needs the block any more.
+        self.card.release(|driver| unsafe { (driver.cuMemFree_v2)(self.address) });
+    }
+}

@@ -1,0 +1,271 @@
+//! A queue as a CUDA stream.
+//!
+//! Commands are issued at once and stay in flight until someone sees that the stream has passed
+//! them: a thread that waits for one, or else the stream's monitor. Marking a point in a stream
+//! costs a good part of a launch, so only commands whose end can be observed get a mark.
+
+use crate::card::{Card, Current, Mark};
+use crate::driver::{self, Raw, Status, call};
+use crate::kernel::GpuKernel;
+use crate::memory::Block;
+use crate::transfer;
+use cruller_runtime::backend::{Allocation, Stream};
+use cruller_runtime::sync::{Condvar, Mutex};
+use cruller_runtime::{Completion, Event, Result, Work, os, printf};
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::time::Duration;
+
+/// How often the monitor looks at a busy stream. Waking it for each command would slow launches.
+const MONITOR_PERIOD: Duration = Duration::from_micros(250);
+
+/// At least one in so many commands gets a mark, so that a stream that is never idle lets go of them.
+const MARK_PERIOD: u64 = 512;
+
+pub struct GpuStream(Arc<Shared>);
+
+struct Shared {
+    card: Arc<Card>,
+    stream: Raw,
+    /// Held while a command is issued, so that `flights` has the stream's order.
+    issuing: Mutex<()>,
+    /// Held while commands are ended, so that they end in order. It guards when the last one did.
+    landing: Mutex<u64>,
+    state: Mutex<State>,
+    activity: Condvar,
+}
+
+#[derive(Default)]
+struct State {
+    flights: VecDeque<Flight>,
+    issued: u64,
+    monitor_asleep: bool,
+    closed: bool,
+}
+
+/// A command in the stream.
+struct Flight {
+    serial: u64,
+    work: Work,
+    completion: Completion,
+    issued: Result<Issued>,
+}
+
+#[derive(Default)]
+struct Issued {
+    /// For a profiled command, the point before it and the host's time then.
+    start: Option<(Mark, u64)>,
+    end: Option<Arc<Mark>>,
+    printed: Option<Block>,
+}
+
+/// A point in the stream: after the flight with this serial number, at a mark or at the very end.
+type Point = (u64, Option<Arc<Mark>>);
+
+impl GpuStream {
+    pub fn new(card: &Arc<Card>) -> Result<GpuStream> {
+        const APART_FROM_DEFAULT_STREAM: u32 = 1;
+        let (current, mut stream) = (card.enter()?, Raw::default());
+        // SAFETY: The context is current, and `stream` is valid for writing.
+        unsafe { call!(current.driver, cuStreamCreate(&mut stream, APART_FROM_DEFAULT_STREAM)) }?;
+        let shared = Arc::new(Shared {
+            card: card.clone(),
+            stream,
+            issuing: Mutex::default(),
+            landing: Mutex::default(),
+            state: Mutex::default(),
+            activity: Condvar::default(),
+        });
+        let monitored = shared.clone();
+        os::spawn("cruller-gpu", move || monitored.monitor())?;
+        Ok(GpuStream(shared))
+    }
+}
+
+impl Stream for GpuStream {
+    fn keeps_order(&self) -> bool {
+        true
+    }
+
+    fn run_now(&self, _: &mut Work) -> Result<bool> {
+        Ok(false)
+    }
+
+    fn submit(&self, work: Work, completion: Completion) {
+        let shared = &*self.0;
+        let _issuing = shared.issuing.lock();
+        let serial = shared.state.lock().issued + 1;
+        let marked = completion.is_observed() || serial.is_multiple_of(MARK_PERIOD);
+        let issued = shared
+            .card
+            .enter()
+            .and_then(|current| shared.issue(&current, &work, marked, completion.is_profiled()));
+        let mut state = shared.state.lock();
+        state.issued = serial;
+        state.flights.push_back(Flight { serial, work, completion, issued });
+        if std::mem::take(&mut state.monitor_asleep) {
+            shared.activity.notify_one();
+        }
+    }
+
+    fn help(&self, awaited: &Event) {
+        while !awaited.is_finished() {
+            let state = self.0.state.lock();
+            let Some(last) =
+                state.flights.iter().rposition(|flight| awaited.needs(&flight.completion))
+            else {
+                return;
+            };
+            let point = state.point_from(last);
+            drop(state);
+            if !self.0.reach(point, true) {
+                return;
+            }
+        }
+    }
+}
+
+impl Drop for GpuStream {
+    fn drop(&mut self) {
+        self.0.state.lock().closed = true;
+        self.0.activity.notify_one();
+    }
+}
+
+impl State {
+    /// The first point after the flight with this index.
+    fn point_from(&self, index: usize) -> Point {
+        let marked = |flight: &Flight| {
+            Some((flight.serial, Some(flight.issued.as_ref().ok()?.end.clone()?)))
+        };
+        self.flights.range(index..).find_map(marked).unwrap_or((self.issued, None))
+    }
+}
+
+impl Shared {
+    fn issue(
+        &self,
+        current: &Current,
+        work: &Work,
+        marked: bool,
+        profiled: bool,
+    ) -> Result<Issued> {
+        let mut issued = Issued::default();
+        let timed = marked && profiled;
+        let start = || {
+            timed.then(|| Ok((self.card.mark(current, self.stream, true)?, os::now()))).transpose()
+        };
+        match work {
+            Work::Nothing => issued.start = start()?,
+            Work::Transfer(transfer) => {
+                issued.start = start()?;
+                transfer::issue(current, transfer, self.stream)?;
+            }
+            Work::Launch(launch) => {
+                let kernel: &GpuKernel = launch.device_kernel();
+                let function = kernel.choose(current, launch)?;
+                if kernel.prints() {
+                    issued
+                        .printed
+                        .insert(Block::new(&self.card, printf::BUFFER_BYTES)?)
+                        .write(0, &printf::empty_header())?;
+                }
+                issued.start = start()?;
+                kernel.issue(
+                    current,
+                    function,
+                    launch,
+                    issued.printed.as_ref().map_or(0, Block::address),
+                    self.stream,
+                )?;
+            }
+        }
+        issued.end = marked
+            .then(|| self.card.mark(current, self.stream, timed).map(Arc::new))
+            .transpose()?;
+        Ok(issued)
+    }
+
+    /// Ends the commands up to `point` if the stream has come so far, or once it has, and says
+    /// whether it did.
+    fn reach(&self, (serial, mark): Point, wait: bool) -> bool {
+        let (driver, current) = (self.card.driver, self.card.enter());
+        // SAFETY: The stream and the mark's event are alive.
+        let status: Status = unsafe {
+            match (&mark, wait) {
+                (Some(mark), true) => (driver.cuEventSynchronize)(mark.event),
+                (Some(mark), false) => (driver.cuEventQuery)(mark.event),
+                (None, true) => (driver.cuStreamSynchronize)(self.stream),
+                (None, false) => (driver.cuStreamQuery)(self.stream),
+            }
+        };
+        drop(current);
+        // The driver shuts down as the process exits, which is no failure for the monitor to report.
+        if status == driver::NOT_READY || (status == driver::DEINITIALISED && !wait) {
+            return false;
+        }
+        // A fault in a kernel ends the context, and with it all that is in flight.
+        let outcome = driver.check("the GPU", status);
+        let mut latest_end = self.landing.lock();
+        loop {
+            let flight = self.state.lock().flights.pop_front_if(|flight| flight.serial <= serial);
+            let Some(Flight { work, completion, issued, .. }) = flight else { return true };
+            drop(work);
+            let outcome = outcome
+                .clone()
+                .and(issued)
+                .and_then(|issued| issued.land(&completion, &mut latest_end));
+            completion.finish(outcome);
+        }
+    }
+
+    /// Ends the commands that no thread waits for. It sleeps while the stream is idle.
+    fn monitor(&self) {
+        let (mut state, mut seen) = (self.state.lock(), 0);
+        while !state.closed {
+            if state.flights.is_empty() && seen == state.issued {
+                state.monitor_asleep = true;
+                state = self.activity.wait(state);
+                continue;
+            }
+            seen = state.issued;
+            state = self.activity.wait_for(state, MONITOR_PERIOD);
+            let mut advancing = true;
+            while advancing && !state.flights.is_empty() {
+                let point = state.point_from(0);
+                drop(state);
+                advancing = self.reach(point, false);
+                state = self.state.lock();
+            }
+        }
+    }
+}
+
+impl Drop for Shared {
+    fn drop(&mut self) {
+        // SAFETY: Nothing else has the stream any more.
+        self.card.release(|driver| unsafe { (driver.cuStreamDestroy_v2)(self.stream) });
+    }
+}
+
+impl Issued {
+    /// Collects the times and the output of a command that has run.
+    fn land(self, completion: &Completion, latest_end: &mut u64) -> Result<()> {
+        if let Some(((start, issued_at), end)) = self.start.zip(self.end) {
+            // The GPU begins a command as soon as it has it and is done with the one before.
+            let (started, nanoseconds) =
+                (issued_at.max(*latest_end), end.nanoseconds_since(&start)?);
+            let started = started.min(os::now() - nanoseconds).max(*latest_end);
+            completion.measured(started, nanoseconds);
+            *latest_end = started + nanoseconds;
+        }
+        if let Some(buffer) = self.printed {
+            let mut header = [0; printf::HEADER_BYTES];
+            buffer.read(0, &mut header)?;
+            let mut records = vec![0; printf::used_bytes(header)];
+            buffer.read(printf::HEADER_BYTES as u64, &mut records)?;
+            printf::print(&records);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,114 @@
+#!/usr/bin/env python3
+"""Run already built suites of the Khronos conformance tests against one OpenCL ICD.
+
+Each test runs in its own process, in its suite's quick mode if there is one. The
+output names the tests that did not pass, and ends with a table in Markdown.
+
+Exit status: 0 if every test passed or was skipped, 1 if not, 2 for bad usage.
+"""
+
+from __future__ import annotations
+
+import argparse
+import os
+import re
+import subprocess
+import sys
+import tempfile
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+VERDICTS = ("passed", "failed", "skipped", "timed out")
+
+# Every suite takes -w. These are the further options that shorten one, by its folder.
+QUICK_MODES = {
+    "allocations": ["5%"],
+    "images/clCopyImage": ["small_images"],
+    "images/clFillImage": ["small_images"],
+    "images/clReadWriteImage": ["small_images"],
+}
+
+
+@dataclass(frozen=True)
+class Runner:
+    environment: dict[str, str]
+    logs: Path
+    seconds: int
+
+    def tests(self, program: Path) -> list[str]:
+        listing = subprocess.run(
+            [program, "--list"], env=self.environment, capture_output=True, text=True, check=False
+        )
+        return re.findall(r"^\t(\w+)$", listing.stdout, re.MULTILINE)
+
+    def run(self, suite: str, program: Path, test: str) -> str:
+        log = self.logs / f"{suite.replace('/', '-')}-{test}.log"
+        command = [str(program), "-w", *QUICK_MODES.get(suite, []), test]
+        with log.open("wb") as output:
+            try:
+                status = subprocess.run(
+                    command,
+                    cwd=program.parent,
+                    env=self.environment,
+                    stdout=output,
+                    stderr=subprocess.STDOUT,
+                    timeout=self.seconds,
+                    check=False,
+                ).returncode
+            except subprocess.TimeoutExpired:
+                status = None
+        if status == 0:
+            return "passed" if f"{test} passed".encode() in log.read_bytes() else "skipped"
+        verdict = "timed out" if status is None else "failed"
+        print(f"{verdict}: {suite} {test} ({log})", flush=True)
+        return verdict
+
+
+def find_suites(build: Path) -> dict[str, Path]:
+    programs = (path for path in build.rglob("test_*") if path.is_file() and not path.suffix)
+    return {str(path.parent.relative_to(build)): path for path in sorted(programs)}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    add = parser.add_argument
+    add("icd", type=Path, metavar="ICD_PATH", help="the ICD shared library to test")
+    add("build", type=Path, metavar="FOLDER", help="the built test_conformance folder")
+    add("suites", nargs="*", metavar="SUITE", help="folders of suites (default all)")
+    add("--match", default="", metavar="REGEX", help="only tests whose name contains a match")
+    add("--jobs", type=int, default=1, metavar="N", help="tests run at once (default 1)")
+    add("--timeout", type=int, default=600, metavar="S", help="per test (default 600)")
+    add("--logs", type=Path, metavar="FOLDER", help="where each test's output goes")
+    args = parser.parse_args()
+
+    found = find_suites(args.build.absolute())
+    if not found or not found.keys() >= set(args.suites):
+        parser.error(f"the suites in {args.build} are: {' '.join(found) or 'none'}")
+    logs = args.logs or Path(tempfile.mkdtemp(prefix="cts-"))
+    logs.mkdir(parents=True, exist_ok=True)
+    choice = {"OCL_ICD_VENDORS": str(args.icd.absolute()), "CRULLER_CACHE": "off"}
+    runner = Runner({**os.environ, **choice}, logs.absolute(), args.timeout)
+
+    results: dict[str, Counter[str]] = {}
+    with ThreadPoolExecutor(args.jobs) as pool:
+        for suite in args.suites or found:
+            tests = [test for test in runner.tests(found[suite]) if re.search(args.match, test)]
+            jobs = [pool.submit(runner.run, suite, found[suite], test) for test in tests]
+            results[suite] = Counter(job.result() for job in jobs)
+            print(f"{suite}: {dict(results[suite])}", flush=True)
+
+    print(f"\n| Suite | Mode | {' | '.join(verdict.capitalize() for verdict in VERDICTS)} |")
+    print("| --- " * (2 + len(VERDICTS)) + "|")
+    for suite, counts in results.items():
+        mode = " ".join(["-w", *QUICK_MODES.get(suite, [])])
+        print(f"| {suite} | {mode} | {' | '.join(str(counts[v]) for v in VERDICTS)} |")
+    total = sum(results.values(), Counter[str]())
+    return 0 if total["passed"] and not total["failed"] + total["timed out"] else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
