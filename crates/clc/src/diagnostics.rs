@@ -136,7 +136,7 @@ fn located<'a>(sources: &'a Sources, level: Level<'a>, title: &'a str, position:
         rest.split_at(if rest.is_empty() { 0 } else { crate::lexer::scan(rest).1 });
     let [before, token, after] = [before, token, after].map(String::from_utf8_lossy);
     let marked = AnnotationKind::Primary.span(before.len()..before.len() + token.len());
-    let line = format!("{before}{token}{after} ");
+    let line = format!("{before}{token}{after}");
     title.element(
         Snippet::source(line).line_start(place.line as usize).path(place.name).annotation(marked),
     )

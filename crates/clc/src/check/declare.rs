@@ -48,9 +48,14 @@ impl<'a> Checker<'_, 'a> {
         let &Declaration { name, span, class, .. } = declaration;
         let at_file_scope = self.scopes.depth() == 0;
         let is_static = at_file_scope || class != StorageClass::None;
+        let is_fixed = declaration.ty.quals.is_const;
         let space = match (declaration.ty.quals.space, declaration.ty.base()) {
             (Some(space), _) => space,
             (None, Some(Base::Sampler)) if is_static => Space::Constant,
+            // Compilers that default to OpenCL C 3.0 accept this, so programs have it.
+            (None, _) if is_static && is_fixed && !self.unit.dialect.global_variables => {
+                Space::Constant
+            }
             (None, _) if is_static => Space::Global,
             (None, _) => Space::Private,
         };

@@ -18,6 +18,7 @@ impl<'a> Checker<'_, 'a> {
         match self.lookup(name) {
             Binding::Var(var) => return Ok(self.node(ExprKind::Var(var), var.ty.get(), span)),
             Binding::Enumerator(num, bits) => return Ok(self.constant(num, bits, span)),
+            Binding::Faulty(reported) => return Err(reported),
             Binding::Function => {}
             Binding::None if is_called => {}
             other => {
@@ -28,7 +29,10 @@ impl<'a> Checker<'_, 'a> {
                     (_, "__func__" | "__FUNCTION__", Some(func)) => {
                         self.string(func.name.into(), span)
                     }
-                    (_, text, _) => self.error(span, format!("'{text}' is not declared")),
+                    (_, text, _) => {
+                        let reported = self.report(span, format!("'{text}' is not declared"));
+                        self.bind(name, Binding::Faulty(reported), span).and(Err(reported))
+                    }
                 };
             }
         }

@@ -2,7 +2,7 @@
 
 use super::Checker;
 use crate::ast::Var;
-use crate::diagnostics::Result;
+use crate::diagnostics::{Reported, Result};
 use crate::names::{Name, NameMap};
 use crate::source::Span;
 use crate::types::{Record, Ty};
@@ -16,6 +16,8 @@ pub enum Binding<'a> {
     #[default]
     Unknown,
     None,
+    /// An error about it is in the log, so its uses fail without another.
+    Faulty(Reported),
     Var(&'a Var<'a>),
     Function,
     Typedef(&'a Ty<'a>),
@@ -119,7 +121,9 @@ impl<'a> Checker<'_, 'a> {
             self.scopes.hidden.push(Hidden::Ordinary(name, old));
         }
         let agrees = match (old.meaning, meaning) {
-            (Binding::Function, Binding::Function) => true,
+            (Binding::Function, Binding::Function)
+            | (Binding::Faulty(_), _)
+            | (_, Binding::Faulty(_)) => true,
             (Binding::Var(old), Binding::Var(new)) => std::ptr::eq(old, new),
             (Binding::Typedef(old), Binding::Typedef(new)) => old == new,
             _ => false,

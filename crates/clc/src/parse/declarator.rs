@@ -3,7 +3,7 @@
 use super::Parser;
 use super::specifier::Specifiers;
 use crate::ast::Attributes;
-use crate::check::{Declaration, StorageClass};
+use crate::check::{Binding, Declaration, StorageClass};
 use crate::diagnostics::Result;
 use crate::names::{Keyword, Name};
 use crate::source::Span;
@@ -47,7 +47,19 @@ impl<'a> Parser<'_, '_, 'a> {
         let span = self.peek().span;
         let mut declaration =
             Declaration { name: Name::NONE, span, ty, class, is_inline, is_kernel, attributes };
-        let steps = self.steps(&mut declaration, needs_name)?;
+        match self.derive(&mut declaration, needs_name) {
+            Err(reported) if needs_name => {
+                self.check.bind(declaration.name, Binding::Faulty(reported), declaration.span)?;
+                Err(reported)
+            }
+            outcome => outcome.map(|()| declaration),
+        }
+    }
+
+    /// Reads a declarator, and applies it to a declaration that has the specifiers' type.
+    fn derive(&mut self, declaration: &mut Declaration<'a>, needs_name: bool) -> Result {
+        let (ty, span) = (declaration.ty, declaration.span);
+        let steps = self.steps(declaration, needs_name)?;
         if let Some(vector) = declaration.attributes.vector {
             declaration.ty = self.check.vector_of(ty, vector, span)?;
         }
@@ -61,7 +73,7 @@ impl<'a> Parser<'_, '_, 'a> {
                 }
             };
         }
-        Ok(declaration)
+        Ok(())
     }
 
     /// Reads a declarator, and gives its steps in the order in which they apply.

@@ -1,0 +1,12 @@
+//! The front end, from source text to IR and build log. What kernels compute is tested by the
+//! files in `tests/kernels/language`.
+
+mod constants;
+mod diagnostics;
+mod kernels;
+mod limits;
+mod options;
+mod preprocessor;
+mod properties;
+mod refusals;
+mod support;
