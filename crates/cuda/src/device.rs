@@ -82,6 +82,7 @@ impl Gpu {
             clock_mhz: card.attribute(attribute::CLOCK_KHZ)? / 1000,
             max_group_sizes: [x?, y?, z?],
             sub_group_size: WARP_SIZE,
+            independent_sub_groups: true,
             preferred_group_multiple: WARP_SIZE.into(),
             memory_bytes,
             max_allocation_bytes: memory_bytes / 2,

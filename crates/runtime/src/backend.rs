@@ -36,6 +36,8 @@ pub struct DeviceInfo {
     pub clock_mhz: u32,
     pub max_group_sizes: [u64; 3],
     pub sub_group_size: u32,
+    /// Whether a sub-group may wait for another of its group without a barrier.
+    pub independent_sub_groups: bool,
     pub preferred_group_multiple: u64,
     pub memory_bytes: u64,
     pub max_allocation_bytes: u64,

@@ -169,7 +169,9 @@ impl Event {
         let mut details = self.details.lock();
         let status = self.status();
         if status > trigger {
-            details.callbacks.push((trigger, callback));
+            // They are kept in the order of the states, of which a command may pass several at once.
+            let place = details.callbacks.partition_point(|(other, _)| *other >= trigger);
+            details.callbacks.insert(place, (trigger, callback));
         } else {
             drop(details);
             callback(self, reported(trigger, status));
