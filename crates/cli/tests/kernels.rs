@@ -11,7 +11,8 @@ fn run_all(settings: &[(&str, &str)]) {
 fn run_optimised(width: &str) {
     if let Err(reason) = cruller_llvm::Llvm::get() {
         // Written past the harness, which hides what passing tests print.
-        writeln!(std::io::stderr(), "skipped the kernels at width {width}: {reason}").unwrap();
+        let note = format!("skipped the kernels at width {width}: {reason}\n");
+        std::io::stderr().write_all(note.as_bytes()).unwrap();
         return;
     }
     run_all(&[("CRULLER_TIER", "opt"), ("CRULLER_WIDTH", width)]);

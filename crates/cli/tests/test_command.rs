@@ -151,7 +151,9 @@ fn whole_files_build_fail_or_skip() {
 }
 
 #[test]
-fn other_implementations_are_named_by_path() {
+fn implementations_and_devices_are_chosen() {
+    run(PASSING, &["--device", "cpu"]).expect(0, &["1 passed"]);
+    run(PASSING, &["--device", "abacus"]).expect(2, &["no device matches `abacus`"]);
     run(PASSING, &["--against", "cruller"]).expect(0, &["1 passed"]);
     run(PASSING, &["--icd", "absent.so"]).expect(2, &["absent.so"]);
 }

@@ -149,15 +149,15 @@ static float4 full_scale(uint type) {
 }
 
 static float4 decode_f(image im, uint4 channels) {
-    float4 c;
+    float4 c, unit = 1.0f / full_scale(im->type);
     if (im->type == CLK_FLOAT)
         c = as_float4(channels);
     else if (im->type == CLK_HALF_FLOAT)
         c = convert_float4(as_half4(convert_ushort4(channels)));
     else if (is_snorm(im->type))
-        c = max(convert_float4(sign_extend(channels, im->type)) * (1.0f / full_scale(im->type)), -1.0f);
+        c = max(convert_float4(sign_extend(channels, im->type)) * unit, -1.0f);
     else
-        c = convert_float4(as_int4(channels)) * (1.0f / full_scale(im->type));
+        c = convert_float4(as_int4(channels)) * unit;
     if (is_srgb(im->order)) c.xyz = (float3)(from_srgb(c.x), from_srgb(c.y), from_srgb(c.z));
     return as_float4(to_rgba(im->order, as_uint4(c), as_uint(1.0f)));
 }

@@ -55,9 +55,9 @@ typedef struct {
 static neighbours find_neighbours(uint sampler, float s, int size) {
     float u = unnormalise(sampler, s, size) - 0.5f, below = floor(u);
     int first = min((int)below, size);
-    float weight = u - below;
     // An infinite coordinate has no fraction.
-    neighbours found = {wrap(sampler, first, size), wrap(sampler, first + 1, size), fmax(weight, 0.0f)};
+    float weight = fmax(u - below, 0.0f);
+    neighbours found = {wrap(sampler, first, size), wrap(sampler, first + 1, size), weight};
     return found;
 }
 
@@ -71,7 +71,8 @@ static float4 filter_linear(image im, uint sampler, float3 s, int axes) {
         z.first = layer(im, s.z);
     float4 sum = -0.0f;
     for (int corner = 0; corner < 1 << axes; corner++) {
-        int3 at = (int3)(SELECT(corner & 1, x.second, x.first), SELECT(corner & 2, y.second, y.first),
+        int3 at = (int3)(SELECT(corner & 1, x.second, x.first),
+                         SELECT(corner & 2, y.second, y.first),
                          SELECT(corner & 4, z.second, z.first));
         float weight = SELECT(corner & 1, x.weight, 1.0f - x.weight) *
                        SELECT(corner & 2, y.weight, 1.0f - y.weight) *

@@ -9,7 +9,10 @@ ELEMENTWISE REAL copysign(REAL x, REAL y) { return COPY_SIGN(x, y); }
 ELEMENTWISE REAL fma(REAL a, REAL b, REAL c) { return FMA(a, b, c); }
 ELEMENTWISE REAL mad(REAL a, REAL b, REAL c) { return __ir_mad(a, b, c); }
 ELEMENTWISE REAL fdim(REAL x, REAL y) { return SELECT(x <= y, K(0.0), x - y); }
-ELEMENTWISE REAL nan(WORD code) { return FROM_BITS(TO_BITS(NOT_A_NUMBER) | (code & FRACTION_MASK)); }
+
+ELEMENTWISE REAL nan(WORD code) {
+    return FROM_BITS(TO_BITS(NOT_A_NUMBER) | (code & FRACTION_MASK));
+}
 
 // Adding a whole half would carry the value just below it up to one.
 ELEMENTWISE REAL round(REAL x) {

@@ -11,13 +11,13 @@ static REAL2 split_normal(REAL x, REAL skew) {
 
 // The same for any x. Where the logarithm is infinite or NaN, so is e, and f is finite.
 static REAL2 split_exponent(REAL x) {
-    REAL skew = NORMAL_SKEW;
+    REAL2 parts = split_normal(x, NORMAL_SKEW);
     if (!((x >= SMALLEST_NORMAL) & (x < INFINITE))) {
         REAL positive = SELECT(x < INFINITE, NORMAL_SKEW - FRACTION_BITS, x);
-        skew = SELECT(x > K(0.0), positive, SELECT(x == K(0.0), -INFINITE, NOT_A_NUMBER));
-        x *= WHOLE_FROM;
+        REAL other = SELECT(x == K(0.0), -INFINITE, NOT_A_NUMBER);
+        parts = split_normal(x * WHOLE_FROM, SELECT(x > K(0.0), positive, other));
     }
-    return split_normal(x, skew);
+    return parts;
 }
 
 // log(1 + f) - f. A double would need three times the terms without the division.

@@ -58,7 +58,8 @@ ELEMENTWISE COLD REAL tgamma(REAL x) {
 
 ELEMENTWISE COLD REAL lgamma(REAL x) {
     if (is_gamma_pole(x) | isinf(x)) return INFINITE;
-    if (!(ABS(x) < STIRLING_FROM)) return FMA(x, log(ABS(x)) - K(1.0), log(ABS(stirling_factor(x))));
+    if (!(ABS(x) < STIRLING_FROM))
+        return FMA(x, log(ABS(x)) - K(1.0), log(ABS(stirling_factor(x))));
     REAL2 steps = gamma_steps(x);
     REAL stepped = log(ABS(steps.x));
     return (x > K(0.5) ? stepped : -stepped) - log1p(steps.y);

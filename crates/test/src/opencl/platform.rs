@@ -61,7 +61,7 @@ fn pick<T: Copy>(
     let names: Vec<String> = items.iter().map(|&item| name(item)).collect();
     let found =
         names.iter().position(|name| name.to_lowercase().starts_with(&prefix.to_lowercase()));
-    let missing = || format!("no {what}'s name starts with `{prefix}`; there are: {names:?}");
+    let missing = || format!("no {what} matches `{prefix}`; there are: {names:?}");
     found.map(|index| items[index]).ok_or_else(|| Error::Unavailable(missing()))
 }
 
@@ -123,9 +123,19 @@ impl Platform {
         Ok(found.into_iter().map(|handle| Device { platform: self, handle }).collect())
     }
 
-    /// Its first device, or the first whose name starts with `name`.
+    /// Its first device, or the first whose name starts with `name`. The names `cpu` and `gpu`
+    /// stand for a type of device.
     pub fn device(self, name: Option<&str>) -> Result<Device, Error> {
-        pick(&self.devices()?, Device::name, name, "device")
+        let devices = self.devices()?;
+        let kind = match name.map(str::to_lowercase).as_deref() {
+            Some("cpu") => CL_DEVICE_TYPE_CPU,
+            Some("gpu") => CL_DEVICE_TYPE_GPU,
+            _ => 0,
+        };
+        match devices.iter().find(|device| device.number(CL_DEVICE_TYPE) & kind != 0) {
+            Some(&device) => Ok(device),
+            None => pick(&devices, Device::name, name, "device"),
+        }
     }
 }
 
