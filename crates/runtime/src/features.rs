@@ -56,7 +56,6 @@ pub const API_EXTENSIONS: &[&str] = &[
     "cl_khr_spirv_linkonce_odr",
     "cl_khr_spirv_no_integer_wrap_decoration",
     "cl_khr_spirv_queries",
-    "cl_khr_spirv_extended_debug_info",
     "cl_khr_suggested_local_work_size",
 ];
 
