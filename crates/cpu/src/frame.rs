@@ -62,9 +62,15 @@ impl<'a> Frame<'a> {
             work_dim: range.dimensions.into(),
             data,
             printf,
+            fastest_axis: 0,
         };
         let workspace = Some(workspace(code.scratch_bytes(range.group_items()), code.stack_bytes)?);
         Ok(Frame { code, header, words: words.collect(), workspace })
+    }
+
+    /// Numbers the groups along another dimension first. All frames of a launch must agree.
+    pub fn number_along(&mut self, axis: u8) {
+        self.header.fastest_axis = axis.into();
     }
 
     /// Runs the groups with these linear ids.

@@ -86,6 +86,7 @@ fn run_tiny_launch(launch: &mut Launch) -> Result<bool> {
 }
 
 struct LaunchTask {
+    fastest_axis: u8,
     launch: Launch,
     printed: Option<HostBlock>,
     profile: ProfiledLaunch,
@@ -98,7 +99,15 @@ impl LaunchTask {
             let buffer = printed.insert(HostBlock::new(printf::BUFFER_BYTES)?);
             buffer.bytes_mut()[..printf::HEADER_BYTES].copy_from_slice(&printf::empty_header());
         }
-        Ok(LaunchTask { launch, printed, profile: ProfiledLaunch::default() })
+        // The groups of a launch that has begun keep their numbers.
+        let free = launch.first_group == 0 && launch.range.dimensions > 1;
+        let choice = free.then(|| CpuKernel::of(&launch).choose_compiled(&launch)).flatten();
+        Ok(LaunchTask {
+            fastest_axis: choice.map_or(0, |choice| choice.code.fastest_axis()),
+            launch,
+            printed,
+            profile: ProfiledLaunch::default(),
+        })
     }
 
     fn items(&self) -> u64 {
@@ -129,6 +138,7 @@ impl Task for LaunchTask {
         self.profile.running(kernel.name(), choice.optimised);
         let printf = self.printed.as_ref().map_or(0, HostBlock::address);
         let mut frame = Frame::new(&choice.code, &self.launch, kernel.data_address(), printf)?;
+        frame.number_along(self.fastest_axis);
         // Counting the time in advance starts the compiler before a long group, not after it.
         let count = groups.end - groups.start;
         let items = count * self.launch.range.group_items();

@@ -67,6 +67,8 @@ impl<'a> Inliner<'a> {
             return self.bound[id];
         }
         match (callee.inline, self.effort) {
+            // A call runs one lane at a time, so `noinline` holds only where it saves real compile time.
+            (Inline::Never, Effort::Full) => caller_size + size <= FULL_BUDGET / 4,
             (Inline::Cold | Inline::Never, _) => false,
             _ if size <= TINY => true,
             (_, Effort::Quick) => {

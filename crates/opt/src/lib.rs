@@ -6,11 +6,12 @@
 pub mod addresses;
 pub mod clean;
 pub mod edit;
+pub mod fission;
 pub mod flatten;
 pub mod inline;
 pub mod loops;
 pub mod promote;
-mod range;
+pub mod range;
 mod rules;
 pub mod simplify;
 pub mod specialise;

@@ -91,7 +91,9 @@ fn close(func: &mut Function, flow: &Flow) {
     clean::drop_dead(func, &flow.cfg);
 }
 
-/// Makes any flow reducible, by running every block from one loop that picks the next.
+/// Makes any flow reducible, for a sub-group. One loop offers every block, in order, to the items
+/// that are due there. It starts again as soon as one of them has jumped backwards, so that items
+/// which are ahead wait for the rest.
 pub fn make_reducible(func: &mut Function) {
     let cfg = cfg::Cfg::new(func);
     let homes = homes(func, &cfg);
@@ -101,30 +103,56 @@ pub fn make_reducible(func: &mut Function) {
     }
     demote(func, &cfg.order, &variables, |value, block| homes[value] != Some(block));
     build(func, |b| {
-        let (dispatch, next) = (b.func.add_block(), Variable::new(&mut b.func, Type::I32));
-        let mut test = dispatch;
+        let due = Variable::new(&mut b.func, Type::I32);
+        let number = |b: &mut Builder, block| b.constant(Type::I32, cfg.position(block) as u64);
+        let mut passed = SecondaryMap::<Block, Vec<Variable>>::new();
         for &block in &cfg.order[1..] {
-            let number = b.constant(Type::I32, cfg.position(block) as u64);
-            let params = b.func.blocks[block].params.clone();
-            let passed: Vec<_> =
-                params.iter().map(|&param| (Variable::like(&mut b.func, param), param)).collect();
-            for &source in &cfg.preds[block] {
-                b.block = split_edge(&mut b.func, source);
-                let args = b.func.blocks[b.block].exit.edges()[0].args.clone();
-                passed.iter().zip(args).for_each(|((variable, _), arg)| variable.set(b, arg));
-                next.set(b, number);
-                b.jump(dispatch, &[]);
+            passed[block] = b.func.blocks[block]
+                .params
+                .clone()
+                .into_iter()
+                .map(|param| Variable::like(&mut b.func, param))
+                .collect();
+        }
+        let (start, mut offer) = (b.func.add_block(), None);
+        for &block in &cfg.order {
+            let (done, edges) = (
+                if offer.is_some() { b.func.add_block() } else { start },
+                b.func.blocks[block].exit.edges().to_vec(),
+            );
+            if let Some(offer) = offer {
+                b.block = offer;
+                let args = passed[block].iter().map(|variable| variable.get(b)).collect();
+                let (current, own) = (due.get(b), number(b, block));
+                let is_due = b.compare(CompareOp::Eq, current, own);
+                b.exit(Exit::Branch(is_due, [Edge { to: block, args }, Edge::new(done, &[])]));
             }
-            b.block = test;
-            let args: Values = passed.iter().map(|(variable, _)| variable.get(b)).collect();
-            if Some(&block) == cfg.order.last() {
-                b.jump(block, &args);
-            } else {
-                let chosen = next.get(b);
-                let chosen = b.compare(CompareOp::Eq, chosen, number);
-                test = b.func.add_block();
-                b.exit(Exit::Branch(chosen, [Edge { to: block, args }, Edge::new(test, &[])]));
+            for (index, edge) in edges.iter().enumerate() {
+                b.block = split_edge(&mut b.func, (block, index));
+                passed[edge.to]
+                    .iter()
+                    .zip(&edge.args)
+                    .for_each(|(variable, &arg)| variable.set(b, arg));
+                let next = number(b, edge.to);
+                due.set(b, next);
+                b.jump(done, &[]);
             }
+            if edges.is_empty() {
+                b.block = block;
+                let never = b.constant(Type::I32, u64::MAX);
+                due.set(b, never);
+                b.jump(done, &[]);
+            }
+            b.block = done;
+            if edges.iter().any(|edge| cfg.retreats(block, edge.to)) {
+                let (current, own) = (due.get(b), number(b, block));
+                let behind = b.compare(CompareOp::ULe, current, own);
+                let lanes = b.inst(Op::SubGroupBallot, Type::I32, &[behind]);
+                let (any, onwards) = (b.compare_const(CompareOp::Ne, lanes, 0), b.func.add_block());
+                b.branch(any, start, onwards);
+                b.block = onwards;
+            }
+            offer = Some(b.block);
         }
     });
     promote::run(func);

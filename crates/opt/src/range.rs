@@ -42,7 +42,28 @@ impl Range {
         hull.filter(|hull| hull.fits(ty)).unwrap_or(Range::full(ty))
     }
 
-    pub fn of_binary(op: BinaryOp, ty: Type, a: Range, b: Range) -> Range {
+    /// The range of an operation, given those of its arguments.
+    pub fn of(
+        func: &Function,
+        op: Op,
+        ty: Type,
+        args: &[Value],
+        facts: &Facts,
+        range: impl Fn(Value) -> Range,
+    ) -> Range {
+        match op {
+            _ if !ty.is_int() => Range::full(ty),
+            Op::Binary(op) => Range::of_binary(op, ty, range(args[0]), range(args[1])),
+            Op::Cast(op) => Range::of_cast(op, func.ty(args[0]), ty, range(args[0])),
+            Op::Unary(_) => Range { low: 0, high: ty.bits().into() },
+            Op::Select => range(args[1]).union(range(args[2])),
+            Op::Splat | Op::Extract => range(args[0]),
+            Op::Query(query, dimension) => Range::of_query(query, dimension.into(), facts),
+            _ => Range::full(ty),
+        }
+    }
+
+    fn of_binary(op: BinaryOp, ty: Type, a: Range, b: Range) -> Range {
         use BinaryOp::*;
         let corners = |f: &dyn Fn(i128, i128) -> i128| {
             let pairs = [(a.low, b.low), (a.low, b.high), (a.high, b.low), (a.high, b.high)];
@@ -78,7 +99,7 @@ impl Range {
         }
     }
 
-    pub fn of_cast(op: CastOp, from: Type, to: Type, a: Range) -> Range {
+    fn of_cast(op: CastOp, from: Type, to: Type, a: Range) -> Range {
         match op {
             CastOp::SExt => a,
             CastOp::ZExt if a.is_natural() => a,
@@ -88,7 +109,7 @@ impl Range {
         }
     }
 
-    pub fn of_query(query: Query, dimension: usize, facts: &Facts) -> Range {
+    fn of_query(query: Query, dimension: usize, facts: &Facts) -> Range {
         let between = |low: u64, high: u64| Range::spanning(Type::I64, &[low.into(), high.into()]);
         let exactly = |value: u64| between(value, value);
         let unused = facts.work_dim.is_some_and(|dims| dimension >= dims.into());

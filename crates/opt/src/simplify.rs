@@ -194,7 +194,9 @@ impl Simplifier<'_> {
         {
             return value;
         }
-        let range = ty.is_int().then(|| self.infer(op, ty, &key.2));
+        let range = ty.is_int().then(|| {
+            Range::of(self.func, op, ty, &key.2, self.context.facts, |arg| self.range(arg))
+        });
         if let Some(range) = range.filter(|range| range.low == range.high) {
             return self.constant(ty, range.low as u64);
         }
@@ -211,20 +213,6 @@ impl Simplifier<'_> {
 
     fn evaluate(&self, op: Op, ty: Type, args: &[Value]) -> Option<u64> {
         evaluate(self.func, op, ty, args, |arg| self.func.as_const(arg))
-    }
-
-    fn infer(&self, op: Op, ty: Type, args: &[Value]) -> Range {
-        match op {
-            Op::Binary(op) => Range::of_binary(op, ty, self.range(args[0]), self.range(args[1])),
-            Op::Cast(op) => Range::of_cast(op, self.func.ty(args[0]), ty, self.range(args[0])),
-            Op::Unary(_) => Range { low: 0, high: ty.bits().into() },
-            Op::Select => self.range(args[1]).union(self.range(args[2])),
-            Op::Splat | Op::Extract => self.range(args[0]),
-            Op::Query(query, dimension) => {
-                Range::of_query(query, dimension.into(), self.context.facts)
-            }
-            _ => Range::full(ty),
-        }
     }
 
     pub fn range(&self, value: Value) -> Range {

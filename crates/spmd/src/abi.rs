@@ -25,9 +25,12 @@ pub struct Launch {
     pub data: u64,
     /// The address of the `printf` buffer.
     pub printf: u64,
+    /// The dimension that changes fastest as groups are numbered, in place of the first. Any is
+    /// right, if all code for one launch gets the same, and [`Needs::fastest_axis`] is best.
+    pub fastest_axis: u64,
 }
 
-/// Runs the groups whose linear ids, with x fastest, are `first..end`, which is not empty.
+/// Runs the groups numbered `first..end`, which is not empty.
 ///
 /// `args` has one word per argument: an address, a scalar's bits or, for a local pointer, its
 /// offset from `local`. Local variables come first in `local`. Each thread has one mapping that
@@ -50,6 +53,8 @@ pub struct Needs {
     pub local_bytes: u64,
     /// For private variables on the stack.
     pub stack_bytes: u64,
+    /// The dimension along which it can run neighbouring groups as one.
+    pub fastest_axis: u8,
     pub(crate) frame_bytes: u64,
     /// How many frames a group has, if that is known; otherwise at most one per item.
     pub(crate) frames: Option<u64>,

@@ -7,6 +7,8 @@ use crate::shape::{Seeds, Shapes};
 use crate::speculate::{self, Likely};
 use cruller_ir::cfg::Flow;
 use cruller_ir::*;
+use cruller_opt::edit::split_offset;
+use rustc_hash::FxHashMap;
 
 /// How often a loop is taken to run.
 const TRIPS: f64 = 16.0;
@@ -14,6 +16,12 @@ const TRIPS: f64 = 16.0;
 /// Operations that the processor starts in a cycle: of any kind, and on vectors.
 const SCALAR_RATE: f64 = 3.0;
 const VECTOR_RATE: f64 = 2.5;
+
+/// The slots that are lost to a miss in the first-level cache.
+const MISS: f64 = 20.0;
+
+/// The registers that a loop needs besides those that it carries.
+pub const SPARE_REGISTERS: u16 = 4;
 
 /// How many operations ahead the processor looks for independent work.
 const WINDOW: f64 = 100.0;
@@ -69,10 +77,18 @@ struct Level {
     /// Slots per lane.
     serial: f64,
     gathers: f64,
+    /// Accesses that become gathers or scatters when a guess fails, as it more often does in a
+    /// wide tile.
+    doubtful: f64,
+    /// The size of a consecutive access to global memory in a loop. What a tile leaves of a cache
+    /// line may be gone before the next tile comes.
+    line_bytes: f64,
     /// Cycles that one item's longest chain of operations adds to each iteration.
     latency: f64,
     /// The most 32-bit lanes of registers that are live at once.
     pressure: f64,
+    /// Those of them that pass from one iteration to the next.
+    carried: f64,
     divergent: bool,
 }
 
@@ -81,13 +97,27 @@ struct Level {
 pub struct Estimate(Vec<Level>);
 
 /// The cycles for a work-item at width 1.
-pub fn scalar(func: &Function, flow: &Flow) -> f64 {
-    let frequencies = frequencies(func, flow);
+pub fn scalar(func: &Function, flow: &Flow, seeds: Seeds) -> f64 {
+    let (frequencies, shapes) =
+        (frequencies(func, flow), Shapes::new(func, flow, seeds, &Default::default()));
     let mut levels = vec![Level::default(); flow.loops.loops.len() + 1];
     for &block in &flow.cfg.order {
-        let slots: f64 = func.blocks[block].insts.iter().map(|&inst| timing(func, inst).1).sum();
-        levels[level_of(flow, block)].shared +=
-            frequencies[block] * (slots + func.blocks[block].exit.operands().len() as f64);
+        let insts = &func.blocks[block].insts;
+        let mut slots =
+            insts.iter().map(|&inst| timing(func, inst).1).sum::<f64>() / packing(func, insts);
+        // An item that loops over what its neighbours share a cache line with misses each time.
+        let shares_line = |&&inst: &&Value| {
+            is_access(func, inst)
+                && is_global(func, inst)
+                && shapes.of(func.args(inst)[0]).step().is_some_and(|step| (1..=16).contains(&step))
+        };
+        slots += if flow.loops.of(block).is_some() {
+            MISS * insts.iter().filter(shares_line).count() as f64
+        } else {
+            0.0
+        };
+        slots += func.blocks[block].exit.operands().len() as f64;
+        levels[level_of(flow, block)].shared += frequencies[block] * slots;
     }
     measure_chains(func, flow, &mut levels, |_| true);
     levels
@@ -97,65 +127,97 @@ pub fn scalar(func: &Function, flow: &Flow) -> f64 {
         + 1.0
 }
 
+fn is_access(func: &Function, inst: Value) -> bool {
+    matches!(func.op(inst), Op::Load(_) | Op::Store(_))
+}
+
+fn is_global(func: &Function, inst: Value) -> bool {
+    matches!(func.op(inst), Op::Load(mem) | Op::Store(mem) if mem.space == Space::Global)
+}
+
+/// How many of a block's operations LLVM can pack into one at width 1. Code on vector types shows
+/// as accesses next to each other.
+fn packing(func: &Function, insts: &[Value]) -> f64 {
+    let places: Vec<_> = insts
+        .iter()
+        .filter(|&&inst| is_access(func, inst))
+        .map(|&inst| (func.op(inst).is_load(), split_offset(func, func.args(inst)[0])))
+        .collect();
+    let follows = |pair: &&[(bool, (Value, i64))]| {
+        (pair[0].0, pair[0].1.0) == (pair[1].0, pair[1].1.0)
+            && (1..=8).contains(&pair[1].1.1.wrapping_sub(pair[0].1.1))
+    };
+    let runs = places.len() - places.windows(2).filter(follows).count();
+    let is_plain = insts.len() <= 4 * places.len();
+    if is_plain && runs > 0 { (places.len() as f64 / runs as f64).min(8.0) } else { 1.0 }
+}
+
 fn level_of(flow: &Flow, block: Block) -> usize {
     flow.loops.of(block).map_or(0, |index| index + 1)
 }
 
-/// Finds each level's frequency and latency. Only a chain from one iteration to the next holds
-/// a short loop up; a long body's own chain does too, since the next is out of sight.
+/// Finds each level's frequency and latency. Only a chain from a parameter back to itself holds
+/// a short loop up; a long body's longest chain does too, since the next is out of sight.
 fn measure_chains(
     func: &Function,
     flow: &Flow,
     levels: &mut [Level],
     counts: impl Fn(Value) -> bool,
 ) {
-    let homes = cfg::homes(func, &flow.cfg);
-    // When a value is ready: since the iteration began, and since its header's parameters were.
-    let mut ready = SecondaryMap::<Value, (f64, Option<f64>)>::new();
-    let mut sizes = vec![0.0; levels.len()];
-    let mut longest = vec![0.0f64; levels.len()];
-    for &block in &flow.cfg.order {
-        let (at, data) = (level_of(flow, block), &func.blocks[block]);
-        levels[at].frequency = TRIPS.powi(flow.loops.depth(block).min(4) as i32);
-        let latest = |ready: &SecondaryMap<_, (f64, Option<f64>)>,
-                      values: &mut dyn Iterator<Item = Value>| {
-            let inside = values
-                .filter(|&value| homes[value].is_some_and(|home| level_of(flow, home) == at))
-                .map(|value| ready[value]);
-            inside.fold((0.0f64, None), |(all, carried), next| {
-                (all.max(next.0), if next.1 > carried { next.1 } else { carried })
-            })
-        };
-        for (index, &param) in data.params.iter().enumerate() {
-            let mut passed = flow.cfg.preds[block]
-                .iter()
-                .map(|&(pred, edge)| func.blocks[pred].exit.edges()[edge].args[index]);
-            ready[param] = if flow.loops.headed_by(block).is_some() {
-                (0.0, Some(0.0).filter(|_| counts(param)))
-            } else {
-                latest(&ready, &mut passed)
-            };
+    let timing = |inst| {
+        if counts(inst) && !func.op(inst).has_effect() { timing(func, inst) } else { (0.0, 0.0) }
+    };
+    // When the values of `blocks` are ready, if they depend on `start` or there is none.
+    let follow = |blocks: &[Block], start: Option<Value>| {
+        let mut ready: FxHashMap<Value, f64> =
+            start.map(|start| (start, 0.0)).into_iter().collect();
+        for &block in blocks {
+            for (index, &param) in
+                func.blocks[block].params.iter().enumerate().filter(|_| block != blocks[0])
+            {
+                let passed = flow.cfg.preds[block].iter().filter_map(|&(pred, edge)| {
+                    ready.get(&func.blocks[pred].exit.edges()[edge].args[index])
+                });
+                ready.extend(passed.copied().reduce(f64::max).map(|time| (param, time)));
+            }
+            for &inst in &func.blocks[block].insts {
+                let latest = func
+                    .args(inst)
+                    .iter()
+                    .filter_map(|arg| ready.get(arg))
+                    .copied()
+                    .reduce(f64::max);
+                ready.extend(
+                    latest
+                        .or(start.is_none().then_some(0.0))
+                        .map(|time| (inst, time + timing(inst).0)),
+                );
+            }
         }
-        for &inst in &data.insts {
-            let (all, carried) = latest(&ready, &mut func.args(inst).iter().copied());
-            let (delay, slots) = if counts(inst) && !func.op(inst).has_effect() {
-                timing(func, inst)
-            } else {
-                (0.0, 0.0)
-            };
-            ready[inst] = (all + delay, carried.map(|carried| carried + delay));
-            (sizes[at], longest[at]) = (sizes[at] + slots, longest[at].max(all + delay));
-        }
-        let decides = data.exit.edges().iter().any(|edge| {
-            flow.cfg.retreats(block, edge.to) || flow.loops.depth(edge.to) < flow.loops.depth(block)
-        });
-        if decides {
-            levels[at].latency =
-                levels[at].latency.max(latest(&ready, &mut data.exit.uses()).1.unwrap_or(0.0));
-        }
-    }
+        ready
+    };
     for (at, level) in levels.iter_mut().enumerate() {
-        level.latency = level.latency.max(longest[at] * sizes[at] / (sizes[at] + WINDOW));
+        let around =
+            at.checked_sub(1).map_or(&flow.cfg.order, |index| &flow.loops.loops[index].blocks);
+        let blocks: Vec<_> =
+            around.iter().copied().filter(|&block| level_of(flow, block) == at).collect();
+        let size: f64 = blocks
+            .iter()
+            .flat_map(|&block| &func.blocks[block].insts)
+            .map(|&inst| timing(inst).1)
+            .sum();
+        level.frequency = TRIPS.powi(flow.loops.depth(blocks[0]).min(4) as i32);
+        level.latency =
+            follow(&blocks, None).into_values().fold(0.0, f64::max) * size / (size + WINDOW);
+        if let (&[_, (latch, _)], true) = (&flow.cfg.preds[blocks[0]][..], size <= WINDOW) {
+            for (&param, next) in
+                func.blocks[blocks[0]].params.iter().zip(&func.blocks[latch].exit.edges()[0].args)
+            {
+                level.latency = level
+                    .latency
+                    .max(follow(&blocks, Some(param)).get(next).copied().unwrap_or(0.0));
+            }
+        }
     }
 }
 
@@ -167,11 +229,24 @@ impl Estimate {
         let frequencies = frequencies(func, flow);
         let mut levels = vec![Level::default(); flow.loops.loops.len() + 1];
         levels[0].shared = 6.0 + 4.0 * guesses.shapes.len() as f64;
+        let is_index =
+            |value: &&Value| matches!(func.op(**value), Op::Binary(_)) && func.ty(**value).is_int();
+        levels[0].doubtful = guesses.shapes.keys().filter(is_index).count().min(4) as f64;
         let is_vector = |value: Value| shapes.of(value).stride.is_none();
         for &block in &flow.cfg.order {
             let (level, often) = (&mut levels[level_of(flow, block)], frequencies[block]);
-            level.divergent |=
-                flow.loops.of(block).is_some_and(|index| shapes.divergent_loop[index]);
+            // A bound on the ids parts the lanes only in the last iteration.
+            let leaves = func.blocks[block]
+                .exit
+                .edges()
+                .iter()
+                .any(|edge| flow.loops.depth(edge.to) < flow.loops.depth(block));
+            level.divergent |= leaves
+                && func.blocks[block]
+                    .exit
+                    .operands()
+                    .iter()
+                    .any(|&condition| likely.step(&shapes, condition) != Some(0));
             for &inst in &func.blocks[block].insts {
                 let Inst { op, ty, ref args, .. } = func.values[inst];
                 let slots = often * timing(func, inst).1;
@@ -186,13 +261,21 @@ impl Estimate {
                 match op {
                     Op::Load(_) | Op::Store(_) => {
                         let size = func.ty(*args.get(1).unwrap_or(&inst)).size();
+                        if flow.loops.of(block).is_some()
+                            && is_global(func, inst)
+                            && shapes.of(args[0]).step() == Some(size as i64)
+                        {
+                            level.line_bytes = size as f64;
+                        }
                         match likely.step(&shapes, args[0]).map(i64::unsigned_abs) {
                             Some(0) => level.shared += slots,
                             Some(step) if step == size => {
                                 vector = slots * widest * if is_vector(args[0]) { 5.0 } else { 1.0 }
                             }
                             Some(step) if step <= 8 * size => vector = slots * widest * 5.0,
-                            Some(_) => level.serial += slots * 2.0,
+                            // Lanes that are pages apart compete for a few places in the cache.
+                            Some(step) if step % 1024 == 0 => level.serial += slots * 6.0,
+                            Some(_) => level.serial += slots * 2.5,
                             None if op.is_load() => level.gathers += slots,
                             None => level.serial += slots * 3.0,
                         }
@@ -223,6 +306,16 @@ impl Estimate {
                 level.row_invariant += if shapes.of(inst).rows { 0.0 } else { vector };
             }
             level.shared += often * func.blocks[block].exit.operands().len() as f64;
+            if let Some(index) = flow.loops.headed_by(block) {
+                let own = func.blocks[block]
+                    .params
+                    .iter()
+                    .filter(|&&param| is_vector(param))
+                    .map(|&param| words(func.ty(param)));
+                // A divergent loop also carries its mask and what the lanes that have left take with them.
+                level.carried =
+                    own.sum::<f64>() + if shapes.divergent_loop[index] { 2.0 } else { 0.0 };
+            }
             level.vector += often * if shapes.divergent_branch[block] { 4.0 } else { 0.0 };
             level.vector += often
                 * if shapes.mixes[block] { func.blocks[block].params.len() as f64 } else { 0.0 };
@@ -238,17 +331,32 @@ impl Estimate {
     pub fn cycles(&self, machine: &Machine, width: u16, rows: u16) -> f64 {
         let (items, rows) = (f64::from(width * rows), f64::from(rows));
         let per_row = (f64::from(width) / f64::from(machine.lanes)).max(1.0);
-        let gather = if machine.fast_gather { 1.5 } else { 3.0 };
+        let gather = if machine.fast_gather { 2.5 } else { 4.0 };
         let cycles = self.0.iter().map(|level| {
             let registers = level.pressure * per_row * rows;
             let spilled = (1.0 - f64::from(machine.registers) / registers.max(1.0)).max(0.0);
             let vector = per_row
                 * (level.vector * rows - level.row_invariant * (rows - 1.0))
-                * (1.0 + 0.6 * spilled);
+                * (1.0 + 0.3 * spilled);
+            // Each of these is stored and loaded in every iteration, on its chain's critical path.
+            let homeless = (level.carried * per_row * rows + f64::from(SPARE_REGISTERS)
+                - f64::from(machine.registers))
+            .max(0.0);
+            // Lanes that each stream through memory at their own pace defeat the prefetcher.
+            let gathers = level.gathers * if level.divergent { 2.0 } else { 1.0 }
+                + level.doubtful * per_row / 32.0;
+            let wasted = if level.line_bytes > 0.0 {
+                (1.0 - level.line_bytes * f64::from(width) / 64.0).max(0.0)
+            } else {
+                0.0
+            };
+            let serial =
+                items * (level.serial + gather * gathers) + wasted * MISS * level.frequency;
             let busy = vector / VECTOR_RATE
-                + (level.shared + items * (level.serial + gather * level.gathers)) / SCALAR_RATE;
+                + (level.shared + serial) / SCALAR_RATE
+                + homeless * level.frequency;
             let waiting =
-                (level.latency + if level.divergent { 4.0 } else { 0.0 }) * level.frequency;
+                (level.latency + if homeless > 0.0 { 8.0 } else { 0.0 }) * level.frequency;
             // The more lanes there are, the longer they wait for the slowest.
             busy.hypot(waiting) * if level.divergent { 1.0 + 0.08 * items.log2() } else { 1.0 }
         });

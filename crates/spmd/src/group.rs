@@ -2,7 +2,7 @@
 
 use crate::Machine;
 use crate::abi::Launch;
-use crate::cost::Estimate;
+use crate::cost::{Estimate, SPARE_REGISTERS};
 use crate::item::{self, Among, Extra, Item};
 use crate::plan::{Layout, MOST_LANES, Order};
 use crate::regions::{Region, Regions};
@@ -190,28 +190,49 @@ impl Group<'_> {
     fn each_group(&mut self, b: &mut Builder, body: impl FnOnce(&mut Self, &mut Builder)) {
         use BinaryOp::*;
         let queries = self.queries.clone();
-        let of = |query, axis: usize| queries[&(query, axis as u8)];
+        let (of, lane_axis) =
+            (|query, axis: usize| queries[&(query, axis as u8)], self.layout.order.axes()[0]);
+        let address =
+            b.ptr_offset(param(b, Param::Launch), offset_of!(Launch, fastest_axis) as i64);
+        let fastest = if self.item.context.facts.work_dim == Some(1) {
+            b.constant(Type::I64, 0)
+        } else {
+            b.load(Type::I64, address, CONSTANT)
+        };
+        let is_fastest = [0, 1, 2].map(|axis| b.compare_const(CompareOp::Eq, fastest, axis));
+        // The fastest dimension changes places with the first.
+        let swap = |b: &mut Builder, [x, y, z]: [Value; 3]| {
+            let other = b.select(is_fastest[1], y, z);
+            [
+                b.select(is_fastest[0], x, other),
+                b.select(is_fastest[1], x, y),
+                b.select(is_fastest[2], x, z),
+            ]
+        };
+        let counts = swap(b, [0, 1, 2].map(|axis| of(Query::NumGroups, axis)));
         let (first, end) = (param(b, Param::First), param(b, Param::End));
         let (zero, one) = (b.constant(Type::I64, 0), b.constant(Type::I64, 1));
-        let rest = b.binary(UDiv, first, of(Query::NumGroups, 0));
+        let rest = b.binary(UDiv, first, counts[0]);
         let start = [
-            b.binary(URem, first, of(Query::NumGroups, 0)),
-            b.binary(URem, rest, of(Query::NumGroups, 1)),
-            b.binary(UDiv, rest, of(Query::NumGroups, 1)),
+            b.binary(URem, first, counts[0]),
+            b.binary(URem, rest, counts[1]),
+            b.binary(UDiv, rest, counts[1]),
         ];
         let total = b.binary(Sub, end, first);
         let (header, done) = (b.func.add_block(), b.func.add_block());
         b.jump(header, &[total, start[0], start[1], start[2]]);
         b.block = header;
-        let [left, ids @ ..] = [(); 4].map(|()| b.func.add_param(header, Type::I64));
-        let in_row = b.binary(Sub, of(Query::NumGroups, 0), ids[0]);
+        let [left, digits @ ..] = [(); 4].map(|()| b.func.add_param(header, Type::I64));
+        let ids = swap(b, digits);
+        let in_row = b.binary(Sub, counts[0], digits[0]);
+        let in_row = b.select(is_fastest[lane_axis], in_row, one);
         let run = if self.layout.fused { b.binary(UMin, left, in_row) } else { one };
         let mut sizes = [zero; 3];
         for axis in 0..3 {
             let enqueued = of(Query::EnqueuedLocalSize, axis);
             let skipped = b.binary(Mul, ids[axis], enqueued);
             self.origin[axis] = b.binary(Add, skipped, of(Query::GlobalOffset, axis));
-            sizes[axis] = if axis == 0 && self.layout.fused {
+            sizes[axis] = if axis == lane_axis && self.layout.fused {
                 b.binary(Mul, run, enqueued)
             } else {
                 enqueued
@@ -236,10 +257,10 @@ impl Group<'_> {
         };
         body(self, b);
         let (mut next, mut carry) = (vec![b.binary(Sub, left, run)], run);
-        for (axis, id) in ids.into_iter().enumerate() {
-            let id = b.binary(Add, id, carry);
-            let wraps = b.compare(CompareOp::Eq, id, of(Query::NumGroups, axis));
-            next.push(b.select(wraps, zero, id));
+        for (digit, count) in digits.into_iter().zip(counts) {
+            let digit = b.binary(Add, digit, carry);
+            let wraps = b.compare(CompareOp::Eq, digit, count);
+            next.push(b.select(wraps, zero, digit));
             carry = b.resize(wraps, Type::I64, false);
         }
         let more = b.compare_const(CompareOp::Ne, next[0], 0);
@@ -317,6 +338,7 @@ impl Group<'_> {
         if self.layout.width == 1 {
             return self.each_tile(b, 1, |b, position| self.one_item(b, &func, position));
         }
+        self.split_crowded_loops(&mut func, machine);
         let flow = item::canonicalise(&mut func);
         if self.is_same_for_all(&func, &flow) {
             let zero = b.constant(Type::I64, 0);
@@ -366,7 +388,11 @@ impl Group<'_> {
             );
         };
         self.each_tile(b, rows, |b, position @ [along, top, outer]| {
-            let remaining = b.binary(BinaryOp::Sub, self.extents[0], along);
+            let remaining = if b.func.as_const(along) == Some(0) {
+                self.extents[0]
+            } else {
+                b.binary(BinaryOp::Sub, self.extents[0], along)
+            };
             let masked = |vectoriser: Vectoriser| vectoriser.emit(tail.then_some(remaining));
             let never_full = b
                 .func
@@ -405,6 +431,27 @@ impl Group<'_> {
         });
     }
 
+    fn split_crowded_loops(&self, func: &mut Function, machine: &Machine) {
+        let weigh = |func: &Function, flow: &Flow| {
+            let shapes = self.item.with_seeds(&self.layout, Among::Lanes, |seeds| {
+                Shapes::new(func, flow, seeds, &FxHashMap::default())
+            });
+            let registers = |value| {
+                (func.ty(value).bits() * u32::from(self.layout.width))
+                    .div_ceil(32 * u32::from(machine.lanes))
+            };
+            func.values
+                .keys()
+                .filter(|&value| shapes.of(value).stride.is_none())
+                .map(|value| (value, registers(value)))
+                .collect()
+        };
+        item::join_returns(func);
+        if cruller_opt::fission::run(func, (machine.registers - SPARE_REGISTERS).into(), weigh) {
+            self.item.context.tidy(func);
+        }
+    }
+
     /// Whether every item does the very same, so that one can stand for all.
     fn is_same_for_all(&self, func: &Function, flow: &Flow) -> bool {
         let shapes = self.item.with_seeds(&self.layout, Among::Group, |seeds| {
@@ -420,10 +467,10 @@ impl Group<'_> {
 
     fn choose_rows(&self, func: &Function, flow: &Flow, machine: &Machine) -> u16 {
         let facts = self.item.context.facts;
-        let Some(extent) = self.layout.extents(facts)[1].or(facts.local_size.map(|size| size[0]))
-        else {
-            return 1;
-        };
+        let Some(extent) = self.layout.extents(facts)[1] else { return 1 };
+        if let Ok(r) = std::env::var("XR") {
+            return (r.parse::<u64>().unwrap().min(extent & extent.wrapping_neg())) as u16;
+        }
         if extent == 1 || func.insts().any(|inst| func.op(inst).is_sub_group()) {
             return 1;
         }

@@ -212,6 +212,11 @@ pub fn add_param(func: &mut Function, ty: Type) -> Value {
 
 /// Gives the function what shape analysis needs, but for reducible flow.
 pub fn canonicalise(func: &mut Function) -> cfg::Flow {
+    join_returns(func);
+    loops::canonicalise(func)
+}
+
+pub fn join_returns(func: &mut Function) {
     let returns: Vec<_> = cfg::Cfg::new(func)
         .order
         .into_iter()
@@ -223,7 +228,6 @@ pub fn canonicalise(func: &mut Function) -> cfg::Flow {
             .into_iter()
             .for_each(|block| func.blocks[block].exit = Exit::Jump(Edge::new(last, &[])));
     }
-    loops::canonicalise(func)
 }
 
 /// Which of these functions, callees first, depend on their arguments alone and have no effect.

@@ -131,7 +131,10 @@ pub fn lower(
     };
     let mut group = group::build(&item, layout, regions, frame, machine, &mut report);
     item.context.tidy(&mut group);
-    if tier == Tier::First && layout.width > 1 {
+    if effort == Effort::Full {
+        cruller_opt::addresses::run(&mut group, facts);
+        item.context.tidy(&mut group);
+    } else if layout.width > 1 {
         group = scalarise::scalarise(&group);
         item.context.tidy(&mut group);
     }
@@ -158,6 +161,7 @@ pub fn lower(
     let needs = Needs {
         local_bytes: places.local.size,
         stack_bytes: stack_bytes(&module, &reached),
+        fastest_axis: if layout.fused { layout.order.axes()[0] as u8 } else { 0 },
         frame_bytes: frame.size,
         frames,
     };

@@ -22,11 +22,21 @@ pub enum Order {
     Linear,
 }
 
+impl Order {
+    /// The dimensions, from the one that changes fastest.
+    pub fn axes(self) -> [usize; 3] {
+        match self {
+            Order::Axes(axes) => axes,
+            Order::Linear => [0, 1, 2],
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct Layout {
     pub width: u16,
     pub order: Order,
-    /// Whether groups that are neighbours in the first dimension run as one.
+    /// Whether groups that are neighbours along the lanes run as one.
     pub fused: bool,
 }
 
@@ -35,7 +45,7 @@ impl Layout {
     pub fn extents(&self, facts: &Facts) -> [Option<u64>; 3] {
         match self.order {
             Order::Axes(axes) => axes.map(|axis| {
-                facts.local_size.map(|size| size[axis]).filter(|_| !self.fused || axis != 0)
+                facts.local_size.map(|size| size[axis]).filter(|_| !self.fused || axis != axes[0])
             }),
             Order::Linear => [facts.local_size.map(|size| size.iter().product()), Some(1), Some(1)],
         }
@@ -62,13 +72,19 @@ pub fn choose(
     };
     let sub_groups = has(&Op::is_sub_group);
     let local_args = item.kernel.args.iter().any(|arg| arg.kind == ArgKind::Pointer(Space::Local));
-    let fused = !(sub_groups
-        || local_args
-        || has(&|op| match op {
-            Op::Barrier | Op::Query(Query::LocalId | Query::GroupId | Query::LocalSize, 0) => true,
-            Op::GlobalAddr(id) => item.context.module.globals[id].space == Space::Local,
-            _ => false,
-        }));
+    let fusable = [0, 1, 2].map(|axis| {
+        !(sub_groups
+            || local_args
+            || has(&|op| match op {
+                Op::Barrier => true,
+                Op::Query(Query::LocalId | Query::GroupId | Query::LocalSize, dimension) => {
+                    dimension == axis
+                }
+                Op::GlobalAddr(id) => item.context.module.globals[id].space == Space::Local,
+                _ => false,
+            }))
+    });
+    let fused = fusable[0];
     let scalar = Layout { width: 1, order: Order::Axes([0, 1, 2]), fused };
     if sub_groups {
         if !Flow::new(func).loops.reducible {
@@ -106,17 +122,27 @@ pub fn choose(
     if let Some(width) = width {
         return (Layout { width: width.min(MOST_LANES).next_power_of_two(), ..scalar }, None);
     }
-    let mut best = (cost::scalar(&trial, &flow), scalar);
+    let plain = Layout { width: machine.lanes, ..scalar };
+    let mut best =
+        (item.with_seeds(&plain, Among::Lanes, |seeds| cost::scalar(&trial, &flow, seeds)), scalar);
     let mut orders = vec![scalar.order];
     if let Some(size) = facts.local_size {
-        orders.extend((size[1] > 1).then_some(Order::Axes([1, 0, 2])));
-        orders.extend((size[2] > 1).then_some(Order::Axes([2, 1, 0])));
+        orders.extend(
+            (size[1] > 1 || fusable[1] && facts.work_dim >= Some(2))
+                .then_some(Order::Axes([1, 0, 2])),
+        );
+        orders.extend(
+            (size[2] > 1 || fusable[2] && facts.work_dim >= Some(3))
+                .then_some(Order::Axes([2, 1, 0])),
+        );
         orders.extend(
             (size[0] < u64::from(machine.lanes) && size[1] * size[2] > 1).then_some(Order::Linear),
         );
     }
     for order in orders {
-        let layout = Layout { width: machine.lanes, order, fused: fused && order != Order::Linear };
+        let axis = order.axes()[0];
+        let layout =
+            Layout { width: machine.lanes, order, fused: fusable[axis] && order != Order::Linear };
         let mut trial = func.clone();
         prepared(&mut trial, item, layout);
         crate::private::run(&mut trial, item, layout.width, false);
@@ -125,9 +151,17 @@ pub fn choose(
             cost::Estimate::new(&trial, &flow, item, seeds)
         });
         let extent = layout.extents(facts)[0]
-            .or(facts.global_size.map(|size| size[0]).filter(|_| layout.fused));
+            .or(facts.global_size.map(|size| size[axis]).filter(|_| layout.fused));
         let (cost, width) =
             estimate.best_width(machine, extent, MOST_PRIVATE_BYTES / private_bytes.max(1));
+        if std::env::var("XCOST").is_ok() {
+            eprintln!(
+                "COST {} {order:?} scalar {:.1} {:.1?} {estimate:.1?}",
+                item.kernel.name,
+                best.0,
+                [4, 8, 16, 32, 64].map(|w| estimate.cycles(machine, w, 1))
+            );
+        }
         // A later order must be clearly better, since programs lay data out for the first.
         if cost < best.0 * if order == scalar.order || best.1.width == 1 { 1.0 } else { 0.85 } {
             best = (cost, Layout { width, ..layout });

@@ -10,6 +10,7 @@ use crate::shape::{Seeds, Shape, Shapes};
 use cruller_ir::cfg::Flow;
 use cruller_ir::*;
 use cruller_opt::edit::root;
+use cruller_opt::range::Range;
 use rustc_hash::FxHashMap;
 
 /// More guesses than this cost more to test than they are likely to save.
@@ -20,6 +21,8 @@ pub struct Guesses {
     pub shapes: FxHashMap<Value, Shape>,
     /// The guessed values and the instructions that they need, definitions first.
     pub slice: Vec<Value>,
+    /// The ranges of those that are integers.
+    pub ranges: SecondaryMap<Value, Option<Range>>,
 }
 
 /// The step that each value probably has between most neighbouring lanes.
@@ -141,6 +144,14 @@ pub fn guess(func: &Function, flow: &Flow, item: &Item, seeds: Seeds) -> Guesses
             }
             early[inst] = true;
             candidates.push(inst);
+            let range_of = |arg| {
+                func.as_signed(arg)
+                    .map(Range::exactly)
+                    .or(guesses.ranges[arg])
+                    .unwrap_or(Range::full(func.ty(arg)))
+            };
+            guesses.ranges[inst] =
+                Some(Range::of(func, op, func.ty(inst), args, seeds.facts, range_of));
             let shape = shapes.infer(func, inst, seeds);
             shapes.set(inst, shape);
             likely.0[inst] = likely.infer(func, &shapes, inst, seeds.width.into());
@@ -158,11 +169,13 @@ pub fn guess(func: &Function, flow: &Flow, item: &Item, seeds: Seeds) -> Guesses
                     Some(Shape::UNIFORM)
                 }
                 _ if shape.stride.is_some() || !func.ty(inst).is_int() => None,
-                Op::Binary(BinaryOp::SMin | BinaryOp::SMax | BinaryOp::UMin | BinaryOp::UMax)
-                    if role.addresses =>
-                {
-                    step.map(|step| Shape::strided(step, 0).by_row(shape.rows))
-                }
+                Op::Binary(
+                    BinaryOp::SMin
+                    | BinaryOp::SMax
+                    | BinaryOp::UMin
+                    | BinaryOp::UMax
+                    | BinaryOp::URem,
+                ) if role.addresses => step.map(|step| Shape::strided(step, 0).by_row(shape.rows)),
                 _ => step
                     .filter(|_| role.indexes)
                     .map(|step| Shape::strided(step, 0).by_row(shape.rows)),

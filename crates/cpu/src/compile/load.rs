@@ -30,6 +30,10 @@ pub struct Code {
 }
 
 impl Code {
+    /// The best [`super::Launch::fastest_axis`].
+    pub fn fastest_axis(&self) -> u8 {
+        self.needs.fastest_axis
+    }
     /// The scratch memory for a group of this many work-items.
     pub fn scratch_bytes(&self, items: u64) -> u64 {
         self.needs.scratch_bytes(items)

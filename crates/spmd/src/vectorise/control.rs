@@ -7,6 +7,7 @@
 use super::tree::Entry;
 use super::{Forms, Mask, Rows, Vectoriser, at};
 use crate::report::Note;
+use cruller_ir::cfg::Flow;
 use cruller_ir::*;
 use cruller_opt::edit::Variable;
 
@@ -28,6 +29,8 @@ pub struct Entrance {
     params: Vec<Rows<Carrier>>,
     /// Whether the variables may already hold something that must be kept.
     assigned: bool,
+    /// A condition that `mask` holds only under.
+    when: Option<Value>,
     /// Where a back edge goes.
     header: Option<Block>,
 }
@@ -89,7 +92,7 @@ impl Vectoriser<'_> {
             Exit::Jump(edge) if self.source.flow.cfg.retreats(block, edge.to) => {
                 self.repeat(edge, mask)
             }
-            Exit::Jump(edge) => self.take(edge, mask, None),
+            Exit::Jump(edge) => self.take(edge, mask, None, mask),
             Exit::Branch(condition, [yes, no]) if !self.shapes.divergent_branch[block] => {
                 self.note(if self.is_guessed(*condition) {
                     Note::GuessedBranch
@@ -98,8 +101,8 @@ impl Vectoriser<'_> {
                 });
                 let truth = self.first(*condition, 0);
                 let falsehood = self.b.not(truth);
-                self.take(yes, mask, Some(truth));
-                self.take(no, mask, Some(falsehood));
+                self.take(yes, mask, Some(truth), mask);
+                self.take(no, mask, Some(falsehood), mask);
             }
             Exit::Branch(condition, edges) => {
                 self.note(Note::DivergentBranch);
@@ -107,17 +110,32 @@ impl Vectoriser<'_> {
                     .row_count(self.shapes.of(*condition))
                     .max(mask.rows.as_ref().map_or(1, |rows| rows.len()));
                 for (edge, inverted) in edges.iter().zip([false, true]) {
+                    let (when, condition) =
+                        if inverted { (None, *condition) } else { self.split_uniform(*condition) };
                     let rows = (0..count).map(|row| {
-                        let truth = self.vector(*condition, row);
+                        let truth = self.vector(condition, row);
                         let truth = if inverted { self.b.not(truth) } else { truth };
                         mask.rows.as_ref().map_or(truth, |rows| {
                             self.b.binary(BinaryOp::And, at(rows, row), truth)
                         })
                     });
-                    let mask = Mask { rows: Some(rows.collect()), live: false };
-                    self.take(edge, &mask, None);
+                    let taking = Mask { rows: Some(rows.collect()), live: false };
+                    self.take(edge, &taking, when, mask);
                 }
             }
+        }
+    }
+
+    /// A condition as a uniform part, which needs no vector, and the rest.
+    fn split_uniform(&mut self, condition: Value) -> (Option<Value>, Value) {
+        match (self.src.op(condition), self.src.args(condition)) {
+            (Op::Binary(BinaryOp::And), &[a, b]) if self.shapes.of(a).is_uniform() => {
+                (Some(self.first(a, 0)), b)
+            }
+            (Op::Binary(BinaryOp::And), &[a, b]) if self.shapes.of(b).is_uniform() => {
+                (Some(self.first(b, 0)), a)
+            }
+            _ => (None, condition),
         }
     }
 
@@ -168,8 +186,8 @@ impl Vectoriser<'_> {
         self.entrances[block] = entrance;
     }
 
-    /// Sends the lanes of `mask` along an edge, if `when` holds.
-    fn take(&mut self, edge: &Edge, mask: &Mask, when: Option<Value>) {
+    /// Sends the lanes of `mask`, out of those `present`, along an edge if `when` holds.
+    fn take(&mut self, edge: &Edge, mask: &Mask, when: Option<Value>, present: &Mask) {
         let entrance = self.entrances[edge.to].clone();
         self.entrances[edge.to].assigned = true;
         let when = when.unwrap_or_else(|| self.b.constant(Type::BOOL, 1));
@@ -180,6 +198,16 @@ impl Vectoriser<'_> {
             }
             None => when,
         };
+        let is_only_edge = self.source.flow.cfg.preds[edge.to].len() == 1;
+        if is_only_edge
+            && !entrance.assigned
+            && !entrance.mask.is_empty()
+            && !self.leaves_loop(edge)
+        {
+            self.entrances[edge.to].when = Some(when);
+            self.set_mask(edge.to, mask);
+            return self.pass(edge, |_| None);
+        }
         let none = self.b.constant(self.wide(Type::BOOL), 0);
         let lanes = (0..self.rows).map(|row| {
             let lanes = self.or_all(mask.rows.as_ref().map(|rows| at(rows, row)));
@@ -194,6 +222,14 @@ impl Vectoriser<'_> {
             variable.set(self.b, joined);
         }
         let mixes = self.shapes.mixes[edge.to];
+        // A lane that stays in its loop either comes by here again or never reads the parameters.
+        let lanes = if is_only_edge {
+            (0..self.rows)
+                .map(|row| self.or_all(present.rows.as_ref().map(|rows| at(rows, row))))
+                .collect()
+        } else {
+            lanes
+        };
         self.pass(edge, |row| entrance.assigned.then(|| if mixes { lanes[row] } else { taken }));
     }
 
@@ -214,6 +250,11 @@ impl Vectoriser<'_> {
         }
     }
 
+    fn leaves_loop(&self, edge: &Edge) -> bool {
+        let Flow { cfg, loops, .. } = self.source.flow;
+        loops.of(cfg.preds[edge.to][0].0).is_some_and(|index| !loops.contains(index, edge.to))
+    }
+
     fn repeat(&mut self, edge: &Edge, mask: &Mask) {
         self.pass(edge, |_| None);
         self.set_mask(edge.to, mask);
@@ -227,9 +268,17 @@ impl Vectoriser<'_> {
         let (test, mask) = match (self.entrances[block].flag, self.tree.entry[block]) {
             (Some(flag), _) => (flag.get(self.b), outer.clone()),
             (None, Entry::Masked) => {
-                let mask = Mask { rows: Some(self.get_mask(block)), live: !self.is_slight(block) };
+                let when =
+                    self.entrances[block].when.filter(|&when| self.b.func.as_const(when).is_none());
+                let mask = Mask {
+                    rows: Some(self.get_mask(block)),
+                    live: when.is_some() || !self.is_slight(block),
+                };
                 match self.union(&mask).filter(|_| mask.live) {
-                    Some(lanes) => (self.any(lanes), mask),
+                    Some(lanes) => {
+                        let any = self.any(lanes);
+                        (when.map_or(any, |when| self.b.binary(BinaryOp::And, any, when)), mask)
+                    }
                     None => return self.subtree(block, &mask),
                 }
             }

@@ -1,6 +1,8 @@
 //! Tests the guesses of [`crate::speculate`] for one tile.
 
 use super::{Mask, Vectoriser};
+use cruller_ir::BinaryOp::*;
+use cruller_ir::CompareOp::*;
 use cruller_ir::*;
 
 impl Vectoriser<'_> {
@@ -28,22 +30,21 @@ impl Vectoriser<'_> {
                 )];
                 if !guess.rows && row > 0 {
                     let (here, top) = (self.on_first(inst, row), self.first(inst, 0));
-                    let differs = self.b.binary(BinaryOp::Xor, here, top);
+                    let differs = self.b.binary(Xor, here, top);
                     tests.push(self.b.not(differs));
                 }
-                holds = tests
-                    .into_iter()
-                    .fold(holds, |holds, test| self.b.binary(BinaryOp::And, holds, test));
+                holds =
+                    tests.into_iter().fold(holds, |holds, test| self.b.binary(And, holds, test));
             }
         }
         holds
     }
 
     fn row_has_step(&mut self, inst: Value, row: usize, step: i64, scalar: bool) -> Value {
-        if scalar {
+        if scalar || self.is_implied(inst) {
             return self.b.constant(Type::BOOL, 1);
         }
-        if let Some(holds) = self.ends_have_step(inst, row, step) {
+        if let Some(holds) = self.ends_agree(inst, row) {
             return holds;
         }
         let (first, actual) = (self.on_first(inst, row), self.on_vectors(inst, row));
@@ -54,55 +55,123 @@ impl Vectoriser<'_> {
 
     fn equal(&mut self, a: Value, b: Value) -> Value {
         if !self.b.ty(a).is_bool() {
-            return self.b.compare(CompareOp::Eq, a, b);
+            return self.b.compare(Eq, a, b);
         }
-        let differs = self.b.binary(BinaryOp::Xor, a, b);
+        let differs = self.b.binary(Xor, a, b);
         self.b.not(differs)
     }
 
-    /// The test for a comparison, minimum or maximum of a strided and a scalar value. These are
-    /// monotonic unless the strided one wraps, so the first and the last lane tell all.
-    fn ends_have_step(&mut self, inst: Value, row: usize, step: i64) -> Option<Value> {
-        use {BinaryOp::*, CompareOp::*};
-        let Inst { op, ty, ref args, .. } = self.src.values[inst];
-        let &[a, b] = &args[..] else { return None };
-        let moving = usize::from(self.shapes.of(a).is_scalar());
-        let own_step = self
+    /// The operand that a minimum or maximum is guessed to equal in every lane.
+    pub(super) fn unclamped(&self, inst: Value) -> Option<Value> {
+        let Op::Binary(SMin | SMax | UMin | UMax) = self.src.op(inst) else { return None };
+        let step = self.source.guesses.shapes.get(&inst)?.exact_step();
+        let ([moving, _], own_step) = self.moving_and_fixed(inst)?;
+        (step == Some(own_step)).then_some(moving)
+    }
+
+    /// The strided and the scalar operand of a binary operation, and the step of the first.
+    fn moving_and_fixed(&self, inst: Value) -> Option<([Value; 2], i64)> {
+        let &[a, b] = self.src.args(inst) else { return None };
+        let (pair, ty) =
+            (if self.shapes.of(a).is_scalar() { [b, a] } else { [a, b] }, self.src.ty(a));
+        let step = self
             .shapes
-            .of(args[moving])
+            .of(pair[0])
             .exact_step()
-            .filter(|_| self.shapes.of(args[1 - moving]).is_scalar())?;
-        let operand = self.src.ty(a);
-        let span = own_step
-            .checked_mul(i64::from(self.width) - 1)
-            .filter(|span| operand.is_int() && span.unsigned_abs() < operand.mask() / 2)?;
-        let firsts = [self.first(a, row), self.first(b, row)];
-        let mut lasts = firsts;
-        lasts[moving] = self.b.binary_const(Add, firsts[moving], span as u64);
-        let (low, high) = if span > 0 {
-            (firsts[moving], lasts[moving])
-        } else {
-            (lasts[moving], firsts[moving])
+            .filter(|&step| step != 0 && self.shapes.of(pair[1]).is_scalar())?;
+        (ty.is_int() && step.unsigned_abs().checked_mul(self.width.into())? < ty.mask() / 2)
+            .then_some((pair, step))
+    }
+
+    /// Whether the value's range leaves no room for it to wrap between two lanes.
+    fn never_wraps(&self, value: Value, step: i64, signed: bool) -> bool {
+        let (range, ty) = (self.source.guesses.ranges[value], self.src.ty(value));
+        range.is_some_and(|range| {
+            (signed || range.is_natural())
+                && range.high.abs_diff(range.low) < ty.mask() - step.unsigned_abs()
+        })
+    }
+
+    /// A clamp's kind, bound and base, and how far its operand is from the base towards the bound.
+    fn clamp_of(&self, inst: Value) -> Option<((Op, Value, Value), i64)> {
+        let (op, ([_, bound], step)) = (self.src.op(inst), self.moving_and_fixed(inst)?);
+        let moving =
+            std::iter::successors(self.unclamped(inst), |&inner| self.unclamped(inner)).last()?;
+        let (base, offset) = match (self.src.op(moving), self.src.args(moving)) {
+            (Op::Binary(Add), &[base, offset]) if let Some(offset) = self.src.as_signed(offset) => {
+                (base, offset)
+            }
+            _ => (moving, 0),
         };
-        let in_order = match op {
+        let exact = [base, moving].iter().all(|&value| self.never_wraps(value, step, true));
+        let towards = match op {
+            Op::Binary(SMin) => offset,
+            Op::Binary(SMax) => offset.checked_neg()?,
+            _ => return None,
+        };
+        exact.then_some(((op, bound, base), towards))
+    }
+
+    /// Whether another clamp's test passes only when this one's does, as for the taps of a filter.
+    fn is_implied(&self, inst: Value) -> bool {
+        let Some((kind, towards)) = self.clamp_of(inst) else { return false };
+        self.source
+            .guesses
+            .shapes
+            .keys()
+            .filter_map(|&other| self.clamp_of(other))
+            .any(|other| other.0 == kind && other.1 > towards)
+    }
+
+    /// The test for a comparison, minimum, maximum or remainder of a strided and a scalar value. These are
+    /// monotonic unless the strided one wraps, so the first and the last lane tell all.
+    fn ends_agree(&mut self, inst: Value, row: usize) -> Option<Value> {
+        let (op, ([moving, fixed], step)) = (self.src.op(inst), self.moving_and_fixed(inst)?);
+        let span = step * (i64::from(self.width) - 1);
+        let (first, bound) = (self.first(moving, row), self.first(fixed, row));
+        let last = self.b.binary_const(Add, first, span as u64);
+        let (low, high) = if step > 0 { (first, last) } else { (last, first) };
+        let signed = matches!(op, Op::Compare(SLt | SLe) | Op::Binary(SMin | SMax));
+        let at_most = if signed { SLe } else { ULe };
+        let agree = match op {
             Op::Compare(Eq | Ne) => {
-                let distance = self.b.binary(Sub, firsts[1 - moving], low);
+                let distance = self.b.binary(Sub, bound, low);
                 let within = self.b.compare_const(ULe, distance, span.unsigned_abs());
                 return Some(self.b.not(within));
             }
-            Op::Compare(SLt | SLe) | Op::Binary(SMin | SMax) => self.b.compare(SLe, low, high),
-            Op::Compare(ULt | ULe) | Op::Binary(UMin | UMax) => self.b.compare(ULe, low, high),
+            Op::Compare(op) => {
+                let on_left = self.src.args(inst)[0] == moving;
+                let [a, b] = [low, high].map(|end| {
+                    if on_left {
+                        self.b.compare(op, end, bound)
+                    } else {
+                        self.b.compare(op, bound, end)
+                    }
+                });
+                self.equal(a, b)
+            }
+            Op::Binary(URem)
+                if step > 0
+                    && self.shapes.of(inst).step() == Some(step)
+                    && self.src.args(inst)[0] == moving =>
+            {
+                // Neither can this sum wrap, since the remainder is at most the first lane.
+                let rest = self.first(inst, row);
+                let last_rest = self.b.binary_const(Add, rest, span as u64);
+                self.b.compare(ULt, last_rest, bound)
+            }
+            Op::Binary(SMin | UMin) if self.unclamped(inst).is_some() => {
+                self.b.compare(at_most, high, bound)
+            }
+            Op::Binary(SMax | UMax) if self.unclamped(inst).is_some() => {
+                self.b.compare(at_most, bound, low)
+            }
             _ => return None,
         };
-        let (mut first, last) = (self.b.inst(op, ty, &firsts), self.b.inst(op, ty, &lasts));
-        if step != 0 {
-            first = self.b.binary_const(
-                Add,
-                first,
-                step.wrapping_mul(i64::from(self.width) - 1) as u64,
-            );
+        if self.never_wraps(moving, step, signed) {
+            return Some(agree);
         }
-        let ends_agree = self.equal(first, last);
-        Some(self.b.binary(And, in_order, ends_agree))
+        let in_order = self.b.compare(at_most, low, high);
+        Some(self.b.binary(And, in_order, agree))
     }
 }

@@ -9,10 +9,14 @@ use crate::report::Note;
 use cruller_ir::*;
 use cruller_opt::addresses::indices_are_small;
 
+const PAGE_BYTES: u64 = 4096;
+
 /// The addresses of a row: `base + indices * scale`.
 #[derive(Clone, Copy)]
 pub(super) struct Addresses {
-    base: Value,
+    /// Without one, the indices are whole addresses. LLVM would take an offset from null to reach no
+    /// object.
+    base: Option<Value>,
     /// A vector of `I32`, which are signed, or of `I64`.
     pub indices: Value,
     scale: u64,
@@ -22,11 +26,11 @@ impl Addresses {
     /// The address at one index, or those at a vector of indices.
     pub fn at(self, b: &mut Builder, index: Value) -> Value {
         let lanes = b.ty(index).lanes;
-        let base = if lanes > 1 {
-            b.inst(Op::Splat, Type::PTR.with_lanes(lanes), &[self.base])
-        } else {
-            self.base
+        let Some(base) = self.base else {
+            return b.reinterpret(index, Type::PTR.with_lanes(lanes));
         };
+        let base =
+            if lanes > 1 { b.inst(Op::Splat, Type::PTR.with_lanes(lanes), &[base]) } else { base };
         let index = b.resize(index, Type::I64.with_lanes(lanes), true);
         b.ptr_add(base, index, self.scale)
     }
@@ -169,8 +173,32 @@ impl Vectoriser<'_> {
         if ty.size() >= self.machine.smallest_masked_bytes {
             return masked(self);
         }
-        let full = self.all(lanes);
-        self.either(full, |this, full| if full { whole(this) } else { masked(this) })
+        // Memory is mapped by pages, so what shares one with an active lane can be read.
+        self.if_live(active, wide, |this| {
+            let bits = this.b.reinterpret(start, Type::I64);
+            let within = this.b.binary_const(BinaryOp::And, bits, PAGE_BYTES - 1);
+            let one_page = this.b.compare_const(
+                CompareOp::ULe,
+                within,
+                PAGE_BYTES - ty.size() * u64::from(this.width),
+            );
+            this.either(one_page, |this, one_page| {
+                if one_page {
+                    return whole(this);
+                }
+                let addresses = this.run_addresses(start, ty);
+                let loaded =
+                    this.each_lane(&[addresses.indices], &[ty], active, false, |b, lane| {
+                        let address = addresses.at(b, lane[0]);
+                        Values::from_slice(&[b.load(ty, address, mem)])
+                    });
+                Some(loaded[0])
+            })
+        })
+    }
+
+    fn run_addresses(&mut self, start: Value, ty: Type) -> Addresses {
+        Addresses { base: Some(start), indices: self.steps(Type::I32, 1), scale: ty.size() }
     }
 
     fn store_run(
@@ -187,11 +215,28 @@ impl Vectoriser<'_> {
         };
         let Some(lanes) = active.lanes else { return whole(self, vector) };
         let masked = |this: &mut Self| {
+            if ty.size() < this.machine.smallest_masked_bytes {
+                let addresses = this.run_addresses(start, ty);
+                return this.store_each(addresses, vector, mem, active, false);
+            }
             this.b.inst(Op::MaskedStore(mem), Type::VOID, &[start, vector, lanes]);
             None
         };
         if self.machine.fast_masked_store && ty.size() >= self.machine.smallest_masked_bytes {
             masked(self)
+        } else if let Some((_, count)) = self.prefix.filter(|prefix| prefix.0 == lanes) {
+            let mut done = 0;
+            for size in
+                (0..=count.ilog2()).rev().map(|power| 1 << power).filter(|size| count & size != 0)
+            {
+                let (address, part) = (
+                    self.b.ptr_offset(start, i64::from(done) * ty.size() as i64),
+                    self.part(vector, done, size),
+                );
+                self.b.store(address, part, mem);
+                done += size;
+            }
+            None
         } else if is_ours(mem) {
             self.if_live(active, Type::VOID, |this| {
                 let old = this.b.load(ty, start, mem);
@@ -216,7 +261,7 @@ impl Vectoriser<'_> {
         let Some(step) = self.shapes.of(pointer).step() else {
             let pointers = self.vector(address, row);
             return Addresses {
-                base: self.b.constant(Type::PTR, 0),
+                base: None,
                 indices: self.b.reinterpret(pointers, self.wide(Type::I64)),
                 scale: 1,
             };
@@ -248,7 +293,7 @@ impl Vectoriser<'_> {
                 self.b.binary(BinaryOp::Add, indices, scaled)
             };
         }
-        Addresses { base, indices, scale }
+        Addresses { base: Some(base), indices, scale }
     }
 
     /// If the addresses are likely to be consecutive: whether they are, and the first of them.
@@ -286,12 +331,7 @@ impl Vectoriser<'_> {
             return Some(self.b.inst(Op::Gather(mem), wide, &args));
         }
         self.if_live(active, wide, |this| {
-            // Inactive lanes repeat an active lane's load.
-            let indices = active.lanes.map_or(addresses.indices, |lanes| {
-                let safe = this.last_active(addresses.indices, active);
-                let safe = this.splat(safe);
-                this.b.select(lanes, addresses.indices, safe)
-            });
+            let indices = this.fill_inactive(addresses.indices, active);
             let indices = this.lanes_of(indices);
             let loaded = indices.into_iter().map(|index| {
                 let address = addresses.at(this.b, index);
@@ -314,7 +354,46 @@ impl Vectoriser<'_> {
             self.b.inst(Op::Scatter(mem), Type::VOID, &args);
             return None;
         }
-        self.each_lane(&[addresses.indices, vector], &[], active, true, |b, lane| {
+        let Some(lanes) = active.lanes else {
+            return self.store_each(addresses, vector, mem, active, true);
+        };
+        // A loop over many active lanes ends unpredictably. Repeating one lane's store is cheaper.
+        let bits = self.bits(lanes);
+        let count = self.b.unary(UnaryOp::Popcount, bits);
+        let sparse = self.b.compare_const(CompareOp::ULe, count, (self.width / 8).into());
+        self.either(sparse, |this, sparse| {
+            if sparse || mem.volatile {
+                return this.store_each(addresses, vector, mem, active, false);
+            }
+            let [indices, vector] =
+                [addresses.indices, vector].map(|vector| this.fill_inactive(vector, active));
+            this.store_each(
+                Addresses { indices, ..addresses },
+                vector,
+                mem,
+                Active { lanes: None, live: true },
+                true,
+            )
+        })
+    }
+
+    /// Gives the inactive lanes the value of an active one.
+    fn fill_inactive(&mut self, vector: Value, active: Active) -> Value {
+        let Some(lanes) = active.lanes else { return vector };
+        let filler = self.last_active(vector, active);
+        let filler = self.splat(filler);
+        self.b.select(lanes, vector, filler)
+    }
+
+    fn store_each(
+        &mut self,
+        addresses: Addresses,
+        vector: Value,
+        mem: Mem,
+        active: Active,
+        unrolled: bool,
+    ) -> Option<Value> {
+        self.each_lane(&[addresses.indices, vector], &[], active, unrolled, |b, lane| {
             let address = addresses.at(b, lane[0]);
             b.store(address, lane[1], mem);
             Values::new()

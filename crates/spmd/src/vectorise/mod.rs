@@ -82,6 +82,8 @@ pub struct Vectoriser<'a> {
     /// The values that read each call's results, with their indices.
     results: FxHashMap<Value, Vec<(Value, u16)>>,
     used: SecondaryMap<Value, bool>,
+    /// The tile's own mask, if that is a known number of leading lanes.
+    prefix: Option<(Value, u16)>,
 }
 
 impl<'a> Vectoriser<'a> {
@@ -106,6 +108,7 @@ impl<'a> Vectoriser<'a> {
         Vectoriser {
             results,
             used,
+            prefix: None,
             b,
             src: func,
             source,
@@ -127,10 +130,13 @@ impl<'a> Vectoriser<'a> {
     /// Emits the region for the lanes below `count`, an `I64` that is not 0, or for all.
     pub fn emit(mut self, count: Option<Value>) {
         let rows = count.map(|count| {
+            let known = self.b.func.as_const(count).filter(|&count| count < self.width.into());
             let count = self.b.binary_const(BinaryOp::UMin, count, self.width.into());
             let count = self.b.resize(count, Type::I32, false);
             let (lanes, count) = (self.steps(Type::I32, 1), self.splat(count));
-            smallvec![self.b.compare(CompareOp::SLt, lanes, count)]
+            let lanes = self.b.compare(CompareOp::SLt, lanes, count);
+            self.prefix = known.map(|count| (lanes, count as u16));
+            smallvec![lanes]
         });
         self.subtree(self.src.entry(), &Mask { rows, live: true });
     }
@@ -225,14 +231,34 @@ impl<'a> Vectoriser<'a> {
         self.b.inst(Op::MaskBits, Type::I64, &[lanes])
     }
 
+    /// Combines the halves of a mask until it fits a register, and gives the bits of that.
+    fn folded_bits(&mut self, mut lanes: Value, op: BinaryOp) -> (Value, u16) {
+        while let half = self.b.ty(lanes).lanes / 2
+            && half >= self.machine.lanes
+        {
+            let [low, high] = [0, half].map(|start| self.part(lanes, start, half));
+            lanes = self.b.binary(op, low, high);
+        }
+        (self.bits(lanes), self.b.ty(lanes).lanes)
+    }
+
+    /// Some neighbouring lanes of a vector.
+    fn part(&mut self, vector: Value, start: u16, count: u16) -> Value {
+        if count == 1 {
+            self.lane(vector, start)
+        } else {
+            self.permute(vector, vector, (start..start + count).map(u64::from))
+        }
+    }
+
     fn any(&mut self, lanes: Value) -> Value {
-        let bits = self.bits(lanes);
+        let (bits, _) = self.folded_bits(lanes, BinaryOp::Or);
         self.b.compare_const(CompareOp::Ne, bits, 0)
     }
 
     fn all(&mut self, lanes: Value) -> Value {
-        let bits = self.bits(lanes);
-        self.b.compare_const(CompareOp::Eq, bits, u64::MAX >> (64 - self.width))
+        let (bits, count) = self.folded_bits(lanes, BinaryOp::And);
+        self.b.compare_const(CompareOp::Eq, bits, u64::MAX >> (64 - count))
     }
 
     fn or_all(&mut self, lanes: Option<Value>) -> Value {
@@ -303,6 +329,9 @@ impl<'a> Vectoriser<'a> {
 
     fn pure(&mut self, inst: Value, row: usize) -> Forms {
         let shape = self.shapes.of(inst);
+        if let Some(unclamped) = self.unclamped(inst) {
+            return self.forms(unclamped, row);
+        }
         // A guessed value needs the first lanes of what it is made from.
         let guessing = !self.source.guesses.shapes.is_empty();
         let first = shape.stride.is_some()

@@ -129,8 +129,11 @@ impl Vectoriser<'_> {
         let first = self.first(address, row);
         let Some(bundle) = self.bundles.of.get(&inst).cloned() else {
             let vector = self.vector(value, row);
-            for (lane, value) in (0..).zip(self.lanes_of(vector)) {
-                let address = self.b.ptr_offset(first, step.wrapping_mul(lane));
+            for lane in 0..self.width {
+                let (address, value) = (
+                    self.b.ptr_offset(first, step.wrapping_mul(lane.into())),
+                    self.lane(vector, lane),
+                );
                 self.b.store(address, value, mem);
             }
             return;
