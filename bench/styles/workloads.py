@@ -169,7 +169,9 @@ def large_calls(scale: Scale, rng: Generator) -> Case:
 
 
 def row_dots(scale: Scale, rng: Generator) -> Case:
-    rows, columns, repeats = pick(scale, tiny=(32, 64, 1), cpu=(2048, 1024, 40), gpu=(8192, 1024, 1))
+    rows, columns, repeats = pick(
+        scale, tiny=(32, 64, 1), cpu=(2048, 1024, 40), gpu=(8192, 1024, 1)
+    )
     matrix, vector = uniform(rng, (rows, columns)), uniform(rng, columns)
     args = ["matrix", "vector", "result", int32(columns), int32(16)]
     return Case(

@@ -24,6 +24,8 @@ pub struct Unit<'a> {
     pub entry: FuncId,
     /// A function, and its parameters whose memory is reached in no other way.
     pub unaliased: (FuncId, &'a [usize]),
+    /// Whether the work-items are in SIMD lanes already.
+    pub vectorised: bool,
     /// LLVM's names for the processor's features.
     pub features: &'a [&'a str],
 }
@@ -56,10 +58,9 @@ impl Unit<'_> {
             ((18..=21).contains(&llvm.version()) && self.features.contains(&"avx512f"))
                 .then(|| "+evex512".to_owned()),
         );
-        let vectorised =
-            self.module.functions[self.unaliased.0].values.values().any(|inst| inst.ty.is_vector());
+
         let passes = std::env::var("XPASSES")
-            .unwrap_or(if vectorised { VECTOR_PASSES } else { SCALAR_PASSES }.into());
+            .unwrap_or(if self.vectorised { VECTOR_PASSES } else { SCALAR_PASSES }.into());
         llvm.compile(
             &self.text(&llvm.host_cpu()),
             &Job {

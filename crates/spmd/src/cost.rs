@@ -7,7 +7,6 @@ use crate::shape::{Seeds, Shapes};
 use crate::speculate::{self, Likely};
 use cruller_ir::cfg::Flow;
 use cruller_ir::*;
-use cruller_opt::edit::split_offset;
 use rustc_hash::FxHashMap;
 
 /// How often a loop is taken to run.
@@ -96,15 +95,21 @@ struct Level {
 #[derive(Debug)]
 pub struct Estimate(Vec<Level>);
 
-/// The cycles for a work-item at width 1.
+/// The cycles for a work-item at width 1. The width in `seeds` is that of a register.
 pub fn scalar(func: &Function, flow: &Flow, seeds: Seeds) -> f64 {
     let (frequencies, shapes) =
         (frequencies(func, flow), Shapes::new(func, flow, seeds, &Default::default()));
     let mut levels = vec![Level::default(); flow.loops.loops.len() + 1];
     for &block in &flow.cfg.order {
         let insts = &func.blocks[block].insts;
-        let mut slots =
-            insts.iter().map(|&inst| timing(func, inst).1).sum::<f64>() / packing(func, insts);
+        let mut slots = insts
+            .iter()
+            .map(|&inst| {
+                let ty = func.ty(inst);
+                timing(func, inst).1
+                    * (words(ty) * f64::from(ty.lanes) / f64::from(seeds.width)).max(1.0)
+            })
+            .sum::<f64>();
         // An item that loops over what its neighbours share a cache line with misses each time.
         let shares_line = |&&inst: &&Value| {
             is_access(func, inst)
@@ -133,23 +138,6 @@ fn is_access(func: &Function, inst: Value) -> bool {
 
 fn is_global(func: &Function, inst: Value) -> bool {
     matches!(func.op(inst), Op::Load(mem) | Op::Store(mem) if mem.space == Space::Global)
-}
-
-/// How many of a block's operations LLVM can pack into one at width 1. Code on vector types shows
-/// as accesses next to each other.
-fn packing(func: &Function, insts: &[Value]) -> f64 {
-    let places: Vec<_> = insts
-        .iter()
-        .filter(|&&inst| is_access(func, inst))
-        .map(|&inst| (func.op(inst).is_load(), split_offset(func, func.args(inst)[0])))
-        .collect();
-    let follows = |pair: &&[(bool, (Value, i64))]| {
-        (pair[0].0, pair[0].1.0) == (pair[1].0, pair[1].1.0)
-            && (1..=8).contains(&pair[1].1.1.wrapping_sub(pair[0].1.1))
-    };
-    let runs = places.len() - places.windows(2).filter(follows).count();
-    let is_plain = insts.len() <= 4 * places.len();
-    if is_plain && runs > 0 { (places.len() as f64 / runs as f64).min(8.0) } else { 1.0 }
 }
 
 fn level_of(flow: &Flow, block: Block) -> usize {

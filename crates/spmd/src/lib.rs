@@ -10,6 +10,7 @@ mod cost;
 mod finish;
 mod group;
 mod item;
+mod pack;
 mod plan;
 mod private;
 mod regions;
@@ -134,6 +135,11 @@ pub fn lower(
     if effort == Effort::Full {
         cruller_opt::addresses::run(&mut group, facts);
         item.context.tidy(&mut group);
+        if layout.width == 1 {
+            pack::run(&mut group);
+            item.context.check("pack", &group);
+            item.context.tidy(&mut group);
+        }
     } else if layout.width > 1 {
         group = scalarise::scalarise(&group);
         item.context.tidy(&mut group);

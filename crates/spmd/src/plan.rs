@@ -122,6 +122,9 @@ pub fn choose(
     if let Some(width) = width {
         return (Layout { width: width.min(MOST_LANES).next_power_of_two(), ..scalar }, None);
     }
+    crate::pack::run(&mut trial);
+    item.context.tidy(&mut trial);
+    let flow = item::canonicalise(&mut trial);
     let plain = Layout { width: machine.lanes, ..scalar };
     let mut best =
         (item.with_seeds(&plain, Among::Lanes, |seeds| cost::scalar(&trial, &flow, seeds)), scalar);

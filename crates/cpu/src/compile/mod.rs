@@ -138,5 +138,11 @@ fn vectorise(
 
 fn unit(lowered: &Lowered) -> Unit<'_> {
     let (module, entry, (group, params)) = (&lowered.module, lowered.entry, &lowered.unaliased);
-    Unit { module, entry, unaliased: (*group, params), features: &host::get().features }
+    Unit {
+        module,
+        entry,
+        unaliased: (*group, params),
+        vectorised: lowered.report.width > 1,
+        features: &host::get().features,
+    }
 }

@@ -1,0 +1,38 @@
+//! Runs the passes that each file of `passes` names on its last function.
+
+mod expectations;
+
+use cruller_ir::{Facts, SecondaryMap};
+use cruller_opt::*;
+
+fn main() -> std::process::ExitCode {
+    expectations::run("tests/passes", ";", |file| {
+        let mut module = cruller_ir::parse(&file.text)?;
+        let (id, func) = module.functions.last().ok_or("no function")?;
+        let mut func = func.clone();
+        let object_bits = file.setting("object_bits").map(str::parse).transpose()?;
+        let facts = &Facts { object_bits, ..Facts::default() };
+        let context =
+            Context { module: &module, facts, fused: file.setting("fused") != Some("no") };
+        for pass in file.setting("run").ok_or("no passes")?.split(' ') {
+            match pass {
+                "promote" => drop(promote::run(&mut func)),
+                "unroll" => drop(unroll::run(&mut func)),
+                "flatten" => flatten::run(&mut func),
+                "addresses" => addresses::run(&mut func, facts),
+                "canonicalise" => drop(loops::canonicalise(&mut func)),
+                "fission" => drop(fission::run(&mut func, 1, |func, _| {
+                    let floats = func.values.keys().filter(|&value| func.ty(value).is_float());
+                    floats.map(|value| (value, 1)).collect::<SecondaryMap<_, _>>()
+                })),
+                "tidy" => context.tidy(&mut func),
+                _ => return Err(format!("there is no pass `{pass}`").into()),
+            }
+            cruller_ir::verify_function(&module, &func)?;
+        }
+        let text = func.to_string();
+        module.functions[id] = func;
+        cruller_ir::parse(&module.to_string())?;
+        Ok(text)
+    })
+}

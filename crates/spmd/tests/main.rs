@@ -1,0 +1,68 @@
+//! Checks the shape of the code for each file of `kernels`, on a machine like AVX2. The output is
+//! the report, by line, and then the IR. The answers are checked by the workspace's kernel tests.
+
+#[path = "../../opt/tests/expectations/mod.rs"]
+mod expectations;
+
+use cruller_clc::{Input, Options, Target};
+use cruller_ir::Facts;
+use cruller_spmd::{Machine, Tier, lower};
+
+const MACHINE: Machine = Machine {
+    lanes: 8,
+    registers: 16,
+    fused: true,
+    fast_gather: true,
+    fast_scatter: true,
+    fast_masked_store: true,
+    smallest_masked_bytes: 4,
+};
+
+fn main() -> std::process::ExitCode {
+    expectations::run("tests/kernels", "//", |file| {
+        let (options, target, signatures) =
+            (&Options::default(), &Target::default(), cruller_builtins::signatures());
+        let output = cruller_clc::compile(&Input {
+            name: "test.cl",
+            source: file.text.as_bytes(),
+            headers: &[],
+            options,
+            target,
+            signatures,
+        });
+        let mut module = output.module.ok_or(output.log)?;
+        cruller_builtins::link(&mut module)?;
+        let sizes: Vec<u64> = file
+            .setting("group")
+            .unwrap_or("64 1 1")
+            .split(' ')
+            .map(str::parse)
+            .collect::<Result<_, _>>()?;
+        let object_bits = Some(file.setting("object_bits").unwrap_or("30").parse()?);
+        let facts = Facts {
+            local_size: sizes.try_into().ok(),
+            zero_offset: true,
+            small_ids: true,
+            object_bits,
+            ..Facts::default()
+        };
+        let width = file.setting("width").map(str::parse).transpose()?;
+        let lowered =
+            lower(&module, &module.kernels[0], &facts, &MACHINE, Tier::Optimising { width })?;
+        cruller_ir::verify(&lowered.module)?;
+        let report = lowered.report;
+        let notes: String = report
+            .notes
+            .iter()
+            .map(|(loc, note)| format!("line {}, {note:?}\n", loc.line))
+            .collect();
+        Ok(format!(
+            "lanes along {:?}, scalar {:?}, fused {}, several rows {}\n{notes}{}",
+            report.dimension,
+            report.scalar,
+            report.fused,
+            report.rows > 1,
+            lowered.module
+        ))
+    })
+}
