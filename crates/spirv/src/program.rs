@@ -10,7 +10,7 @@ use crate::types::{Kind, Ty, stored};
 use crate::{
     CAPABILITIES, EXTENSIONS, INSTRUCTION_SETS, OrFail, Result, SIZE_LIMIT, fail, require,
 };
-use cruller_ir::{FuncId, Function, Inline, Linkage, Module, SourceFile, Type};
+use cruller_ir::{FuncId, Function, Inline, Linkage, Module, SourceFile, Space, Type};
 use rustc_hash::FxHashMap;
 use spirv::{AddressingModel, BuiltIn, Capability, FunctionControl, LinkageType, MemoryModel, Op};
 use std::rc::Rc;
@@ -31,6 +31,8 @@ pub enum Callee {
     Function(FuncId),
     /// An import by the name that C++ would give a built-in function.
     Mangled(Rc<str>),
+    /// An import by Clang's name for `to_global`, `to_local` or `to_private`.
+    PointerIfIn(Space),
 }
 
 /// What has been read of a module.
@@ -214,6 +216,10 @@ impl<'b> Program<'b> {
         )?;
         let callee = if body.is_empty() && self.library.is_mangled_built_in(&name) {
             Callee::Mangled(name.into())
+        } else if body.is_empty()
+            && let Some(space) = name.strip_prefix("__to_").and_then(Space::from_name)
+        {
+            Callee::PointerIfIn(space)
         } else {
             let (params, results) =
                 (self.flatten(param_types)?, self.flatten(std::slice::from_ref(result))?);

@@ -8,6 +8,7 @@ use crate::source::Span;
 use crate::token::Tok;
 use crate::types::Ty;
 use cruller_front::Num;
+use cruller_ir::Space;
 
 fn is_comparison(op: Tok) -> bool {
     matches!(op, Tok::Lt | Tok::Gt | Tok::Le | Tok::Ge | Tok::EqEq | Tok::Ne)
@@ -177,11 +178,22 @@ impl<'a> Checker<'_, 'a> {
                 let with_integer =
                     |a: Expr<'a>, b: Expr<'a>| b.ty.integer().and(a.ty.pointee()).map(|_| a.ty);
                 let ty = with_integer(left, right).or(with_integer(right, left));
-                let ty = ty.or_else(|| self.common_pointer(left, right))?;
+                let ty = ty.or_else(|| self.common_pointer(left, right));
+                let ty = ty.or_else(|| self.generic_pointer(left, right, span))?;
                 Some(self.arithmetic(op, left, right, ty, span))
             }
             _ => None,
         }
+    }
+
+    /// The type in which pointers to different named address spaces are compared.
+    fn generic_pointer(&mut self, left: Expr<'a>, right: Expr<'a>, span: Span) -> Option<Ty<'a>> {
+        let spaces = [left.ty.pointee()?.space(), right.ty.pointee()?.space()];
+        if !self.unit.dialect.generic_space || spaces.contains(&Space::Constant) {
+            return None;
+        }
+        self.unit.diagnostics.warn(span, "these pointers are in different address spaces".into());
+        Some(self.pointer(Ty::void().in_space(Space::Generic)))
     }
 
     /// The type that two pointers, or a pointer and a null constant, both convert to.

@@ -32,6 +32,10 @@ impl Body<'_, '_> {
             self.program.routines.get(&inst.word()?).cloned().or_fail("it calls no function")?;
         let callee = match &routine.callee {
             Callee::Function(callee) => *callee,
+            Callee::PointerIfIn(space) => {
+                let address = self.pointer(&mut inst)?.address;
+                return Ok(Values::from_slice(&[self.emit.pointer_if_in(*space, address)]));
+            }
             Callee::Mangled(symbol) => {
                 let (name, signed) = demangle(symbol).or_fail("it calls no function")?;
                 return self.forward(name, &mut inst, ty, signed);

@@ -1,0 +1,52 @@
+//! A faulty module gets an error that says why, and no input panics.
+
+use crate::assembler::assemble;
+use crate::instructions::{SWAPPING_LOOP, kernel};
+use cruller_spirv::translate;
+use proptest::prelude::*;
+use proptest::sample::Index;
+use proptest::test_runner::RngSeed;
+
+#[test]
+fn faults_are_named() {
+    let whole = kernel("", "%result = CopyObject %int %id");
+    for (bytes, words) in [
+        (b"kernel void k() {}  ".to_vec(), "magic number"),
+        (whole[..whole.len() - 1].to_vec(), "whole words"),
+        (whole[..whole.len() - 4].to_vec(), "it has no end"),
+        (assemble("Capability Capability.Pipes"), "Pipes is not supported"),
+        (assemble("MemoryModel AddressingModel.Physical32 MemoryModel.OpenCL"), "Physical32"),
+        (assemble("%wide = TypeInt 128 0"), "128 bits"),
+        (assemble("EntryPoint ExecutionModel.Kernel %k \"k\""), "has no function"),
+        (kernel("", "%result = IAdd %int %id %missing"), "is not a value"),
+        (kernel("", "%result = FAdd %int %id %id"), "OpFAdd at word"),
+        (kernel("", "%result = CompositeExtract %int %all_ids 3"), "outside its composite"),
+        (
+            kernel(
+                "%many = Constant %int 1000000000\n%huge = TypeArray %int %many",
+                "%result = Undef %huge",
+            ),
+            "exceeds the limit",
+        ),
+    ] {
+        let message = translate(&bytes, &[]).unwrap_err().to_string();
+        assert!(message.contains(words), "expected `{words}` in: {message}");
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 20_000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn changed_words(edits in prop::collection::vec((any::<Index>(), prop_oneof![0..40u16, 0..400u16]), 1..4)) {
+        static MODULE: std::sync::LazyLock<Vec<u8>> = std::sync::LazyLock::new(|| kernel("", SWAPPING_LOOP));
+        let mut bytes = MODULE.clone();
+        for (place, low_half) in edits {
+            let word = 4 * place.index(bytes.len() / 4);
+            bytes[word..word + 2].copy_from_slice(&low_half.to_le_bytes());
+        }
+        if let Ok(module) = translate(&bytes, &[]) {
+            cruller_ir::verify(&module).unwrap();
+        }
+    }
+}
