@@ -16,10 +16,9 @@ use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 
 /// How long a thread looks for work before it sleeps: a few times what waking it would cost.
-const SPIN_TIME: Duration = Duration::from_micros(200);
-
-/// After this long a spinning thread lets others have its processor.
-const SELFISH_SPIN_TIME: Duration = Duration::from_micros(20);
+/// It does not yield meanwhile, because on a busy machine that loses it the processor for
+/// milliseconds, whereas a sleeper is run as soon as it is woken.
+const SPIN_TIME: Duration = Duration::from_micros(100);
 
 /// Each thread that joins a job wakes this many more, so none spends long on waking.
 const WAKE_FAN_OUT: u32 = 3;
@@ -212,11 +211,10 @@ impl Pool {
         drop(state);
         let begun = Instant::now();
         while self.submitted.load(Ordering::Relaxed) == seen && !done() {
-            match begun.elapsed() {
-                time if time < SELFISH_SPIN_TIME => std::hint::spin_loop(),
-                time if time < SPIN_TIME => std::thread::yield_now(),
-                _ => return false,
+            if begun.elapsed() > SPIN_TIME {
+                return false;
             }
+            std::hint::spin_loop();
         }
         true
     }

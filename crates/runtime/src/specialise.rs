@@ -1,18 +1,18 @@
 //! Decides which facts about its launches a kernel's optimised code may assume.
 //!
-//! Launches with the same group shape form a family. A family's facts are those that all its
-//! launches have kept, so they only ever get fewer. The number of families and of variants is
-//! capped, and the last variant assumes nothing.
+//! Launches of one shape (group size, image formats and samplers) form a family. A family's facts
+//! are those that all its launches have kept, so they only ever get fewer. The number of families
+//! and of variants is capped, and the last variant assumes nothing.
 
 use crate::{Argument, Launch};
 use cruller_ir::{ArgFact, ArgKind, Facts, ImageDescriptor, Kernel, Module};
 use std::time::Duration;
 
 /// The most variants that are compiled for one kernel.
-pub const MAX_VARIANTS: usize = 8;
+pub const MAX_VARIANTS: usize = 12;
 
-/// Launches with more group shapes than this share a family.
-const MAX_SHAPES: usize = 3;
+/// Launches of further shapes share a family.
+const MAX_SHAPES: usize = 5;
 
 /// Ordinary launches should share a variant, so no smaller bound on objects is stated.
 pub const MIN_OBJECT_BITS: u8 = 30;
@@ -85,7 +85,11 @@ impl Specialiser {
             requests: 1,
         };
         let room = self.families.len() < MAX_SHAPES && facts.local_size.is_some();
-        match self.families.iter_mut().find(|known| known.facts.local_size == facts.local_size) {
+        let same_shape = |known: &&mut Family| {
+            known.facts.local_size == facts.local_size
+                && shaping(&self.interests, &known.facts).eq(shaping(&self.interests, facts))
+        };
+        match self.families.iter_mut().find(same_shape) {
             Some(known) => *known = Family { requests: known.requests + 1, ..family },
             None if room => self.families.push(family),
             None => {}
@@ -94,8 +98,11 @@ impl Specialiser {
 
     /// Notes a launch that no variant can run, and returns its family.
     pub fn observe(&mut self, launch: &Launch) -> usize {
-        let shape = local_size(launch);
-        let own = self.families.iter().position(|family| family.facts.local_size == shape);
+        let own = self.families.iter().position(|Family { facts, .. }| {
+            facts.local_size == local_size(launch)
+                && shaping(&self.interests, facts)
+                    .all(|(index, fact)| keeps_arg(launch, index, fact))
+        });
         let Some(index) = own.or((self.families.len() > MAX_SHAPES).then_some(MAX_SHAPES)) else {
             let mut facts = self.facts_of(launch);
             // A kernel that changes its shape is unlikely to keep its values.
@@ -204,6 +211,17 @@ fn weaken(facts: &mut Facts, launch: &Launch) {
             *fact = ArgFact::Unknown;
         }
     }
+}
+
+/// The facts about arguments that are part of a shape, each with its index. Code that does not
+/// know them is many times slower.
+fn shaping<'a>(
+    interests: &[Interest],
+    facts: &'a Facts,
+) -> impl Iterator<Item = (usize, &'a ArgFact)> {
+    let is_shaping =
+        |index: usize| matches!(interests.get(index), Some(Interest::Format | Interest::Sampler));
+    facts.args.iter().enumerate().filter(move |(index, _)| is_shaping(*index))
 }
 
 fn drop_values(facts: &mut Facts, interests: &[Interest]) {

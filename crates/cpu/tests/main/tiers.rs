@@ -4,7 +4,7 @@ use crate::rig::{self, Rig, has_llvm, launch, set_buffer, set_word};
 use cruller_cpu::Cpu;
 use cruller_runtime::settings::{Settings, Tier};
 use cruller_runtime::specialise::MAX_VARIANTS;
-use cruller_runtime::{Command, MemFlags, Request};
+use cruller_runtime::{Command, Format, ImageShape, ImageType, Mem, MemFlags, Request};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::{Duration, Instant};
@@ -88,6 +88,38 @@ fn variants_grow_more_general_and_stay_few() {
         (1..=64).for_each(|group| check_add(&rig, &kernel, group as u32, group, aliased));
     }
     assert!(compiled.get() <= MAX_VARIANTS as u64);
+}
+
+#[test]
+fn each_image_format_keeps_a_variant_of_its_own() {
+    const SIGNED_INT: [(u32, u32); 3] =
+        [(0x10D7, 0xFFFF_FFA1), (0x10D8, 0xFFFF_B2A1), (0x10D9, 0xD4C3_B2A1)];
+    if !has_llvm() {
+        return;
+    }
+    let rig = Rig::new(rig::cpu(Tier::Opt));
+    let kernel = rig
+        .kernel("kernel void k(global int *p, image1d_t image) { *p = read_imagei(image, 0).x; }");
+    let out = rig.buffer(&[0]);
+    set_buffer(&kernel, 0, &out);
+    for (channel_type, expected) in SIGNED_INT.repeat(2) {
+        let format = Format { order: 0x10B0, channel_type };
+        let shape = ImageShape { image_type: ImageType::D1, format, size: [1; 3], pitches: [0; 2] };
+        let mut pixel = [0xD4C3_B2A1];
+        let image = Mem::image(
+            &rig.context,
+            MemFlags::COPY_HOST_PTR,
+            shape,
+            rig::pointer(&mut pixel),
+            None,
+            Vec::new(),
+        )
+        .unwrap();
+        set_buffer(&kernel, 1, &image);
+        rig.run(launch(&kernel, &rig.queue, 1, 1));
+        assert_eq!(rig.read(&out), [expected]);
+    }
+    assert_eq!(rig.cpu.statistics().compiled_variants.get(), 3);
 }
 
 #[test]
