@@ -18,6 +18,10 @@ arg_out: 0 buffer int[6] 7 1 7 3 7 5
 [test]
 kernel_name: statement_expressions
 arg_out: 0 buffer int[6] 0 0 1 5 14 14
+
+[test]
+kernel_name: gnu_forms
+arg_out: 0 buffer int[6] -1 11 12 13 4 5
 !*/
 kernel void switches(global int *out) {
     int id = get_global_id(0), sum = 0;
@@ -73,4 +77,12 @@ kernel void statement_expressions(global int *out) {
     int id = get_global_id(0), sum = 0;
     for (int n = 0; n < id;) sum += ({ if (n == 4) break; SQUARE(n++); });
     out[id] = sum;
+}
+
+kernel void gnu_forms(global int *out) {
+    int id = get_global_id(0), next = id;
+    out[id] = next++ ?: -1;
+    switch (next) {
+    case 2 ... 4: out[id] += 10;
+    }
 }

@@ -4,6 +4,7 @@ use super::Checker;
 use crate::ast::{Expr, ExprKind};
 use crate::diagnostics::Result;
 use crate::source::Span;
+use crate::token::Tok;
 use crate::types::{Kind, Ty};
 use cruller_front::{Base, Num};
 use cruller_ir::Space;
@@ -70,6 +71,11 @@ impl<'a> Checker<'_, 'a> {
         let from = expr.ty;
         let allowed = match (from.kind, to.kind) {
             (from, to) if from == to => return Ok(expr),
+            (Kind::Base(Base::Num(Num::Bool, _)), Kind::Base(Base::Num(_, 2..))) => {
+                // In a vector, true is -1.
+                let negated = self.unary(Tok::Minus, expr, expr.span)?;
+                return Ok(self.converted(negated, to));
+            }
             (Kind::Base(Base::Num(_, 1)), Kind::Base(Base::Num(..))) => true,
             (Kind::Pointer(_), Kind::Base(Base::Num(Num::Bool, _))) => true,
             (_, Kind::Base(Base::Sampler)) => from.integer().is_some(),
@@ -120,13 +126,8 @@ impl<'a> Checker<'_, 'a> {
         let is_address = |ty: Ty| ty.ir().0.is_ptr() && !ty.is_aggregate();
         let allowed = match (from.kind, to.kind) {
             _ if from.kind == to.kind || to.is_void() => true,
-            (Kind::Base(Base::Num(Num::Bool, _)), Kind::Base(Base::Num(num, 2..)))
-                if !num.is_float() =>
-            {
-                // True fills a vector of integers with ones.
-                let all_ones =
-                    ExprKind::Unary(crate::token::Tok::Minus, self.converted(expr, num.into()));
-                return Ok(self.conversion(self.node(all_ones, num.into(), span), to, span));
+            (Kind::Base(Base::Num(Num::Bool, _)), Kind::Base(Base::Num(_, 2..))) => {
+                return self.implicit(expr, to);
             }
             (Kind::Base(Base::Num(_, 1)), Kind::Base(Base::Num(..))) => true,
             (Kind::Pointer(source), Kind::Pointer(target)) => {
@@ -165,7 +166,7 @@ impl<'a> Checker<'_, 'a> {
         Ok(self.node(ExprKind::Reinterpret(expr), to.unqualified(), span))
     }
 
-    /// A vector made of scalars and shorter vectors. In braces, missing components are zero.
+    /// A vector made of scalars and shorter vectors. `{}` and `{ 0 }` are all zero.
     pub fn vector_literal(
         &mut self,
         ty: Ty<'a>,
@@ -174,17 +175,19 @@ impl<'a> Checker<'_, 'a> {
         span: Span,
     ) -> Result<Expr<'a>> {
         let (num, lanes) = ty.num().expect("a vector literal has a vector type");
-        if let ([only], false) = (parts, in_braces) {
-            return self.cast(ty, only, span);
+        match (parts, in_braces) {
+            ([only], false) => return self.cast(ty, only, span),
+            ([] | [_], true) if parts.iter().all(|part| self.is_null(part)) => {
+                return Ok(self.node(ExprKind::Const(0), ty.unqualified(), span));
+            }
+            _ => {}
         }
         let (mut components, mut count) = (SmallVec::<[Expr; 16]>::new(), 0);
         for &part in parts {
             count += usize::from(part.ty.lanes());
             components.push(self.implicit(part, Ty::vector(num, part.ty.lanes()))?);
         }
-        if in_braces && count < lanes.into() {
-            components.extend((count..lanes.into()).map(|_| self.constant(num, 0, span)));
-        } else if count != usize::from(lanes) {
+        if count != usize::from(lanes) {
             return self
                 .error(span, format!("'{ty}' has {lanes} components, but {count} are given"));
         }

@@ -5,7 +5,7 @@ use crate::ast::*;
 use crate::diagnostics::Result;
 use crate::names::Name;
 use crate::source::Span;
-use crate::types::{Kind, Prototype, Ty};
+use crate::types::{Kind, Param, Prototype, Ty};
 use crate::{limits, lower};
 use cruller_front::{Base, Num};
 use cruller_ir::{Global, GlobalId, Linkage, Space};
@@ -386,14 +386,23 @@ impl<'a> Checker<'_, 'a> {
             self.report(span, "a kernel cannot be 'static' or overloadable");
         }
         for param in prototype.params {
-            if let Some(text) = self.kernel_parameter_fault(param.ty) {
+            if let Some(text) = self.kernel_parameter_fault(param) {
                 self.report(param.span, text);
             }
         }
     }
 
-    fn kernel_parameter_fault(&self, ty: Ty<'a>) -> Option<&'static str> {
-        match ty.kind {
+    fn kernel_parameter_fault(&self, param: &Param<'a>) -> Option<&'static str> {
+        match param.ty.kind {
+            _ if matches!(
+                param.spelling,
+                Some(("size_t" | "ptrdiff_t" | "intptr_t" | "uintptr_t", 0))
+            ) =>
+            {
+                Some(
+                    "a kernel cannot take an integer whose size depends on the device; use 'ulong' or 'long'",
+                )
+            }
             Kind::Base(Base::Num(Num::Bool, _) | Base::Event) => {
                 Some("a kernel cannot take a 'bool' or an 'event_t'")
             }

@@ -236,6 +236,23 @@ impl<'a> Checker<'_, 'a> {
         Ok(self.node(kind, ty, span))
     }
 
+    /// GNU's `first ?: second`, which evaluates `first` once.
+    pub fn first_unless_zero(
+        &mut self,
+        first: Expr<'a>,
+        second: Expr<'a>,
+        span: Span,
+    ) -> Result<Expr<'a>> {
+        let first = self.condition(first)?;
+        if first.looks_constant {
+            return self.conditional(first, first, second, span);
+        }
+        let var = self.private_variable("", first.ty.unqualified(), 1, span);
+        let kept = self.node(ExprKind::Var(var), var.ty.get(), span);
+        let assignment = self.assign(kept, first, span)?;
+        self.conditional(assignment, kept, second, span)
+    }
+
     /// The type of `condition ? yes : no` where the condition is a vector.
     fn selection_type(
         &mut self,
@@ -299,6 +316,10 @@ impl<'a> Checker<'_, 'a> {
         gives_old: bool,
         span: Span,
     ) -> Result<Expr<'a>> {
+        if target.ty.num().is_some_and(|(num, lanes)| num.is_float() && lanes > 1) {
+            return self
+                .error(span, format!("'{}' cannot be applied to '{}'", op.text(), target.ty));
+        }
         let op = if op == Tok::PlusPlus { Tok::Plus } else { Tok::Minus };
         self.update(op, target, self.constant(Num::Char, 1, span), gives_old, span)
     }

@@ -3,14 +3,15 @@
 use super::Parser;
 use crate::ast::{Expr, ExprKind};
 use crate::diagnostics::Result;
-use crate::literal;
 use crate::names::Keyword;
 use crate::source::Span;
 use crate::token::{Tok, Token};
 use crate::types::Ty;
+use crate::{limits, literal};
 use cruller_front::Num;
 use cruller_ir::Space;
 use smallvec::SmallVec;
+use std::ops::RangeInclusive;
 
 impl<'a> Parser<'_, '_, 'a> {
     pub(super) fn expression(&mut self) -> Result<Expr<'a>> {
@@ -44,12 +45,32 @@ impl<'a> Parser<'_, '_, 'a> {
         self.check.integer_constant(expr)
     }
 
+    /// Reads an integer constant, or GNU's `first ... last`.
+    pub(super) fn integer_range(&mut self) -> Result<RangeInclusive<i128>> {
+        let (span, first) = (self.peek().span, self.integer_constant()?);
+        let last = if self.eat(Tok::Ellipsis) { self.integer_constant()? } else { first };
+        self.range_values =
+            self.range_values.saturating_add((last - first).clamp(0, u64::MAX.into()) as u64);
+        if self.range_values > limits::RANGE_VALUES {
+            return Err(self.check.unit.diagnostics.limit(
+                span,
+                "the number of values in ranges",
+                limits::RANGE_VALUES,
+            ));
+        }
+        Ok(first..=last)
+    }
+
     fn conditional(&mut self) -> Result<Expr<'a>> {
         let condition = self.binary(1)?;
         if !self.is(Tok::Question) {
             return Ok(condition);
         }
         let span = self.next().span;
+        if self.eat(Tok::Colon) {
+            let second = self.nested(Self::conditional)?;
+            return self.check.first_unless_zero(condition, second, span);
+        }
         let yes = self.expression()?;
         self.expect(Tok::Colon)?;
         let no = self.nested(Self::conditional)?;

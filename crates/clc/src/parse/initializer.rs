@@ -218,10 +218,6 @@ impl<'a> Parser<'_, '_, 'a> {
             }
             let expr = value.map_or_else(|| self.element_value(), Ok)?;
             value = Some(expr);
-            if ty.is_vector() && !expr.ty.is_vector() {
-                self.unbraced_vector(ty, offset, expr, parts)?;
-                break;
-            }
             let fits = ty.layout().is_some() && expr.ty.kind == ty.kind
                 || is_char_array(ty) && is_string(expr);
             if fits || !ty.is_aggregate() {
@@ -239,26 +235,6 @@ impl<'a> Parser<'_, '_, 'a> {
             cursor.advance();
         }
         Ok(())
-    }
-
-    /// A vector within an aggregate takes scalars from the list, one for each component.
-    fn unbraced_vector(
-        &mut self,
-        ty: Ty<'a>,
-        offset: u64,
-        first: Expr<'a>,
-        parts: &mut Parts<'a>,
-    ) -> Result {
-        let mut components = SmallVec::<[Expr; 16]>::from_slice(&[first]);
-        while components.iter().map(|part| part.ty.lanes()).sum::<u8>() < ty.lanes()
-            && self.is(Tok::Comma)
-            && !matches!(self.peek_at(1).kind, Tok::RBrace | Tok::LBrace | Tok::Dot | Tok::LBracket)
-        {
-            self.next();
-            components.push(self.element_value()?);
-        }
-        let vector = self.check.vector_literal(ty, &components, true, first.span)?;
-        self.whole(ty, offset, vector, parts).map(drop)
     }
 
     /// Reads designators and their `=`, and points the path at what they name.

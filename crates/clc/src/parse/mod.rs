@@ -37,6 +37,7 @@ struct Parser<'t, 'u, 'a> {
     unroll: Option<Unroll>,
     pack: Option<u64>,
     saved_packs: Vec<Option<u64>>,
+    range_values: u64,
     flow: Flow<'a>,
     deferred: Vec<DeferredBody<'a>>,
 }
@@ -54,6 +55,7 @@ pub fn run<'a>(unit: &mut Unit<'a>, tokens: &Tokens) -> Result<Program<'a>> {
         unroll: None,
         pack: None,
         saved_packs: Vec::new(),
+        range_values: 0,
         flow: Flow::default(),
         deferred: Vec::new(),
     };

@@ -180,7 +180,7 @@ impl<'a> Parser<'_, '_, 'a> {
     fn case_label(&mut self) -> Result<bool> {
         let span = self.peek().span;
         let value = if self.eat_keyword(Keyword::Case) {
-            Some(self.integer_constant()?)
+            Some(self.integer_range()?)
         } else if self.eat_keyword(Keyword::Default) {
             None
         } else {
@@ -190,8 +190,9 @@ impl<'a> Parser<'_, '_, 'a> {
         let label = self.flow.new_label();
         match (&mut self.flow.switch, value) {
             (None, _) => return self.check.error(span, "this label is not in a 'switch'"),
-            (Some(cases), Some(value)) => {
-                cases.values.push((value as u64 & cases.num.ir().mask(), label, span))
+            (Some(cases), Some(range)) => {
+                let mask = cases.num.ir().mask();
+                cases.values.extend(range.map(|value| (value as u64 & mask, label, span)));
             }
             (Some(Cases { default: default @ None, .. }), None) => *default = Some(label),
             _ => return self.check.error(span, "this 'switch' already has a 'default'"),

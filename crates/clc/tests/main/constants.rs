@@ -104,8 +104,8 @@ fn initialisers_follow_designators_and_omitted_braces() {
         [4, 0, 3]
     );
     assert_eq!(
-        bytes("constant struct { char a[3]; char2 b; } x = { \"abc\", 1, 2 };"),
-        b"abc\0\x01\x02"
+        bytes("constant struct { char a[3]; char2 b; } x = { \"abc\", 1 };"),
+        b"abc\0\x01\x01"
     );
     assert_eq!(
         bytes("constant union { char a; short b; } x[] = { 1, { .b = 0x203 } };"),
