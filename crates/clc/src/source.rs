@@ -14,6 +14,9 @@ use std::io::Read;
 
 const BUNDLE: &[u8] = b"#error this is a Cruller bundle\n";
 
+/// The texts of files, by path.
+type Texts<'a> = BTreeMap<&'a str, &'a [u8]>;
+
 /// Where a token stands.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Span {
@@ -68,7 +71,7 @@ pub struct Sources<'a> {
     names: Vec<(&'a str, Option<&'a [u8]>)>,
     name_indices: BTreeMap<&'a str, usize>,
     /// The files read so far, by path.
-    read: BTreeMap<&'a str, &'a [u8]>,
+    read: Texts<'a>,
     /// Whether `read` came from a bundle, so that there are no other files.
     is_closed: bool,
     headers: &'a [(String, Vec<u8>)],
@@ -226,7 +229,7 @@ impl File<'_> {
 }
 
 /// The files and the main source of a bundle.
-fn unbundle(source: &[u8]) -> Option<(BTreeMap<&str, &[u8]>, &[u8])> {
+fn unbundle(source: &[u8]) -> Option<(Texts<'_>, &[u8])> {
     let mut rest = source.strip_prefix(BUNDLE)?;
     let mut netstring = || {
         let (length, tail) = rest.split_at(memchr::memchr(b':', rest)?);

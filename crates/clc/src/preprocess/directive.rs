@@ -150,10 +150,10 @@ impl<'a> Preprocessor<'_, 'a> {
             match self.spelling(name) {
                 b"if" | b"ifdef" | b"ifndef" => depth += 1,
                 b"endif" if depth > 0 => depth -= 1,
-                b"elif" | b"elifdef" | b"elifndef" | b"else" | b"endif" if depth == 0 => {
-                    if self.next_group(name)? {
-                        break;
-                    }
+                b"elif" | b"elifdef" | b"elifndef" | b"else" | b"endif"
+                    if depth == 0 && self.next_group(name)? =>
+                {
+                    break;
                 }
                 _ => {}
             }

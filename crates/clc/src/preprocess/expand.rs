@@ -69,9 +69,11 @@ enum Role {
 /// The arguments of a macro call.
 struct Arguments {
     tokens: Vec<Token>,
-    /// Each one's place in `tokens` as it was written, and once expanded.
-    ranges: SmallVec<[(Range<usize>, Option<Range<usize>>); 8]>,
+    ranges: SmallVec<[Argument; 8]>,
 }
+
+/// An argument's place among the tokens as it was written, and once it has been expanded.
+type Argument = (Range<usize>, Option<Range<usize>>);
 
 impl Macro<'_> {
     fn is_same(&self, other: &Macro) -> bool {

@@ -1,7 +1,7 @@
 //! Arithmetic, bit operations and comparisons, component by component.
 
 use super::call::Arg;
-use super::{Body, components, is_integer};
+use super::{Accepts, Body, components, is_integer};
 use crate::binary::Inst;
 use crate::types::Ty;
 use crate::{Result, require};
@@ -14,7 +14,7 @@ fn is_bool(num: Num) -> bool {
 }
 
 /// The IR's operation for an instruction, and the types that it takes.
-fn binary_op(op: Op) -> Option<(BinaryOp, fn(Num) -> bool)> {
+fn binary_op(op: Op) -> Option<(BinaryOp, Accepts)> {
     use BinaryOp::*;
     Some(match op {
         Op::IAdd => (Add, is_integer),
@@ -132,7 +132,7 @@ impl Body<'_, '_> {
         &mut self,
         mut inst: Inst,
         op: BinaryOp,
-        accepts: fn(Num) -> bool,
+        accepts: Accepts,
         ty: &Ty,
     ) -> Result<Values> {
         let (num, lanes) = components(ty, accepts)?;

@@ -203,11 +203,14 @@ impl<'p, 'b> Body<'p, 'b> {
     }
 }
 
+/// Tells which numbers an instruction takes.
+type Accepts = fn(Num) -> bool;
+
 fn is_integer(num: Num) -> bool {
     num != Num::Bool && !num.is_float()
 }
 
 /// The type and number of the components of a scalar or vector that `accepts` them.
-fn components(ty: &Ty, accepts: fn(Num) -> bool) -> Result<(Num, usize)> {
+fn components(ty: &Ty, accepts: Accepts) -> Result<(Num, usize)> {
     ty.num().filter(|&(num, _)| accepts(num)).or_fail("an operand or the result has the wrong type")
 }

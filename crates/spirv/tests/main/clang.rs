@@ -27,7 +27,8 @@ fn clang() -> Option<String> {
     let mut names = (20..40).rev().map(|version| format!("clang-{version}"));
     let found = names.find(|name| Command::new(name).arg("--version").output().is_ok());
     if found.is_none() {
-        writeln!(std::io::stderr(), "skipped a test that needs clang-20 or later").unwrap();
+        // Written past the harness, which hides what passing tests print.
+        std::io::stderr().write_all(b"skipped a test that needs clang-20 or later\n").unwrap();
     }
     found
 }
