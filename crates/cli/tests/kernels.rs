@@ -24,6 +24,11 @@ fn first_tier() {
 }
 
 #[test]
+fn chosen_width() {
+    run_optimised("");
+}
+
+#[test]
 fn width_1() {
     run_optimised("1");
 }

@@ -161,7 +161,9 @@ fn execution(device: &Arc<Device>, query: cl_device_info, answer: &Answer) -> Op
         CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => answer.wide(info.preferred_group_multiple),
         CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT => answer.flag(true),
         CL_DEVICE_MAX_NUM_SUB_GROUPS => answer.uint(MAX_GROUP_SIZE as u32 / info.sub_group_size),
-        CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS => answer.flag(info.independent_sub_groups),
+        CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS => {
+            answer.flag(info.independent_sub_groups)
+        }
         CL_DEVICE_MAX_PARAMETER_SIZE => answer.wide(info.max_parameter_bytes),
         CL_DEVICE_EXECUTION_CAPABILITIES => answer.wide(CL_EXEC_KERNEL),
         CL_DEVICE_QUEUE_ON_HOST_PROPERTIES => answer.wide(QUEUE_PROPERTIES),

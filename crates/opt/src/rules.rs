@@ -250,6 +250,9 @@ impl Simplifier<'_> {
                 self.binary(op, x, y)
             }
             (ZExt | SExt, Op::Cast(ZExt)) => self.cast(ZExt, to, inner[0]),
+            (ZExt, Op::Cast(Trunc)) if self.func.ty(inner[0]) == to && to.bits() <= 32 => {
+                self.with_const(And, inner[0], from.mask())
+            }
             (SExt, Op::Cast(SExt)) => self.cast(SExt, to, inner[0]),
             (ZExt | SExt, Op::Cast(Trunc)) if self.func.ty(inner[0]) == to => {
                 let whole = self.range(inner[0]);

@@ -1,10 +1,10 @@
 //! Estimates what a work-item costs at each width, in issue slots of the processor.
 
-use crate::Machine;
 use crate::item::Item;
 use crate::plan::MOST_LANES;
 use crate::shape::{Seeds, Shapes};
 use crate::speculate::{self, Likely};
+use crate::{Machine, bundles};
 use cruller_ir::cfg::Flow;
 use cruller_ir::*;
 use rustc_hash::FxHashMap;
@@ -229,6 +229,8 @@ impl Estimate {
                 .edges()
                 .iter()
                 .any(|edge| flow.loops.depth(edge.to) < flow.loops.depth(block));
+            let bundles =
+                bundles::find(func, &shapes, &func.blocks[block].insts, seeds.width, true);
             level.divergent |= leaves
                 && func.blocks[block]
                     .exit
@@ -248,7 +250,7 @@ impl Estimate {
                 let mut vector = 0.0;
                 match op {
                     Op::Load(_) | Op::Store(_) => {
-                        let size = func.ty(*args.get(1).unwrap_or(&inst)).size();
+                        let size = bundles::accessed(func, inst).size();
                         if flow.loops.of(block).is_some()
                             && is_global(func, inst)
                             && shapes.of(args[0]).step() == Some(size as i64)
@@ -257,10 +259,13 @@ impl Estimate {
                         }
                         match likely.step(&shapes, args[0]).map(i64::unsigned_abs) {
                             Some(0) => level.shared += slots,
+                            _ if bundles.contains_key(&inst) => {
+                                vector = slots * widest * if is_vector(args[0]) { 9.0 } else { 5.0 }
+                            }
                             Some(step) if step == size => {
                                 vector = slots * widest * if is_vector(args[0]) { 5.0 } else { 1.0 }
                             }
-                            Some(step) if step <= 8 * size => vector = slots * widest * 5.0,
+
                             // Lanes that are pages apart compete for a few places in the cache.
                             Some(step) if step % 1024 == 0 => level.serial += slots * 6.0,
                             Some(_) => level.serial += slots * 2.5,
@@ -355,7 +360,7 @@ impl Estimate {
     pub fn best_width(&self, machine: &Machine, extent: Option<u64>, most: u64) -> (f64, u16) {
         let size: f64 = self.0.iter().map(|level| level.vector / level.frequency.max(1.0)).sum();
         // A wide tile multiplies the code, which has to fit the instruction cache.
-        let registers = (8000.0 / size.max(1.0)).clamp(1.0, 4.0) as u16;
+        let registers = (8000.0 / size.max(1.0)).clamp(1.0, 8.0) as u16;
         let widest = (machine.lanes * registers).min(MOST_LANES).min(if extent.is_some() {
             MOST_LANES
         } else {

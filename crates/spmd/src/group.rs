@@ -468,9 +468,6 @@ impl Group<'_> {
     fn choose_rows(&self, func: &Function, flow: &Flow, machine: &Machine) -> u16 {
         let facts = self.item.context.facts;
         let Some(extent) = self.layout.extents(facts)[1] else { return 1 };
-        if let Ok(r) = std::env::var("XR") {
-            return (r.parse::<u64>().unwrap().min(extent & extent.wrapping_neg())) as u16;
-        }
         if extent == 1 || func.insts().any(|inst| func.op(inst).is_sub_group()) {
             return 1;
         }

@@ -6,6 +6,7 @@
 //! `vectorise` fills. At width 1 the same passes run, and a region's branches stay as they are.
 
 mod abi;
+mod bundles;
 mod cost;
 mod finish;
 mod group;

@@ -120,7 +120,14 @@ pub fn choose(
         return (scalar, obstacle);
     }
     if let Some(width) = width {
-        return (Layout { width: width.min(MOST_LANES).next_power_of_two(), ..scalar }, None);
+        return (
+            prepared(
+                func,
+                item,
+                Layout { width: width.min(MOST_LANES).next_power_of_two(), ..scalar },
+            ),
+            None,
+        );
     }
     crate::pack::run(&mut trial);
     item.context.tidy(&mut trial);
@@ -176,6 +183,9 @@ pub fn choose(
 fn prepared(func: &mut Function, item: &Item, layout: Layout) -> Layout {
     if layout.order == Order::Linear {
         item.linearise_ids(func);
+    }
+    if layout.width > 1 {
+        crate::bundles::widen_narrow_accesses(func);
         item.context.tidy(func);
     }
     layout

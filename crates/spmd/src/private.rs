@@ -90,7 +90,7 @@ impl Survey {
                     self.uses[slot].merges = true
                 }
                 (Op::Load(mem) | Op::Store(mem), 0) => {
-                    let size = func.ty(*args.get(1).unwrap_or(&inst)).size();
+                    let size = crate::bundles::accessed(func, inst).size();
                     self.uses[slot].sizes |= size;
                     self.uses[slot].escapes |=
                         u64::from(mem.align).min(func.slots[slot].align) < size;

@@ -6,6 +6,7 @@
 
 use super::tree::Entry;
 use super::{Forms, Mask, Rows, Vectoriser, at};
+use crate::bundles;
 use crate::report::Note;
 use cruller_ir::cfg::Flow;
 use cruller_ir::*;
@@ -81,9 +82,8 @@ impl Vectoriser<'_> {
                 .map(|carrier| Forms { first: get(carrier.first), vector: get(carrier.vector) })
                 .collect();
         }
-        if mask.rows.is_none() {
-            self.bundles.find(self.src, &self.shapes, &data.insts);
-        }
+        self.bundles =
+            bundles::find(self.src, &self.shapes, &data.insts, self.width, mask.rows.is_none());
         data.insts.iter().for_each(|&inst| self.inst(inst, mask));
         self.b.loc = data.exit_loc;
         self.tree.inner[block].clone().into_iter().for_each(|child| self.open(child));

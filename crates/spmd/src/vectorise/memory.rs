@@ -56,6 +56,9 @@ impl Vectoriser<'_> {
         let (address, ty, mem) = (self.src.args(inst)[0], self.src.ty(inst), per_lane(mem));
         let step = self.shapes.of(address).step();
         self.note_access(address, ty, false);
+        if let Some(bundle) = self.bundles.get(&inst).cloned() {
+            return Some(self.load_bundled(inst, &bundle, row, mem, active));
+        }
         let first = self.first(address, row);
         match step {
             Some(0) => self.if_live(active, ty, |this| Some(this.b.load(ty, first, mem))),
@@ -64,19 +67,19 @@ impl Vectoriser<'_> {
                 let (start, active) = self.backwards(first, step, active);
                 self.load_run(start, ty, mem, active).map(|vector| self.reverse(vector))
             }
-            Some(step) if active.lanes.is_none() => Some(self.load_strided(inst, row, step, mem)),
+            Some(_) if active.lanes.is_none() => self.load_each(address, row, ty, mem, active),
             _ => {
                 let addresses = self.addresses(address, row);
                 let Some((consecutive, start)) =
                     self.test_consecutive(address, addresses, ty, active)
                 else {
-                    return self.gather(addresses, ty, mem, active);
+                    return self.gather(address, row, ty, mem, active);
                 };
                 self.either(consecutive, |this, yes| {
                     if yes {
                         this.load_run(start, ty, mem, active)
                     } else {
-                        this.gather(addresses, ty, mem, active)
+                        this.gather(address, row, ty, mem, active)
                     }
                 })
             }
@@ -93,6 +96,10 @@ impl Vectoriser<'_> {
         let &[address, value] = self.src.args(inst) else { return None };
         let (ty, mem) = (self.src.ty(value), per_lane(mem));
         self.note_access(address, ty, true);
+        if let Some(bundle) = self.bundles.get(&inst).cloned() {
+            self.store_bundled(inst, &bundle, row, mem, active);
+            return None;
+        }
         let (first, vector) = (self.first(address, row), self.vector(value, row));
         match self.shapes.of(address).step() {
             Some(0) => self.if_live(active, Type::VOID, |this| {
@@ -109,8 +116,12 @@ impl Vectoriser<'_> {
                     (self.backwards(first, step, active), self.reverse(vector));
                 self.store_run(start, vector, mem, active)
             }
-            Some(step) if active.lanes.is_none() => {
-                self.store_strided(inst, row, step, mem);
+            Some(_) if active.lanes.is_none() => {
+                let lanes = self
+                    .lane_addresses(address, row, active, 0)
+                    .into_iter()
+                    .zip(self.lanes_of(vector));
+                lanes.for_each(|(address, value)| self.b.store(address, value, mem));
                 None
             }
             _ => {
@@ -320,25 +331,33 @@ impl Vectoriser<'_> {
 
     fn gather(
         &mut self,
-        addresses: Addresses,
+        address: Value,
+        row: usize,
         ty: Type,
         mem: Mem,
         active: Active,
     ) -> Option<Value> {
-        let wide = self.wide(ty);
-        if self.machine.fast_gather && ty.size() >= 4 {
-            let args = [addresses.at(self.b, addresses.indices), self.or_all(active.lanes)];
-            return Some(self.b.inst(Op::Gather(mem), wide, &args));
+        if !self.machine.fast_gather || ty.size() < 4 {
+            return self.load_each(address, row, ty, mem, active);
         }
-        self.if_live(active, wide, |this| {
-            let indices = this.fill_inactive(addresses.indices, active);
-            let indices = this.lanes_of(indices);
-            let loaded = indices.into_iter().map(|index| {
-                let address = addresses.at(this.b, index);
-                this.b.load(ty, address, mem)
-            });
-            let loaded: Vec<_> = loaded.collect();
-            Some(this.b.inst(Op::Build, wide, &loaded))
+        let addresses = self.addresses(address, row);
+        let args = [addresses.at(self.b, addresses.indices), self.or_all(active.lanes)];
+        Some(self.b.inst(Op::Gather(mem), self.wide(ty), &args))
+    }
+
+    fn load_each(
+        &mut self,
+        address: Value,
+        row: usize,
+        ty: Type,
+        mem: Mem,
+        active: Active,
+    ) -> Option<Value> {
+        self.if_live(active, self.wide(ty), |this| {
+            let addresses = this.lane_addresses(address, row, active, 0);
+            let lanes: Vec<_> =
+                addresses.into_iter().map(|address| this.b.load(ty, address, mem)).collect();
+            Some(this.b.inst(Op::Build, this.wide(ty), &lanes))
         })
     }
 
@@ -378,7 +397,7 @@ impl Vectoriser<'_> {
     }
 
     /// Gives the inactive lanes the value of an active one.
-    fn fill_inactive(&mut self, vector: Value, active: Active) -> Value {
+    pub(super) fn fill_inactive(&mut self, vector: Value, active: Active) -> Value {
         let Some(lanes) = active.lanes else { return vector };
         let filler = self.last_active(vector, active);
         let filler = self.splat(filler);

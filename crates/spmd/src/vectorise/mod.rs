@@ -13,6 +13,7 @@ mod tree;
 pub use serial::combiner;
 
 use crate::Machine;
+use crate::bundles::Bundle;
 use crate::report::{Note, Report};
 use crate::shape::{Seeds, Shape, Shapes};
 use crate::speculate::{Guesses, Likely};
@@ -20,6 +21,7 @@ use cruller_ir::cfg::Flow;
 use cruller_ir::*;
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
+use std::rc::Rc;
 
 /// One entry per row, or one for all of them.
 type Rows<T> = SmallVec<[T; 2]>;
@@ -78,7 +80,9 @@ pub struct Vectoriser<'a> {
     constants: FxHashMap<(Type, Vec<u64>), Value>,
     tree: tree::Tree,
     entrances: SecondaryMap<Block, control::Entrance>,
-    bundles: strided::Bundles,
+    bundles: FxHashMap<Value, Rc<Bundle>>,
+    /// The fields of a bundle that is loaded, by its first member and the row.
+    fields: FxHashMap<(Value, usize), Vec<Value>>,
     /// The values that read each call's results, with their indices.
     results: FxHashMap<Value, Vec<(Value, u16)>>,
     used: SecondaryMap<Value, bool>,
@@ -123,7 +127,8 @@ impl<'a> Vectoriser<'a> {
             forms: SecondaryMap::new(),
             constants: FxHashMap::default(),
             entrances: SecondaryMap::new(),
-            bundles: strided::Bundles::default(),
+            bundles: FxHashMap::default(),
+            fields: FxHashMap::default(),
         }
     }
 
