@@ -247,6 +247,9 @@ pub enum Op {
     Gather(Mem),
     /// (vector of addresses, value, mask), in the order of the lanes.
     Scatter(Mem),
+    /// (address, vector): a store of whole, aligned cache lines that bypasses the caches. Other
+    /// threads are sure to see it only after a fence.
+    Stream(Mem),
 }
 
 impl Op {
@@ -272,7 +275,8 @@ impl Op {
     pub fn has_effect(self) -> bool {
         match self {
             Op::Load(mem) | Op::MaskedLoad(mem) | Op::Gather(mem) => mem.volatile,
-            Op::Store(_) | Op::MaskedStore(_) | Op::Scatter(_) | Op::Atomic(..) => true,
+            Op::Store(_) | Op::MaskedStore(_) | Op::Scatter(_) | Op::Stream(_) => true,
+            Op::Atomic(..) => true,
             Op::Fence(_) | Op::Barrier | Op::SubGroupBarrier | Op::Call(_) => true,
             _ => false,
         }

@@ -144,6 +144,7 @@ fn operation(word: &str) -> Option<Op> {
         "masked_store" => mem().map(Op::MaskedStore),
         "gather" => mem().map(Op::Gather),
         "scatter" => mem().map(Op::Scatter),
+        "stream" => mem().map(Op::Stream),
         "fence" => Scope::from_name(detail).map(Op::Fence),
         "call" => id(detail, 'f').map(Op::Call),
         "result" => detail.parse().ok().map(Op::Result),

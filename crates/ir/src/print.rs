@@ -68,6 +68,7 @@ impl Display for Op {
             Op::MaskedStore(mem) => write!(f, "masked_store.{mem}"),
             Op::Gather(mem) => write!(f, "gather.{mem}"),
             Op::Scatter(mem) => write!(f, "scatter.{mem}"),
+            Op::Stream(mem) => write!(f, "stream.{mem}"),
             Op::Atomic(op, space) => write!(f, "{}.{}", op.name(), space.name()),
             Op::Fence(scope) => write!(f, "fence.{}", scope.name()),
             Op::Query(query, dimension) => write!(f, "{}.{dimension}", query.name()),

@@ -185,7 +185,7 @@ fn well_typed(module: &Module, func: &Function, inst: Value) -> bool {
         (Op::PtrAdd(_), &[p, index]) => ty.is_ptr() && p == ty && index == like(Type::I64, ty),
         (Op::InSpace(_), &[Type::PTR]) => ty == Type::BOOL,
         (Op::Load(_), &[Type::PTR]) => in_memory(ty),
-        (Op::Store(_), &[Type::PTR, value]) => void && in_memory(value),
+        (Op::Store(_) | Op::Stream(_), &[Type::PTR, value]) => void && in_memory(value),
         (Op::Atomic(op, _), &[Type::PTR, ref operands @ ..]) => {
             let count = match op {
                 AtomicOp::Load => 0,

@@ -111,6 +111,9 @@ pub fn build(
         }
         b.block = end;
     });
+    if b.func.insts().any(|inst| matches!(b.func.op(inst), Op::Stream(_))) {
+        b.inst(Op::Fence(Scope::Device), Type::VOID, &[]);
+    }
     std::mem::take(&mut b.func)
 }
 
@@ -382,6 +385,7 @@ impl Group<'_> {
                         seeds,
                         guesses,
                         module: self.item.context.module,
+                        streamed: self.item.streamed,
                     };
                     finish(Vectoriser::new(b, &source, rows.into(), &mut leaf, machine, report));
                 },

@@ -36,6 +36,8 @@ impl Extra {
 #[derive(Clone, Copy)]
 pub struct Item<'a> {
     pub kernel: &'a Kernel,
+    /// The arguments whose stores bypass the caches.
+    pub streamed: &'a [usize],
     pub context: cruller_opt::Context<'a>,
     /// Which functions give results that depend on their arguments alone, with no effect.
     pub pure: &'a SecondaryMap<FuncId, bool>,

@@ -19,6 +19,7 @@ pub mod report;
 mod scalarise;
 mod shape;
 mod speculate;
+mod streaming;
 mod vectorise;
 
 pub use abi::*;
@@ -43,6 +44,8 @@ pub struct Machine {
     pub fast_masked_store: bool,
     /// The smallest lane that masked loads and stores have instructions for.
     pub smallest_masked_bytes: u64,
+    /// The size of the last-level cache.
+    pub cache_bytes: u64,
 }
 
 /// Which code generator the result is for.
@@ -99,8 +102,10 @@ pub fn lower(
     }
     callees.retain(|&id| id != kernel.func && module.functions[id].is_defined());
     let pure = item::pure_functions(&module, &callees);
+    let streamed = streaming::arguments(&module.functions[kernel.func], kernel, facts, machine);
     let item = item::Item {
         kernel,
+        streamed: &streamed,
         context: Context { module: &module, facts, fused: machine.fused },
         pure: &pure,
     };

@@ -5,7 +5,7 @@
 mod expectations;
 
 use cruller_clc::{Input, Options, Target};
-use cruller_ir::Facts;
+use cruller_ir::{ArgFact, Facts};
 use cruller_spmd::{Machine, Tier, lower};
 
 const MACHINE: Machine = Machine {
@@ -16,6 +16,7 @@ const MACHINE: Machine = Machine {
     fast_scatter: true,
     fast_masked_store: true,
     smallest_masked_bytes: 4,
+    cache_bytes: 1 << 20,
 };
 
 fn main() -> std::process::ExitCode {
@@ -39,7 +40,13 @@ fn main() -> std::process::ExitCode {
             .map(str::parse)
             .collect::<Result<_, _>>()?;
         let object_bits = Some(file.setting("object_bits").unwrap_or("30").parse()?);
+        // A number of items stands for a specialised launch, on buffers that are distinct.
+        let items = file.setting("items").map(str::parse).transpose()?;
+        let args =
+            items.map_or(Vec::new(), |_| vec![ArgFact::Distinct; module.kernels[0].args.len()]);
         let facts = Facts {
+            global_size: items.map(|items| [items, 1, 1]),
+            args,
             local_size: sizes.try_into().ok(),
             zero_offset: true,
             small_ids: true,

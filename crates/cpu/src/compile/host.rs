@@ -63,6 +63,7 @@ fn detect() -> Host {
         fast_gather,
         fast_scatter: intel && wide,
         fast_masked_store: wide || intel && avx2,
+        cache_bytes: cache_bytes(),
         smallest_masked_bytes: if wide {
             1
         } else if avx2 {
@@ -72,6 +73,19 @@ fn detect() -> Host {
         },
     };
     Host { machine, features, model: [vendor, __cpuid(1).eax] }
+}
+
+/// The size of the last-level cache, or more than any buffer if that is not known.
+fn cache_bytes() -> u64 {
+    if std::env::var("XNONT").is_ok() {
+        return u64::MAX;
+    }
+    let size = std::fs::read_to_string("/sys/devices/system/cpu/cpu0/cache/index3/size")
+        .unwrap_or_default();
+    size.trim()
+        .strip_suffix('K')
+        .and_then(|kibibytes| kibibytes.parse::<u64>().ok())
+        .map_or(u64::MAX, |kibibytes| kibibytes << 10)
 }
 
 /// The address of a function that generated code imports.

@@ -14,6 +14,9 @@ use cruller_llvm::cpu::Unit;
 use cruller_llvm::{Llvm, Output};
 use cruller_spmd::{Lowered, Tier};
 
+/// LLVM would take minutes and gigabytes over a larger kernel, which stays on the first tier.
+const LARGEST_OPTIMISED: usize = 400_000;
+
 /// Why a kernel has no code.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -23,6 +26,8 @@ pub enum Error {
     Cranelift(#[from] cruller_cranelift::Error),
     #[error(transparent)]
     Llvm(#[from] cruller_llvm::Error),
+    #[error("it has {0} operations, and the optimising tier takes {LARGEST_OPTIMISED}")]
+    TooLarge(usize),
     #[error("cannot load the generated code: {0}")]
     Load(String),
 }
@@ -70,6 +75,16 @@ pub fn optimise(
         for (what, ext) in [(Emit::Ir, "ir"), (Emit::Llvm, "ll"), (Emit::Asm, "s")] {
             let _ = std::fs::write(format!("{dir}/{}.{ext}", kernel.name), show(&lowered, what)?);
         }
+    }
+    let size: usize = lowered
+        .module
+        .reach([lowered.entry])
+        .functions
+        .iter()
+        .map(|&id| lowered.module.functions[id].size())
+        .sum();
+    if size > LARGEST_OPTIMISED {
+        return Err(Error::TooLarge(size));
     }
     let object = unit(&lowered).compile(llvm, Output::Object)?;
     elf::link(

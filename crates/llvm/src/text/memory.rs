@@ -39,6 +39,13 @@ impl Writer<'_> {
                 ));
                 constant(ty, 0)
             }
+            Op::Stream(mem) => {
+                self.line(format_args!(
+                    "  store {}, {}, align {}, !nontemporal !{{i32 1}}",
+                    x[1], x[0], mem.align
+                ));
+                constant(ty, 0)
+            }
             Op::MaskedLoad(_) | Op::Gather(_) => {
                 let kind = if x[0].ty.is_vector() { "gather" } else { "load" };
                 self.external(

@@ -8,7 +8,9 @@ use super::{Active, Vectoriser};
 use crate::report::Note;
 use cruller_ir::*;
 use cruller_opt::addresses::indices_are_small;
+use cruller_opt::edit::root;
 
+const LINE_BYTES: u64 = 64;
 const PAGE_BYTES: u64 = 4096;
 
 /// The addresses of a row: `base + indices * scale`.
@@ -110,6 +112,9 @@ impl Vectoriser<'_> {
                 this.b.store(first, stored, mem);
                 None
             }),
+            Some(step) if step == ty.size() as i64 && self.streams(address, ty, active) => {
+                self.stream(first, vector, mem)
+            }
             Some(step) if step == ty.size() as i64 => self.store_run(first, vector, mem, active),
             Some(step) if step == -(ty.size() as i64) => {
                 let ((start, active), vector) =
@@ -140,6 +145,30 @@ impl Vectoriser<'_> {
                 })
             }
         }
+    }
+
+    fn streams(&self, address: Value, ty: Type, active: Active) -> bool {
+        let is_streamed = self
+            .source
+            .streamed
+            .iter()
+            .any(|&index| self.src.param(index) == root(self.src, address));
+        is_streamed && active.lanes.is_none() && ty.size() * u64::from(self.width) >= LINE_BYTES
+    }
+
+    fn stream(&mut self, start: Value, vector: Value, mem: Mem) -> Option<Value> {
+        let bits = self.b.reinterpret(start, Type::I64);
+        let within = self.b.binary_const(BinaryOp::And, bits, LINE_BYTES - 1);
+        let aligned = self.b.compare_const(CompareOp::Eq, within, 0);
+        self.either(aligned, |this, aligned| {
+            let op = if aligned {
+                Op::Stream(Mem { align: LINE_BYTES as u8, ..mem })
+            } else {
+                Op::Store(mem)
+            };
+            this.b.inst(op, Type::VOID, &[start, vector]);
+            None
+        })
     }
 
     fn note_access(&mut self, address: Value, ty: Type, store: bool) {

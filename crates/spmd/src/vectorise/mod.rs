@@ -60,6 +60,8 @@ pub struct Source<'a> {
     pub seeds: Seeds<'a>,
     pub guesses: &'a Guesses,
     pub module: &'a Module,
+    /// The parameters whose stores bypass the caches.
+    pub streamed: &'a [usize],
 }
 
 /// The first lane's value, in a row, of a parameter, a query or a slot's address.
