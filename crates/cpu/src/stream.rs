@@ -6,7 +6,7 @@ use crate::kernel::CpuKernel;
 use crate::pool::Pool;
 use crate::profiled::{ProfiledLaunch, ProfiledTransfer};
 use crate::{checked, transfer};
-use cruller_runtime::backend::Stream;
+use cruller_runtime::backend::{OrderedStream, Stream};
 use cruller_runtime::os::HostBlock;
 use cruller_runtime::{Argument, Completion, Event, Launch, Result, Work, printf, profile};
 use std::ops::Range;
@@ -23,8 +23,8 @@ pub struct CpuStream {
 }
 
 impl Stream for CpuStream {
-    fn keeps_order(&self) -> bool {
-        false
+    fn ordered(&self) -> Option<&dyn OrderedStream> {
+        None
     }
 
     fn run_now(&self, work: &mut Work) -> Result<bool> {

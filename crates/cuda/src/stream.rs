@@ -2,16 +2,16 @@
 //!
 //! Commands are issued at once and stay in flight until someone sees that the stream has passed
 //! them: a thread that waits for one, or else the stream's monitor. Marking a point in a stream
-//! costs a good part of a launch, so only commands whose end can be observed get a mark.
+//! costs a good part of a launch, so only commands with an event get a mark.
 
 use crate::card::{Card, Current, Mark};
 use crate::driver::{self, Raw, Status, call};
 use crate::kernel::GpuKernel;
 use crate::memory::Block;
 use crate::transfer;
-use cruller_runtime::backend::{Allocation, Stream};
+use cruller_runtime::backend::{Allocation, OrderedStream, Stream};
 use cruller_runtime::sync::{Condvar, Mutex};
-use cruller_runtime::{Completion, Event, Result, Work, os, printf};
+use cruller_runtime::{Completion, Event, Resources, Result, Work, os, printf};
 use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
@@ -27,8 +27,8 @@ pub struct GpuStream(Arc<Shared>);
 struct Shared {
     card: Arc<Card>,
     stream: Raw,
-    /// Held while a command is issued, so that `flights` has the stream's order.
-    issuing: Mutex<()>,
+    /// Held while a command is issued, so that `flights` has the stream's order. It counts them.
+    issuing: Mutex<u64>,
     /// Held while commands are ended, so that they end in order. It guards when the last one did.
     landing: Mutex<u64>,
     state: Mutex<State>,
@@ -46,8 +46,8 @@ struct State {
 /// A command in the stream.
 struct Flight {
     serial: u64,
-    work: Work,
-    completion: Completion,
+    resources: Resources,
+    completion: Option<Completion>,
     issued: Result<Issued>,
 }
 
@@ -83,8 +83,8 @@ impl GpuStream {
 }
 
 impl Stream for GpuStream {
-    fn keeps_order(&self) -> bool {
-        true
+    fn ordered(&self) -> Option<&dyn OrderedStream> {
+        Some(self)
     }
 
     fn run_now(&self, _: &mut Work) -> Result<bool> {
@@ -92,36 +92,33 @@ impl Stream for GpuStream {
     }
 
     fn submit(&self, work: Work, completion: Completion) {
-        let shared = &*self.0;
-        let _issuing = shared.issuing.lock();
-        let serial = shared.state.lock().issued + 1;
-        let marked = completion.is_observed() || serial.is_multiple_of(MARK_PERIOD);
-        let issued = shared
-            .card
-            .enter()
-            .and_then(|current| shared.issue(&current, &work, marked, completion.is_profiled()));
-        let mut state = shared.state.lock();
-        state.issued = serial;
-        state.flights.push_back(Flight { serial, work, completion, issued });
-        if std::mem::take(&mut state.monitor_asleep) {
-            shared.activity.notify_one();
-        }
+        // The completion gets the outcome.
+        let _ = self.0.add(work, Some(completion));
     }
 
     fn help(&self, awaited: &Event) {
         while !awaited.is_finished() {
             let state = self.0.state.lock();
-            let Some(last) =
-                state.flights.iter().rposition(|flight| awaited.needs(&flight.completion))
-            else {
+            let Some(last) = state.flights.iter().rposition(|flight| {
+                flight.completion.as_ref().is_some_and(|completion| awaited.needs(completion))
+            }) else {
                 return;
             };
             let point = state.point_from(last);
             drop(state);
-            if !self.0.reach(point, true) {
-                return;
-            }
+            self.0.reach(point, true);
         }
+    }
+}
+
+impl OrderedStream for GpuStream {
+    fn append(&self, work: Work) -> Result<()> {
+        self.0.add(work, None)
+    }
+
+    fn drain(&self) -> Result<()> {
+        let end = (self.0.state.lock().issued, None);
+        self.0.reach(end, true).unwrap_or(Ok(()))
     }
 }
 
@@ -143,15 +140,28 @@ impl State {
 }
 
 impl Shared {
-    fn issue(
-        &self,
-        current: &Current,
-        work: &Work,
-        marked: bool,
-        profiled: bool,
-    ) -> Result<Issued> {
+    /// Issues `work`. Even if that fails, some of it may be in the stream.
+    fn add(&self, work: Work, completion: Option<Completion>) -> Result<()> {
+        let mut serial = self.issuing.lock();
+        *serial += 1;
+        let marked = completion.is_some() || serial.is_multiple_of(MARK_PERIOD);
+        let timed = completion.as_ref().is_some_and(Completion::is_profiled);
+        let issued =
+            self.card.enter().and_then(|current| self.issue(&current, &work, marked, timed));
+        let outcome = issued.as_ref().map(drop).map_err(Clone::clone);
+        let flight =
+            Flight { serial: *serial, resources: work.into_resources(), completion, issued };
+        let mut state = self.state.lock();
+        state.issued = *serial;
+        state.flights.push_back(flight);
+        if std::mem::take(&mut state.monitor_asleep) {
+            self.activity.notify_one();
+        }
+        outcome
+    }
+
+    fn issue(&self, current: &Current, work: &Work, marked: bool, timed: bool) -> Result<Issued> {
         let mut issued = Issued::default();
-        let timed = marked && profiled;
         let start = || {
             timed.then(|| Ok((self.card.mark(current, self.stream, true)?, os::now()))).transpose()
         };
@@ -186,9 +196,9 @@ impl Shared {
         Ok(issued)
     }
 
-    /// Ends the commands up to `point` if the stream has come so far, or once it has, and says
-    /// whether it did.
-    fn reach(&self, (serial, mark): Point, wait: bool) -> bool {
+    /// Ends the commands up to `point` if the stream has come so far, or once it has, and
+    /// then says how they went.
+    fn reach(&self, (serial, mark): Point, wait: bool) -> Option<Result<()>> {
         let (driver, current) = (self.card.driver, self.card.enter());
         // SAFETY: The stream and the mark's event are alive.
         let status: Status = unsafe {
@@ -202,27 +212,31 @@ impl Shared {
         drop(current);
         // The driver shuts down as the process exits, which is no failure for the monitor to report.
         if status == driver::NOT_READY || (status == driver::DEINITIALISED && !wait) {
-            return false;
+            return None;
         }
         // A fault in a kernel ends the context, and with it all that is in flight.
         let outcome = driver.check("the GPU", status);
         let mut latest_end = self.landing.lock();
         loop {
             let flight = self.state.lock().flights.pop_front_if(|flight| flight.serial <= serial);
-            let Some(Flight { work, completion, issued, .. }) = flight else { return true };
-            drop(work);
-            let outcome = outcome
+            let Some(Flight { resources, completion, issued, .. }) = flight else {
+                return Some(outcome);
+            };
+            drop(resources);
+            let landed = outcome
                 .clone()
                 .and(issued)
-                .and_then(|issued| issued.land(&completion, &mut latest_end));
-            completion.finish(outcome);
+                .and_then(|issued| issued.land(completion.as_ref(), &mut latest_end));
+            if let Some(completion) = completion {
+                completion.finish(landed);
+            }
         }
     }
 
     /// Ends the commands that no thread waits for. It sleeps while the stream is idle.
     fn monitor(&self) {
         let (mut state, mut seen) = (self.state.lock(), 0);
-        while !state.closed {
+        while !(state.closed && state.flights.is_empty()) {
             if state.flights.is_empty() && seen == state.issued {
                 state.monitor_asleep = true;
                 state = self.activity.wait(state);
@@ -234,7 +248,7 @@ impl Shared {
             while advancing && !state.flights.is_empty() {
                 let point = state.point_from(0);
                 drop(state);
-                advancing = self.reach(point, false);
+                advancing = self.reach(point, false).is_some();
                 state = self.state.lock();
             }
         }
@@ -250,8 +264,10 @@ impl Drop for Shared {
 
 impl Issued {
     /// Collects the times and the output of a command that has run.
-    fn land(self, completion: &Completion, latest_end: &mut u64) -> Result<()> {
-        if let Some(((start, issued_at), end)) = self.start.zip(self.end) {
+    fn land(self, completion: Option<&Completion>, latest_end: &mut u64) -> Result<()> {
+        if let (Some((start, issued_at)), Some(end), Some(completion)) =
+            (self.start, self.end, completion)
+        {
             // The GPU begins a command as soon as it has it and is done with the one before.
             let (started, nanoseconds) =
                 (issued_at.max(*latest_end), end.nanoseconds_since(&start)?);

@@ -4,7 +4,7 @@ use crate::card::Current;
 use crate::driver::{Copy2d, Raw, Rows, call};
 use cruller_runtime::{Region, Result, Source, Transfer};
 
-/// Adds `transfer` to `stream`. The caller keeps it alive until the stream has done it.
+/// Adds `transfer` to `stream`. The caller keeps its objects alive until the stream has done it.
 pub fn issue(current: &Current, transfer: &Transfer, stream: Raw) -> Result<()> {
     let (engine, to) = (Engine { current, stream }, &transfer.to);
     // SAFETY: A transfer's regions are valid and disjoint, and every operation stays within them.
@@ -61,7 +61,8 @@ impl Engine<'_> {
         let repeats =
             |period: usize| (period..pattern.len()).all(|n| pattern[n] == pattern[n - period]);
         let word = u32::from_ne_bytes(std::array::from_fn(|n| pattern[n % pattern.len()]));
-        // SAFETY: See the type's contract. The pattern is the transfer's own.
+        // SAFETY: See the type's contract. The driver reads the pattern before it returns, as it does any
+        // memory that is not pinned.
         unsafe {
             if repeats(1) {
                 call!(driver, cuMemsetD8Async(to, pattern[0], bytes, self.stream))

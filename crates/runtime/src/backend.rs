@@ -80,9 +80,9 @@ pub trait DeviceKernel: Any + Send + Sync {
 
 /// The device's side of a queue. It gets each command once nothing holds that back.
 pub trait Stream: Send + Sync {
-    /// Whether work runs and completes in the order of submission. If so, a command is
-    /// submitted without waiting for its predecessor to complete.
-    fn keeps_order(&self) -> bool;
+    /// The stream again, if its work runs and completes in the order of submission. A command is
+    /// then submitted without waiting for its predecessor to complete.
+    fn ordered(&self) -> Option<&dyn OrderedStream>;
 
     /// Does `work` on this thread if it is known to take only microseconds, and says whether it
     /// is all done. Otherwise `work` is what remains.
@@ -93,6 +93,15 @@ pub trait Stream: Send + Sync {
 
     /// Lends the device a thread that has to wait for `awaited`. It may return early.
     fn help(&self, awaited: &Event);
+}
+
+/// A stream that keeps order, and so can take commands that have no event.
+pub trait OrderedStream {
+    /// Starts `work` without waiting for it.
+    fn append(&self, work: Work) -> Result<()>;
+
+    /// Blocks until all work so far is done.
+    fn drain(&self) -> Result<()>;
 }
 
 /// A memory apart from the host's.

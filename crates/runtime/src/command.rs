@@ -1,8 +1,9 @@
 //! Commands, and the work that they become once their memory is in the right place.
 
-use crate::backend::Stream;
+use crate::backend::{DeviceKernel, Stream};
 use crate::memory::{Use, Visit};
-use crate::{Context, Launch, Mem, Region, Result, ensure};
+use crate::{Argument, Context, Launch, Mem, Region, Result, ensure};
+use smallvec::SmallVec;
 use std::sync::Arc;
 
 /// What a device does. The addresses are valid on it for as long as the value lives.
@@ -11,6 +12,39 @@ pub enum Work {
     Nothing,
     Launch(Launch),
     Transfer(Transfer),
+}
+
+impl Work {
+    /// Keeps only what must outlive work that a device has read and begun.
+    pub fn into_resources(self) -> Resources {
+        let mut resources = Resources::default();
+        match self {
+            Work::Nothing => {}
+            Work::Launch(launch) => {
+                resources.kernel = Some(launch.kernel);
+                resources.objects.extend(launch.arguments.into_iter().filter_map(|argument| {
+                    match argument {
+                        Argument::Memory { object, .. } => Some(object),
+                        _ => None,
+                    }
+                }));
+            }
+            Work::Transfer(Transfer { from, to }) => {
+                resources.objects.extend(to.owner().cloned());
+                if let Source::Region(from) = from {
+                    resources.objects.extend(from.owner().cloned());
+                }
+            }
+        }
+        resources
+    }
+}
+
+/// The kernel and the memory objects of some work.
+#[derive(Default)]
+pub struct Resources {
+    kernel: Option<Arc<dyn DeviceKernel>>,
+    objects: SmallVec<[Arc<Mem>; 8]>,
 }
 
 /// A copy or a fill.

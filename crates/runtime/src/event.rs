@@ -4,7 +4,7 @@ use crate::command::Command;
 use crate::graph::{self, Node, Stage, Vertex};
 use crate::os::Mailbox;
 use crate::sync::Mutex;
-use crate::{Code, Context, Error, Header, Queue, Request, Result, Work, ensure, error};
+use crate::{Code, Context, Error, Header, Queue, Result, Work, ensure, error};
 use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -43,8 +43,6 @@ pub struct Event {
     pub command_type: u32,
     /// The command's position in its queue.
     sequence: u64,
-    /// Whether the application has the event, or blocks on it.
-    observed: bool,
     /// It changes only while `details` is locked.
     status: AtomicI32,
     details: Mutex<Details>,
@@ -73,16 +71,16 @@ impl Event {
     /// Makes the event of a command that is yet to run.
     pub(crate) fn queued(
         queue: &Arc<Queue>,
-        request: &Request,
+        command_type: u32,
         sequence: u64,
         command: Command,
         queued: u64,
     ) -> Arc<Event> {
         let times = Timestamps { queued, ..Timestamps::default() };
         let details = Details { command: Some(Box::new(command)), times, callbacks: Vec::new() };
-        let event = Event::new(&queue.context, request.command_type, Status::QUEUED, details);
-        let observed = request.wants_event || request.blocking;
-        Arc::new(Event { queue: Some(queue.clone()), sequence, observed, ..event })
+        let event = Event::new(&queue.context, command_type, Status::QUEUED, details);
+
+        Arc::new(Event { queue: Some(queue.clone()), sequence, ..event })
     }
 
     /// Makes the event of a command that has just run.
@@ -102,7 +100,7 @@ impl Event {
             queue: None,
             command_type,
             sequence: 0,
-            observed: true,
+
             status: AtomicI32::new(status.0),
             details: Mutex::new(details),
             node: Node::new(stage),
@@ -116,6 +114,11 @@ impl Event {
     /// Whether the command has completed or failed.
     pub fn is_finished(&self) -> bool {
         self.status() <= Status::COMPLETE
+    }
+
+    /// Whether the command is in an ordered stream, or further.
+    pub(crate) fn is_submitted(&self) -> bool {
+        self.is_finished() || self.node.stage() >= Stage::Submitted
     }
 
     /// Whether this event cannot finish before the command of `completion` has.
@@ -246,7 +249,7 @@ impl Event {
         // Even a failed command goes through the stream, so that events end in order.
         let failed = completion.status < Status::COMPLETE;
         queue.stream.submit(work, completion);
-        if queue.stream.keeps_order() {
+        if queue.stream.ordered().is_some() {
             start_all(graph::advance(&**self, Stage::Submitted, failed));
         }
     }
@@ -301,12 +304,6 @@ impl Completion {
     /// Says that the work has begun.
     pub fn running(&self) {
         self.event.reach(Status::RUNNING);
-    }
-
-    /// Whether the application can tell just when the command ends. If not, it is enough to
-    /// finish the command together with a later one.
-    pub fn is_observed(&self) -> bool {
-        self.event.observed
     }
 
     /// Whether the application can ask how long the work took.

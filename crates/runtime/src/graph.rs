@@ -51,6 +51,10 @@ impl<V> Node<V> {
         Node { state: Mutex::new(state), finished: Condvar::default() }
     }
 
+    pub fn stage(&self) -> Stage {
+        self.state.lock().stage
+    }
+
     /// Whether the vertex failed, or inherited a failure.
     pub fn failed(&self) -> bool {
         self.state.lock().failed

@@ -29,7 +29,7 @@ pub mod settings;
 pub mod specialise;
 pub mod sync;
 
-pub use command::{Command, Source, Transfer, Work};
+pub use command::{Command, Resources, Source, Transfer, Work};
 pub use context::Context;
 pub use cruller_clc::Target;
 pub use device::{Device, Partition};

@@ -47,6 +47,8 @@ struct State {
     /// The latest barrier of an out-of-order queue, while it is pending.
     barrier: Option<Arc<Event>>,
     commands: u64,
+    /// Whether the stream may hold work that no event follows.
+    appended: bool,
     /// A failure on the device that no call has returned yet.
     fault: Option<Error>,
 }
@@ -98,12 +100,49 @@ impl Queue {
                 .then(|| Event::complete(self, request.command_type, queued)));
         }
 
-        let streams = self.stream.keeps_order() && !command.needs_host();
+        // An ordered stream needs no event for a command that nobody watches or holds back.
+        let unwatched = !request.wants_event && !request.blocking && request.after.is_empty();
+        if let Some(stream) = self.stream.ordered()
+            && unwatched
+            && !command.needs_host()
+            && !command.is_fence()
+            && self.leaders(&state, false).all(|event| event.is_submitted())
+        {
+            state.appended = true;
+            return stream.append(command.prepare(self.memory)?).map(|()| None);
+        }
+
+        // The host's part of a command can follow such work only through an event after it.
+        let needs_fence = state.appended && command.needs_host();
+        let fence = needs_fence
+            .then(|| self.add(&mut state, Command::marker(), Request::default(), queued));
+        let event = self.add(&mut state, command, request, queued);
+        drop(state);
+        start_all(fence.into_iter().chain([event.clone()]).filter(|event| graph::arm(&**event)));
+
+        if request.blocking {
+            let status = event.wait();
+            self.state.lock().take_fault()?;
+            ensure!(status == Status::COMPLETE, FailedEventInWaitList, "an awaited event failed");
+        }
+        Ok(request.wants_event.then_some(event))
+    }
+
+    /// Gives a command its event and its place in the graph, where it is yet to be armed.
+    fn add(
+        self: &Arc<Self>,
+        state: &mut State,
+        command: Command,
+        request: Request,
+        queued: u64,
+    ) -> Arc<Event> {
+        let streams = self.stream.ordered().is_some() && !command.needs_host();
         let needs = if streams { Stage::Submitted } else { Stage::Finished };
+        let after_all = command.is_fence() && request.after.is_empty();
         let is_barrier = command.is_barrier();
         state.commands += 1;
-        let event = Event::queued(self, &request, state.commands, command, queued);
-        for leader in self.leaders(&state, after_all) {
+        let event = Event::queued(self, request.command_type, state.commands, command, queued);
+        for leader in self.leaders(state, after_all) {
             graph::follow(&event, leader, Edge { needs, inherits_failure: false });
         }
         for leader in request.after {
@@ -114,29 +153,22 @@ impl Queue {
         if is_barrier && self.mode.out_of_order {
             state.barrier = Some(event.clone());
         }
+        state.appended &= self.mode.out_of_order;
         state.pending.push_back(event.clone());
-        drop(state);
-        if graph::arm(&*event) {
-            start_all([event.clone()]);
-        }
-
-        if request.blocking {
-            let status = event.wait();
-            self.state.lock().take_fault()?;
-            ensure!(status == Status::COMPLETE, FailedEventInWaitList, "an awaited event failed");
-        }
-        Ok(request.wants_event.then_some(event))
+        event
     }
 
     /// Blocks until all commands so far have finished. Fails if one of them did on the device.
     pub fn finish(&self) -> Result<()> {
         let mut state = self.state.lock();
-        if !state.pending.is_empty() {
+        let undrained = self.stream.ordered().filter(|_| state.appended);
+        if !state.pending.is_empty() || undrained.is_some() {
             let awaited: Vec<_> = self.leaders(&state, true).cloned().collect();
             drop(state);
             for event in awaited {
                 event.wait();
             }
+            undrained.map_or(Ok(()), |stream| stream.drain())?;
             state = self.state.lock();
         }
         state.take_fault()

@@ -48,7 +48,7 @@ fn running_out_of_memory_is_an_error_that_passes() {
     let buffers =
         [0; 3].map(|_| create!(clCreateBuffer(session.context, 0, size, null_mut())).unwrap());
     let statuses = buffers.map(|buffer| {
-        ok!(clEnqueueFillBuffer(
+        call!(clEnqueueFillBuffer(
             session.queue,
             buffer,
             (&raw const zero).cast(),
@@ -58,10 +58,55 @@ fn running_out_of_memory_is_an_error_that_passes() {
             0,
             null(),
             null_mut()
-        ));
-        call!(clFinish(session.queue))
+        ))
     });
     assert_eq!(statuses[2], CL_MEM_OBJECT_ALLOCATION_FAILURE);
+    ok!(clFinish(session.queue));
     buffers.into_iter().for_each(|buffer| ok!(clReleaseMemObject(buffer)));
     assert_eq!(session.read(session.buffer(&[7; 4])), [7; 4]);
+}
+
+#[test]
+fn maps_and_other_queues_see_launches_that_had_no_event() {
+    let Some(gpu) = gpu() else { return };
+    let (session, one) = (Session::on(gpu, 0), 1);
+    let buffer = session.buffer(&[0; 4]);
+    let source = "kernel void k(volatile global uint *p) { for (int n = 0; n < 2000; n++) ++*p; }";
+    let kernel = session.kernel(source, "", buffer);
+    let launch = |_| {
+        ok!(clEnqueueNDRangeKernel(
+            session.queue,
+            kernel,
+            1,
+            null(),
+            &one,
+            null(),
+            0,
+            null(),
+            null_mut()
+        ))
+    };
+    (0..5).for_each(launch);
+    let mapped = create!(clEnqueueMapBuffer(
+        session.queue,
+        buffer,
+        CL_TRUE,
+        CL_MAP_READ,
+        0,
+        4,
+        0,
+        null(),
+        null_mut()
+    ))
+    .unwrap();
+    assert_eq!(unsafe { *mapped.cast::<u32>() }, 10_000);
+    ok!(clEnqueueUnmapMemObject(session.queue, buffer, mapped, 0, null(), null_mut()));
+    (0..600).for_each(launch);
+    ok!(clFinish(session.queue));
+    ok!(clRetainContext(session.context));
+    let other = Session {
+        queue: create!(clCreateCommandQueue(session.context, gpu, 0)).unwrap(),
+        ..session
+    };
+    assert_eq!(other.read(buffer), 1_210_000u32.to_ne_bytes());
 }

@@ -25,6 +25,9 @@ pub const WARP_SIZE: u32 = 32;
 /// Without a known group size, registers are limited so that groups this large can run.
 const LARGEST_GROUP: u64 = 1024;
 
+/// More parameters than this need PTX 8.1, and so a driver of CUDA 12.1 or later.
+const USUAL_PARAMETER_BYTES: u64 = 4096;
+
 const TRIPLE: &str = "nvptx64-nvidia-cuda";
 
 /// What a grid needs to know of its launch. One launch may take several grids: the groups at the
@@ -89,10 +92,26 @@ pub fn compile(
         &unit.text(),
         &Job { triple: TRIPLE, cpu, features, passes: "default<O3>", output: Output::Assembly },
     )?;
-    Ok(Ptx {
-        text: String::from_utf8_lossy(&text).trim_end_matches('\0').to_owned(),
-        local_bytes: locals.size,
-    })
+    let mut text = String::from_utf8_lossy(&text).trim_end_matches('\0').to_owned();
+    if parameter_bytes(kernel) > USUAL_PARAMETER_BYTES {
+        // Not every LLVM knows this version, which changes nothing else that we use.
+        text = text.replacen(".version 7.0", ".version 8.1", 1).replacen(
+            ".version 6.3",
+            ".version 8.1",
+            1,
+        );
+    }
+    Ok(Ptx { text, local_bytes: locals.size })
+}
+
+/// The size of the entry point's parameters, or a little more.
+fn parameter_bytes(kernel: &Kernel) -> u64 {
+    let sizes = kernel.args.iter().map(|arg| match arg.kind {
+        ArgKind::Bytes { size, align } => size + align,
+        ArgKind::Image(..) => size_of::<ImageDescriptor>() as u64,
+        _ => 8,
+    });
+    sizes.sum::<u64>() + size_of::<Launch>() as u64
 }
 
 struct Unit<'a> {

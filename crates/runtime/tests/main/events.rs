@@ -80,6 +80,7 @@ fn a_stream_takes_the_next_command_before_the_first_finishes() {
         let first = command(&[]);
         run_elsewhere(&first, Stage::Submitted, false);
         enqueue(&[(&first, STREAM_ORDER)]).node.wait();
+        assert_eq!(first.node.stage(), Stage::Submitted);
     };
     shuttle::check_dfs(scenario, None);
 }
