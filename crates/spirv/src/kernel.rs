@@ -40,7 +40,11 @@ impl Program<'_> {
                 entries.for_each(|entry| entry.group_size = Some(size));
                 Ok(())
             }
-            mode @ (ExecutionMode::Initializer | ExecutionMode::Finalizer) => {
+            mode @ (ExecutionMode::Initializer
+            | ExecutionMode::Finalizer
+            | ExecutionMode::SubgroupSize
+            | ExecutionMode::SubgroupsPerWorkgroup
+            | ExecutionMode::SubgroupsPerWorkgroupId) => {
                 fail(format!("the mode {mode:?} is not supported"))
             }
             _ => Ok(()),

@@ -43,6 +43,7 @@ pub const CAPABILITIES: &[u32] = &[
     Capability::SampledBuffer as u32,
     Capability::ImageBuffer as u32,
     Capability::Groups as u32,
+    Capability::SubgroupDispatch as u32,
     Capability::GroupNonUniform as u32,
     Capability::GroupNonUniformVote as u32,
     Capability::GroupNonUniformArithmetic as u32,

@@ -21,9 +21,9 @@ pub struct Results {
 
 impl Results {
     /// What the buffers hold before a launch.
-    pub fn initial(launch: &Launch) -> Results {
-        let outputs =
-            [(); 2].map(|()| (0..launch.items() * CELLS).map(|index| index as u64 % 7).collect());
+    pub fn initial(case: &Case, launch: &Launch) -> Results {
+        let outputs = [(); 2]
+            .map(|()| (0..launch.items() * case.cells).map(|index| index as u64 % 7).collect());
         Results { outputs, counters: vec![0; TICKET + 2] }
     }
 }
@@ -62,7 +62,8 @@ fn points(size: [usize; 3]) -> impl Iterator<Item = [usize; 3]> {
 
 /// Nothing if the kernel does something that is not defined.
 pub fn evaluate(case: &Case, launch: &Launch) -> Option<Results> {
-    let (mut results, mut owners) = (Results::initial(launch), vec![None; launch.items() * CELLS]);
+    let (mut results, mut owners) =
+        (Results::initial(case, launch), vec![None; launch.items() * case.cells]);
     for id in points([0, 1, 2].map(|axis| launch.global[axis].div_ceil(launch.local[axis]))) {
         let size = [0, 1, 2].map(|axis| {
             launch.local[axis].min(launch.global[axis] - id[axis] * launch.local[axis])

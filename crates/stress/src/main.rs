@@ -20,7 +20,7 @@ struct Arguments {
     /// Stop after this many seconds.
     #[arg(long)]
     seconds: Option<u64>,
-    /// Try each kernel at one width, which its seed chooses.
+    /// Try each kernel at one width, which its seed chooses; mostly the default one.
     #[arg(long, conflicts_with = "first_tier")]
     one_width: bool,
     /// Use only the first tier, which needs no LLVM.
@@ -47,7 +47,8 @@ fn main() -> Result<ExitCode, Box<dyn Error>> {
             return Err(format!("the generator made an invalid kernel from seed {seed}").into());
         }
         let chosen = match arguments.one_width {
-            true => std::slice::from_ref(&optimising[seed as usize % optimising.len()]),
+            true if seed % 2 == 0 => &optimising[..1],
+            true => std::slice::from_ref(&optimising[seed as usize / 2 % optimising.len()]),
             false => &optimising,
         };
         kernels += 1;

@@ -8,15 +8,13 @@ pub const INPUT_LENGTH: usize = INPUT_MARGIN + (1 << 16);
 pub const INPUT_MARGIN: usize = 512;
 /// The inputs repeat after this many elements, a prime, so that a wrong wrap shows.
 pub const INPUT_PERIOD: usize = 61;
-/// The elements of each output buffer that belong to one work-item.
-pub const CELLS: usize = 8;
 /// The counters for each of [`COUNTER_OPERATORS`].
 pub const COUNTERS: usize = 4;
 /// The order of updates by one of these does not matter.
 pub const COUNTER_OPERATORS: [Operator; 4] =
     [Operator::Add, Operator::Max, Operator::Xor, Operator::Or];
 /// The most work-items in a group.
-pub const MAX_GROUP: usize = 128;
+pub const MAX_GROUP: usize = 256;
 
 /// A kernel and its launches.
 #[derive(Clone)]
@@ -29,6 +27,8 @@ pub struct Case {
     pub(crate) inputs: [(Type, Vec<u64>); 2],
     /// The element type of both output buffers.
     pub(crate) output: Type,
+    /// The elements of each output buffer that belong to one work-item.
+    pub(crate) cells: usize,
     pub(crate) uses_barriers: bool,
     pub(crate) body: Vec<Stmt>,
     pub(crate) launches: Vec<Launch>,

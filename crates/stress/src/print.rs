@@ -358,7 +358,10 @@ impl Case {
             ));
         }
         for (index, (ty, content)) in (3..).zip(&self.inputs) {
-            let values = content.iter().map(|&bits| ty.value(bits));
+            let values = content.iter().map(|&bits| match ty.is_float() {
+                true => format!("{:e}", f32::from_bits(bits as u32)),
+                false => ty.value(bits).to_string(),
+            });
             lines.push(format!(
                 "arg_in: {index} buffer {ty}[{INPUT_LENGTH}] repeat {}",
                 join(values, " ")

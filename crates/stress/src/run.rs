@@ -11,7 +11,7 @@ use cruller_runtime::*;
 use std::fmt;
 use std::sync::Arc;
 
-/// The widths of the optimising tier to try; nothing lets it choose.
+/// The widths of the optimising tier to try; the first lets it choose.
 pub const WIDTHS: [Option<u16>; 6] = [None, Some(1), Some(4), Some(8), Some(16), Some(32)];
 
 /// How a case failed.
@@ -91,7 +91,7 @@ impl Runner {
     }
 
     fn launch(&self, case: &Case, kernel: &Kernel, launch: &Launch) -> Result<Results> {
-        let initial = Results::initial(launch);
+        let initial = Results::initial(case, launch);
         let first = self.buffer(case.output, &initial.outputs[0], initial.outputs[0].len())?;
         let second = match launch.aliased {
             true => first.sub_buffer(MemFlags::empty(), 0, first.size)?,

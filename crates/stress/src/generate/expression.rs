@@ -1,6 +1,6 @@
 //! Random expressions. Many are affine in the ids, since a vectoriser treats those specially.
 
-use super::{Generator, INTEGERS, Variable, interesting};
+use super::{Generator, INTEGERS, Variable, interesting_bits};
 use crate::model::*;
 use crate::number::Operator::*;
 use crate::number::*;
@@ -98,11 +98,7 @@ impl Generator {
     }
 
     fn constant(&mut self, ty: Type) -> Expr {
-        let value = interesting(&mut self.rng);
-        Expr::constant(
-            ty,
-            if ty.is_float() { (value as f32 / 4.0).to_bits().into() } else { value },
-        )
+        Expr::constant(ty, interesting_bits(&mut self.rng, ty).into())
     }
 
     pub(super) fn variable(&mut self, fits: impl Fn(&Variable) -> bool) -> Option<Variable> {
@@ -189,12 +185,43 @@ impl Generator {
         Place { index, ..variable.place }
     }
 
+    fn linear_id(&self) -> Expr {
+        let query = |query| Expr::query(query).to(self.index_type);
+        if !self.spells_linear_id {
+            return query(Query::GlobalLinearId);
+        }
+        let last = self.case.launches.iter().map(|launch| launch.dimensions - 1).max().unwrap_or(0);
+        (0..last).rfold(query(Query::GlobalId(last)), |rows, axis| {
+            rows.with(Mul, query(Query::GlobalSize(axis))).with(Add, query(Query::GlobalId(axis)))
+        })
+    }
+
+    /// Whether this many of a work-item's output elements lie side by side.
+    pub(super) fn fits_output(&self, lanes: usize) -> bool {
+        lanes == 1 || (self.is_interleaved && lanes <= self.case.cells)
+    }
+
+    /// A neighbour's coordinate, which is clamped to the grid or wraps round it.
+    fn neighbour(&mut self, axis: usize) -> Expr {
+        let [id, size] = [Query::GlobalId(axis), Query::GlobalSize(axis)]
+            .map(|query| Expr::query(query).to(INT));
+        let step = self.variable(|variable| variable.is_counter).filter(|_| self.chance(50));
+        let step = step.map_or_else(
+            || Expr::constant(INT, self.rng.i128(0..5)),
+            |step| Expr::load(step.place),
+        );
+        let moved = id.with(Add, step).with_constant(Sub, 2);
+        match self.rng.u8(..4) {
+            0 => moved.with(Add, size.clone()).to(UINT).with(Rem, size).to(INT),
+            _ => moved.with_constant(Max, 0).with(Min, size.with_constant(Sub, 1)),
+        }
+    }
+
     /// Some output elements that belong to the work-item, from the one that `cell` numbers.
     pub(super) fn own_output(&mut self, buffer: usize, lanes: usize, cell: Expr) -> Place {
-        let (item, cell) =
-            (Expr::query(Query::GlobalLinearId).to(self.index_type), cell.to(self.index_type));
+        let (item, cell) = (self.linear_id(), cell.to(self.index_type));
         let index = match self.is_interleaved {
-            true => item.with_constant(Mul, CELLS).with(Add, cell),
+            true => item.with_constant(Mul, self.case.cells).with(Add, cell),
             false => cell.with(Mul, Expr::query(Query::Items)).with(Add, item),
         };
         let ty = self.case.output.times(lanes);
@@ -207,7 +234,7 @@ impl Generator {
     }
 
     pub(super) fn output(&mut self, lanes: usize, need: Need) -> Place {
-        let (bound, buffer) = (CELLS + 1 - lanes, self.rng.usize(..2));
+        let (bound, buffer) = (self.case.cells + 1 - lanes, self.rng.usize(..2));
         let cell = if self.chance(60) {
             Expr::constant(UINT, self.rng.usize(..bound) as i128)
         } else {
@@ -220,7 +247,7 @@ impl Generator {
         let array = self.variable(|variable| variable.length > 1 && lanes == 1 && !need.is_uniform);
         match (self.rng.u8(..8), array) {
             (0..=2, Some(array)) => Expr::load(self.element(array, need)),
-            (3, _) if !need.is_uniform && (lanes == 1 || self.is_interleaved) => {
+            (3, _) if !need.is_uniform && self.fits_output(lanes) => {
                 Expr::load(self.output(lanes, need))
             }
             (4 | 5, _) if self.case.uses_barriers && lanes == 1 => {
@@ -238,7 +265,7 @@ impl Generator {
     }
 
     fn input(&mut self, lanes: usize, need: Need) -> Expr {
-        let (buffer, style) = (self.rng.usize(..2), self.rng.u8(..8));
+        let (buffer, style) = (self.rng.usize(..2), self.rng.u8(..11));
         let ty = self.case.inputs[buffer].0.times(lanes);
         let at = |index| {
             let text = format!("in{buffer}");
@@ -279,6 +306,15 @@ impl Generator {
                 } else {
                     sum
                 })
+            }
+            6..=8 if !need.is_uniform => {
+                let row = self.neighbour(1).with(Mul, Expr::query(Query::GlobalSize(0)));
+                let pixel = if self.chance(60) {
+                    row.with(Add, self.neighbour(0))
+                } else {
+                    self.neighbour(0)
+                };
+                at(pixel.with_constant(Mul, lanes))
             }
             _ => at(self.below(bound, need)),
         }

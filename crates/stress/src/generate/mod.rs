@@ -45,6 +45,8 @@ struct Generator {
     is_interleaved: bool,
     /// The type in which output indices are computed.
     index_type: Type,
+    /// Whether output indices are computed from the global ids, as is usual without an offset.
+    spells_linear_id: bool,
     uses_sub_groups: bool,
     labels: usize,
     statements_left: usize,
@@ -54,8 +56,8 @@ struct Generator {
 pub fn generate(seed: u64) -> Case {
     let mut rng = Rng::with_seed(seed);
     let inputs = [(); 2].map(|()| {
-        let ty = pick(&mut rng, &INTEGERS);
-        (ty, (0..INPUT_PERIOD).map(|_| ty.wrap(interesting(&mut rng))).collect())
+        let ty = if rng.u8(..5) == 0 { FLOAT } else { pick(&mut rng, &INTEGERS) };
+        (ty, (0..INPUT_PERIOD).map(|_| interesting_bits(&mut rng, ty)).collect())
     });
     let case = Case {
         seed,
@@ -63,6 +65,7 @@ pub fn generate(seed: u64) -> Case {
         private_bytes: 0,
         inputs,
         output: pick(&mut rng, &[UINT, UINT, UINT, ULONG, USHORT, UCHAR]),
+        cells: pick(&mut rng, &[1, 2, 3, 4, 4, 8, 8]),
         uses_barriers: rng.u8(..5) < 2,
         body: Vec::new(),
         launches: (0..2).map(|_| launch(&mut rng)).collect(),
@@ -71,7 +74,9 @@ pub fn generate(seed: u64) -> Case {
         is_interleaved: rng.bool(),
         index_type: pick(&mut rng, &[UINT, INT, ULONG]),
         uses_sub_groups: rng.u8(..6) == 0,
-        statements_left: pick(&mut rng, &[4, 8, 15, 30, 50]),
+        spells_linear_id: case.launches.iter().all(|launch| launch.offset == [0; 3])
+            && rng.u8(..4) > 0,
+        statements_left: pick(&mut rng, &[1, 2, 4, 4, 8, 8, 15, 30]),
         rng,
         case,
         variables: Vec::new(),
@@ -97,6 +102,12 @@ fn interesting(rng: &mut Rng) -> i128 {
     }
 }
 
+/// The bits of such a number, or for `float` of a quarter of it.
+fn interesting_bits(rng: &mut Rng, ty: Type) -> u64 {
+    let value = interesting(rng);
+    if ty.is_float() { (value as f32 / 4.0).to_bits().into() } else { ty.wrap(value) }
+}
+
 fn launch(rng: &mut Rng) -> Launch {
     let mut launch = Launch {
         dimensions: pick(rng, &[1, 1, 1, 2, 2, 3]),
@@ -107,8 +118,10 @@ fn launch(rng: &mut Rng) -> Launch {
         aliased: rng.u8(..3) == 0,
     };
     let (mut room, is_uniform, has_offset) = (MAX_GROUP, rng.u8(..5) > 0, rng.u8(..4) == 0);
+    let is_square = rng.u8(..4) == 0;
     for axis in 0..launch.dimensions {
         let local = pick(rng, &[1, 2, 3, 4, 5, 7, 8, 8, 12, 16, 16, 17, 24, 32, 33, 64]).min(room);
+        let local = if is_square { room.min(16) } else { local };
         room /= local;
         launch.local[axis] = local;
         launch.global[axis] = local * rng.usize(1..=if axis == 0 { 3 } else { 2 })

@@ -63,12 +63,20 @@ impl Generator {
                 value
             };
             let place = self.own_output(
-                index / CELLS % 2,
+                index / self.case.cells % 2,
                 1,
-                Expr::constant(UINT, (index % CELLS) as i128),
+                Expr::constant(UINT, (index % self.case.cells) as i128),
             );
             let sum = Expr::load(place.clone()).with(Operator::Add, value);
             body.push(Stmt::Assign(place, sum));
+        }
+        // The usual test against the size of the problem.
+        if !self.case.uses_barriers && !self.uses_sub_groups && self.chance(40) {
+            let (axis, ty) = (self.pick(&[0, 0, 1]), self.pick(&[INT, UINT, ULONG]));
+            let is_inside = Expr::query(Query::GlobalId(axis))
+                .to(ty)
+                .with(Operator::Less, Expr::query(Query::Scalar(axis)));
+            return vec![Stmt::If(is_inside, body, Vec::new())];
         }
         body
     }
@@ -102,7 +110,9 @@ impl Generator {
             19..=21 if context.is_collective && self.uses_sub_groups => self.sub_group(),
             22 => self.atomic(),
             23..=25 => {
-                let lanes = if self.is_interleaved { self.pick(&[1, 1, 1, 2, 4]) } else { 1 };
+                let lanes = Some(self.pick(&[1, 1, 2, 4, 4]))
+                    .filter(|&lanes| self.fits_output(lanes))
+                    .unwrap_or(1);
                 let need = self.need(false);
                 let place = self.output(lanes, need);
                 let value = self.expression(place.ty, need);
