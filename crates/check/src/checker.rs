@@ -208,8 +208,14 @@ impl<'a> Checker<'a> {
         format!("at offset {} of {}", offset as i64 >> (64 - TAG_SHIFT), object.describe())
     }
 
-    fn access(&self, request: Request, writes: bool, atomic: bool) -> Access {
-        Access { time: self.clock.now, site: request.site, item: request.item, writes, atomic }
+    fn note(&mut self, index: usize, request: Request, writes: bool, atomic: bool, repeats: bool) {
+        let Some(history) = self.objects[index].history else { return };
+        let Request { site, item, .. } = request;
+        let access = Access { time: self.clock.now, site, item: item as u16, writes, atomic };
+        let bytes = request.address()..request.address() + request.size();
+        if let Some(past) = self.histories[history].note(&self.clock, access, bytes, repeats) {
+            self.race(index, request, writes, past);
+        }
     }
 
     #[cold]
@@ -222,7 +228,7 @@ impl<'a> Checker<'a> {
         let verb = |writes| if writes { "written by" } else { "read by" };
         let places = [
             (verb(writes), request.site, Some((self.group, request.item))),
-            (verb(past.writes), past.site, Some((group, past.item))),
+            (verb(past.writes), past.site, Some((group, past.item.into()))),
         ];
         self.reporter.report(&format!("data race {scope} {}", self.place(index, request)), &places);
     }
@@ -252,30 +258,13 @@ impl<'a> Checker<'a> {
     /// A volatile load counts as atomic, since that is how older kernels spell an atomic load.
     pub(crate) fn load(&mut self, request: Request) -> u64 {
         let ruling = self.rule(request, false);
-        if let Ruling::Object(index) = ruling
-            && let Some(history) = self.objects[index].history
-        {
-            if request.shape.volatile {
-                self.clock.acquire();
-            }
-            let access = self.access(request, false, request.shape.volatile);
-            let history = &mut self.histories[history];
-            if let Some(conflict) =
-                history.read(&self.clock, access, request.address(), request.size())
-            {
-                self.race(index, request, false, conflict);
-            }
+        if request.shape.volatile {
+            self.clock.acquire();
+        }
+        if let Ruling::Object(index) = ruling {
+            self.note(index, request, false, request.shape.volatile, false);
         }
         self.answer(&ruling, request)
-    }
-
-    fn note_write(&mut self, index: usize, request: Request, atomic: bool, repeats: bool) {
-        let Some(history) = self.objects[index].history else { return };
-        let (access, bytes) =
-            (self.access(request, true, atomic), (request.address(), request.size()));
-        if let Some(conflict) = self.histories[history].write(&self.clock, access, bytes, repeats) {
-            self.race(index, request, true, conflict);
-        }
     }
 
     pub(crate) fn update(&mut self, request: Request) -> u64 {
@@ -284,7 +273,7 @@ impl<'a> Checker<'a> {
         self.clock.release();
         self.clock.acquire();
         let Ruling::Object(index) = ruling else { return answer };
-        self.note_write(index, request, true, false);
+        self.note(index, request, true, true, false);
         self.defined(index, request.address(), request.size()).unwrap_or_default().fill(true);
         if answer & UNDEFINED == 0 || request.shape.replaces {
             return answer;
@@ -312,7 +301,7 @@ impl<'a> Checker<'a> {
         let repeats = self.mode == Mode::Usual && target.iter().eq(bytes);
         target.copy_from_slice(bytes);
         let Some(index) = object else { return };
-        self.note_write(index, request, false, repeats);
+        self.note(index, request, true, false, repeats);
         // What is reported here is not reported again when it is read.
         let is_reported = taint != 0 && is_global && !request.shape.copies;
         if is_reported {

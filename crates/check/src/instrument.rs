@@ -173,6 +173,14 @@ impl Instrumented {
         &self.module.kernels[0]
     }
 
+    /// How much private memory the checker holds for each work-item.
+    pub fn private_bytes(&self) -> u64 {
+        self.objects.iter().fold(0, |sum, object| match object.origin {
+            Origin::Private(size) => sum.saturating_add(size),
+            _ => sum,
+        })
+    }
+
     pub(crate) fn trace(&self, site: Site) -> Trace<'_> {
         self.sites.trace(self.original, site)
     }

@@ -5,6 +5,7 @@
 //! One read is enough because work-items run in order: it is the earliest that is not yet safe.
 
 use crate::sites::Site;
+use std::ops::Range;
 
 /// `CLK_LOCAL_MEM_FENCE` and `CLK_GLOBAL_MEM_FENCE`.
 const LOCAL_FENCE: u64 = 1;
@@ -12,31 +13,15 @@ const GLOBAL_FENCE: u64 = 2;
 /// `CLK_IMAGE_MEM_FENCE`. Images count as global memory.
 const IMAGE_FENCE: u64 = 4;
 
-/// An access. It is stored as plain numbers, so that untouched shadow memory costs nothing.
-#[derive(Clone, Copy, Debug)]
+/// A load, a store or an atomic operation.
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Access {
     /// 0 if there was none.
     pub time: u32,
     pub site: Site,
-    pub item: u32,
+    pub item: u16,
     pub writes: bool,
     pub atomic: bool,
-}
-
-type Record = [u32; 3];
-
-impl Access {
-    fn pack(self) -> Record {
-        [
-            self.time,
-            self.site,
-            self.item << 2 | u32::from(self.writes) << 1 | u32::from(self.atomic),
-        ]
-    }
-
-    fn unpack([time, site, who]: Record) -> Access {
-        Access { time, site, item: who >> 2, writes: who & 2 != 0, atomic: who & 1 != 0 }
-    }
 }
 
 /// A group that has run.
@@ -131,7 +116,7 @@ impl Clock {
         if self.is_settled(past, is_local) || past.atomic && present.atomic {
             return false;
         }
-        let sub_group = |access: Access| (access.item / self.sub_group_size) as usize;
+        let sub_group = |access: Access| (u32::from(access.item) / self.sub_group_size) as usize;
         let is_ordered = past.time >= self.group.start
             && (past.item == present.item
                 || sub_group(past) == sub_group(present)
@@ -140,95 +125,94 @@ impl Clock {
     }
 }
 
+/// Shadow memory is allocated for this many bytes at a time.
+const PAGE_BYTES: u64 = 1024;
+
+/// The last write and a read.
+type Cell = [Access; 2];
+
+/// A cell covers 2^shift bytes. Cells are split when an access is smaller.
+#[derive(Clone, Debug, Default)]
+struct Page {
+    shift: u32,
+    /// Empty until the first access.
+    cells: Vec<Cell>,
+}
+
+impl Page {
+    #[cold]
+    fn refine(&mut self, shift: u32) {
+        let coarse = |index: u64| self.cells.get((index << shift >> self.shift) as usize);
+        let finer =
+            (0..PAGE_BYTES >> shift).map(|index| coarse(index).copied().unwrap_or_default());
+        *self = Page { shift, cells: finer.collect() };
+    }
+
+    fn cells(&mut self, offset: u64, size: u64) -> &mut [Cell] {
+        let shift = (offset | size).trailing_zeros();
+        if shift < self.shift || self.cells.is_empty() {
+            self.refine(shift);
+        }
+        &mut self.cells[(offset >> self.shift) as usize..((offset + size) >> self.shift) as usize]
+    }
+}
+
 /// The accesses to a stretch of memory.
 #[derive(Debug)]
 pub struct History {
     start: u64,
-    pub end: u64,
     is_local: bool,
-    /// A cell covers 2^shift bytes. Cells are split when an access is smaller.
-    shift: u32,
-    /// The last write and a read for each cell; empty until the first access.
-    cells: Vec<[Record; 2]>,
+    pages: Vec<Page>,
 }
 
 impl History {
     pub fn new(start: u64, end: u64, is_local: bool) -> History {
-        History { start, end, is_local, shift: 3, cells: Vec::new() }
+        let pages = vec![Page::default(); (end - start).div_ceil(PAGE_BYTES) as usize];
+        History { start, is_local, pages }
     }
 
-    #[cold]
-    fn refine(&mut self, shift: u32) {
-        let mut finer = vec![[[0; 3]; 2]; (self.end - self.start).div_ceil(1 << shift) as usize];
-        for (parts, cell) in finer.chunks_mut(1 << (self.shift - shift)).zip(&self.cells) {
-            if cell[0][0] != 0 || cell[1][0] != 0 {
-                parts.fill(*cell);
-            }
-        }
-        (self.cells, self.shift) = (finer, shift);
-    }
-
-    fn cells(&mut self, address: u64, size: u64) -> (&mut [[Record; 2]], bool) {
-        let offset = address - self.start;
-        let shift = (offset | size).trailing_zeros().min(self.shift);
-        if shift < self.shift || self.cells.is_empty() {
-            self.refine(shift);
-        }
-        let range = (offset >> shift) as usize..((offset + size) >> shift) as usize;
-        (&mut self.cells[range], self.is_local)
-    }
-
-    /// Gives an earlier access that races with this one, if there is any.
-    pub fn read(
+    /// Notes an access, and gives an earlier one that races with it. If `repeats`, it is a write
+    /// that leaves the memory as it is, and so does not race with another write.
+    pub fn note(
         &mut self,
         clock: &Clock,
         access: Access,
-        address: u64,
-        size: u64,
-    ) -> Option<Access> {
-        let (cells, is_local) = self.cells(address, size);
-        let mut conflict = None;
-        for [write, read] in cells {
-            let (written, seen) = (Access::unpack(*write), Access::unpack(*read));
-            if clock.conflicts(written, access, is_local) {
-                conflict = Some(written);
-            }
-            if clock.is_settled(seen, is_local) || seen.atomic && !access.atomic {
-                *read = access.pack();
-            }
-        }
-        conflict
-    }
-
-    /// If `repeats`, the write leaves the memory as it is, and so does not race with a write.
-    pub fn write(
-        &mut self,
-        clock: &Clock,
-        access: Access,
-        (address, size): (u64, u64),
+        bytes: Range<u64>,
         repeats: bool,
     ) -> Option<Access> {
-        let (cells, is_local) = self.cells(address, size);
+        let (mut at, end) = (bytes.start - self.start, bytes.end - self.start);
         let mut conflict = None;
-        for [write, read] in cells {
-            let (written, seen) = (Access::unpack(*write), Access::unpack(*read));
-            if clock.conflicts(written, access, is_local) {
-                if !repeats {
-                    conflict = Some(written);
-                }
-            } else if clock.conflicts(seen, access, is_local) {
-                conflict = Some(seen);
+        while at < end {
+            let size = (end - at).min(PAGE_BYTES - at % PAGE_BYTES);
+            for cell in self.pages[(at / PAGE_BYTES) as usize].cells(at % PAGE_BYTES, size) {
+                conflict = update(cell, clock, access, self.is_local, repeats).or(conflict);
             }
-            // Later atomic operations race with a plain store, though not with this one.
-            if access.atomic
-                && !written.atomic
-                && written.time > seen.time
-                && clock.is_settled(seen, is_local)
-            {
-                *read = *write;
-            }
-            *write = access.pack();
+            at += size;
         }
         conflict
     }
+}
+
+fn update(
+    cell: &mut Cell,
+    clock: &Clock,
+    access: Access,
+    is_local: bool,
+    repeats: bool,
+) -> Option<Access> {
+    let [written, seen] = *cell;
+    let conflicts = |past: &Access| clock.conflicts(*past, access, is_local);
+    let has_room = clock.is_settled(seen, is_local);
+    if !access.writes {
+        if has_room || seen.atomic && !access.atomic {
+            cell[1] = access;
+        }
+        return Some(written).filter(conflicts);
+    }
+    // Later atomic operations race with a plain store, though not with this one.
+    if has_room && access.atomic && !written.atomic && written.time > seen.time {
+        cell[1] = written;
+    }
+    cell[0] = access;
+    if conflicts(&written) { (!repeats).then_some(written) } else { Some(seen).filter(conflicts) }
 }

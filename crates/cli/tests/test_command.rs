@@ -132,6 +132,14 @@ PIGLIT: {"result": "pass" }"#;
 }
 
 #[test]
+fn headers_are_found_beside_the_file() {
+    let source = file(PASSING).replace("= 5;", "=\n#include \"five.h\"\n;");
+    let folder = folder_with(&[("a.cl", source.as_bytes()), ("five.h", b"5")]);
+    cruller(&crate::repository(), &["test", folder.path().to_str().unwrap()], &[])
+        .expect(0, &["1 passed"]);
+}
+
+#[test]
 fn filters_select_tests() {
     let tests = format!("name: good (1)\n{PASSING}\n[test]\nname: bad\n{PASSING}1");
     run(&tests, &["--filter", "good (1)"]).expect(0, &["1 passed, 0 failed"]);

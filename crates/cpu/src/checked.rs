@@ -1,12 +1,12 @@
 //! Runs a launch under the checker: on one thread, on the first tier.
 
 use crate::compile::{self, Code, SUB_GROUP_SIZE};
-use crate::frame::Frame;
+use crate::frame::{Frame, MAX_PRIVATE_BYTES};
 use crate::kernel::CpuKernel;
 use cruller_check::{Buffer, Checker, Instrumented, Mode};
 use cruller_ir::{Kernel, Module};
 use cruller_runtime::os::{HostBlock, on_compiler_stack};
-use cruller_runtime::{Argument, Launch, MemFlags, Result, error};
+use cruller_runtime::{Argument, Launch, MemFlags, Result, ensure, error};
 
 /// A kernel's instrumented form, and the code for that.
 pub struct Checked {
@@ -67,6 +67,12 @@ pub fn run(launch: &Launch, printed: Option<&HostBlock>, mode: Mode) -> Result<(
         printf: printed.map(writable),
         unknown_memory: launch.unknown_memory,
     };
+    let private = checked.kernel.private_bytes().saturating_mul(range.group_items());
+    ensure!(
+        private <= MAX_PRIVATE_BYTES,
+        OutOfResources,
+        "a group needs {private} bytes of private memory"
+    );
     let printf = printed.map_or(0, HostBlock::address);
     let mut frame = Frame::new(&checked.code, launch, described.data, printf)?;
     // SAFETY: The launch keeps its arguments and its program alive, and the caller `printed`.

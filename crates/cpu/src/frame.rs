@@ -21,7 +21,7 @@ const STACK_MARGIN_BYTES: u64 = 1 << 20;
 const KEPT_BYTES: usize = 256 << 20;
 
 /// The most private memory that one work-group may have.
-const MAX_PRIVATE_BYTES: u64 = 4 << 30;
+pub const MAX_PRIVATE_BYTES: u64 = 4 << 30;
 
 thread_local!(static WORKSPACE: Cell<Option<OwnStack>> = const { Cell::new(None) });
 

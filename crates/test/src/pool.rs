@@ -21,6 +21,9 @@ const MOST_OUTPUT_BYTES: u64 = 1 << 20;
 
 /// Makes this process a worker, which answers with what `run` gives until the pool lets it go.
 pub fn serve(run: impl Fn(&Path) -> Option<FileReport>) -> io::Result<()> {
+    // A kernel that hangs must not outlive a pool that is killed.
+    // SAFETY: This request takes a signal's number and touches no memory.
+    unsafe { libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL) };
     let socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
     for line in BufReader::new(&socket).lines() {
         let path: OsString = serde_json::from_str(&line?)?;

@@ -40,6 +40,14 @@ impl Settings {
     /// The file with only its selected tests, or nothing if the filter leaves none of it.
     fn load(&self, path: &Path) -> Result<Option<TestFile>, Malformed> {
         let mut file = TestFile::load(path, self.config.as_deref(), self.dialect)?;
+        // The implementation gets only text, so it cannot know where headers lie beside the file.
+        if let (format::Program::Source(source), Some(folder)) = (&file.program, path.parent())
+            && self.dialect == Dialect::Cruller
+            && !folder.as_os_str().is_empty()
+            && source.windows(8).any(|word| word == b"#include")
+        {
+            file.config.build_options += &format!(" -I \"{}\"", folder.display());
+        }
         let name = file.config.name.as_deref();
         if self.selects(&path.to_string_lossy()) || name.is_some_and(|name| self.selects(name)) {
             return Ok(Some(file));
