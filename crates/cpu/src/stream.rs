@@ -86,10 +86,30 @@ fn run_tiny_launch(launch: &mut Launch) -> Result<bool> {
 }
 
 struct LaunchTask {
-    fastest_axis: u8,
+    numbering: Numbering,
     launch: Launch,
     printed: Option<HostBlock>,
     profile: ProfiledLaunch,
+}
+
+/// How a launch's groups are numbered and cut into units, to suit its code.
+struct Numbering {
+    /// The dimension that changes fastest, and its number of groups.
+    axis: u8,
+    row: u64,
+    /// The groups in a unit, but for the last of a row.
+    unit: u64,
+}
+
+impl Numbering {
+    fn units(&self, groups: u64) -> u64 {
+        groups / self.row * self.row.div_ceil(self.unit)
+    }
+
+    fn first_group(&self, unit: u64) -> u64 {
+        let per_row = self.row.div_ceil(self.unit);
+        unit / per_row * self.row + unit % per_row * self.unit
+    }
 }
 
 impl LaunchTask {
@@ -100,10 +120,13 @@ impl LaunchTask {
             buffer.bytes_mut()[..printf::HEADER_BYTES].copy_from_slice(&printf::empty_header());
         }
         // The groups of a launch that has begun keep their numbers.
-        let free = launch.first_group == 0 && launch.range.dimensions > 1;
-        let choice = free.then(|| CpuKernel::of(&launch).choose_compiled(&launch)).flatten();
+        let choice = (launch.first_group == 0)
+            .then(|| CpuKernel::of(&launch).choose_compiled(&launch))
+            .flatten();
+        let (axis, unit) = choice
+            .map_or((0, 1), |choice| (choice.code.fastest_axis(), choice.code.groups_per_tile()));
         Ok(LaunchTask {
-            fastest_axis: choice.map_or(0, |choice| choice.code.fastest_axis()),
+            numbering: Numbering { axis, row: launch.range.groups()[usize::from(axis)], unit },
             launch,
             printed,
             profile: ProfiledLaunch::default(),
@@ -120,7 +143,7 @@ impl Task for LaunchTask {
     fn units(&self) -> Range<u64> {
         match cruller_check::mode() {
             Some(_) => 0..1,
-            None => self.launch.first_group..self.launch.range.group_count(),
+            None => self.launch.first_group..self.numbering.units(self.launch.range.group_count()),
         }
     }
 
@@ -128,7 +151,7 @@ impl Task for LaunchTask {
         CpuKernel::of(&self.launch).estimate(self.items())
     }
 
-    fn run(&self, groups: Range<u64>) -> Result<Duration> {
+    fn run(&self, units: Range<u64>) -> Result<Duration> {
         if let Some(mode) = cruller_check::mode() {
             return checked::run(&self.launch, self.printed.as_ref(), mode)
                 .map(|()| Duration::ZERO);
@@ -138,7 +161,8 @@ impl Task for LaunchTask {
         self.profile.running(kernel.name(), choice.optimised);
         let printf = self.printed.as_ref().map_or(0, HostBlock::address);
         let mut frame = Frame::new(&choice.code, &self.launch, kernel.data_address(), printf)?;
-        frame.number_along(self.fastest_axis);
+        frame.number_along(self.numbering.axis);
+        let groups = self.numbering.first_group(units.start)..self.numbering.first_group(units.end);
         // Counting the time in advance starts the compiler before a long group, not after it.
         let count = groups.end - groups.start;
         let items = count * self.launch.range.group_items();

@@ -12,7 +12,7 @@ const TRIPLE: &str = "x86_64-unknown-linux-gnu";
 
 /// For code that is vectorised already. `instcombine` is left out because it narrows masks to
 /// single bits, which costs a pack and an unpack wherever one leaves a block.
-const VECTOR_PASSES: &str = "function(sroa,early-cse<memssa>,jump-threading,simplifycfg,loop-mssa(loop-rotate,licm),loop(indvars),gvn,loop-unroll<O2>,instsimplify,early-cse<memssa>,dse,loop-mssa(licm),adce,simplifycfg)";
+const VECTOR_PASSES: &str = "function(sroa,early-cse<memssa>,jump-threading,simplifycfg,loop-mssa(loop-rotate,licm),loop(indvars,loop-unroll-full),gvn,dse,adce,simplifycfg)";
 
 const SCALAR_PASSES: &str = "default<O2>";
 
@@ -59,17 +59,10 @@ impl Unit<'_> {
                 .then(|| "+evex512".to_owned()),
         );
 
-        let passes = std::env::var("XPASSES")
-            .unwrap_or(if self.vectorised { VECTOR_PASSES } else { SCALAR_PASSES }.into());
+        let passes = if self.vectorised { VECTOR_PASSES } else { SCALAR_PASSES };
         llvm.compile(
             &self.text(&llvm.host_cpu()),
-            &Job {
-                triple: TRIPLE,
-                cpu: "x86-64",
-                features: &features.join(","),
-                passes: &passes,
-                output,
-            },
+            &Job { triple: TRIPLE, cpu: "x86-64", features: &features.join(","), passes, output },
         )
     }
 }

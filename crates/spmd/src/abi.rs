@@ -55,6 +55,8 @@ pub struct Needs {
     pub stack_bytes: u64,
     /// The dimension along which it can run neighbouring groups as one.
     pub fastest_axis: u8,
+    /// How many such neighbours it takes to fill the SIMD lanes.
+    pub groups_per_tile: u64,
     pub(crate) frame_bytes: u64,
     /// How many frames a group has, if that is known; otherwise at most one per item.
     pub(crate) frames: Option<u64>,

@@ -1,12 +1,13 @@
 //! Estimates what a work-item costs at each width, in issue slots of the processor.
 
-use crate::item::Item;
-use crate::plan::MOST_LANES;
+use crate::item::{Among, Item};
+use crate::plan::{LARGEST_VERSIONED, Layout, MOST_LANES};
 use crate::shape::{Seeds, Shapes};
 use crate::speculate::{self, Likely};
 use crate::{Machine, bundles};
 use cruller_ir::cfg::Flow;
 use cruller_ir::*;
+use cruller_opt::edit::root;
 use rustc_hash::FxHashMap;
 
 /// How often a loop is taken to run.
@@ -21,6 +22,9 @@ const MISS: f64 = 20.0;
 
 /// The registers that a loop needs besides those that it carries.
 pub const SPARE_REGISTERS: u16 = 4;
+
+/// A larger tile must bring the cycles down to this share.
+const WORTH_MORE_CODE: f64 = 0.95;
 
 /// How many operations ahead the processor looks for independent work.
 const WINDOW: f64 = 100.0;
@@ -68,8 +72,9 @@ fn frequencies(func: &Function, flow: &Flow) -> SecondaryMap<Block, f64> {
 #[derive(Clone, Copy, Debug, Default)]
 struct Level {
     frequency: f64,
-    /// Slots that do not grow with the tile.
+    /// Scalar slots, and those of them that each row takes anew.
     shared: f64,
+    per_row: f64,
     /// Slots per register of 32-bit lanes, and those of them that all rows share.
     vector: f64,
     row_invariant: f64,
@@ -79,8 +84,8 @@ struct Level {
     /// Accesses that become gathers or scatters when a guess fails, as it more often does in a
     /// wide tile.
     doubtful: f64,
-    /// The size of a consecutive access to global memory in a loop. What a tile leaves of a cache
-    /// line may be gone before the next tile comes.
+    /// The size of an access that should fill cache lines: a streamed store, or a consecutive one
+    /// in a loop, where what a tile leaves of a line may be gone before the next tile comes.
     line_bytes: f64,
     /// Cycles that one item's longest chain of operations adds to each iteration.
     latency: f64,
@@ -93,7 +98,7 @@ struct Level {
 
 /// A function's work, by loop.
 #[derive(Debug)]
-pub struct Estimate(Vec<Level>);
+struct Estimate(Vec<Level>);
 
 /// The cycles for a work-item at width 1. The width in `seeds` is that of a register.
 pub fn scalar(func: &Function, flow: &Flow, seeds: Seeds) -> f64 {
@@ -210,7 +215,7 @@ fn measure_chains(
 }
 
 impl Estimate {
-    pub fn new(func: &Function, flow: &Flow, item: &Item, seeds: Seeds) -> Estimate {
+    fn new(func: &Function, flow: &Flow, item: &Item, seeds: Seeds) -> Estimate {
         let guesses = speculate::guess(func, flow, item, seeds);
         let shapes = Shapes::new(func, flow, seeds, &guesses.shapes);
         let likely = Likely::new(func, flow, &shapes, seeds.width);
@@ -247,16 +252,38 @@ impl Estimate {
                     .filter(|ty| !ty.is_ptr())
                     .map(words)
                     .fold(1.0, f64::max);
-                let mut vector = 0.0;
+                let (mut vector, shared) = (0.0, level.shared);
                 match op {
                     Op::Load(_) | Op::Store(_) => {
                         let size = bundles::accessed(func, inst).size();
-                        if flow.loops.of(block).is_some()
+
+                        if item
+                            .streamed
+                            .iter()
+                            .any(|&index| func.param(index) == root(func, args[0]))
+                        {
+                            level.line_bytes = size as f64;
+                        }
+                        // Lanes that are pages apart compete for a few places in the cache.
+                        let apart = shapes
+                            .of(args[0])
+                            .step()
+                            .is_some_and(|step| step != 0 && step % 1024 == 0);
+                        level.serial += if apart {
+                            slots * if bundles.contains_key(&inst) { 1.5 } else { 3.5 }
+                        } else {
+                            0.0
+                        };
+                        // What a loop reads from global memory seldom stays in the first-level cache.
+                        let slots = if flow.loops.of(block).is_some()
                             && is_global(func, inst)
                             && shapes.of(args[0]).step() == Some(size as i64)
                         {
                             level.line_bytes = size as f64;
-                        }
+                            3.0 * slots
+                        } else {
+                            slots
+                        };
                         match likely.step(&shapes, args[0]).map(i64::unsigned_abs) {
                             Some(0) => level.shared += slots,
                             _ if bundles.contains_key(&inst) => {
@@ -266,8 +293,6 @@ impl Estimate {
                                 vector = slots * widest * if is_vector(args[0]) { 5.0 } else { 1.0 }
                             }
 
-                            // Lanes that are pages apart compete for a few places in the cache.
-                            Some(step) if step % 1024 == 0 => level.serial += slots * 6.0,
                             Some(_) => level.serial += slots * 2.5,
                             None if op.is_load() => level.gathers += slots,
                             None => level.serial += slots * 3.0,
@@ -295,6 +320,9 @@ impl Estimate {
                     _ if is_vector(inst) => vector = slots * widest,
                     _ => level.shared += slots,
                 }
+                // Addresses in neighbouring rows mostly differ by a constant.
+                let repeated = shapes.of(inst).rows && !func.ty(inst).is_int();
+                level.per_row += if repeated { level.shared - shared } else { 0.0 };
                 level.vector += vector;
                 level.row_invariant += if shapes.of(inst).rows { 0.0 } else { vector };
             }
@@ -321,7 +349,7 @@ impl Estimate {
     }
 
     /// The cycles per work-item in tiles of this size.
-    pub fn cycles(&self, machine: &Machine, width: u16, rows: u16) -> f64 {
+    fn cycles(&self, machine: &Machine, width: u16, rows: u16) -> f64 {
         let (items, rows) = (f64::from(width * rows), f64::from(rows));
         let per_row = (f64::from(width) / f64::from(machine.lanes)).max(1.0);
         let gather = if machine.fast_gather { 2.5 } else { 4.0 };
@@ -346,7 +374,7 @@ impl Estimate {
             let serial =
                 items * (level.serial + gather * gathers) + wasted * MISS * level.frequency;
             let busy = vector / VECTOR_RATE
-                + (level.shared + serial) / SCALAR_RATE
+                + (level.shared + level.per_row * (rows - 1.0) + serial) / SCALAR_RATE
                 + homeless * level.frequency;
             let waiting =
                 (level.latency + if homeless > 0.0 { 8.0 } else { 0.0 }) * level.frequency;
@@ -355,17 +383,53 @@ impl Estimate {
         });
         cycles.sum::<f64>() / items
     }
+}
+
+/// What a function costs in tiles of each size.
+#[derive(Debug)]
+pub struct Tiles {
+    one_row: Estimate,
+    /// With the number of rows that a group has.
+    several_rows: Option<(Estimate, u64)>,
+    size: usize,
+}
+
+impl Tiles {
+    pub fn new(func: &Function, flow: &Flow, item: &Item, layout: &Layout) -> Tiles {
+        let estimate =
+            |among| item.with_seeds(layout, among, |seeds| Estimate::new(func, flow, item, seeds));
+        let rows = layout.extents(item.context.facts)[1].filter(|&rows| rows % 2 == 0);
+        Tiles {
+            one_row: estimate(Among::Lanes),
+            several_rows: rows.map(|rows| (estimate(Among::Tile), rows)),
+            size: func.size(),
+        }
+    }
+
+    /// The cheapest number of rows at a width, with its cycles per work-item.
+    pub fn best_rows(&self, machine: &Machine, width: u16) -> (f64, u16) {
+        let mut best = (self.one_row.cycles(machine, width, 1), 1);
+        let Some((estimate, extent)) = &self.several_rows else { return best };
+        let fits = |&rows: &u16| {
+            extent % u64::from(rows) == 0
+                && rows * width <= 2 * MOST_LANES
+                && usize::from(rows) * self.size <= LARGEST_VERSIONED
+        };
+        for rows in [2, 4, 8].into_iter().filter(fits) {
+            let cycles = estimate.cycles(machine, width, rows);
+            if cycles < WORTH_MORE_CODE * best.0 {
+                best = (cycles, rows);
+            }
+        }
+        best
+    }
 
     /// The cheapest width up to `most`, with its cycles, for rows of `extent` items.
     pub fn best_width(&self, machine: &Machine, extent: Option<u64>, most: u64) -> (f64, u16) {
-        let size: f64 = self.0.iter().map(|level| level.vector / level.frequency.max(1.0)).sum();
         // A wide tile multiplies the code, which has to fit the instruction cache.
-        let registers = (8000.0 / size.max(1.0)).clamp(1.0, 8.0) as u16;
-        let widest = (machine.lanes * registers).min(MOST_LANES).min(if extent.is_some() {
-            MOST_LANES
-        } else {
-            4 * machine.lanes
-        });
+        let registers =
+            (2 * LARGEST_VERSIONED / self.size).clamp(1, if extent.is_some() { 8 } else { 2 });
+        let widest = (machine.lanes * registers as u16).min(MOST_LANES);
         let mut best = (f64::INFINITY, 1);
         for width in (1..=widest.ilog2())
             .map(|power| 1u16 << power)
@@ -373,9 +437,14 @@ impl Estimate {
         {
             let filled = extent
                 .map_or(1.0, |extent| extent as f64 / extent.next_multiple_of(width.into()) as f64);
-            let cycles =
-                self.cycles(machine, width, 1) / filled * if filled < 1.0 { 1.1 } else { 1.0 };
-            if cycles < 0.96 * best.0 {
+            // The last tile of a row runs under a mask, and one row at a time.
+            let last = extent
+                .filter(|_| filled < 1.0)
+                .map_or(0.0, |extent| 1.0 / extent.div_ceil(width.into()) as f64);
+            let (whole, masked) =
+                (self.best_rows(machine, width).0, 1.3 * self.one_row.cycles(machine, width, 1));
+            let cycles = (whole * (1.0 - last) + masked * last) / filled;
+            if cycles < WORTH_MORE_CODE * best.0 {
                 best = (cycles, width);
             }
         }

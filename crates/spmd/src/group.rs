@@ -2,9 +2,9 @@
 
 use crate::Machine;
 use crate::abi::Launch;
-use crate::cost::{Estimate, SPARE_REGISTERS};
+use crate::cost::{SPARE_REGISTERS, Tiles};
 use crate::item::{self, Among, Extra, Item};
-use crate::plan::{Layout, MOST_LANES, Order};
+use crate::plan::{LARGEST_VERSIONED, Layout, Order};
 use crate::regions::{Region, Regions};
 use crate::report::Report;
 use crate::shape::Shapes;
@@ -15,9 +15,6 @@ use cruller_ir::*;
 use cruller_opt::edit::Copy;
 use rustc_hash::FxHashMap;
 use std::mem::offset_of;
-
-/// A region larger than this is compiled once, with masks, to spare the code generator.
-const LARGEST_VERSIONED: usize = 4000;
 
 const PRIVATE: Mem = Mem { space: Space::Private, align: 8, volatile: false };
 pub const CONSTANT: Mem = Mem { space: Space::Constant, align: 8, volatile: false };
@@ -348,7 +345,14 @@ impl Group<'_> {
             return self.one_item(b, &func, [zero; 3]);
         }
         let versioned = func.size() <= LARGEST_VERSIONED;
-        let rows = if versioned { self.choose_rows(&func, &flow, machine) } else { 1 };
+        let tiled = versioned && !func.insts().any(|inst| func.op(inst).is_sub_group());
+        let rows = if tiled {
+            Tiles::new(&func, &flow, self.item, &self.layout)
+                .best_rows(machine, self.layout.width)
+                .1
+        } else {
+            1
+        };
         report.rows = report.rows.max(rows);
         let among = if rows > 1 { Among::Tile } else { Among::Lanes };
         let guesses = if versioned {
@@ -467,31 +471,6 @@ impl Group<'_> {
                 && !volatile(func.op(inst))
                 && !func.op(inst).is_sub_group()
         }) && func.uses().all(|value| shapes.of(value).is_uniform())
-    }
-
-    fn choose_rows(&self, func: &Function, flow: &Flow, machine: &Machine) -> u16 {
-        let facts = self.item.context.facts;
-        let Some(extent) = self.layout.extents(facts)[1] else { return 1 };
-        if extent == 1 || func.insts().any(|inst| func.op(inst).is_sub_group()) {
-            return 1;
-        }
-        let estimate = |among| {
-            self.item.with_seeds(&self.layout, among, |seeds| {
-                Estimate::new(func, flow, self.item, seeds)
-            })
-        };
-        let (tiled, width) = (estimate(Among::Tile), self.layout.width);
-        let mut best = (estimate(Among::Lanes).cycles(machine, width, 1), 1);
-        for rows in [2, 4, 8]
-            .into_iter()
-            .filter(|&rows| extent % u64::from(rows) == 0 && rows * width <= 2 * MOST_LANES)
-        {
-            let cycles = tiled.cycles(machine, width, rows);
-            if cycles < 0.9 * best.0 && usize::from(rows) * func.size() <= LARGEST_VERSIONED {
-                best = (cycles, rows);
-            }
-        }
-        best.1
     }
 
     /// Runs a region for one item, with its branches as they are.

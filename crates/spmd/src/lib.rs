@@ -46,6 +46,7 @@ pub struct Machine {
     pub smallest_masked_bytes: u64,
     /// The size of the last-level cache.
     pub cache_bytes: u64,
+    pub threads: u32,
 }
 
 /// Which code generator the result is for.
@@ -170,10 +171,13 @@ pub fn lower(
 
     let [along, rows, rest] = layout.extents(facts);
     let frames = (|| Some(along?.div_ceil(layout.width.into()) * rows? * rest?))();
+    let own = facts.local_size.filter(|_| layout.fused).map(|size| size[layout.order.axes()[0]]);
+    let groups_per_tile = own.map_or(1, |own| u64::from(layout.width).div_ceil(own));
     let needs = Needs {
         local_bytes: places.local.size,
         stack_bytes: stack_bytes(&module, &reached),
         fastest_axis: if layout.fused { layout.order.axes()[0] as u8 } else { 0 },
+        groups_per_tile,
         frame_bytes: frame.size,
         frames,
     };

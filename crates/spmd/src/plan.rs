@@ -10,6 +10,9 @@ use cruller_opt::loops;
 /// The widest tile. Masks must fit in 64 bits.
 pub const MOST_LANES: u16 = 64;
 
+/// A larger region is compiled once, with masks, to spare the code generator.
+pub const LARGEST_VERSIONED: usize = 4000;
+
 /// The most private memory for all lanes together.
 const MOST_PRIVATE_BYTES: u64 = 2 << 20;
 
@@ -157,21 +160,20 @@ pub fn choose(
         prepared(&mut trial, item, layout);
         crate::private::run(&mut trial, item, layout.width, false);
         let flow = item::canonicalise(&mut trial);
-        let estimate = item.with_seeds(&layout, Among::Lanes, |seeds| {
-            cost::Estimate::new(&trial, &flow, item, seeds)
+        let global = facts.global_size.filter(|_| layout.fused);
+        let extent = layout.extents(facts)[0].or(global.map(|size| size[axis]));
+        // Fusing groups into one tile must leave work for every thread.
+        let share = global.zip(facts.local_size).map_or(u64::MAX, |(global, local)| {
+            let groups = (0..3).map(|axis| global[axis] / local[axis]).fold(1, u64::saturating_mul);
+            (groups / u64::from(2 * machine.threads))
+                .max(1)
+                .saturating_mul(local[axis])
+                .checked_next_power_of_two()
+                .unwrap_or(u64::MAX)
         });
-        let extent = layout.extents(facts)[0]
-            .or(facts.global_size.map(|size| size[axis]).filter(|_| layout.fused));
+        let most = share.min(MOST_PRIVATE_BYTES / private_bytes.max(1));
         let (cost, width) =
-            estimate.best_width(machine, extent, MOST_PRIVATE_BYTES / private_bytes.max(1));
-        if std::env::var("XCOST").is_ok() {
-            eprintln!(
-                "COST {} {order:?} scalar {:.1} {:.1?} {estimate:.1?}",
-                item.kernel.name,
-                best.0,
-                [4, 8, 16, 32, 64].map(|w| estimate.cycles(machine, w, 1))
-            );
-        }
+            cost::Tiles::new(&trial, &flow, item, &layout).best_width(machine, extent, most);
         // A later order must be clearly better, since programs lay data out for the first.
         if cost < best.0 * if order == scalar.order || best.1.width == 1 { 1.0 } else { 0.85 } {
             best = (cost, Layout { width, ..layout });

@@ -17,6 +17,7 @@ const MACHINE: Machine = Machine {
     fast_masked_store: true,
     smallest_masked_bytes: 4,
     cache_bytes: 1 << 20,
+    threads: 2,
 };
 
 fn main() -> std::process::ExitCode {

@@ -48,7 +48,7 @@ fn detect() -> Host {
     }
     let (vendor, avx2) = (__cpuid(0).ebx, features.contains(&"avx2"));
     let intel = vendor.to_le_bytes() == *b"Genu";
-    let fast_gather = std::env::var("XGATHER").map_or(intel && avx2, |x| x == "1");
+    let fast_gather = intel && avx2;
     features.extend(fast_gather.then_some("fast-gather"));
     let machine = Machine {
         lanes: if wide {
@@ -64,6 +64,7 @@ fn detect() -> Host {
         fast_scatter: intel && wide,
         fast_masked_store: wide || intel && avx2,
         cache_bytes: cache_bytes(),
+        threads: crate::pool::threads(),
         smallest_masked_bytes: if wide {
             1
         } else if avx2 {
@@ -77,9 +78,6 @@ fn detect() -> Host {
 
 /// The size of the last-level cache, or more than any buffer if that is not known.
 fn cache_bytes() -> u64 {
-    if std::env::var("XNONT").is_ok() {
-        return u64::MAX;
-    }
     let size = std::fs::read_to_string("/sys/devices/system/cpu/cpu0/cache/index3/size")
         .unwrap_or_default();
     size.trim()

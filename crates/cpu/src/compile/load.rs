@@ -34,6 +34,11 @@ impl Code {
     pub fn fastest_axis(&self) -> u8 {
         self.needs.fastest_axis
     }
+    /// How many neighbouring groups along that axis it runs at once.
+    pub fn groups_per_tile(&self) -> u64 {
+        self.needs.groups_per_tile
+    }
+
     /// The scratch memory for a group of this many work-items.
     pub fn scratch_bytes(&self, items: u64) -> u64 {
         self.needs.scratch_bytes(items)
