@@ -280,7 +280,13 @@ impl Generator {
         match style {
             0 | 1 => {
                 let narrow = if lanes == 1 { self.pick(&[UCHAR, CHAR, USHORT]) } else { UCHAR };
-                at(self.affine(need.is_uniform).to(narrow))
+                if need.is_uniform || self.chance(40) {
+                    return at(self.affine(need.is_uniform).to(narrow));
+                }
+                // This wraps within the first few work-items.
+                let end = 1 << (narrow.bits() - u32::from(narrow.is_signed()));
+                let id = Expr::query(self.pick(&[Query::GlobalId(0), Query::LocalId(0)]));
+                at(id.to(wide).with_constant(Add, end - self.rng.usize(1..12)).to(narrow))
             }
             2 if lanes == 1 => {
                 // The lanes that do not load may have any address.
