@@ -86,14 +86,21 @@ impl<'a> Parser<'_, '_, 'a> {
 
     fn next(&mut self) -> Token {
         let token = self.peek();
-        self.at += usize::from(token.kind != Tok::End);
+        self.advance_if(token.kind != Tok::End);
         token
     }
 
     fn eat(&mut self, kind: Tok) -> bool {
-        let found = self.is(kind);
-        self.at += usize::from(found);
-        found
+        self.advance_if(self.is(kind))
+    }
+
+    /// Adding the condition as a number would be shorter, but Rust 1.95 miscompiles that in release
+    /// builds when the caller branches on the same comparison.
+    fn advance_if(&mut self, condition: bool) -> bool {
+        if condition {
+            self.at += 1;
+        }
+        condition
     }
 
     fn expect(&mut self, kind: Tok) -> Result<Token> {
@@ -117,9 +124,7 @@ impl<'a> Parser<'_, '_, 'a> {
     }
 
     fn eat_keyword(&mut self, keyword: Keyword) -> bool {
-        let found = self.keyword() == Some(keyword);
-        self.at += usize::from(found);
-        found
+        self.advance_if(self.keyword() == Some(keyword))
     }
 
     fn is_name(&self) -> bool {

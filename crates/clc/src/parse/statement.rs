@@ -211,7 +211,7 @@ impl<'a> Parser<'_, '_, 'a> {
                 If | Switch | While | Do | For | Goto | Break | Continue | Return | Asm
             )
         });
-        self.at += usize::from(keyword.is_some());
+        self.advance_if(keyword.is_some());
         let statement = match keyword {
             Some(If) => self.if_chain()?,
             Some(Switch) => self.switch()?,
