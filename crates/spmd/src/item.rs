@@ -83,6 +83,14 @@ impl Item<'_> {
                 Op::Store(mem) => Op::Store(Mem { space: known(mem.space), ..mem }),
                 Op::Atomic(op, space) => Op::Atomic(op, known(space)),
                 Op::InSpace(space) => return Some(self.in_space(b, space, b.func.args(inst)[0])),
+                // Groups of one item can then run side by side.
+                Op::Query(Query::GroupId, axis)
+                    if self.context.facts.local_size == Some([1; 3]) =>
+                {
+                    let [id, offset] =
+                        [Query::GlobalId, Query::GlobalOffset].map(|query| b.query(query, axis));
+                    return Some(b.binary(BinaryOp::Sub, id, offset));
+                }
                 Op::Query(Query::MaxSubGroupSize, _) => {
                     return Some(b.constant(Type::I64, SUB_GROUP_SIZE.into()));
                 }

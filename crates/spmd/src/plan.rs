@@ -2,6 +2,7 @@
 
 use crate::item::{self, Among, Item};
 use crate::report::Scalar;
+use crate::shape::{Seeds, Shape, Shapes};
 use crate::{Machine, SUB_GROUP_SIZE, cost};
 use cruller_ir::cfg::Flow;
 use cruller_ir::*;
@@ -107,7 +108,7 @@ pub fn choose(
     let private_bytes: u64 = func.slots.values().map(|slot| slot.size).sum();
     let obstacle = match () {
         () if !flow.loops.reducible => Some(Scalar::Irreducible),
-        () if spins(&trial, &flow) => Some(Scalar::SpinLock),
+        () if spins(&trial, &flow, item) => Some(Scalar::SpinLock),
         () if private_bytes * u64::from(width.unwrap_or(machine.lanes)) > MOST_PRIVATE_BYTES => {
             Some(Scalar::PrivateMemory)
         }
@@ -195,32 +196,48 @@ fn prepared(func: &mut Function, item: &Item, layout: Layout) -> Layout {
 
 /// Whether some loop may wait for another work-item. The one that holds a lock would then wait
 /// for its neighbouring lanes to leave the loop, which they never do.
-fn spins(func: &Function, flow: &Flow) -> bool {
+fn spins(func: &Function, flow: &Flow, item: &Item) -> bool {
+    let swaps = |inst| {
+        matches!(func.op(inst), Op::Atomic(AtomicOp::CompareExchange | AtomicOp::Exchange, _))
+    };
+    // Swapping a value for what was last seen there always lets some lane through.
+    let retries = |inst| {
+        matches!(func.op(inst), Op::Atomic(AtomicOp::CompareExchange, _))
+            && func.as_const(func.args(inst)[1]).is_none()
+    };
+    let watches = |inst: &Value| match func.op(*inst) {
+        Op::Atomic(..) => true,
+        Op::Load(mem) => mem.volatile && mem.space != Space::Private,
+        _ => false,
+    };
     flow.loops.loops.iter().enumerate().any(|(index, data)| {
-        let insts = || data.blocks.iter().flat_map(|&block| &func.blocks[block].insts).copied();
-        // Swapping a value for what was last seen there always lets some lane through.
-        let retries = |inst| {
-            matches!(func.op(inst), Op::Atomic(AtomicOp::CompareExchange, _))
-                && func.as_const(func.args(inst)[1]).is_none()
-        };
-        let watches = |inst| match func.op(inst) {
-            Op::Atomic(..) => true,
-            Op::Load(mem) => mem.volatile && mem.space != Space::Private,
-            _ => false,
-        };
-        let locks = |inst| {
-            matches!(func.op(inst), Op::Atomic(AtomicOp::CompareExchange | AtomicOp::Exchange, _))
-                && !retries(inst)
-        };
-        if !insts().any(watches) || insts().any(retries) && !insts().any(locks) {
+        let watchers: Vec<_> = data
+            .blocks
+            .iter()
+            .flat_map(|&block| &func.blocks[block].insts)
+            .copied()
+            .filter(watches)
+            .collect();
+        if watchers.is_empty()
+            || watchers.iter().any(|&inst| retries(inst))
+                && watchers.iter().all(|&inst| retries(inst) || !swaps(inst))
+        {
             return false;
         }
-        let mut seen = SecondaryMap::<Value, bool>::new();
-        insts().for_each(|inst| {
-            seen[inst] = watches(inst) || func.args(inst).iter().any(|&arg| seen[arg])
-        });
-        let passes_on = |block: Block| func.blocks[block].exit.uses().any(|value| seen[value]);
-        !loops::exits(func, flow, index).is_empty()
-            && data.blocks.iter().any(|&block| passes_on(block))
+        // If only what the loop watches varies, divergence shows whether that decides its end.
+        let impure =
+            func.insts().filter(|&inst| !func.op(inst).is_pure() && !func.op(inst).is_load());
+        let assumed = impure
+            .map(|inst| (inst, Shape::UNIFORM))
+            .chain(watchers.iter().map(|&inst| (inst, Shape::VARYING)))
+            .collect();
+        let seeds = Seeds {
+            width: 2,
+            rows: false,
+            facts: item.context.facts,
+            leaf: &|_, _| Shape::UNIFORM,
+            is_pure: &|_| true,
+        };
+        Shapes::new(func, flow, seeds, &assumed).divergent_loop[index]
     })
 }
