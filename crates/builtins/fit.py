@@ -140,7 +140,8 @@ def fits(bits: int) -> Iterator[tuple[str, str, Fit]]:
         return mp.cos(mp.sqrt(z))
 
     yield "EXP", "e^x = 1 + x p(x)", one_plus(mp.exp, -exp_reach, exp_reach, 1.7)
-    yield "EXP2", "2^x = 1 + x p(x)", one_plus(lambda x: 2**x, -half, half, 1.9)
+    # This also serves pow, from which people expect whole results to be exact.
+    yield "EXP2", "2^x = 1 + x p(x)", one_plus(lambda x: 2**x, -half, half, 0.5)
     yield "EXP10", "10^x = 1 + x p(x)", one_plus(lambda x: 10**x, -ten_reach, ten_reach, 1)
     expm1 = tail(mp.expm1, lambda x: x, lambda x: x * x, -exp_reach, exp_reach, 0.4)
     yield "EXPM1", "e^x = 1 + x + x^2 p(x)", expm1
@@ -193,6 +194,7 @@ def fits(bits: int) -> Iterator[tuple[str, str, Fit]]:
     yield "STIRLING", "gamma x = (x / e)^x p(1 / x) / sqrt x", stirling
 
     if single:
+        yield "NATIVE_EXP2", "2^x = 1 + x p(x)", one_plus(lambda x: 2**x, -half, half, 2)
         half_turn = (mp.pi / 2 * 1.001) ** 2
         yield "NATIVE_SIN", "sin x = x + x^3 p(x^2)", one_plus(over_root(mp.sin), 0, half_turn, 2)
         cos = Fit(lambda z: (cos_of_root(z) - 1) / z, lambda z: z, 0, half_turn, 2)

@@ -19,13 +19,13 @@
 #include "atomic.cl"
 #include "printf.cl"
 
+#define BY_TYPE(for_float, for_double) for_double
 #include "math/huge_angle.cl"
+#include "math/real.cl"
+#undef BY_TYPE
 #define BY_TYPE(for_float, for_double) for_float
 #include "math/real.cl"
 #include "math/native.cl"
-#undef BY_TYPE
-#define BY_TYPE(for_float, for_double) for_double
-#include "math/real.cl"
 #undef BY_TYPE
 #include "math/half.cl"
 

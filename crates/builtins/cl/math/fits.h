@@ -60,10 +60,10 @@
     0x1.fffff6p-1f, 0x1.fffdc4p-2f, 0x1.555a7p-3f, \
     0x1.573b48p-5f, 0x1.0fa788p-7f)
 
-// 2^x = 1 + x p(x); p on [-0.5005, 0.5005]; error 1.8
-#define FLOAT_EXP2(x) HORNER5(x, \
-    0x1.62e42ap-1f, 0x1.ebf9cp-3f, 0x1.c6b618p-5f, \
-    0x1.3cea48p-7f, 0x1.5c3e46p-10f)
+// 2^x = 1 + x p(x); p on [-0.5005, 0.5005]; error 0.273
+#define FLOAT_EXP2(x) HORNER6(x, \
+    0x1.62e43p-1f, 0x1.ebfbdcp-3f, 0x1.c6aee6p-5f, \
+    0x1.3b2d5p-7f, 0x1.5f3f2ep-10f, 0x1.41fb1cp-13f)
 
 // 10^x = 1 + x p(x); p on [-0.1507, 0.1507]; error 0.0822
 #define FLOAT_EXP10(x) HORNER6(x, \
@@ -145,6 +145,11 @@
 #define FLOAT_STIRLING(x) HORNER4(x, \
     0x1.40d932p+1f, 0x1.abcc3ap-3f, 0x1.1d4b32p-7f, \
     -0x1.bc70b8p-8f)
+
+// 2^x = 1 + x p(x); p on [-0.5005, 0.5005]; error 1.8
+#define FLOAT_NATIVE_EXP2(x) HORNER5(x, \
+    0x1.62e42ap-1f, 0x1.ebf9cp-3f, 0x1.c6b618p-5f, \
+    0x1.3cea48p-7f, 0x1.5c3e46p-10f)
 
 // sin x = x + x^3 p(x^2); p on [0, 2.472]; error 0.105
 #define FLOAT_NATIVE_SIN(x) HORNER4(x, \

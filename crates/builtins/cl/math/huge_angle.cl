@@ -23,6 +23,7 @@ static double2 reduce_huge_angle(double a) {
     double coarse = (double)((long)(high << 2) >> 12) * 0x1p-52;
     double fine = (double)(long)((high & 1023) << 32 | low >> 32) * 0x1p-94;
     double finest = (double)(uint)low * 0x1p-126;
-    double r = (coarse + fine + finest) * M_PI_2;
+    double turns = coarse + fine, rest = (coarse - turns) + fine + finest;
+    double r = FMA(turns, HALF_PI, FMA(turns, HALF_PI_LOW, rest * HALF_PI));
     return (double2)(SELECT(a < INFINITY, r, (double)NAN), (double)quadrant);
 }

@@ -13,7 +13,8 @@ ELEMENTWISE float native_exp2(float x) {
     x = AT_MOST(x, 128.0f);
     x = AT_LEAST(x, -127.0f);
     float rounded = x + (ROUNDER + BIAS);
-    return exp2_reduced(x - (rounded - (ROUNDER + BIAS))) * from_exponent(as_uint(rounded));
+    float r = x - (rounded - (ROUNDER + BIAS));
+    return FMA(FLOAT_NATIVE_EXP2(r), r, 1.0f) * from_exponent(as_uint(rounded));
 }
 
 ELEMENTWISE float native_log2(float x) {
