@@ -10,7 +10,7 @@ use cruller_ir::*;
 use rustc_hash::FxHashSet;
 
 /// How much more work the loops may do together, by repeating what they share.
-const MOST_GROWTH: f64 = 1.5;
+const MOST_GROWTH: f64 = 1.6;
 
 /// `weigh` gives the registers that each value takes, and `most` is how many a loop may carry.
 /// Says whether a loop was split. The dead half of each copy is left for [`crate::clean`].

@@ -17,7 +17,7 @@ pub mod simplify;
 pub mod specialise;
 pub mod unroll;
 
-use cruller_ir::{Facts, FuncId, Function, Kernel, Module};
+use cruller_ir::{Facts, Function, Kernel, Module};
 
 /// Each round unrolls one level of a loop nest.
 const UNROLL_ROUNDS: usize = 6;
@@ -109,7 +109,7 @@ pub fn kernel(
     let mut inliner = inline::Inliner::new(module, &order, effort);
     for &id in order.iter().filter(|&&id| module.functions[id].is_defined()) {
         let mut func = module.functions[id].clone();
-        // Small callees are tidied once they are inlined, and the caller's size is then honest.
+        // The budget for inlining should not be spent on the caller's loads and stores.
         promote::run(&mut func);
         inliner.inline_into(&mut func)?;
         context.check("inline", &func);
@@ -128,16 +128,12 @@ pub fn kernel(
     };
     if effort == Effort::Full {
         for id in result.reach([kernel.func]).functions {
-            polish(&context, &mut result, id);
+            if result.functions[id].is_defined() {
+                context.polish(&mut result.functions[id]);
+            }
         }
     }
     Ok(result)
-}
-
-fn polish(context: &Context, module: &mut Module, id: FuncId) {
-    if module.functions[id].is_defined() {
-        context.polish(&mut module.functions[id]);
-    }
 }
 
 /// Initial values belong to the program's data block, and may be large.

@@ -71,7 +71,7 @@ pub fn run(func: &mut Function, context: &Context) {
         let side_entry = later.any(|pred| !s.dominators.dominates(block, pred.0));
         visited[block] = true;
         if taken[block].is_empty() && !side_entry && block != s.func.entry() {
-            s.abandon(block);
+            s.func.blocks[block].insts.clear();
             continue;
         }
         s.block = block;
@@ -94,12 +94,6 @@ pub fn run(func: &mut Function, context: &Context) {
 }
 
 impl Simplifier<'_> {
-    /// Empties a block that nothing reaches any more. Its values keep their definitions, since
-    /// blocks behind a side entry may be visited although they are just as dead.
-    fn abandon(&mut self, block: Block) {
-        self.func.blocks[block].insts.clear();
-    }
-
     fn resolve(&mut self, value: Value) -> Value {
         let value = self.replaced[value].unwrap_or(value);
         let Inst { op, ty, .. } = self.func.values[value];

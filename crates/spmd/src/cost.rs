@@ -321,8 +321,9 @@ impl Estimate {
                     _ => level.shared += slots,
                 }
                 // Addresses in neighbouring rows mostly differ by a constant.
-                let repeated = shapes.of(inst).rows && !func.ty(inst).is_int();
-                level.per_row += if repeated { level.shared - shared } else { 0.0 };
+                let repeated = if func.ty(inst).is_int() { 0.3 } else { 1.0 };
+                level.per_row +=
+                    if shapes.of(inst).rows { repeated * (level.shared - shared) } else { 0.0 };
                 level.vector += vector;
                 level.row_invariant += if shapes.of(inst).rows { 0.0 } else { vector };
             }
@@ -363,6 +364,10 @@ impl Estimate {
             let homeless = (level.carried * per_row * rows + f64::from(SPARE_REGISTERS)
                 - f64::from(machine.registers))
             .max(0.0);
+            // With one row, the loop can be split instead.
+            if homeless > 0.0 && rows > 1.0 {
+                return f64::INFINITY;
+            }
             // Lanes that each stream through memory at their own pace defeat the prefetcher.
             let gathers = level.gathers * if level.divergent { 2.0 } else { 1.0 }
                 + level.doubtful * per_row / 32.0;

@@ -71,11 +71,6 @@ pub fn optimise(
         "`{}` runs in tiles of {width} by {rows}, along dimension {dimension:?}",
         kernel.name
     );
-    if let Ok(dir) = std::env::var("XDUMP") {
-        for (what, ext) in [(Emit::Ir, "ir"), (Emit::Llvm, "ll"), (Emit::Asm, "s")] {
-            let _ = std::fs::write(format!("{dir}/{}.{ext}", kernel.name), show(&lowered, what)?);
-        }
-    }
     let size: usize = lowered
         .module
         .reach([lowered.entry])
