@@ -27,7 +27,9 @@ QUICK_MODES = {
     "allocations": ["5%"],
     "images/clCopyImage": ["small_images"],
     "images/clFillImage": ["small_images"],
+    "images/clGetInfo": ["small_images"],
     "images/clReadWriteImage": ["small_images"],
+    "thread_dimensions": ["-n", "1024", "-b", "16777216"],
 }
 
 

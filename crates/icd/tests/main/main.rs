@@ -6,6 +6,7 @@
 mod session;
 
 mod events;
+mod exit;
 mod gpu;
 mod memory;
 mod objects;

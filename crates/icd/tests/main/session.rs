@@ -73,9 +73,9 @@ pub fn gpu() -> Option<cl_device_id> {
     if call!(clGetDeviceIDs(platform(), CL_DEVICE_TYPE_GPU, 1, &mut device, null_mut()))
         != CL_SUCCESS
     {
-        NOTICE.call_once(|| {
-            writeln!(std::io::stderr(), "skipped the tests that need a GPU").unwrap()
-        });
+        // The test harness would swallow `eprintln!`.
+        NOTICE
+            .call_once(|| _ = std::io::stderr().write_all(b"skipped the tests that need a GPU\n"));
         return None;
     }
     Some(device)

@@ -25,22 +25,20 @@ struct State {
     inside: usize,
 }
 
+static USES: AtomicUsize = AtomicUsize::new(0);
 static GATE: PerProcess<Gate> = PerProcess::new();
 
 /// Runs `body` unless the process is exiting, and holds up an exit meanwhile.
 pub fn guarded<T>(body: impl FnOnce() -> Result<T>) -> Result<T> {
-    static USES: AtomicUsize = AtomicUsize::new(0);
     let early = USES.fetch_add(1, Ordering::Relaxed) < EARLY_USES;
-    // SAFETY: The handler does not unwind, and this library is never unloaded.
-    let register = || early.then(|| unsafe { libc::atexit(close) });
     let gate = GATE.get();
     let mut state = gate.state.lock();
     ensure!(!state.closed, OutOfResources, "the process is exiting");
     state.inside += 1;
     drop(state);
-    register();
+    early.then(register);
     let outcome = Error::catch(body);
-    register();
+    early.then(register);
     gate.state.lock().inside -= 1;
     gate.vacated.notify_all();
     outcome
@@ -50,21 +48,30 @@ pub fn has_begun() -> bool {
     GATE.get().state.lock().closed
 }
 
-/// Gets ahead of every exit handler if this is the main thread: its variables are destroyed before
-/// those run, and it ends only with the process.
-pub fn watch() {
+/// Gets ahead of every exit handler if this thread should be the one to exit, because its variables
+/// are destroyed before those run. That covers what a library registers in the middle of a use.
+pub extern "C" fn watch() {
     struct Watch;
     impl Drop for Watch {
         fn drop(&mut self) {
-            close();
+            if USES.load(Ordering::Relaxed) > 0 {
+                register();
+            }
         }
     }
     thread_local!(static WATCH: Watch = const { Watch });
-    // SAFETY: The call has no preconditions.
-    if unsafe { libc::gettid() } as u32 == std::process::id() {
-        // It fails only once the variable has been destroyed.
-        let _ = WATCH.try_with(|_| ());
-    }
+    // It fails only once the variable has been destroyed.
+    let _ = WATCH.try_with(|_| ());
+}
+
+/// The thread that loads us is nearly always the one that exits, even if others do the OpenCL.
+#[used]
+#[unsafe(link_section = ".init_array")]
+static WATCH_ON_LOAD: extern "C" fn() = watch;
+
+fn register() {
+    // SAFETY: The handler does not unwind, and this library is never unloaded.
+    unsafe { libc::atexit(close) };
 }
 
 extern "C" fn close() {
