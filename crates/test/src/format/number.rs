@@ -16,13 +16,12 @@ pub fn value(word: &str, element: Element, dialect: Dialect) -> Result<u64, Stri
         return Err(format!("`{word}` is negative, but {} is unsigned", element.name));
     }
     let value = integer(word, dialect)?;
-    let widest = Element { bytes: 8, ..element }.range();
+    let nearest = value.clamp(i64::MIN.into(), u64::MAX.into());
     // Values wrap to the type, so that 0xff is a char.
-    match dialect {
-        Dialect::Piglit => Ok(element.wrap(value.clamp(widest.0, widest.1))),
-        Dialect::Cruller if (widest.0..1 << 64).contains(&value) => Ok(element.wrap(value)),
-        Dialect::Cruller => Err(format!("`{word}` does not fit in 64 bits")),
+    if nearest == value || dialect == Dialect::Piglit {
+        return Ok(element.wrap(nearest));
     }
+    Err(format!("`{word}` does not fit in 64 bits"))
 }
 
 /// Whether the word is negative, and the rest of it.
@@ -144,6 +143,7 @@ mod tests {
             ("uint", "-1", "! !"),
             ("long", "-9223372036854775808", "-9223372036854775808 -9223372036854775808"),
             ("ulong", "99999999999999999999", "! 18446744073709551615"),
+            ("long", "0xfffffffffffffffe", "-2 -2"),
             ("float", ".5", "0.5 !"),
             ("float", "1.0f", "1.0 !"),
             ("float", "1E3", "1000.0 !"),
