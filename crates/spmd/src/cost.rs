@@ -34,7 +34,9 @@ fn timing(func: &Function, inst: Value) -> (f64, f64) {
     use BinaryOp::*;
     let by_constant = || func.as_const(func.args(inst)[1]).is_some();
     match func.op(inst) {
-        Op::Query(..) | Op::Result(_) | Op::Barrier | Op::Cast(CastOp::Bitcast) => (0.0, 0.0),
+        Op::Query(..) | Op::Result(_) | Op::Cast(CastOp::Bitcast) => (0.0, 0.0),
+        // Another loop over the items.
+        Op::Barrier => (0.0, 4.0),
         Op::PtrAdd(_) => (0.0, 0.3),
         Op::Binary(SDiv | UDiv | SRem | URem) if by_constant() => (8.0, 5.0),
         Op::Binary(SDiv | UDiv | SRem | URem) => (20.0, 20.0),
@@ -51,19 +53,39 @@ fn timing(func: &Function, inst: Value) -> (f64, f64) {
 }
 
 /// How often each block runs for one run of the function.
-fn frequencies(func: &Function, flow: &Flow) -> SecondaryMap<Block, f64> {
+fn frequencies(
+    func: &Function,
+    flow: &Flow,
+    shapes: &Shapes,
+    likely: &Likely,
+) -> SecondaryMap<Block, f64> {
     let mut frequencies = SecondaryMap::new();
     for &block in &flow.cfg.order {
+        let data = &func.blocks[block];
+        let test = flow
+            .dominators
+            .parent(block)
+            .map(|parent| &func.blocks[parent].exit)
+            .filter(|exit| exit.edges().len() > 1);
+        // The body of an `if` without `else`, which whole tiles skip.
+        let skipped = test.is_some_and(|test| {
+            let rejoins = test
+                .edges()
+                .iter()
+                .any(|edge| data.exit.edges().iter().any(|next| next.to == edge.to));
+            rejoins && likely.step(shapes, test.operands()[0]) == Some(0)
+        });
         // Calls that were not inlined are mostly rare cases of built-in functions.
-        let calls =
-            func.blocks[block].insts.iter().any(|&inst| matches!(func.op(inst), Op::Call(_)));
-        let rare = calls
-            && flow
-                .dominators
-                .parent(block)
-                .is_some_and(|parent| func.blocks[parent].exit.edges().len() > 1);
-        frequencies[block] =
-            TRIPS.powi(flow.loops.depth(block).min(4) as i32) * if rare { 0.01 } else { 1.0 };
+        let rare =
+            test.is_some() && data.insts.iter().any(|&inst| matches!(func.op(inst), Op::Call(_)));
+        frequencies[block] = TRIPS.powi(flow.loops.depth(block).min(4) as i32)
+            * if rare {
+                0.01
+            } else if skipped {
+                0.5
+            } else {
+                1.0
+            };
     }
     frequencies
 }
@@ -102,8 +124,9 @@ struct Estimate(Vec<Level>);
 
 /// The cycles for a work-item at width 1. The width in `seeds` is that of a register.
 pub fn scalar(func: &Function, flow: &Flow, seeds: Seeds) -> f64 {
-    let (frequencies, shapes) =
-        (frequencies(func, flow), Shapes::new(func, flow, seeds, &Default::default()));
+    let shapes = Shapes::new(func, flow, seeds, &Default::default());
+    let frequencies =
+        frequencies(func, flow, &shapes, &Likely::new(func, flow, &shapes, seeds.width));
     let mut levels = vec![Level::default(); flow.loops.loops.len() + 1];
     for &block in &flow.cfg.order {
         let insts = &func.blocks[block].insts;
@@ -219,7 +242,7 @@ impl Estimate {
         let guesses = speculate::guess(func, flow, item, seeds);
         let shapes = Shapes::new(func, flow, seeds, &guesses.shapes);
         let likely = Likely::new(func, flow, &shapes, seeds.width);
-        let frequencies = frequencies(func, flow);
+        let frequencies = frequencies(func, flow, &shapes, &likely);
         let mut levels = vec![Level::default(); flow.loops.loops.len() + 1];
         levels[0].shared = 6.0 + 4.0 * guesses.shapes.len() as f64;
         let is_index =
@@ -353,7 +376,7 @@ impl Estimate {
     fn cycles(&self, machine: &Machine, width: u16, rows: u16) -> f64 {
         let (items, rows) = (f64::from(width * rows), f64::from(rows));
         let per_row = (f64::from(width) / f64::from(machine.lanes)).max(1.0);
-        let gather = if machine.fast_gather { 2.5 } else { 4.0 };
+        let gather = if machine.fast_gather { 2.5 } else { 3.0 };
         let cycles = self.0.iter().map(|level| {
             let registers = level.pressure * per_row * rows;
             let spilled = (1.0 - f64::from(machine.registers) / registers.max(1.0)).max(0.0);
@@ -369,7 +392,7 @@ impl Estimate {
                 return f64::INFINITY;
             }
             // Lanes that each stream through memory at their own pace defeat the prefetcher.
-            let gathers = level.gathers * if level.divergent { 2.0 } else { 1.0 }
+            let gathers = level.gathers * if level.divergent { 2.5 } else { 1.0 }
                 + level.doubtful * per_row / 32.0;
             let wasted = if level.line_bytes > 0.0 {
                 (1.0 - level.line_bytes * f64::from(width) / 64.0).max(0.0)
