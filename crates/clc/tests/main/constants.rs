@@ -52,7 +52,7 @@ fn overloads_are_chosen_as_in_clang() {
     assert_all(
         "constant float4 v = 1; constant char c = 1;",
         &[
-            "IS(pow(1.0f, 2), float) && IS(pow(2, 1.0), double) && IS(max(c, 1), int) && IS(abs(c), uchar)",
+            "IS(pow(1.0f, 2), float) && IS(pow(2, 1.0), double) && IS(mul24(c, 1), int) && IS(abs(c), uchar)",
             "IS(fmin(v, 0), float4) && IS(step(1.0f, v), float4) && IS(isnan(v), int4) && IS(isnan(1.0), int)",
             "IS(convert_uchar4_sat_rte(v), uchar4) && IS(vload2(0, &c), char2) && IS(as_ulong2(v), ulong2)",
         ],
