@@ -15,7 +15,9 @@ import argparse
 import subprocess
 import sys
 import tempfile
+import time
 from collections import Counter
+from itertools import takewhile
 from pathlib import Path
 
 # OpenCL C has no bit-fields.
@@ -115,6 +117,7 @@ def main() -> int:
     parser.add_argument("cruller", type=Path, help="the cruller command")
     parser.add_argument("--from", dest="first", type=int, default=1, help="the first seed")
     parser.add_argument("--count", type=int, default=100, help="the number of programs")
+    parser.add_argument("--seconds", type=float, default=float("inf"), help="stop after this long")
     parser.add_argument("--out", type=Path, default=Path("target/csmith"), help="for failures")
     parser.add_argument(
         "--include", type=Path, default=Path("/usr/include/csmith"), help="Csmith's headers"
@@ -125,10 +128,12 @@ def main() -> int:
     args.out.mkdir(parents=True, exist_ok=True)
 
     with tempfile.TemporaryDirectory(prefix="csmith-") as scratch:
-        seeds = range(args.first, args.first + args.count)
+        deadline = time.monotonic() + args.seconds
+        all_seeds = range(args.first, args.first + args.count)
+        seeds = takewhile(lambda _: time.monotonic() < deadline, all_seeds)
         verdicts = Counter(try_seed(seed, args, Path(scratch)) for seed in seeds)
     counts = ", ".join(f"{count} {verdict}" for verdict, count in sorted(verdicts.items()))
-    print(f"{args.count} programs from seed {args.first}: {counts}")
+    print(f"{verdicts.total()} programs from seed {args.first}: {counts}")
     return 1 if verdicts["failed"] else 0
 
 
