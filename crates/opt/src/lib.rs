@@ -126,8 +126,17 @@ pub fn kernel(
         kernels: vec![kernel.clone()],
         files: Vec::new(),
     };
+    let reached = result.reach([kernel.func]).functions;
+    for (_, func) in result.functions.iter_mut().filter(|(id, _)| !reached.contains(id)) {
+        *func = Function::declare(
+            &func.name,
+            &func.params,
+            &func.results,
+            cruller_ir::Linkage::Imported,
+        );
+    }
     if effort == Effort::Full {
-        for id in result.reach([kernel.func]).functions {
+        for id in reached {
             if result.functions[id].is_defined() {
                 context.polish(&mut result.functions[id]);
             }

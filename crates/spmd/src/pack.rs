@@ -80,9 +80,7 @@ impl Packer<'_> {
     }
 
     fn try_params(&mut self, params: &[Value]) -> bool {
-        let worthwhile = params.iter().all(|&param| self.replaced[param].is_none())
-            && self.is_uniform_run(params)
-            && self.is_worthwhile(params, 0);
+        let worthwhile = self.is_uniform_run(params) && self.is_worthwhile(params, 0);
         worthwhile
             .then(|| self.vector(&Values::from_slice(params), (self.func.entry(), 0)))
             .is_some()
@@ -175,8 +173,9 @@ impl Packer<'_> {
 
     /// Chooses a recipe, and gives the number of operations that it saves.
     fn plan(&mut self, lanes: &Values, depth: usize) -> i64 {
+        // Using a vector that exists spares taking it apart.
         if self.recipes.contains_key(lanes) {
-            return 0;
+            return self.vectors.contains_key(lanes).into();
         }
         let (first, count) = (lanes[0], lanes.len() as i64);
         let effects = |lane: &Value| self.places[*lane].map(|place| place.2);
@@ -195,7 +194,10 @@ impl Packer<'_> {
             {
                 Recipe::Joint(Vec::new())
             }
-            (Op::Param, Some((block, ..))) if block != self.func.entry() => {
+            (Op::Param, Some((block, ..)))
+                if block != self.func.entry()
+                    && lanes.iter().all(|&lane| self.replaced[lane].is_none()) =>
+            {
                 let index = |lane: &Value| {
                     self.func.blocks[block]
                         .params
