@@ -80,6 +80,24 @@ impl Unit<'_> {
                 let lanes = active_lanes(w);
                 w.external(ty, "llvm.nvvm.vote.ballot.sync", &[&lanes, &x[0]])
             }
+            // LLVM 17 does not reduce this count, and would rebuild the rotation from plain shifts.
+            Op::Binary(BinaryOp::Rotl)
+                if ty == Type::I64 && func.as_const(func.args(inst)[1]).is_none() =>
+            {
+                let count = w.convert("trunc", Type::I32, &x[1]);
+                let left = w.simple("and", &count, &constant(Type::I32, 63));
+                let right = w.simple("sub", &constant(Type::I32, 64), &left);
+                let [high, low] = [("shl", left), ("shr", right)].map(|(name, count)| {
+                    w.call(
+                        ty,
+                        format_args!(
+                            "i64 asm \"{name}.b64 $0, $1, $2;\", \"=l,l,r\"({}, {count})",
+                            x[0]
+                        ),
+                    )
+                });
+                w.simple("or", &high, &low)
+            }
             Op::SubGroupShuffle => shuffle(w, &x[0], &x[1]),
             Op::Cast(op @ (CastOp::FToS | CastOp::FToU))
                 if (x[0].ty, ty) == (Type::F32, Type::I32) =>

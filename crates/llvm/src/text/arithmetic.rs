@@ -74,17 +74,13 @@ impl Writer<'_> {
                 self.simple(op.name(), a, b)
             }
             SMin | SMax | UMin | UMax | CopySign => self.intrinsic(op.name(), &[a, b]),
-            // A rotation should not need its count reduced, but LLVM 17's 64-bit one for GPUs does.
-            Shl | LShr | AShr | Rotl => {
+            Rotl => self.intrinsic("fshl", &[a, a, b]),
+            Shl | LShr | AShr => {
                 let count = match known {
                     Some(count) => constant(ty, count as u64 % bits),
                     None => self.simple("and", b, &constant(ty, bits - 1)),
                 };
-                if op == Rotl {
-                    self.intrinsic("fshl", &[a, a, &count])
-                } else {
-                    self.simple(op.name(), a, &count)
-                }
+                self.simple(op.name(), a, &count)
             }
             SDiv | SRem | UDiv | URem if known.is_some_and(|divisor| divisor > 0) => {
                 self.simple(op.name(), a, b)
