@@ -62,7 +62,15 @@ impl Unit<'_> {
         let passes = if self.vectorised { VECTOR_PASSES } else { SCALAR_PASSES };
         llvm.compile(
             &self.text(&llvm.host_cpu()),
-            &Job { triple: TRIPLE, cpu: "x86-64", features: &features.join(","), passes, output },
+            &Job {
+                triple: TRIPLE,
+                cpu: "x86-64",
+                features: &features.join(","),
+                passes,
+                // A work-item's loops are mostly short, and a remainder loop is one more branch to mispredict.
+                unroll: false,
+                output,
+            },
         )
     }
 }

@@ -48,6 +48,7 @@ api! {
     LLVMCreatePassBuilderOptions() -> Handle;
     LLVMDisposePassBuilderOptions(Handle);
     LLVMPassBuilderOptionsSetSLPVectorization(Handle, c_int);
+    LLVMPassBuilderOptionsSetLoopUnrolling(Handle, c_int);
     LLVMRunPasses(Handle, Text, Handle, Handle) -> Handle;
     LLVMGetErrorMessage(Handle) -> Message;
     LLVMDisposeErrorMessage(Message);
@@ -78,6 +79,8 @@ pub(crate) struct Job<'a> {
     pub cpu: &'a str,
     pub features: &'a str,
     pub passes: &'a str,
+    /// Whether a default pipeline may unroll loops.
+    pub unroll: bool,
     pub output: Output,
 }
 
@@ -253,6 +256,7 @@ impl Llvm {
             let options =
                 Owned((api.LLVMCreatePassBuilderOptions)(), api.LLVMDisposePassBuilderOptions);
             (api.LLVMPassBuilderOptionsSetSLPVectorization)(options.0, 1);
+            (api.LLVMPassBuilderOptionsSetLoopUnrolling)(options.0, job.unroll.into());
             let error = (api.LLVMRunPasses)(module, passes.as_ptr(), machine.0, options.0);
             if !error.is_null() {
                 let message = (api.LLVMGetErrorMessage)(error);

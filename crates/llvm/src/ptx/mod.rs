@@ -90,7 +90,14 @@ pub fn compile(
     };
     let text = llvm.compile(
         &unit.text(),
-        &Job { triple: TRIPLE, cpu, features, passes: "default<O3>", output: Output::Assembly },
+        &Job {
+            triple: TRIPLE,
+            cpu,
+            features,
+            passes: "default<O3>",
+            unroll: true,
+            output: Output::Assembly,
+        },
     )?;
     let mut text = String::from_utf8_lossy(&text).trim_end_matches('\0').to_owned();
     if parameter_bytes(kernel) > USUAL_PARAMETER_BYTES {
