@@ -1,7 +1,7 @@
 //! The OpenCL C front end: source text in, IR and a build log out.
 //!
-//! [`preprocess`] turns the source into tokens. [`parse`] reads them and has [`check`] build a
-//! typed tree in which every conversion is explicit. [`lower`] turns the functions that are
+//! `preprocess` turns the source into tokens. `parse` reads them and has `check` build a
+//! typed tree in which every conversion is explicit. `lower` turns the functions that are
 //! needed into IR; it also evaluates constant expressions, by folding them as it lowers.
 //!
 //! Nothing is read at start-up: predefined macros, types and built-in functions are looked up
