@@ -22,12 +22,24 @@ fn every_width_agrees_with_the_evaluator() {
     for (index, width) in (0..).zip(WIDTHS) {
         match Runner::optimising(width) {
             Ok(runner) => (0..5).for_each(|seed| assert_agrees(&runner, 5 * index + seed)),
-            Err(cause) => {
-                return writeln!(std::io::stderr(), "skipped a test that needs LLVM: {cause}")
-                    .unwrap();
-            }
+            Err(cause) => return skip(&cause),
         }
     }
+}
+
+/// LLVM 22 once made a wild address of the lanes of a serial atomic in this kernel.
+#[test]
+fn serial_atomics_keep_their_lanes_apart() {
+    match Runner::optimising(None) {
+        Ok(runner) => assert_agrees(&runner, 1066),
+        Err(cause) => skip(&cause),
+    }
+}
+
+fn skip(cause: &str) {
+    // Written past the harness, which hides what passing tests print.
+    let text = format!("skipped a test that needs LLVM: {cause}\n");
+    std::io::stderr().write_all(text.as_bytes()).unwrap();
 }
 
 #[test]
