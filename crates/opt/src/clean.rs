@@ -17,7 +17,8 @@ pub fn run(func: &mut Function) {
     compact(func);
 }
 
-fn resolve(same: &SecondaryMap<Value, Option<Value>>, mut value: Value) -> Value {
+/// The end of a chain of values that each stand for the next.
+pub(crate) fn resolve(same: &SecondaryMap<Value, Option<Value>>, mut value: Value) -> Value {
     while let Some(next) = same[value] {
         value = next;
     }

@@ -1,6 +1,7 @@
 //! Replaces branches around a few pure operations by selects, and joins the branches that `&&`
 //! and `||` make.
 
+use crate::clean::resolve;
 use crate::edit::build;
 use cruller_ir::cfg::Cfg;
 use cruller_ir::*;
@@ -23,12 +24,7 @@ pub fn run(func: &mut Function) {
             {}
         }
     });
-    func.map_uses(|mut value| {
-        while let Some(next) = same[value] {
-            value = next;
-        }
-        value
-    });
+    func.map_uses(|value| resolve(&same, value));
 }
 
 fn is_cheap(func: &Function, block: Block) -> bool {
