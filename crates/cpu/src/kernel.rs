@@ -24,6 +24,9 @@ use std::time::{Duration, Instant};
 /// A kernel is hot once it has run for this long without optimised code.
 const HOT: Duration = Duration::from_millis(3);
 
+/// How often a kernel's first launch is looked at, at most.
+const WATCHES: u32 = 64;
+
 /// The thread that optimises hot kernels.
 static BACKGROUND: Mailbox = Mailbox::new("cruller-compile");
 
@@ -68,6 +71,21 @@ pub struct Choice {
     pub optimised: bool,
     /// The launch's family, if better code could be compiled for it.
     family: Option<usize>,
+}
+
+impl Choice {
+    /// How long `run` takes. While that could make the kernel hot, waiting for a processor does not
+    /// count, or a busy machine would load LLVM for the smallest of kernels.
+    pub fn time(&self, run: impl FnOnce()) -> Duration {
+        let clock = self.family.map_or(wall_time as fn() -> Duration, |_| os::thread_time);
+        let begun = clock();
+        run();
+        clock().saturating_sub(begun)
+    }
+}
+
+fn wall_time() -> Duration {
+    Duration::from_nanos(os::now())
 }
 
 struct Variant {
@@ -236,14 +254,8 @@ impl CpuKernel {
         if self.program.tier == Tier::Auto {
             // A first launch of a few long groups would not report its time before it is over.
             let family = self.tiers().lock().specialiser.observe(launch);
-            let (kernel, due) = (self.this.clone(), Instant::now() + HOT);
-            BACKGROUND.post(Box::new(move || {
-                std::thread::sleep(due.saturating_duration_since(Instant::now()));
-                if let Some(kernel) = kernel.upgrade().filter(|kernel| kernel.estimate(1).is_none())
-                {
-                    kernel.warm_family(family, HOT);
-                }
-            }));
+            let (kernel, begun) = (self.this.clone(), (Instant::now(), os::process_time()));
+            BACKGROUND.post(Box::new(move || watch_first_launch(&kernel, family, begun)));
         }
         Ok(Arc::new(code))
     }
@@ -295,6 +307,25 @@ impl LoadedProgram {
         let Tiering { driver_version, width, .. } = &*self.tiering;
         let compiler = format!("{driver_version} {} {width:?}", compile::machine_key());
         Key::new(&[compiler.as_bytes(), self.executable.digest(), &index.to_le_bytes()])
+    }
+}
+
+/// Makes a kernel hot if its first launch goes on for long enough from `begun`, a moment and the
+/// process's processor time then.
+fn watch_first_launch(kernel: &Weak<CpuKernel>, family: usize, begun: (Instant, Duration)) {
+    let mut was_busy = false;
+    for round in 1..=WATCHES {
+        let due = begun.0 + HOT / 2 * round;
+        std::thread::sleep(due.saturating_duration_since(Instant::now()));
+        let Some(kernel) = kernel.upgrade().filter(|kernel| kernel.estimate(1).is_none()) else {
+            return;
+        };
+        let busy = os::process_time().saturating_sub(begun.1);
+        // One reading may be of a stall, such as a slow page fault or the hypervisor's.
+        if was_busy && busy >= HOT {
+            return kernel.warm_family(family, HOT);
+        }
+        was_busy = busy >= HOT / 4;
     }
 }
 

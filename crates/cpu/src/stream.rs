@@ -80,7 +80,8 @@ fn run_tiny_launch(launch: &mut Launch) -> Result<bool> {
     }
     drop(frame);
     kernel.measured(items.min(done * launch.range.group_items()), time);
-    kernel.ran(&choice, done, time);
+    // Any more is a long group, which the pool will show, or time without a processor.
+    kernel.ran(&choice, done, time.min(4 * TINY));
     launch.first_group = done;
     Ok(done == groups)
 }
@@ -168,9 +169,7 @@ impl Task for LaunchTask {
         let items = count * self.launch.range.group_items();
         let expected = kernel.estimate(items).unwrap_or_default();
         kernel.warm(&choice, expected);
-        let begun = Instant::now();
-        frame.run(groups);
-        let time = begun.elapsed();
+        let time = choice.time(|| frame.run(groups));
         kernel.ran(&choice, count, time.saturating_sub(expected));
         Ok(time)
     }
