@@ -25,6 +25,7 @@ VERDICTS = ("passed", "failed", "skipped", "timed out")
 # Every suite takes -w. These are the further options that shorten one, by its folder.
 QUICK_MODES = {
     "allocations": ["5%"],
+    "c11_atomics": ["-internalIterations", "100"],
     "images/clCopyImage": ["small_images"],
     "images/clFillImage": ["small_images"],
     "images/clGetInfo": ["small_images"],
@@ -47,7 +48,7 @@ class Runner:
 
     def run(self, suite: str, program: Path, test: str) -> str:
         log = self.logs / f"{suite.replace('/', '-')}-{test}.log"
-        command = [str(program), "-w", *QUICK_MODES.get(suite, []), test]
+        command = [str(program), test, "-w", *QUICK_MODES.get(suite, [])]
         with log.open("wb") as output:
             try:
                 status = subprocess.run(
@@ -85,7 +86,7 @@ def main() -> int:
     add("--jobs", type=int, default=1, metavar="N", help="tests run at once (default 1)")
     add("--timeout", type=int, default=600, metavar="S", help="per test (default 600)")
     add("--logs", type=Path, metavar="FOLDER", help="where each test's output goes")
-    args = parser.parse_args()
+    args = parser.parse_intermixed_args()
 
     found = find_suites(args.build.absolute())
     if not found or not found.keys() >= set(args.suites):

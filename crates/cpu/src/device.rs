@@ -35,7 +35,7 @@ impl Cpu {
             clock_mhz,
             max_group_sizes: [MAX_GROUP_SIZE; 3],
             sub_group_size: SUB_GROUP_SIZE,
-            independent_sub_groups: false,
+            independent_sub_groups: true,
             preferred_group_multiple: 16,
             memory_bytes,
             max_allocation_bytes: memory_bytes / 2,

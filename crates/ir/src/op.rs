@@ -282,6 +282,20 @@ impl Op {
         }
     }
 
+    /// Whether it may see what another work-item wrote, with no barrier between them.
+    pub fn watches(self) -> bool {
+        match self {
+            Op::Atomic(..) => true,
+            Op::Load(mem) => mem.volatile && mem.space != Space::Private,
+            _ => false,
+        }
+    }
+
+    /// Whether only a program that knows of sub-groups would have it.
+    pub fn reveals_sub_groups(self) -> bool {
+        self.is_sub_group() || matches!(self, Op::Query(Query::MaxSubGroupSize, _))
+    }
+
     /// Whether it involves the other work-items of the sub-group.
     pub fn is_sub_group(self) -> bool {
         matches!(self, Op::SubGroupBarrier | Op::SubGroupShuffle | Op::SubGroupBallot)

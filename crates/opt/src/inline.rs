@@ -25,6 +25,8 @@ pub struct Inliner<'a> {
     bound: SecondaryMap<FuncId, bool>,
     module: &'a Module,
     effort: Effort,
+    /// Whether sub-groups may wait for each other, which they can do only in the kernel's function.
+    has_sub_groups: bool,
 }
 
 impl<'a> Inliner<'a> {
@@ -43,7 +45,18 @@ impl<'a> Inliner<'a> {
             func.callees().for_each(|callee| call_sites[callee] += 1);
         }
 
-        Inliner { functions, call_sites, bound: SecondaryMap::new(), module, effort }
+        let has_sub_groups = reached
+            .iter()
+            .map(|&id| &module.functions[id])
+            .any(|func| func.insts().any(|inst| func.op(inst).reveals_sub_groups()));
+        Inliner {
+            functions,
+            call_sites,
+            bound: SecondaryMap::new(),
+            module,
+            effort,
+            has_sub_groups,
+        }
     }
 
     /// Records a function as ready to be inlined into its callers.
@@ -51,7 +64,7 @@ impl<'a> Inliner<'a> {
         let bound = func.insts().chain(func.uses()).any(|value| match func.op(value) {
             Op::Barrier | Op::Query(..) | Op::InSpace(_) => true,
             Op::GlobalAddr(global) => !self.module.is_self_contained(global),
-            op => op.is_sub_group(),
+            op => op.is_sub_group() || self.has_sub_groups && op.watches(),
         });
         (self.bound[id], self.functions[id]) = (bound, func);
     }

@@ -5,6 +5,7 @@
 
 pub mod addresses;
 pub mod clean;
+pub mod dispatch;
 pub mod edit;
 pub mod fission;
 pub mod flatten;

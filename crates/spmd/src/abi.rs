@@ -8,7 +8,8 @@ pub const SUB_GROUP_SIZE: u32 = 8;
 /// The local memory of one group.
 pub const LOCAL_MEMORY_BYTES: u64 = 256 << 10;
 
-/// Bytes on each side of local memory that inactive lanes may read and write back unchanged.
+/// Bytes on each side of local memory that inactive lanes may read and write back unchanged. Sub-groups
+/// that take turns keep two words just below local memory.
 pub const LOCAL_MARGIN_BYTES: u64 = 4096;
 
 /// What all groups of a launch share.

@@ -21,6 +21,7 @@ mod shape;
 mod speculate;
 mod streaming;
 mod vectorise;
+mod waiting;
 
 pub use abi::*;
 
@@ -112,7 +113,11 @@ pub fn lower(
     };
 
     let mut func = module.functions[kernel.func].clone();
+    let has_sub_groups = func.insts().any(|inst| func.op(inst).reveals_sub_groups());
     item.prepare(&mut func);
+    if has_sub_groups {
+        waiting::take_turns(&mut func, &item);
+    }
     let (layout, scalar) = plan::choose(&mut func, &item, machine, width);
     let dimension = if let plan::Order::Axes(axes) = layout.order { Some(axes[0]) } else { None };
     let mut report = Report {

@@ -2,11 +2,11 @@
 
 use crate::item::{self, Among, Item};
 use crate::report::Scalar;
-use crate::shape::{Seeds, Shape, Shapes};
-use crate::{Machine, SUB_GROUP_SIZE, cost};
+
+use crate::{Machine, SUB_GROUP_SIZE, cost, waiting};
 use cruller_ir::cfg::Flow;
 use cruller_ir::*;
-use cruller_opt::loops;
+use cruller_opt::dispatch;
 
 /// The widest tile. Masks must fit in 64 bits.
 pub const MOST_LANES: u16 = 64;
@@ -92,7 +92,7 @@ pub fn choose(
     let scalar = Layout { width: 1, order: Order::Axes([0, 1, 2]), fused };
     if sub_groups {
         if !Flow::new(func).loops.reducible {
-            loops::make_reducible(func);
+            dispatch::make_reducible(func);
         }
         let whole_rows = facts
             .local_size
@@ -108,7 +108,7 @@ pub fn choose(
     let private_bytes: u64 = func.slots.values().map(|slot| slot.size).sum();
     let obstacle = match () {
         () if !flow.loops.reducible => Some(Scalar::Irreducible),
-        () if spins(&trial, &flow, item) => Some(Scalar::SpinLock),
+        () if !waiting::loops(&trial, &flow, facts).is_empty() => Some(Scalar::SpinLock),
         () if private_bytes * u64::from(width.unwrap_or(machine.lanes)) > MOST_PRIVATE_BYTES => {
             Some(Scalar::PrivateMemory)
         }
@@ -192,52 +192,4 @@ fn prepared(func: &mut Function, item: &Item, layout: Layout) -> Layout {
         item.context.tidy(func);
     }
     layout
-}
-
-/// Whether some loop may wait for another work-item. The one that holds a lock would then wait
-/// for its neighbouring lanes to leave the loop, which they never do.
-fn spins(func: &Function, flow: &Flow, item: &Item) -> bool {
-    let swaps = |inst| {
-        matches!(func.op(inst), Op::Atomic(AtomicOp::CompareExchange | AtomicOp::Exchange, _))
-    };
-    // Swapping a value for what was last seen there always lets some lane through.
-    let retries = |inst| {
-        matches!(func.op(inst), Op::Atomic(AtomicOp::CompareExchange, _))
-            && func.as_const(func.args(inst)[1]).is_none()
-    };
-    let watches = |inst: &Value| match func.op(*inst) {
-        Op::Atomic(..) => true,
-        Op::Load(mem) => mem.volatile && mem.space != Space::Private,
-        _ => false,
-    };
-    flow.loops.loops.iter().enumerate().any(|(index, data)| {
-        let watchers: Vec<_> = data
-            .blocks
-            .iter()
-            .flat_map(|&block| &func.blocks[block].insts)
-            .copied()
-            .filter(watches)
-            .collect();
-        if watchers.is_empty()
-            || watchers.iter().any(|&inst| retries(inst))
-                && watchers.iter().all(|&inst| retries(inst) || !swaps(inst))
-        {
-            return false;
-        }
-        // If only what the loop watches varies, divergence shows whether that decides its end.
-        let impure =
-            func.insts().filter(|&inst| !func.op(inst).is_pure() && !func.op(inst).is_load());
-        let assumed = impure
-            .map(|inst| (inst, Shape::UNIFORM))
-            .chain(watchers.iter().map(|&inst| (inst, Shape::VARYING)))
-            .collect();
-        let seeds = Seeds {
-            width: 2,
-            rows: false,
-            facts: item.context.facts,
-            leaf: &|_, _| Shape::UNIFORM,
-            is_pure: &|_| true,
-        };
-        Shapes::new(func, flow, seeds, &assumed).divergent_loop[index]
-    })
 }
