@@ -59,6 +59,15 @@ fn kernel_cache() -> Finding {
         return Finding::Advice("it is off, so every process optimises its kernels anew".into());
     };
     let folder = cache.directory();
+    if let Err(error) = cache.check_private()
+        && folder.exists()
+    {
+        return Finding::Advice(format!(
+            "{} is not used: {error}\nRun `chmod go-w` on it, or set CRULLER_CACHE to a folder of \
+             your own.",
+            folder.display()
+        ));
+    }
     let nearest = folder.ancestors().find(|folder| folder.exists()).unwrap_or(folder);
     match tempfile::tempfile_in(nearest) {
         Ok(_) => Finding::Good(cache::describe(cache)),

@@ -2,7 +2,7 @@
 //!
 //! An entry is one file, named after its key, that holds a checksum and a kernel's variants. It
 //! appears by renaming, so readers never see half of one. Entries hold machine code, so only
-//! files that nobody but this user can have written are believed.
+//! files that nobody but this user can have written are believed, in a directory of that kind.
 
 use crate::settings::Settings;
 use crate::specialise::MAX_VARIANTS;
@@ -19,6 +19,10 @@ use std::time::{Duration, SystemTime};
 const DEFAULT_CAPACITY: u64 = 256 << 20;
 const ENTRY_SUFFIX: &str = ".kernel";
 const DRAFT_SUFFIX: &str = ".kernel-draft";
+
+/// Bits of a file's mode.
+const WORLD_WRITES: u32 = 0o002;
+const OTHERS_WRITE: u32 = 0o022;
 
 /// A hit renews an entry only if it is older than this, which keeps most hits free of writes.
 const RENEWAL_AGE: Duration = Duration::from_hours(1);
@@ -120,16 +124,23 @@ impl Cache {
         self.files()?.iter().try_for_each(|(path, _)| remove(path))
     }
 
+    /// Fails unless the directory exists, and only this user can write to it.
+    pub fn check_private(&self) -> io::Result<()> {
+        let metadata = self.directory.metadata()?;
+        // Where each user has a group of their own, new directories let that group write.
+        let is_own_group = metadata.gid() == crate::os::group_id();
+        check_private(&metadata, if is_own_group { WORLD_WRITES } else { OTHERS_WRITE })
+    }
+
     fn path(&self, key: Key) -> PathBuf {
         self.directory.join(format!("{}{ENTRY_SUFFIX}", key.0))
     }
 
     fn read(&self, key: Key) -> io::Result<Vec<u8>> {
+        self.check_private()?;
         let mut file = File::open(self.path(key))?;
         let metadata = file.metadata()?;
-        if metadata.uid() != crate::os::user_id() || metadata.mode() & 0o022 != 0 {
-            return Err(io::Error::other("another user can have written the entry"));
-        }
+        check_private(&metadata, OTHERS_WRITE)?;
         let (mut checksum, mut content) = ([0; blake3::OUT_LEN], Vec::new());
         file.read_exact(&mut checksum)?;
         (&file).take(self.capacity).read_to_end(&mut content)?;
@@ -145,6 +156,7 @@ impl Cache {
 
     fn write(&self, key: Key, content: &[u8]) -> io::Result<()> {
         DirBuilder::new().recursive(true).mode(0o700).create(&self.directory)?;
+        self.check_private()?;
         let mut draft =
             tempfile::Builder::new().suffix(DRAFT_SUFFIX).tempfile_in(&self.directory)?;
         draft.write_all(key.checksum(content).as_bytes())?;
@@ -176,6 +188,16 @@ impl Cache {
         let files = listing.flatten().filter(|file| file.file_name().to_str().is_some_and(ours));
         Ok(files.filter_map(|file| Some((file.path(), file.metadata().ok()?))).collect())
     }
+}
+
+fn check_private(metadata: &fs::Metadata, forbidden_mode: u32) -> io::Result<()> {
+    if metadata.uid() != crate::os::user_id() || metadata.mode() & forbidden_mode != 0 {
+        return Err(io::Error::new(
+            io::ErrorKind::PermissionDenied,
+            "another user can write there",
+        ));
+    }
+    Ok(())
 }
 
 /// Removes a file, unless another process just has.

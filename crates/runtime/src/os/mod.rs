@@ -44,3 +44,9 @@ pub(crate) fn user_id() -> u32 {
     // SAFETY: The call has no preconditions.
     unsafe { libc::geteuid() }
 }
+
+/// The group that owns them.
+pub(crate) fn group_id() -> u32 {
+    // SAFETY: The call has no preconditions.
+    unsafe { libc::getegid() }
+}

@@ -52,10 +52,15 @@ fn any_damage_is_a_miss_that_the_next_store_mends() {
 }
 
 #[test]
-fn an_entry_that_others_can_write_is_not_believed() {
+fn what_others_can_write_is_not_believed() {
     let (_home, cache, entry) = cache_with_entry();
-    fs::set_permissions(entry, fs::Permissions::from_mode(0o666)).unwrap();
-    assert_eq!(cache.load::<String>(key(0)), []);
+    for path in [&entry, cache.directory()] {
+        let private = fs::metadata(path).unwrap().permissions();
+        fs::set_permissions(path, fs::Permissions::from_mode(0o777)).unwrap();
+        assert_eq!(cache.load::<String>(key(0)), []);
+        fs::set_permissions(path, private).unwrap();
+        assert_eq!(cache.load::<String>(key(0)).len(), 1);
+    }
 }
 
 #[test]
