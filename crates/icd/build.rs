@@ -4,12 +4,12 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::Path;
 use std::{fs, io};
 
-const COMPILER_CRATES: [&str; 11] =
-    ["builtins", "check", "clc", "cpu", "cranelift", "cuda", "ir", "llvm", "opt", "spirv", "spmd"];
+const COMPILER_CRATES: &str =
+    "builtins check clc cpu cranelift cuda front ir llvm opt runtime spirv spmd";
 
 fn main() -> io::Result<()> {
     let mut hasher = DefaultHasher::new();
-    for name in COMPILER_CRATES {
+    for name in COMPILER_CRATES.split(' ') {
         for folder in ["src", "cl"] {
             let path = Path::new("..").join(name).join(folder);
             if path.exists() {
