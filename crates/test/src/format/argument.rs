@@ -80,9 +80,12 @@ impl<'a> Parser<'a> {
     }
 
     fn eat(&mut self, keyword: &str) -> bool {
-        let found = self.words.first().is_some_and(|word| word.eq_ignore_ascii_case(keyword));
-        self.words = &self.words[usize::from(found)..];
-        found
+        self.eat_if(keyword, Dialect::is_word_in_either_case)
+    }
+
+    fn eat_if(&mut self, keyword: &str, is_word: fn(Dialect, &str, &str) -> bool) -> bool {
+        let found = self.words.first().is_some_and(|w| is_word(self.context.dialect, w, keyword));
+        found && self.words.split_off_first().is_some()
     }
 
     fn keyword(&mut self, keyword: &str) -> Result<(), Fault> {
@@ -100,7 +103,8 @@ impl<'a> Parser<'a> {
         self.keyword(keyword)?;
         let what = names.iter().map(|name| name.0).collect::<Vec<_>>().join(" or ");
         let word = self.next(&what)?;
-        let found = names.iter().find(|name| name.0.eq_ignore_ascii_case(word));
+        let found =
+            names.iter().find(|name| self.context.dialect.is_word_in_either_case(word, name.0));
         found.map(|name| name.1).ok_or_else(|| self.expected(&what, word))
     }
 
@@ -123,7 +127,7 @@ impl<'a> Parser<'a> {
             return Err(self.expected("`buffer` or `image` in an output", word));
         }
         let argument = match word {
-            "sampler" => Argument { kind: self.sampler()?, input: None, output: None },
+            "sampler" => Argument::bare(self.sampler()?),
             _ => {
                 let (kind, layout, data) = self.array(word)?;
                 if layout.bytes() > MOST_DATA_BYTES {
@@ -190,21 +194,27 @@ impl<'a> Parser<'a> {
         let widths = [("", 1), ("2", 2), ("3", 3), ("4", 4), ("8", 8), ("16", 16)];
         let width = widths.into_iter().find(|width| width.0 == &name[scalar.len()..]);
         match (Element::named(scalar), width) {
-            _ if count == 0 => Err(self.entry.fault("a size of zero holds nothing")),
+            _ if count == 0 && !self.is_piglit() => {
+                Err(self.entry.fault("a size of zero holds nothing"))
+            }
             (Some(element), Some((_, width))) => Ok(Layout { element, width, count }),
             _ => Err(self.expected("a type such as `int` or `float4`", name)),
         }
     }
 
     fn input(mut self, kind: Kind, layout: Layout) -> Result<Argument, Fault> {
-        if self.words.len() == 1 && !matches!(kind, Kind::Image(_)) && self.eat("NULL") {
+        let may_be_null = self.is_piglit() || !matches!(kind, Kind::Image(_));
+        if self.words.len() == 1 && may_be_null && self.eat("NULL") {
             let is_pointer = kind == Kind::Buffer && self.is_piglit();
             let kind = Kind::Null(if is_pointer { size_of::<cl_mem>() } else { layout.bytes() });
-            return Ok(Argument { kind, input: None, output: None });
+            return Ok(Argument::bare(kind));
         }
-        let source = match self.eat("random") {
-            true => self.bounds(layout.element)?,
-            false => Source::List(self.list(layout)?),
+        let source = if kind == Kind::Value && self.is_piglit() {
+            Source::List(self.counted(layout, false)?)
+        } else if self.eat("random") {
+            self.bounds(layout.element)?
+        } else {
+            Source::List(self.list(layout)?)
         };
         Ok(Argument { kind, input: Some((layout, source)), output: None })
     }
@@ -217,6 +227,12 @@ impl<'a> Parser<'a> {
             [low, high] if !self.is_piglit() => (low, high),
             _ => return Err(self.entry.fault("`random` takes two bounds or none")),
         };
+        let wraps = |(word, bits): &(&&str, u64)| {
+            number::integer(word, self.context.dialect) != Ok(element.integer(*bits))
+        };
+        if !is_real && let Some((word, _)) = self.words.iter().zip([low, high]).find(wraps) {
+            return Err(self.expected(&format!("a bound that {} can hold", element.name), word));
+        }
         let ordered = if is_real {
             let (low, high) = (element.real(low), element.real(high));
             low <= high && low.is_finite() && high.is_finite()
@@ -253,6 +269,10 @@ impl<'a> Parser<'a> {
                 .map_err(|cause| self.entry.fault(format!("cannot use `{name}`: {cause}")));
         }
         let repeats = self.eat("repeat");
+        self.counted(layout, repeats)
+    }
+
+    fn counted(&self, layout: Layout, repeats: bool) -> Result<Vec<u64>, Fault> {
         let values = self.numbers(layout.element)?;
         let (found, needed) = (values.len(), layout.components());
         if found == needed || repeats && found > 0 {
@@ -267,18 +287,19 @@ impl<'a> Parser<'a> {
             return Ok(if is_real { Tolerance::Ulps(0.0) } else { Tolerance::Integer(0) });
         }
         let (word, dialect) = (self.next("a tolerance")?, self.context.dialect);
-        let in_ulps = self.eat("ulp");
+        let in_ulps = self.eat_if("ulp", Dialect::is_word);
         let fault = |cause| self.entry.fault_at(word, cause);
         let refuse = |cause: &str| Err(fault(cause.into()));
-        if word.starts_with('-') && (in_ulps || !self.is_piglit()) {
+        let may_be_negative =
+            self.is_piglit() && !in_ulps && layout.element.class != Class::Unsigned;
+        if number::sign(word, dialect).0 && !may_be_negative {
             return refuse("a tolerance cannot be negative");
         }
         match (is_real, in_ulps) {
             (false, true) => refuse("only floating-point types have a tolerance in `ulp`"),
             (false, false) => {
-                let bits = number::value(word, layout.element, dialect).map_err(fault)?;
-                let as_piglit = layout.element.integer(bits) as u64;
-                Ok(Tolerance::Integer(if self.is_piglit() { as_piglit } else { bits }))
+                let most = number::integer(word, dialect).map_err(fault)?;
+                Ok(Tolerance::Integer(most.min(u64::MAX.into()) as u64))
             }
             (true, true) if self.is_piglit() => {
                 Ok(Tolerance::Ulps(number::integer(word, dialect).map_err(fault)? as f64))

@@ -6,6 +6,8 @@ use super::{MOST_TEXT_BYTES, argument, lines, number};
 use crate::opencl::Range;
 use std::collections::BTreeMap;
 
+/// OpenCL C 1.0.
+const FIRST_VERSION: u32 = 10;
 const MOST_PASSES: u64 = 1_000_000;
 const MOST_GROUPS: usize = 1 << 32;
 
@@ -106,6 +108,15 @@ impl<'a> Reader<'a> {
         for entry in &section.entries {
             self.config_entry(entry)?;
         }
+        let last = |key| section.entries.iter().rfind(|entry| entry.key == key);
+        if let Some(entry) = last("program_source_file").filter(|_| !self.is_own_program) {
+            let source = lines::to_utf8(&self.program_file(entry)?);
+            self.set_program(Program::Source(source), entry.line)?;
+            self.config.source_file = Some(self.context.folder.join(&entry.value));
+        }
+        if let Some(entry) = last("program_binary_file") {
+            self.set_program(Program::Binary(self.program_file(entry)?), entry.line)?;
+        }
         let is_piglit = self.is_piglit();
         let kernel = &mut self.defaults.test.kernel;
         kernel.take_if(|name| {
@@ -113,7 +124,8 @@ impl<'a> Reader<'a> {
         });
         self.config.kernel = kernel.clone();
         let config = &self.config;
-        let cause = if config.greatest_version.is_some_and(|most| most < config.least_version) {
+        let least_version = config.least_version.max(FIRST_VERSION);
+        let cause = if config.greatest_version.is_some_and(|most| most < least_version) {
             "`clc_version_max` is below `clc_version_min`"
         } else if config.expect_build_fail && config.kernel.is_some() {
             "a file with `expect_build_fail` cannot have a `kernel_name`"
@@ -125,7 +137,7 @@ impl<'a> Reader<'a> {
 
     fn config_entry(&mut self, entry: &Entry) -> Result<(), Fault> {
         let words = || entry.value.split_whitespace().map(str::to_owned).collect();
-        let version = |reader: &Self| reader.bounded(entry, 0, 1000).map(|number| number as u32);
+        let version = |reader: &Self| reader.bounded(entry, 0, u32::MAX.into()).map(|n| n as u32);
         match entry.key {
             "name" => self.config.name = Some(entry.value.clone()),
             "clc_version_min" => self.config.least_version = version(self)?,
@@ -137,17 +149,11 @@ impl<'a> Reader<'a> {
             "require_platform_extensions" => self.config.platform_extensions = words(),
             "require_device_extensions" => self.config.device_extensions = words(),
             "require_device_features" if !self.is_piglit() => self.config.device_features = words(),
-            "need_image_support" => self.config.needs_images = boolean(entry)?,
+            "need_image_support" => self.config.needs_images = self.boolean(entry)?,
             "build_options" => self.config.build_options = entry.value.clone(),
-            "expect_build_fail" => self.config.expect_build_fail = boolean(entry)?,
-            "program_source_file" if self.is_own_program => {}
-            "program_source_file" => {
-                let source = lines::to_utf8(&self.program_file(entry)?);
-                self.set_program(Program::Source(source), entry.line)?;
-            }
-            "program_binary_file" => {
-                self.set_program(Program::Binary(self.program_file(entry)?), entry.line)?;
-            }
+            "expect_build_fail" => self.config.expect_build_fail = self.boolean(entry)?,
+            // Only the last of these is opened, once the section has been read.
+            "program_source_file" | "program_binary_file" => {}
             _ => {
                 let mut defaults = self.defaults.clone();
                 self.launch_entry(entry, &mut defaults, "config")?;
@@ -184,8 +190,15 @@ impl<'a> Reader<'a> {
         number.filter(|number| (least..=most).contains(number)).ok_or_else(fault)
     }
 
+    fn boolean(&self, entry: &Entry) -> Result<bool, Fault> {
+        let is_named = |name: &&(&str, u32)| self.context.dialect.is_word(&entry.value, name.0);
+        let fault = || entry.fault(format!("`{}` must be true or false", entry.key));
+        argument::BOOLEANS.iter().find(is_named).map(|name| name.1 == 1).ok_or_else(fault)
+    }
+
     fn sizes(&self, entry: &Entry, draft: &mut Draft) -> Result<Option<[usize; 3]>, Fault> {
-        if entry.key != "global_size" && entry.value.eq_ignore_ascii_case("null") {
+        let is_null = self.context.dialect.is_word_in_either_case(&entry.value, "NULL");
+        if is_null && entry.key != "global_size" {
             draft.given.remove(entry.key);
             return Ok(None);
         }
@@ -209,7 +222,7 @@ impl<'a> Reader<'a> {
             ("kernel_name", _) => draft.test.kernel = name(),
             ("reference_kernel", false) => draft.test.reference_kernel = name(),
             ("passes", false) => draft.test.passes = self.bounded(entry, 1, MOST_PASSES)?,
-            ("expect_test_fail", _) => draft.test.expect_fail = boolean(entry)?,
+            ("expect_test_fail", _) => draft.test.expect_fail = self.boolean(entry)?,
             ("dimensions", is_piglit) => {
                 let (least, most) = if is_piglit { (0, u32::MAX.into()) } else { (1, 3) };
                 draft.test.range.dimensions = self.bounded(entry, least, most)? as u32;
@@ -270,6 +283,11 @@ impl<'a> Reader<'a> {
                 test.arguments.insert(index, Argument { kind: Kind::Buffer, input, output });
                 Ok(())
             }
+            // Piglit reads this, and then fails the test, as a null image does.
+            _ if self.is_piglit() && matches!(new.kind, Kind::Image(_)) => {
+                test.arguments.insert(index, Argument::bare(Kind::Null(0)));
+                Ok(())
+            }
             _ => refuse("is given twice, which only a buffer can be, once in and once out"),
         }
     }
@@ -299,10 +317,4 @@ fn check_launch(draft: &Draft, line: usize) -> Result<(), Fault> {
         return Ok(());
     };
     Err(Fault { line, cause: cause.into() })
-}
-
-fn boolean(entry: &Entry) -> Result<bool, Fault> {
-    let found = argument::BOOLEANS.iter().find(|name| name.0.eq_ignore_ascii_case(&entry.value));
-    let fault = || entry.fault(format!("`{}` must be true or false", entry.key));
-    found.map(|name| name.1 == 1).ok_or_else(fault)
 }

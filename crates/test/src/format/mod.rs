@@ -29,6 +29,20 @@ pub enum Dialect {
     Piglit,
 }
 
+impl Dialect {
+    /// Whether `word` is `keyword`, which Piglit takes in no other case.
+    fn is_word(self, word: &str, keyword: &str) -> bool {
+        word == keyword || self == Dialect::Cruller && word.eq_ignore_ascii_case(keyword)
+    }
+
+    /// Whether `word` is `keyword`, which Piglit also takes all in upper or all in lower case.
+    fn is_word_in_either_case(self, word: &str, keyword: &str) -> bool {
+        let has = |case: fn(char) -> bool| word.contains(case);
+        let is_mixed = || has(char::is_uppercase) && has(char::is_lowercase);
+        self.is_word(word, keyword) || word.eq_ignore_ascii_case(keyword) && !is_mixed()
+    }
+}
+
 /// Why a file cannot be run.
 #[derive(Debug, thiserror::Error)]
 #[error("{place}: {cause}{quote}")]
@@ -86,6 +100,8 @@ pub struct Config {
     pub needs_images: bool,
     pub build_options: String,
     pub expect_build_fail: bool,
+    /// The file with the program's source, if that is not the test file.
+    pub source_file: Option<PathBuf>,
     /// Something that Piglit only warns about.
     pub warning: Option<String>,
 }
@@ -114,6 +130,13 @@ pub struct Argument {
     pub kind: Kind,
     pub input: Option<(Layout, Source)>,
     pub output: Option<Output>,
+}
+
+impl Argument {
+    /// One without data.
+    fn bare(kind: Kind) -> Argument {
+        Argument { kind, input: None, output: None }
+    }
 }
 
 /// A `[test]`, with the defaults of `[config]` filled in.

@@ -12,7 +12,7 @@ pub fn value(word: &str, element: Element, dialect: Dialect) -> Result<u64, Stri
         let is_cut = dialect == Dialect::Piglit && element.bytes == 2;
         return Ok(if is_cut { piglit_half(value as f32) } else { element.round(value) });
     }
-    if element.class == Class::Unsigned && sign(word).0 {
+    if element.class == Class::Unsigned && sign(word, dialect).0 {
         return Err(format!("`{word}` is negative, but {} is unsigned", element.name));
     }
     let value = integer(word, dialect)?;
@@ -25,8 +25,8 @@ pub fn value(word: &str, element: Element, dialect: Dialect) -> Result<u64, Stri
 }
 
 /// Whether the word is negative, and the rest of it.
-fn sign(word: &str) -> (bool, &str) {
-    match word.strip_prefix(['-', '\u{2212}']) {
+pub fn sign(word: &str, dialect: Dialect) -> (bool, &str) {
+    match word.strip_prefix(|c| c == '-' || c == '\u{2212}' && dialect == Dialect::Cruller) {
         Some(rest) => (true, rest),
         None => (false, word.strip_prefix('+').unwrap_or(word)),
     }
@@ -38,7 +38,7 @@ fn hexadecimal(digits: &str) -> Option<&str> {
 
 /// Reads an integer as C does. Very long ones saturate.
 pub fn integer(word: &str, dialect: Dialect) -> Result<i128, String> {
-    let (negative, mut digits) = sign(word);
+    let (negative, mut digits) = sign(word, dialect);
     if dialect == Dialect::Cruller {
         digits = digits.trim_end_matches(['u', 'U', 'l', 'L']);
     }
@@ -65,7 +65,7 @@ static PIGLIT_REAL: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 pub fn real(word: &str, dialect: Dialect) -> Result<f64, String> {
-    let (negative, digits) = sign(word);
+    let (negative, digits) = sign(word, dialect);
     let digits = match dialect {
         Dialect::Cruller => Some(digits).filter(|digits| !digits.starts_with(['+', '-'])),
         Dialect::Piglit => PIGLIT_REAL
