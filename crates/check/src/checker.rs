@@ -1,7 +1,8 @@
 //! The state of one checked launch, and its answers to the kernel's requests.
 
+use crate::barriers::{Gathering, Opening};
 use crate::launch::{Launch, histories, objects};
-use crate::objects::{ADDRESS_MASK, Object, TAG_SHIFT};
+use crate::objects::{ADDRESS_MASK, Argument, MOST_OBJECTS, Object, TAG_SHIFT};
 use crate::races::{Access, Clock, History};
 use crate::report::{Kind, Reporter};
 use crate::request::{Fault, Request};
@@ -20,7 +21,7 @@ const NULL_PAGES: u64 = 1 << 16;
 /// What becomes of a request.
 enum Ruling {
     Object(usize),
-    /// It goes to shared virtual memory, about which nothing is known.
+    /// It goes to the application's own memory, about which nothing is known.
     Unchecked,
     Refused,
 }
@@ -30,26 +31,19 @@ enum Map<'a> {
     Own(Vec<bool>),
 }
 
-/// The work-items that wait at a barrier.
-#[derive(Default)]
-struct Gathering {
-    arrivals: Vec<(u32, Site)>,
-    flags: u64,
-    /// How many have yet to leave the previous barrier. Some may reach the next before that.
-    leaving: usize,
-}
-
 /// Checks one launch.
 pub struct Checker<'a> {
     launch: &'a Launch,
     mode: Mode,
     reporter: Reporter<'a>,
     objects: Vec<Object<'a>>,
+    /// The index of the first shared allocation among them.
+    first_shared: usize,
     maps: Vec<Map<'a>>,
     histories: Vec<History>,
     pub(crate) clock: Clock,
     group: u64,
-    gathering: Gathering,
+    pub(crate) gathering: Gathering,
     /// Set once the group has split between barriers. Nothing that it does then means anything.
     lost: bool,
     /// For each load that has found uninitialised memory, the latest object and offset.
@@ -64,9 +58,9 @@ impl<'a> Checker<'a> {
     pub unsafe fn new(kernel: &'a Instrumented, launch: &'a Launch, mode: Mode) -> Checker<'a> {
         let items: u64 = launch.local.iter().product();
         let mut objects = objects(kernel, launch);
-        let histories = histories(&mut objects);
-        objects
-            .extend(launch.printf.clone().map(|buffer| Object::outside("", Space::Global, buffer)));
+        // Work-items share the `printf` buffer by rules of its own.
+        let end_of_shared = objects.len() - launch.printf.iter().len();
+        let histories = histories(&mut objects[..end_of_shared]);
         let records = launch.records();
         let mut maps: Vec<_> = records.iter().map(|record| Map::Buffer(record.lock())).collect();
         for object in &mut objects {
@@ -86,6 +80,7 @@ impl<'a> Checker<'a> {
             mode,
             reporter: Reporter::new(kernel, launch),
             objects,
+            first_shared: end_of_shared - launch.shared.len(),
             maps,
             histories,
             clock: Clock::new(launch.sub_group_size, items),
@@ -108,8 +103,8 @@ impl<'a> Checker<'a> {
         }
         hooks::CURRENT.set(&raw mut *self as u64);
         run();
-        self.open_barrier();
-        self.gathering.leaving = 0;
+        let opening = self.gathering.finish();
+        self.pass(opening);
     }
 
     /// Whether each of `size` bytes at an address in an object is initialised, if that is kept.
@@ -119,7 +114,7 @@ impl<'a> Checker<'a> {
             Map::Buffer(bytes) => &mut bytes[..],
             Map::Own(bytes) => bytes,
         };
-        Some(&mut bytes[first..][..size as usize])
+        bytes.get_mut(first..first + size as usize)
     }
 
     fn forget(&mut self, object: usize, item: u32) {
@@ -128,19 +123,30 @@ impl<'a> Checker<'a> {
     }
 
     pub(crate) fn pointer_to(&mut self, tag: usize, item: u32) -> u64 {
-        let (start, space) = (self.objects[tag - 1].start(item), self.objects[tag - 1].space);
+        let object = &self.objects[tag - 1];
+        let (start, space) = (object.start(item) + object.entry, object.space);
         if space == Space::Private {
             self.forget(tag - 1, item);
         }
         if space == Space::Generic { start } else { start | (tag as u64) << TAG_SHIFT }
     }
 
+    /// Tags a pointer that was loaded from memory, if it is into a shared allocation.
+    pub(crate) fn adopt(&self, pointer: u64) -> u64 {
+        let tag = self.launch.shared_at(pointer).map(|index| self.first_shared + index + 1);
+        pointer | (tag.filter(|&tag| tag < MOST_OBJECTS).unwrap_or(0) as u64) << TAG_SHIFT
+    }
+
     /// The object that a pointer's tag names. Without a tag, as after a trip through an integer,
     /// it is the one that holds the address.
     fn object_of(&self, pointer: u64, item: u32) -> Option<usize> {
         match (pointer >> TAG_SHIFT) as usize {
-            0 => (self.objects.iter())
-                .position(|object| pointer.wrapping_sub(object.start(item)) < object.memory.size),
+            0 => {
+                let shared = self.launch.shared_at(pointer).map(|index| self.first_shared + index);
+                let printf = self.first_shared + self.launch.shared.len()..self.objects.len();
+                let mut candidates = (0..self.first_shared).chain(shared).chain(printf);
+                candidates.find(|&index| self.objects[index].holds(pointer, item))
+            }
             tag => Some(tag - 1).filter(|&index| index < self.objects.len()),
         }
     }
@@ -300,6 +306,9 @@ impl<'a> Checker<'a> {
             unsafe { std::slice::from_raw_parts_mut(request.address() as *mut u8, bytes.len()) };
         let repeats = self.mode == Mode::Usual && target.iter().eq(bytes);
         target.copy_from_slice(bytes);
+        if is_global && request.shape.copies {
+            self.untag_copy(request, object);
+        }
         let Some(index) = object else { return };
         self.note(index, request, true, false, repeats);
         // What is reported here is not reported again when it is read.
@@ -309,6 +318,26 @@ impl<'a> Checker<'a> {
         }
         let is_defined = taint == 0 || is_reported;
         self.defined(index, request.address(), request.size()).unwrap_or_default().fill(is_defined);
+    }
+
+    /// A struct is copied in pieces. If this one completes a pointer in it, its tag must go.
+    fn untag_copy(&self, request: Request, target: Option<usize>) {
+        let end = request.address() + request.size();
+        let start = end - size_of::<u64>() as u64;
+        let is_whole = target.is_none_or(|index| self.objects[index].holds(start, request.item));
+        if !(is_whole && end.is_multiple_of(size_of::<u64>() as u64)) {
+            return;
+        }
+        // SAFETY: The word is aligned, and within the memory that `store` has just written to.
+        let word = unsafe { &mut *(start as *mut u64) };
+        let address = *word & ADDRESS_MASK;
+        let points_into = |index: usize| {
+            let Object { space, memory, .. } = &self.objects[index];
+            *space == Space::Global && address.wrapping_sub(memory.address) <= memory.size
+        };
+        if *word != address && self.object_of(*word, request.item).is_some_and(points_into) {
+            *word = address;
+        }
     }
 
     #[cold]
@@ -321,6 +350,7 @@ impl<'a> Checker<'a> {
             Fault::DivisionByZero => "integer division by zero",
             Fault::UndefinedBranch => "a branch depends on an uninitialised value",
             Fault::UndefinedAddress => "an address depends on an uninitialised value",
+            Fault::UndefinedOperand => "an atomic operation is given an uninitialised value",
             Fault::UndefinedStore => "an uninitialised value is stored to global memory",
             Fault::UndefinedUpdate => "an atomic operation updates an uninitialised value",
         });
@@ -333,43 +363,36 @@ impl<'a> Checker<'a> {
         self.reporter.report(&title, &places);
     }
 
-    pub(crate) fn arrive(&mut self, item: u32, site: Site, flags: u64) {
-        let gathering = &mut self.gathering;
-        gathering.flags =
-            if gathering.arrivals.is_empty() { flags } else { gathering.flags & flags };
-        gathering.arrivals.push((item, site));
-    }
-
-    /// The first work-item to pass a barrier finds who else has come to it.
-    pub(crate) fn depart(&mut self) {
-        if self.gathering.leaving == 0 {
-            self.gathering.leaving = self.gathering.arrivals.len();
-            self.open_barrier();
+    /// Reports an access to a pixel outside its image. The built-in itself keeps within memory.
+    pub(crate) fn pixel(&mut self, item: u32, site: Site, image: u64, at: [u64; 3], writes: bool) {
+        let Some(index) = self.object_of(image, item) else { return };
+        let Some(Argument::Image { size, .. }) = self.launch.arguments.get(index) else { return };
+        let is_inside = at.iter().zip(size).all(|(&at, &size)| at < size.into());
+        if is_inside || self.lost || !self.reporter.is_new(Kind::OutOfBounds, site, 0) {
+            return;
         }
-        self.gathering.leaving = self.gathering.leaving.saturating_sub(1);
+        let ([x, y, z], [width, height, depth]) = (at.map(|bits| bits as i32), size);
+        let (verb, name) = (if writes { "write" } else { "read" }, self.objects[index].name);
+        let title = format!(
+            "out-of-bounds {verb} of pixel ({x}, {y}, {z}) of `{name}` \
+             (image, {width} x {height} x {depth} pixels)"
+        );
+        self.reporter.report(&title, &[("by", site, Some((self.group, item)))]);
     }
 
-    fn open_barrier(&mut self) {
-        let arrivals = &self.gathering.arrivals;
-        let Some(&(item, site)) = arrivals.first() else { return };
+    /// Lets the clock pass a barrier, if one has opened, and reports who was missing from it.
+    pub(crate) fn pass(&mut self, opening: Option<Opening>) {
+        let Some(Opening { first, count, stray, flags }) = opening else { return };
         let items: u64 = self.launch.group_size(self.group).iter().product();
-        let stray = arrivals.iter().find(|arrival| arrival.1 != site);
-        if (stray.is_some() || arrivals.len() as u64 != items)
-            && !self.lost
-            && self.reporter.is_new(Kind::Divergence, site, 0)
-        {
-            let count = arrivals.iter().filter(|arrival| arrival.1 == site).count();
+        if count != items && !self.lost && self.reporter.is_new(Kind::Divergence, first.1, 0) {
             let title =
                 format!("barrier divergence: {count} of {items} work-items reach this barrier");
-            let mut places = vec![("reached by", site, Some((self.group, item)))];
-            places
-                .extend(stray.map(|&(item, site)| {
-                    ("another is reached by", site, Some((self.group, item)))
-                }));
+            let place = |label, (item, site)| (label, site, Some((self.group, item)));
+            let mut places = vec![place("reached by", first)];
+            places.extend(stray.map(|stray| place("another is reached by", stray)));
             self.reporter.report(&title, &places);
         }
         self.lost |= stray.is_some();
-        self.clock.barrier(self.gathering.flags);
-        self.gathering.arrivals.clear();
+        self.clock.barrier(flags);
     }
 }

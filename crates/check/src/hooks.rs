@@ -8,6 +8,10 @@ use crate::request::{Fault, Request};
 use cruller_ir::Space;
 use std::cell::Cell;
 
+/// A sampler with any of these bits may rightly ask for a pixel outside the image: it has an
+/// addressing mode, or a linear filter, which also fetches neighbours that have no weight.
+const LEAVES_IMAGE: u64 = 0x2e;
+
 thread_local!(pub static CURRENT: Cell<u64> = const { Cell::new(0) });
 
 extern "C" fn enter() -> u64 {
@@ -55,6 +59,8 @@ hooks! {
     Load(checker, item, site, pointer, shape) {
         checker.load(Request::new(item, site, pointer, shape))
     }
+    /// Gives a pointer that was just loaded, with a tag if it can have one.
+    Adopt(checker, _, pointer) { checker.adopt(pointer) }
     /// Stores the bits. The taint is in the upper half of the shape.
     Store(checker, item, site, pointer, shape, bits) {
         checker.store(Request::new(item, site, pointer, shape), bits, (shape >> 32) as u32);
@@ -64,18 +70,31 @@ hooks! {
     Atomic(checker, item, site, pointer, shape) {
         checker.update(Request::new(item, site, pointer, shape))
     }
+    /// Comes before a pixel is read. A sampler of 0 is none.
+    ReadPixel(checker, item, site, image, sampler, x, y, z) {
+        if sampler & LEAVES_IMAGE == 0 {
+            checker.pixel(item, site as u32, image, [x, y, z], false);
+        }
+        0u64
+    }
+    /// Comes before a pixel is written.
+    WritePixel(checker, item, site, image, x, y, z) {
+        checker.pixel(item, site as u32, image, [x, y, z], true);
+        0u64
+    }
     /// Takes an index into [`Space::ALL`].
     InSpace(checker, item, pointer, space) {
         checker.space_of(pointer, item) == Space::ALL[space as usize]
     }
     /// Comes just before a barrier.
     Arrive(checker, item, site, flags) {
-        checker.arrive(item, site as u32, flags);
+        checker.gathering.arrive((item, site as u32), flags);
         0u64
     }
     /// Comes just after a barrier.
     Depart(checker, _) {
-        checker.depart();
+        let opening = checker.gathering.depart();
+        checker.pass(opening);
         0u64
     }
     SubGroupBarrier(checker, item) {

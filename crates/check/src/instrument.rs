@@ -106,9 +106,12 @@ fn only_computes(module: &Module, id: FuncId) -> bool {
         && module.reach([id]).functions.iter().all(is_plain)
 }
 
-/// A function's name as the source spells it. A built-in is called `cl.NAME.TYPES`.
+/// A built-in is called `cl.NAME.TYPES`.
+pub(crate) const BUILT_IN_PREFIX: &str = "cl.";
+
+/// A function's name as the source spells it.
 pub(crate) fn source_name(func: &Function) -> &str {
-    let name = func.name.strip_prefix("cl.").unwrap_or(&func.name);
+    let name = func.name.strip_prefix(BUILT_IN_PREFIX).unwrap_or(&func.name);
     name.split('.').next().unwrap_or_default()
 }
 

@@ -23,6 +23,8 @@ pub struct Launch {
     pub data: u64,
     /// The `printf` buffer, if the kernel prints.
     pub printf: Option<Buffer>,
+    /// The allocations of shared virtual memory, in ascending order.
+    pub shared: Vec<Buffer>,
     /// Whether the kernel may rightly reach memory that belongs to no known object.
     pub unknown_memory: bool,
 }
@@ -38,11 +40,17 @@ impl Launch {
         [0, 1, 2].map(|axis| self.local[axis].min(self.global[axis] - id[axis] * self.local[axis]))
     }
 
+    /// The index of the shared allocation that an address is in, or just past.
+    pub(crate) fn shared_at(&self, address: u64) -> Option<usize> {
+        let index = self.shared.partition_point(|block| block.address <= address).checked_sub(1)?;
+        (address - self.shared[index].address <= self.shared[index].size).then_some(index)
+    }
+
     /// The records of its buffers, each once, in the one order in which all threads lock them.
     pub(crate) fn records(&self) -> Vec<&Arc<Written>> {
         let mut records: Vec<_> = (self.arguments.iter())
             .filter_map(|argument| match argument {
-                Argument::Buffer(buffer) | Argument::Image(_, buffer) => {
+                Argument::Buffer(buffer) | Argument::Image { pixels: buffer, .. } => {
                     Some(&buffer.written.as_ref()?.0)
                 }
                 _ => None,
@@ -54,7 +62,8 @@ impl Launch {
     }
 }
 
-/// The launch's objects, in the order of their tags.
+/// The launch's objects, in the order of their tags. The last are the shared allocations, and then
+/// the `printf` buffer.
 pub fn objects<'a>(kernel: &'a Instrumented, launch: &Launch) -> Vec<Object<'a>> {
     let items = launch.local.iter().product();
     let mut unnamed = Vec::new();
@@ -71,7 +80,15 @@ pub fn objects<'a>(kernel: &'a Instrumented, launch: &Launch) -> Vec<Object<'a>>
             Origin::Argument(index) => {
                 match (&launch.arguments[index], kernel.kernel().args[index].kind) {
                     (Argument::Local(size), _) => Object::owned(name, Space::Local, *size, items),
-                    (Argument::Bits(bits), _) => {
+                    (Argument::Shared(address), ArgKind::Pointer(space))
+                        if let Some(index) = launch.shared_at(*address) =>
+                    {
+                        let block = launch.shared[index].clone();
+                        let mut object = Object::outside(name, space, block);
+                        object.entry = address - object.memory.address;
+                        object
+                    }
+                    (Argument::Bits(bits) | Argument::Shared(bits), _) => {
                         Object::outside(name, Space::Generic, Buffer::constant(*bits, 0))
                     }
                     (Argument::Buffer(buffer), ArgKind::Pointer(space)) => {
@@ -80,7 +97,7 @@ pub fn objects<'a>(kernel: &'a Instrumented, launch: &Launch) -> Vec<Object<'a>>
                     (Argument::Buffer(bytes), _) => {
                         Object::outside(name, Space::Constant, bytes.clone())
                     }
-                    (Argument::Image(descriptor, pixels), _) => {
+                    (Argument::Image { descriptor, pixels, .. }, _) => {
                         unnamed.push(Object::outside(name, Space::Global, pixels.clone()));
                         Object::outside(name, Space::Constant, descriptor.clone())
                     }
@@ -89,6 +106,8 @@ pub fn objects<'a>(kernel: &'a Instrumented, launch: &Launch) -> Vec<Object<'a>>
         });
     }
     objects.extend(unnamed);
+    let shared = launch.shared.iter().chain(&launch.printf);
+    objects.extend(shared.map(|buffer| Object::outside("", Space::Global, buffer.clone())));
     objects
 }
 

@@ -9,6 +9,7 @@
 
 #![warn(missing_docs)]
 
+mod barriers;
 mod checker;
 mod hooks;
 mod instrument;

@@ -11,21 +11,31 @@ pub const MOST_OBJECTS: usize = 1 << (64 - TAG_SHIFT);
 
 /// Which bytes of a buffer have had a value put into them. It lasts as long as the buffer.
 #[derive(Debug)]
-pub struct Written(Mutex<Vec<bool>>);
+pub struct Written {
+    size: u64,
+    /// Empty for as long as all have.
+    bytes: Mutex<Vec<bool>>,
+}
 
 impl Written {
-    /// For a buffer of this size, with nothing in it.
+    /// For a buffer of this size that is full of values.
     pub fn new(size: u64) -> Written {
-        Written(Mutex::new(vec![false; size as usize]))
+        Written { size, bytes: Mutex::default() }
     }
 
-    /// Notes that the host or a transfer wrote these bytes.
-    pub fn mark(&self, range: Range<u64>) {
-        self.lock()[range.start as usize..range.end as usize].fill(true);
+    /// Notes that the host or a transfer gave these bytes a value, or made them undefined.
+    pub fn set(&self, range: Range<u64>, has_value: bool) {
+        let mut bytes = self.lock();
+        if has_value && range == (0..self.size) {
+            *bytes = Vec::new();
+        } else if !(has_value && bytes.is_empty()) {
+            bytes.resize(self.size as usize, true);
+            bytes[range.start as usize..range.end as usize].fill(has_value);
+        }
     }
 
     pub(crate) fn lock(&self) -> MutexGuard<'_, Vec<bool>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.bytes.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -50,6 +60,11 @@ impl Buffer {
         Buffer::constant((&raw const *value).cast::<u8>() as u64, size_of_val(value) as u64)
     }
 
+    /// Initialised memory that kernels may read and write.
+    pub fn variable(address: u64, size: u64) -> Buffer {
+        Buffer { writable: true, ..Buffer::constant(address, size) }
+    }
+
     /// Initialised memory that kernels may read.
     pub fn constant(address: u64, size: u64) -> Buffer {
         Buffer { address, size, readable: true, writable: false, written: None }
@@ -59,12 +74,21 @@ impl Buffer {
 /// What a launch passes for one parameter.
 #[derive(Clone, Debug)]
 pub enum Argument {
-    /// A scalar, or a pointer to nothing that is known.
+    /// A scalar, or a null pointer.
     Bits(u64),
+    /// A pointer to shared virtual memory.
+    Shared(u64),
     /// A buffer, or the bytes of a vector or a struct.
     Buffer(Buffer),
-    /// An image's descriptor, and its pixels.
-    Image(Buffer, Buffer),
+    /// An image.
+    Image {
+        /// What the kernel's parameter points to.
+        descriptor: Buffer,
+        /// What that points to.
+        pixels: Buffer,
+        /// Its width, its height, and its depth or number of layers.
+        size: [u32; 3],
+    },
     /// This many bytes of local memory.
     Local(u64),
 }
@@ -98,6 +122,8 @@ pub struct Object<'a> {
     pub memory: Buffer,
     /// The distance between the copies of a private variable; 0 for any other object.
     pub stride: u64,
+    /// The offset that the kernel is given a pointer to. Only shared memory has one.
+    pub entry: u64,
     /// The index of the map of its written bytes, and where it starts in that.
     pub map: Option<(usize, usize)>,
     /// The index of the history that it shares with the objects that it overlaps.
@@ -108,7 +134,8 @@ pub struct Object<'a> {
 
 impl<'a> Object<'a> {
     pub fn outside(name: &'a str, space: Space, memory: Buffer) -> Object<'a> {
-        Object { name, space, memory, stride: 0, map: None, history: None, _storage: Vec::new() }
+        let (map, history, _storage) = (None, None, Vec::new());
+        Object { name, space, memory, stride: 0, entry: 0, map, history, _storage }
     }
 
     /// Allocates a local object, or a private one for each of `items` work-items.
@@ -121,13 +148,18 @@ impl<'a> Object<'a> {
         };
         let mut storage = vec![0; (size.max(stride * items) + ALIGNMENT).div_ceil(8) as usize];
         let address = (storage.as_mut_ptr() as u64).next_multiple_of(ALIGNMENT);
-        let memory = Buffer { writable: true, ..Buffer::constant(address, size) };
+        let memory = Buffer::variable(address, size);
         Object { stride, _storage: storage, ..Object::outside(name, space, memory) }
     }
 
     /// Where the object starts for a work-item.
     pub fn start(&self, item: u32) -> u64 {
         self.memory.address + self.stride * u64::from(item)
+    }
+
+    /// Whether the object has this address for a work-item.
+    pub fn holds(&self, address: u64, item: u32) -> bool {
+        address.wrapping_sub(self.start(item)) < self.memory.size
     }
 
     /// Where an address within the object is in its map.
@@ -139,6 +171,7 @@ impl<'a> Object<'a> {
     pub fn describe(&self) -> String {
         let (space, size) = (self.space.name(), self.memory.size);
         match self.name {
+            "" if self.space == Space::Global => format!("an SVM allocation ({size} bytes)"),
             "" => format!("a temporary ({space}, {size} bytes)"),
             name => format!("`{name}` ({space}, {size} bytes)"),
         }

@@ -121,14 +121,19 @@ impl Clock {
             && (past.item == present.item
                 || sub_group(past) == sub_group(present)
                     && past.time < self.sub_group_barriers[sub_group(past)]);
-        !(is_ordered || self.acquired && past.time < self.group_at(past.time).released)
+        // The atomic operation that publishes is itself ordered before what its observer does.
+        let is_published = || {
+            let released = self.group_at(past.time).released;
+            past.time < released || past.atomic && released != 0
+        };
+        !(is_ordered || self.acquired && is_published())
     }
 }
 
 /// Shadow memory is allocated for this many bytes at a time.
 const PAGE_BYTES: u64 = 1024;
 
-/// The last write and a read.
+/// The last write, and a read or an earlier write.
 type Cell = [Access; 2];
 
 /// A cell covers 2^shift bytes. Cells are split when an access is smaller.
@@ -207,10 +212,12 @@ fn update(
         if has_room || seen.atomic && !access.atomic {
             cell[1] = access;
         }
-        return Some(written).filter(conflicts);
+        return Some(written).filter(conflicts).or(Some(seen).filter(|s| s.writes && conflicts(s)));
     }
-    // Later atomic operations race with a plain store, though not with this one.
-    if has_room && access.atomic && !written.atomic && written.time > seen.time {
+    // An atomic operation must not hide the write before it: later atomic ones race with a plain
+    // store, and this work-item's own plain accesses race with another's atomic operation.
+    let is_worth_more = !written.atomic || seen.atomic || seen.time == 0 || is_local;
+    if has_room && access.atomic && is_worth_more && written.time > seen.time {
         cell[1] = written;
     }
     cell[0] = access;

@@ -13,14 +13,19 @@ pub enum Fault {
     DivisionByZero,
     UndefinedBranch,
     UndefinedAddress,
+    UndefinedOperand,
     UndefinedStore,
     UndefinedUpdate,
 }
 
 impl Fault {
     /// Those that instrumented code finds by itself.
-    pub const ALL: [Fault; 3] =
-        [Fault::DivisionByZero, Fault::UndefinedBranch, Fault::UndefinedAddress];
+    pub const ALL: [Fault; 4] = [
+        Fault::DivisionByZero,
+        Fault::UndefinedBranch,
+        Fault::UndefinedAddress,
+        Fault::UndefinedOperand,
+    ];
 }
 
 /// What is fixed about an access.

@@ -5,7 +5,7 @@
 //! the start of its range of sites.
 
 use crate::hooks::Hook;
-use crate::instrument::{Context, source_name};
+use crate::instrument::{BUILT_IN_PREFIX, Context, source_name};
 use crate::objects::{ADDRESS_MASK, Origin};
 use crate::request::{ALL_FENCES, Fault, Shape};
 use crate::sites::{Range, Role};
@@ -228,18 +228,18 @@ impl Rewriter<'_> {
             Op::Load(mem) => {
                 self.b.func.values[inst].op = Op::Load(Mem::new(Space::Generic, 1));
                 self.redirect(inst, Hook::Load, Shape::of(self.b.ty(inst), mem, copies));
+                if self.b.ty(inst).is_ptr() {
+                    let loaded = self.bits(inst);
+                    let tagged = self.hook(Hook::Adopt, &[loaded]);
+                    self.replaced[inst] = Some(self.b.reinterpret(tagged, Type::PTR));
+                }
             }
-            Op::Atomic(kind, space) => {
-                let ty = self.b.ty(inst);
-                let mem = Mem { volatile: true, ..Mem::new(space, ty.size()) };
-                let hook = if kind == AtomicOp::Load { Hook::Load } else { Hook::Atomic };
-                let mut shape = Shape::of(ty, mem, false);
-                shape.replaces = kind == AtomicOp::Exchange;
-                self.b.func.values[inst].op = Op::Atomic(kind, Space::Generic);
-                self.redirect(inst, hook, shape);
-            }
+            Op::Atomic(kind, space) => self.atomic(inst, kind, space),
             Op::Store(mem) => self.store(args[0], args[1], mem, copies),
-            Op::Call(callee) => self.call(inst, callee),
+            Op::Call(callee) => {
+                self.check_pixel(inst, callee);
+                self.call(inst, callee);
+            }
             Op::Result(index) => {
                 let (result, taint) = self.results[&args[0]][usize::from(index)];
                 (self.replaced[inst], self.taints[inst]) = (Some(result), taint);
@@ -294,6 +294,33 @@ impl Rewriter<'_> {
         self.keep_with(inst, &args);
         let (undefined, clean) = (self.b.compare_const(CompareOp::SLt, answer, 0), self.word(0));
         self.taints[inst] = Some(self.b.select(undefined, site, clean));
+    }
+
+    fn atomic(&mut self, inst: Value, kind: AtomicOp, space: Space) {
+        let ty = self.b.ty(inst);
+        let mem = Mem { volatile: true, ..Mem::new(space, ty.size()) };
+        let hook = if kind == AtomicOp::Load { Hook::Load } else { Hook::Atomic };
+        let shape = Shape { replaces: kind == AtomicOp::Exchange, ..Shape::of(ty, mem, false) };
+        for &operand in &self.original.args(inst)[1..] {
+            self.require_defined(operand, Fault::UndefinedOperand);
+        }
+        self.b.func.values[inst].op = Op::Atomic(kind, Space::Generic);
+        self.redirect(inst, hook, shape);
+    }
+
+    /// Every image function of the built-in library goes through one of two helpers, whose first
+    /// parameters are those of the hooks.
+    fn check_pixel(&mut self, call: Value, callee: FuncId) {
+        let callee = &self.context.module.functions[callee];
+        let (hook, count) = match source_name(callee) {
+            _ if !callee.name.starts_with(BUILT_IN_PREFIX) => return,
+            "fetch" => (Hook::ReadPixel, 5),
+            "store_channels" => (Hook::WritePixel, 4),
+            _ => return,
+        };
+        let mut args = vec![self.site()];
+        args.extend(self.original.args(call)[..count].iter().map(|&arg| self.bits(arg)));
+        self.hook(hook, &args);
     }
 
     fn store(&mut self, pointer: Value, value: Value, mem: Mem, copies: bool) {

@@ -4,7 +4,7 @@ use crate::implementation::{self, Choice};
 use crate::{Error, check, show};
 use cruller_test::opencl::Session;
 use cruller_test::pool::{self, Pool};
-use cruller_test::{Dialect, Format, Platform, Printer, Runner, Settings, Verdict};
+use cruller_test::{Dialect, Format, Platform, Printer, Runner, Settings, Verdict, plain};
 use indicatif::{ProgressBar, ProgressStyle};
 use std::num::NonZero;
 use std::path::PathBuf;
@@ -39,7 +39,7 @@ pub struct Arguments {
     #[arg(long)]
     piglit_compat: bool,
     /// Also fail a file if the checker finds a bug in its kernels
-    #[arg(long, conflicts_with_all = ["icd", "platform", "device"])]
+    #[arg(long)]
     check: bool,
     #[command(flatten)]
     check_options: check::Options,
@@ -153,11 +153,11 @@ fn list(files: &[PathBuf], arguments: &Arguments) -> Option<Verdict> {
     let settings = arguments.settings();
     let list_file = |file: &PathBuf| match cruller_test::list(file, &settings) {
         Ok(names) => {
-            let (path, names) = (file.display(), names?);
+            let (path, names) = (plain(&file.to_string_lossy()), names?);
             if names.is_empty() {
                 show(&format!("{path}\n"));
             }
-            names.iter().for_each(|name| show(&format!("{path}: {name}\n")));
+            names.iter().for_each(|name| show(&format!("{path}: {}\n", plain(name))));
             Some(Verdict::Pass)
         }
         Err(error) => {
@@ -175,11 +175,16 @@ fn test(files: &[PathBuf], arguments: &Arguments) -> Result<Option<Verdict>, Err
     if !target.choice.is_own() || target.device.is_some() || target.against.is_some() {
         target.runner(settings.clone())?;
     }
-    let (program, settings) = (std::env::current_exe()?, serde_json::to_string(&settings)?);
+    let checks = arguments.check || arguments.check_options.strict_races;
+    if checks && target.choice.platform()?.name() != "Cruller" {
+        return Err("the checker is a part of Cruller, and cannot watch another platform".into());
+    }
+    let (program, seed) = (std::env::current_exe()?, settings.seed);
+    let settings = serde_json::to_string(&settings)?;
     let command = || {
         let mut command = Command::new(&program);
         target.pass_to(command.args(["worker", &settings]));
-        if arguments.check || arguments.check_options.strict_races {
+        if checks {
             arguments.check_options.apply_to(&mut command);
         }
         command
@@ -188,10 +193,10 @@ fn test(files: &[PathBuf], arguments: &Arguments) -> Result<Option<Verdict>, Err
     let bar = ProgressBar::new(files.len() as u64)
         .with_style(ProgressStyle::with_template("{wide_bar} {pos}/{len} files, {elapsed}")?);
     let (mut printer, mut worst) = (arguments.printer(), None);
-    Pool { command: &command, jobs, timeout: arguments.timeout }.run(files, |report| {
+    Pool { command: &command, jobs, timeout: arguments.timeout, seed }.run(files, |report| {
         if let Some(mut report) = report {
             for text in [&mut report.message, &mut report.output] {
-                *text = text.replace(cruller_runtime::SOURCE_NAME, &report.path);
+                *text = text.replace(cruller_runtime::SOURCE_NAME, &report.program);
             }
             worst = worst.max(Some(report.verdict));
             bar.suspend(|| show(&printer.file(&report)));
@@ -207,14 +212,6 @@ fn test(files: &[PathBuf], arguments: &Arguments) -> Result<Option<Verdict>, Err
 
 pub fn work(arguments: &WorkerArguments) -> Result<ExitCode, Error> {
     let runner = arguments.target.runner(serde_json::from_str(&arguments.settings)?)?;
-    pool::serve(|path| {
-        let before = cruller_check::reports();
-        let mut report = runner.run(path)?;
-        if cruller_check::reports() > before {
-            report.verdict = Verdict::Fail;
-            report.message += "the checker found a bug";
-        }
-        Some(report)
-    })?;
+    pool::serve(|path| runner.run(path))?;
     Ok(ExitCode::SUCCESS)
 }

@@ -43,7 +43,7 @@ fn ordering() {
 
 #[test]
 fn values() {
-    check("values.cl");
+    assert!(check("values.cl").contains("FAIL test 5\n          the checker found a bug"));
 }
 
 #[test]

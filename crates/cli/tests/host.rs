@@ -7,28 +7,73 @@ use std::ptr::{null, null_mut};
 
 const SOURCE: &std::ffi::CStr = c"kernel void twice(global const int *in, global int *out) {
     out[get_global_id(0)] = 2 * in[get_global_id(0)];
+}
+typedef struct { global int *data; } link;
+kernel void follow(global link *links, global int *data, int index) {
+    link made = {data};
+    links[1] = made;
+    links[0].data[index] = data[-1];
 }";
 
-/// Doubles four numbers, and makes the named mistake on the way.
-fn be_a_host(mistake: &str) {
-    let mut numbers = [1, 2, 3, 4];
-    let (size, data) = (size_of_val(&numbers), numbers.as_mut_ptr().cast());
-    let (mut platform, mut device) = (null_mut(), null_mut());
-    // SAFETY: Each call gets live handles and memory of the size that it is told. The mistakes
-    // are ones that Cruller refuses or that stay within its buffers.
+/// Calls an entry point of Cruller's.
+macro_rules! cl {
+    ($name:ident($($argument:expr),*)) => { table().$name.unwrap()($($argument),*) };
+}
+
+fn platform() -> cl_platform_id {
+    let mut platform = null_mut();
+    // SAFETY: There is room for one platform.
+    unsafe { cruller::clIcdGetPlatformIDsKHR(1, &mut platform, null_mut()) };
+    platform
+}
+
+fn table() -> &'static cl_icd::_cl_icd_dispatch {
+    // SAFETY: A platform begins with a pointer to its dispatch table.
+    unsafe { *platform().cast() }
+}
+
+/// A context, a queue, and the kernel with this name.
+fn set_up(name: &std::ffi::CStr) -> (cl_context, cl_command_queue, cl_kernel) {
+    let mut device = null_mut();
+    // SAFETY: Each call gets live handles and memory of the size that it is told.
     unsafe {
-        cruller::clIcdGetPlatformIDsKHR(1, &mut platform, null_mut());
-        let table: &cl_icd::_cl_icd_dispatch = *platform.cast();
-        macro_rules! cl {
-            ($name:ident($($argument:expr),*)) => { table.$name.unwrap()($($argument),*) };
-        }
-        cl!(clGetDeviceIDs(platform, CL_DEVICE_TYPE_CPU, 1, &mut device, null_mut()));
+        cl!(clGetDeviceIDs(platform(), CL_DEVICE_TYPE_CPU, 1, &mut device, null_mut()));
         let context = cl!(clCreateContext(null(), 1, &device, None, null_mut(), null_mut()));
         let queue = cl!(clCreateCommandQueue(context, device, 0, null_mut()));
         let program =
             cl!(clCreateProgramWithSource(context, 1, &mut SOURCE.as_ptr(), null(), null_mut()));
         cl!(clBuildProgram(program, 0, null(), null(), None, null_mut()));
-        let kernel = cl!(clCreateKernel(program, c"twice".as_ptr(), null_mut()));
+        (context, queue, cl!(clCreateKernel(program, name.as_ptr(), null_mut())))
+    }
+}
+
+/// Passes a pointer to the element `start` of four in shared memory, and stores at `index` through
+/// a pointer to the first that lies in memory.
+fn share(start: usize, index: i32) {
+    let (context, queue, kernel) = set_up(c"follow");
+    let flags = CL_MEM_SVM_FINE_GRAIN_BUFFER;
+    // SAFETY: The host stays within its allocations, and the checker keeps the kernel in them.
+    unsafe {
+        let data = cl!(clSVMAlloc(context, flags, 16, 0)).cast::<i32>();
+        let links = cl!(clSVMAlloc(context, flags, 16, 0)).cast::<*mut i32>();
+        (*data, *links) = (7, data);
+        cl!(clSetKernelArgSVMPointer(kernel, 0, links.cast()));
+        cl!(clSetKernelArgSVMPointer(kernel, 1, data.add(start).cast()));
+        cl!(clSetKernelArg(kernel, 2, 4, (&raw const index).cast()));
+        cl!(clEnqueueTask(queue, kernel, 0, null(), null_mut()));
+        cl!(clFinish(queue));
+        println!("last: {}, pointer kept: {}", *data.add(3), *links.add(1) == data.add(start));
+    }
+}
+
+/// Doubles four numbers, and makes the named mistake on the way.
+fn double(mistake: &str) {
+    let mut numbers = [1, 2, 3, 4];
+    let (size, data) = (size_of_val(&numbers), numbers.as_mut_ptr().cast());
+    let (context, queue, kernel) = set_up(c"twice");
+    // SAFETY: Each call gets live handles and memory of the size that it is told. The mistakes
+    // are ones that Cruller refuses or that stay within its buffers.
+    unsafe {
         let flags = if mistake == "read-only" { CL_MEM_READ_ONLY } else { CL_MEM_READ_WRITE };
         let buffers =
             [(); 2].map(|()| cl!(clCreateBuffer(context, flags, size, null_mut(), null_mut())));
@@ -43,9 +88,27 @@ fn be_a_host(mistake: &str) {
         let [input, output] = buffers;
         let written = if mistake == "short-write" { size - 4 } else { size };
         cl!(clEnqueueWriteBuffer(queue, input, 1, 0, written, data, 0, null(), null_mut()));
-        if mistake == "mapped" {
-            let (flags, none) = (CL_MAP_READ, null_mut());
-            cl!(clEnqueueMapBuffer(queue, output, 1, flags, 0, size, 0, null(), none, null_mut()));
+        let part = cl_buffer_region { origin: 0, size: 4 };
+        let (kind, part) = (CL_BUFFER_CREATE_TYPE_REGION, (&raw const part).cast());
+        let part = cl!(clCreateSubBuffer(output, 0, kind, part, null_mut()));
+        let mapping = match mistake {
+            "mapped" => Some((output, CL_MAP_READ)),
+            "mapped-part" => Some((part, CL_MAP_WRITE)),
+            _ => None,
+        };
+        if let Some((buffer, flags)) = mapping {
+            cl!(clEnqueueMapBuffer(
+                queue,
+                buffer,
+                1,
+                flags,
+                0,
+                4,
+                0,
+                null(),
+                null_mut(),
+                null_mut()
+            ));
         }
         cl!(clEnqueueNDRangeKernel(queue, kernel, 1, null(), &4, null(), 0, null(), null_mut()));
         let offset = if mistake == "long-read" { 4 } else { 0 };
@@ -70,7 +133,12 @@ fn main() {
     if let [_, flag, mistake] = &std::env::args().collect::<Vec<_>>()[..]
         && flag == "--host"
     {
-        return be_a_host(mistake);
+        return match mistake.as_str() {
+            "shared" => share(1, 3),
+            "before-shared" => share(0, 3),
+            "past-shared" => share(1, 4),
+            _ => double(mistake),
+        };
     }
     let this = std::env::current_exe().unwrap();
     let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
@@ -86,7 +154,12 @@ fn main() {
     );
 
     expect(folder, &["check", "--", host, "--host", "none"], 0, "[2, 4, 6, 8]");
+    expect(folder, &["check", "--", host, "--host", "shared"], 0, "last: 7, pointer kept: true");
     for (mistake, report) in [
+        ("before-shared", "read of 4 bytes at offset -4 of `data` (global, 16 bytes)"),
+        ("past-shared", "write of 4 bytes at offset 16 of an SVM allocation (16 bytes)"),
+        ("mapped-part", "API misuse: `twice` is launched while `out` is mapped"),
+        ("mapped-part", "API misuse: a transfer reads mapped memory"),
         ("read-only", "to read-only memory at offset 0 of `out`"),
         ("read-only", "<source>:2:"),
         ("short-write", "uninitialised value is stored to global memory, from offset 12 of `in`"),

@@ -34,6 +34,24 @@ fn wrong_answers_pass_only_for_piglit() {
     }
 }
 
+/// Each verdict is the one that `cl-program-tester` gives.
+#[test]
+fn piglit_is_followed_in_its_corners() {
+    let copy = "kernel_name: copy\narg_in: 1 buffer int[1] 100\narg_out: 0 buffer";
+    for (test, verdict) in [
+        (format!("{copy} uchar[4] 0 0 0 0 tolerance 300"), "pass"),
+        (format!("{copy} int[1] 0 tolerance -1"), "pass"),
+        (format!("{copy} int[1] REPEAT 100"), "pass"),
+        (format!("{copy} int[1] Repeat 100"), "warn"),
+        (format!("{copy} int[0] repeat 100"), "fail"),
+        (format!("{PASSING}\nexpect_test_fail: False"), "warn"),
+        (format!("{PASSING}\narg_in: 1 int repeat 1"), "warn"),
+    ] {
+        let text = run(&test, &["--piglit-compat", "--format=piglit"]).text;
+        assert!(text.contains(&format!("{{\"result\": \"{verdict}\" }}")), "{test}\n{text}");
+    }
+}
+
 #[test]
 fn an_unwritten_element_fails() {
     run("kernel_name: five\narg_out: 0 buffer float[2] 5 0", &[])
@@ -86,6 +104,7 @@ fn a_malformed_file_shows_the_line_and_the_cause() {
         ("arg_in: 0 buffer int[3] 1 \\\n 2 \\\n x", "a.cl:6: `x` is not an integer"),
         ("arg_in: 0 buffer int[99999999999999999999] repeat 1", "limit of 1024 MiB"),
         ("arg_in: 0 int 1\narg_in: 0 int 2", "a.cl:5: argument 0 is given twice"),
+        ("arg_in: 0 buffer uchar[1] random 0 300", "a bound that uchar can hold, found `300`"),
         ("arg_in: 0 buffer int[1] random 2 1", "the lower one first"),
         ("kernel_name: five\narg_out: 0 buffer float[1] reference", "no `reference_kernel`"),
         ("dimensions: 2\nglobal_size: 4", "a.cl:5: `global_size` needs 2 numbers"),
@@ -115,7 +134,7 @@ fn a_crash_or_a_hang_fails_its_file_alone() {
     let good = file(PASSING);
     let files = [("a.cl", hang.as_bytes()), ("b.cl", crash.as_bytes()), ("c.cl", good.as_bytes())];
     run_files(&files, &["-j1", "--timeout", "4"])
-        .expect(1, &["timed out after 4s", "crashed", "1 passed, 2 failed"]);
+        .expect(1, &["timed out after 4s", "crashed", "repeat with --seed", "1 passed, 2 failed"]);
 }
 
 #[test]
@@ -129,6 +148,9 @@ fn names_stay_text_in_every_format() {
     let lines = r#"PIGLIT: {"subtest": {"<a & \"b\"> \\ 100%" : "pass"}}
 PIGLIT: {"result": "pass" }"#;
     run(&test, &["--format=piglit"]).expect(0, &[lines]);
+    for option in ["--list", "--verbose"] {
+        run(&format!("name: \x1b[2J\n{PASSING}"), &[option]).expect(0, &[r"\u{1b}[2J"]);
+    }
 }
 
 #[test]
@@ -137,6 +159,13 @@ fn headers_are_found_beside_the_file() {
     let folder = folder_with(&[("a.cl", source.as_bytes()), ("five.h", b"5")]);
     cruller(&crate::repository(), &["test", folder.path().to_str().unwrap()], &[])
         .expect(0, &["1 passed"]);
+}
+
+#[test]
+fn messages_name_the_file_with_the_source() {
+    let description = b"[config]\nprogram_source_file: k.txt";
+    run_files(&[("a.program_test", description), ("k.txt", b"\noops")], &[])
+        .expect(1, &["k.txt:2:"]);
 }
 
 #[test]

@@ -6,7 +6,7 @@ use crate::kernel::CpuKernel;
 use cruller_check::{Buffer, Checker, Instrumented, Mode};
 use cruller_ir::{Kernel, Module};
 use cruller_runtime::os::{HostBlock, on_compiler_stack};
-use cruller_runtime::{Argument, Launch, MemFlags, Result, ensure, error};
+use cruller_runtime::{Argument, Image, Launch, MemFlags, Result, ensure, error};
 
 /// A kernel's instrumented form, and the code for that.
 pub struct Checked {
@@ -28,7 +28,8 @@ impl Checked {
 
 fn describe(argument: &Argument) -> cruller_check::Argument {
     match argument {
-        Argument::Bits(bits) | Argument::Shared(bits) => cruller_check::Argument::Bits(*bits),
+        Argument::Bits(bits) => cruller_check::Argument::Bits(*bits),
+        Argument::Shared(address) => cruller_check::Argument::Shared(*address),
         Argument::Local(bytes) => cruller_check::Argument::Local(*bytes),
         Argument::Bytes(bytes) => cruller_check::Argument::Buffer(Buffer::holding(bytes.bytes())),
         Argument::Memory { object, address, .. } => {
@@ -40,9 +41,11 @@ fn describe(argument: &Argument) -> cruller_check::Argument {
                 written: object.written(),
             };
             match &object.image {
-                Some(image) => {
-                    cruller_check::Argument::Image(Buffer::holding(&image.descriptor), buffer)
-                }
+                Some(Image { descriptor, .. }) => cruller_check::Argument::Image {
+                    descriptor: Buffer::holding(descriptor),
+                    pixels: buffer,
+                    size: [descriptor.width, descriptor.height, descriptor.depth],
+                },
                 None => cruller_check::Argument::Buffer(buffer),
             }
         }
@@ -53,10 +56,7 @@ fn describe(argument: &Argument) -> cruller_check::Argument {
 pub fn run(launch: &Launch, printed: Option<&HostBlock>, mode: Mode) -> Result<()> {
     let (kernel, range) = (CpuKernel::of(launch), &launch.range);
     let checked = kernel.checked()?;
-    let writable = |block: &HostBlock| Buffer {
-        writable: true,
-        ..Buffer::constant(block.address(), block.size())
-    };
+    let shared = launch.shared.iter().map(|at| Buffer::variable(at.start, at.end - at.start));
     let described = cruller_check::Launch {
         arguments: launch.arguments.iter().map(describe).collect(),
         offset: range.offset,
@@ -64,7 +64,8 @@ pub fn run(launch: &Launch, printed: Option<&HostBlock>, mode: Mode) -> Result<(
         local: range.local,
         sub_group_size: SUB_GROUP_SIZE,
         data: kernel.data_address(),
-        printf: printed.map(writable),
+        printf: printed.map(|block| Buffer::variable(block.address(), block.size())),
+        shared: shared.collect(),
         unknown_memory: launch.unknown_memory,
     };
     let private = checked.kernel.private_bytes().saturating_mul(range.group_items());

@@ -114,9 +114,15 @@ extern "C" fn extension_function(name: In<u8>) -> Address {
         b"clCreateProgramWithILKHR" => program::clCreateProgramWithIL as _,
         b"clGetKernelSubGroupInfoKHR" => kernel::clGetKernelSubGroupInfo as _,
         b"clGetKernelSuggestedLocalWorkSizeKHR" => launch::clGetKernelSuggestedLocalWorkSize as _,
+        b"clCountReportsCRULLER" if cruller_check::mode().is_some() => count_reports as _,
         _ => std::ptr::null(),
     };
     function as Address
+}
+
+/// Lets a test runner ask how many reports the checker has made.
+extern "C" fn count_reports() -> u64 {
+    cruller_check::reports()
 }
 
 extern "C" fn platform_extension_function(platform: Handle<Platform>, name: In<u8>) -> Address {

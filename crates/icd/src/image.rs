@@ -1,10 +1,10 @@
 //! Images.
 
+use crate::enqueue::Enqueue;
 use crate::entry::produce;
 use crate::ffi::Address;
 use crate::memory::{map_mode, memory_properties};
 use crate::prelude::*;
-use crate::queue::{Events, enqueue};
 use crate::transfer::{Triple, read, write};
 use cruller_runtime::{Format, ImageShape, ImageType, MemFlags};
 
@@ -224,19 +224,13 @@ pub extern "C" fn clEnqueueReadImage(
     list: In<Handle<Event>>,
     event: Out<Handle<Event>>,
 ) -> cl_int {
-    enqueue(
-        "clEnqueueReadImage",
-        queue,
-        CL_COMMAND_READ_IMAGE,
-        blocking,
-        Events(waits, list, event),
-        |_| {
-            let image = image.get()?;
-            let pixels = image.pixel_region(origin.triple()?, extent.triple()?)?;
-            let host = image.host_pixels(&pixels, host, [row, slice])?;
-            read(pixels, host)
-        },
-    )
+    let call = Enqueue::new(queue, waits, list, event).blocking(blocking);
+    call.run("clEnqueueReadImage", CL_COMMAND_READ_IMAGE, |_| {
+        let image = image.get()?;
+        let pixels = image.pixel_region(origin.triple()?, extent.triple()?)?;
+        let host = image.host_pixels(&pixels, host, [row, slice])?;
+        read(pixels, host)
+    })
 }
 
 pub extern "C" fn clEnqueueWriteImage(
@@ -252,19 +246,13 @@ pub extern "C" fn clEnqueueWriteImage(
     list: In<Handle<Event>>,
     event: Out<Handle<Event>>,
 ) -> cl_int {
-    enqueue(
-        "clEnqueueWriteImage",
-        queue,
-        CL_COMMAND_WRITE_IMAGE,
-        blocking,
-        Events(waits, list, event),
-        |_| {
-            let image = image.get()?;
-            let pixels = image.pixel_region(origin.triple()?, extent.triple()?)?;
-            let host = image.host_pixels(&pixels, host, [row, slice])?;
-            write(pixels, host)
-        },
-    )
+    let call = Enqueue::new(queue, waits, list, event).blocking(blocking);
+    call.run("clEnqueueWriteImage", CL_COMMAND_WRITE_IMAGE, |_| {
+        let image = image.get()?;
+        let pixels = image.pixel_region(origin.triple()?, extent.triple()?)?;
+        let host = image.host_pixels(&pixels, host, [row, slice])?;
+        write(pixels, host)
+    })
 }
 
 pub extern "C" fn clEnqueueCopyImage(
@@ -278,23 +266,17 @@ pub extern "C" fn clEnqueueCopyImage(
     list: In<Handle<Event>>,
     event: Out<Handle<Event>>,
 ) -> cl_int {
-    enqueue(
-        "clEnqueueCopyImage",
-        queue,
-        CL_COMMAND_COPY_IMAGE,
-        CL_FALSE,
-        Events(waits, list, event),
-        |_| {
-            let (from, to) = (from.get()?, to.get()?);
-            ensure!(
-                from.as_image()?.format == to.as_image()?.format,
-                ImageFormatMismatch,
-                "the formats differ"
-            );
-            let source = from.pixel_region(from_origin.triple()?, extent.triple()?)?;
-            Command::copy(source, to.pixel_region(to_origin.triple()?, extent.triple()?)?)
-        },
-    )
+    let call = Enqueue::new(queue, waits, list, event);
+    call.run("clEnqueueCopyImage", CL_COMMAND_COPY_IMAGE, |_| {
+        let (from, to) = (from.get()?, to.get()?);
+        ensure!(
+            from.as_image()?.format == to.as_image()?.format,
+            ImageFormatMismatch,
+            "the formats differ"
+        );
+        let source = from.pixel_region(from_origin.triple()?, extent.triple()?)?;
+        Command::copy(source, to.pixel_region(to_origin.triple()?, extent.triple()?)?)
+    })
 }
 
 /// The pixels of an image and the bytes of a buffer that a copy goes between.
@@ -328,17 +310,11 @@ pub extern "C" fn clEnqueueCopyImageToBuffer(
     list: In<Handle<Event>>,
     event: Out<Handle<Event>>,
 ) -> cl_int {
-    enqueue(
-        "clEnqueueCopyImageToBuffer",
-        queue,
-        CL_COMMAND_COPY_IMAGE_TO_BUFFER,
-        CL_FALSE,
-        Events(waits, list, event),
-        |_| {
-            let [pixels, bytes] = pixels_and_bytes(image, origin, extent, buffer, offset)?;
-            Command::copy(pixels, bytes)
-        },
-    )
+    let call = Enqueue::new(queue, waits, list, event);
+    call.run("clEnqueueCopyImageToBuffer", CL_COMMAND_COPY_IMAGE_TO_BUFFER, |_| {
+        let [pixels, bytes] = pixels_and_bytes(image, origin, extent, buffer, offset)?;
+        Command::copy(pixels, bytes)
+    })
 }
 
 pub extern "C" fn clEnqueueCopyBufferToImage(
@@ -352,17 +328,11 @@ pub extern "C" fn clEnqueueCopyBufferToImage(
     list: In<Handle<Event>>,
     event: Out<Handle<Event>>,
 ) -> cl_int {
-    enqueue(
-        "clEnqueueCopyBufferToImage",
-        queue,
-        CL_COMMAND_COPY_BUFFER_TO_IMAGE,
-        CL_FALSE,
-        Events(waits, list, event),
-        |_| {
-            let [pixels, bytes] = pixels_and_bytes(image, origin, extent, buffer, offset)?;
-            Command::copy(bytes, pixels)
-        },
-    )
+    let call = Enqueue::new(queue, waits, list, event);
+    call.run("clEnqueueCopyBufferToImage", CL_COMMAND_COPY_BUFFER_TO_IMAGE, |_| {
+        let [pixels, bytes] = pixels_and_bytes(image, origin, extent, buffer, offset)?;
+        Command::copy(bytes, pixels)
+    })
 }
 
 pub extern "C" fn clEnqueueFillImage(
@@ -375,21 +345,15 @@ pub extern "C" fn clEnqueueFillImage(
     list: In<Handle<Event>>,
     event: Out<Handle<Event>>,
 ) -> cl_int {
-    enqueue(
-        "clEnqueueFillImage",
-        queue,
-        CL_COMMAND_FILL_IMAGE,
-        CL_FALSE,
-        Events(waits, list, event),
-        |_| {
-            let image = image.get()?;
-            let components =
-                (0..image.as_image()?.colour_components()).map(|index| colour.cast().at(index));
-            let colour: Option<Vec<u32>> = components.collect();
-            let colour = colour.ok_or_else(|| error!(InvalidValue, "the colour is null"))?;
-            image.fill_pixels(origin.triple()?, extent.triple()?, &colour)
-        },
-    )
+    let call = Enqueue::new(queue, waits, list, event);
+    call.run("clEnqueueFillImage", CL_COMMAND_FILL_IMAGE, |_| {
+        let image = image.get()?;
+        let components =
+            (0..image.as_image()?.colour_components()).map(|index| colour.cast().at(index));
+        let colour: Option<Vec<u32>> = components.collect();
+        let colour = colour.ok_or_else(|| error!(InvalidValue, "the colour is null"))?;
+        image.fill_pixels(origin.triple()?, extent.triple()?, &colour)
+    })
 }
 
 pub extern "C" fn clEnqueueMapImage(
@@ -406,6 +370,7 @@ pub extern "C" fn clEnqueueMapImage(
     event: Out<Handle<Event>>,
     status: Out<cl_int>,
 ) -> Address {
+    let call = Enqueue::new(queue, waits, list, event).blocking(blocking);
     produce("clEnqueueMapImage", status, || {
         let (queue, object) = (queue.get()?, image.get()?);
         let image = object.as_image()?;
@@ -416,9 +381,7 @@ pub extern "C" fn clEnqueueMapImage(
             "there is no place for a pitch"
         );
         let pixels = object.pixel_region(origin.triple()?, extent.triple()?)?;
-        let submit = |command| {
-            Events(waits, list, event).submit(&queue, CL_COMMAND_MAP_IMAGE, blocking, command)
-        };
+        let submit = |command| call.submit(&queue, CL_COMMAND_MAP_IMAGE, command);
         let address = object.map(&pixels, map_mode(flags)?, submit)?;
         row.set(image.descriptor.row_pitch);
         slice.set(if has_slices { image.descriptor.slice_pitch } else { 0 });

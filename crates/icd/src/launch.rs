@@ -1,7 +1,7 @@
 //! Launching kernels.
 
+use crate::enqueue::Enqueue;
 use crate::prelude::*;
-use crate::queue::{Events, enqueue};
 
 fn checked_dimensions(dimensions: cl_uint) -> Result<usize> {
     ensure!((1..=3).contains(&dimensions), InvalidWorkDimension, "{dimensions} is not 1, 2 or 3");
@@ -19,21 +19,12 @@ pub extern "C" fn clEnqueueNDRangeKernel(
     list: In<Handle<Event>>,
     event: Out<Handle<Event>>,
 ) -> cl_int {
-    enqueue(
-        "clEnqueueNDRangeKernel",
-        queue,
-        CL_COMMAND_NDRANGE_KERNEL,
-        CL_FALSE,
-        Events(waits, list, event),
-        |queue| {
-            let (kernel, count) = (kernel.get()?, checked_dimensions(dimensions)?);
-            let global = global.array(count).unwrap_or(&[0; 3][..count]);
-            kernel.launch(
-                queue,
-                kernel.range(queue, offset.array(count), global, local.array(count))?,
-            )
-        },
-    )
+    let call = Enqueue::new(queue, waits, list, event);
+    call.run("clEnqueueNDRangeKernel", CL_COMMAND_NDRANGE_KERNEL, |queue| {
+        let (kernel, count) = (kernel.get()?, checked_dimensions(dimensions)?);
+        let global = global.array(count).unwrap_or(&[0; 3][..count]);
+        kernel.launch(queue, kernel.range(queue, offset.array(count), global, local.array(count))?)
+    })
 }
 
 pub extern "C" fn clEnqueueTask(
@@ -43,17 +34,11 @@ pub extern "C" fn clEnqueueTask(
     list: In<Handle<Event>>,
     event: Out<Handle<Event>>,
 ) -> cl_int {
-    enqueue(
-        "clEnqueueTask",
-        queue,
-        CL_COMMAND_TASK,
-        CL_FALSE,
-        Events(waits, list, event),
-        |queue| {
-            let kernel = kernel.get()?;
-            kernel.launch(queue, kernel.range(queue, None, &[1], Some(&[1]))?)
-        },
-    )
+    let call = Enqueue::new(queue, waits, list, event);
+    call.run("clEnqueueTask", CL_COMMAND_TASK, |queue| {
+        let kernel = kernel.get()?;
+        kernel.launch(queue, kernel.range(queue, None, &[1], Some(&[1]))?)
+    })
 }
 
 pub extern "C" fn clGetKernelSuggestedLocalWorkSize(

@@ -12,6 +12,7 @@ mod context;
 mod device;
 mod device_info;
 mod dispatch;
+mod enqueue;
 mod entry;
 mod event;
 mod ffi;

@@ -1,10 +1,10 @@
 //! Buffers, and what they share with images: queries, mapping and migration.
 
+use crate::enqueue::Enqueue;
 use crate::entry::produce;
 use crate::ffi::{Address, Properties, required_callback};
 use crate::image::object_type;
 use crate::prelude::*;
-use crate::queue::{Events, enqueue};
 use cruller_runtime::{MapMode, MemFlags};
 
 /// No property of memory objects is supported, but an empty list is valid.
@@ -144,11 +144,10 @@ pub extern "C" fn clEnqueueMapBuffer(
     event: Out<Handle<Event>>,
     status: Out<cl_int>,
 ) -> Address {
+    let call = Enqueue::new(queue, waits, list, event).blocking(blocking);
     produce("clEnqueueMapBuffer", status, || {
         let (queue, buffer) = (queue.get()?, buffer.get()?);
-        let submit = |command| {
-            Events(waits, list, event).submit(&queue, CL_COMMAND_MAP_BUFFER, blocking, command)
-        };
+        let submit = |command| call.submit(&queue, CL_COMMAND_MAP_BUFFER, command);
         Ok(buffer.map(&buffer.linear_region(offset, size)?, map_mode(flags)?, submit)? as Address)
     })
 }
@@ -161,16 +160,10 @@ pub extern "C" fn clEnqueueUnmapMemObject(
     list: In<Handle<Event>>,
     event: Out<Handle<Event>>,
 ) -> cl_int {
+    let call = Enqueue::new(queue, waits, list, event);
     entry("clEnqueueUnmapMemObject", || {
         let queue = queue.get()?;
-        let submit = |command| {
-            Events(waits, list, event).submit(
-                &queue,
-                CL_COMMAND_UNMAP_MEM_OBJECT,
-                CL_FALSE,
-                command,
-            )
-        };
+        let submit = |command| call.submit(&queue, CL_COMMAND_UNMAP_MEM_OBJECT, command);
         object.get()?.unmap(pointer.address(), submit)
     })
 }
@@ -184,22 +177,12 @@ pub extern "C" fn clEnqueueMigrateMemObjects(
     list: In<Handle<Event>>,
     event: Out<Handle<Event>>,
 ) -> cl_int {
-    enqueue(
-        "clEnqueueMigrateMemObjects",
-        queue,
-        CL_COMMAND_MIGRATE_MEM_OBJECTS,
-        CL_FALSE,
-        Events(waits, list, event),
-        |_| {
-            objects.filled_list(count)?;
-            check_migration_flags(flags)?;
-            let to_host = flags & CL_MIGRATE_MEM_OBJECT_HOST != 0;
-            let keep_content = flags & CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED == 0;
-            Ok(Command::migrate(
-                &objects.objects(count, Code::InvalidValue)?,
-                to_host,
-                keep_content,
-            ))
-        },
-    )
+    let call = Enqueue::new(queue, waits, list, event);
+    call.run("clEnqueueMigrateMemObjects", CL_COMMAND_MIGRATE_MEM_OBJECTS, |_| {
+        objects.filled_list(count)?;
+        check_migration_flags(flags)?;
+        let to_host = flags & CL_MIGRATE_MEM_OBJECT_HOST != 0;
+        let keep_content = flags & CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED == 0;
+        Ok(Command::migrate(&objects.objects(count, Code::InvalidValue)?, to_host, keep_content))
+    })
 }

@@ -14,7 +14,12 @@ pub const NAME: &str = "Cruller";
 pub const PROFILE: &str = "FULL_PROFILE";
 
 /// The release, and a hash of the compiler's sources.
-const DRIVER_VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "+", env!("CRULLER_BUILD"));
+///
+/// Under the checker it differs, so that stored binaries are built again and keep their source.
+fn driver_version() -> String {
+    let mode = if cruller_check::mode().is_some() { ".check" } else { "" };
+    format!("{}+{}{mode}", env!("CARGO_PKG_VERSION"), env!("CRULLER_BUILD"))
+}
 
 /// The one platform. Each kind of device is looked for when it is first asked for.
 #[repr(C)]
@@ -44,15 +49,16 @@ impl Platform {
         let valid = wanted == CL_DEVICE_TYPE_ALL || (wanted != 0 && wanted & !known == 0);
         ensure!(valid, InvalidDeviceType, "{wanted:#x} is no device type");
         let cpu = self.cpu.get_or_init(|| {
-            Device::new(Arc::new(cruller_cpu::Cpu::new(DRIVER_VERSION, Settings::get())))
+            Device::new(Arc::new(cruller_cpu::Cpu::new(&driver_version(), Settings::get())))
         });
         let mut devices = Vec::new();
         if wanted & (device_type(cpu) | CL_DEVICE_TYPE_DEFAULT) != 0 {
             devices.push(cpu.clone());
         }
-        if wanted & CL_DEVICE_TYPE_GPU != 0 {
+        // A program that chose a GPU would run unchecked, and seem to have no bug.
+        if wanted & CL_DEVICE_TYPE_GPU != 0 && cruller_check::mode().is_none() {
             devices.extend_from_slice(self.gpus.get_or_init(|| {
-                let gpus = cruller_cuda::discover(DRIVER_VERSION, Settings::get());
+                let gpus = cruller_cuda::discover(&driver_version(), Settings::get());
                 gpus.into_iter().map(|gpu| Device::new(Arc::new(gpu))).collect()
             }));
         }

@@ -1,52 +1,10 @@
-//! Command queues, markers and barriers, and what all `clEnqueue*` calls share.
+//! Command queues, markers and barriers.
 
 use crate::device_info::QUEUE_PROPERTIES;
+use crate::enqueue::Enqueue;
 use crate::ffi::Properties;
 use crate::prelude::*;
-use cruller_runtime::{QueueMode, Request};
-
-/// The last three parameters of an enqueue call: its wait list, and the place for its event.
-#[derive(Clone, Copy)]
-pub struct Events(pub cl_uint, pub In<Handle<Event>>, pub Out<Handle<Event>>);
-
-impl Events {
-    pub fn submit(
-        self,
-        queue: &Arc<Queue>,
-        command_type: cl_command_type,
-        blocking: cl_bool,
-        command: Command,
-    ) -> Result<()> {
-        let Events(count, list, place) = self;
-        let invalid = Code::InvalidEventWaitList;
-        let after = &list.objects(count, invalid).map_err(|error| error.with_code(invalid))?;
-        let request = Request {
-            command_type,
-            after,
-            blocking: blocking != CL_FALSE,
-            wants_event: !place.is_null(),
-        };
-        if let Some(event) = queue.enqueue(command, request)? {
-            place.set(Handle::give(event));
-        }
-        Ok(())
-    }
-}
-
-/// Runs an enqueue call whose command `make` gives.
-pub fn enqueue(
-    name: &str,
-    queue: Handle<Queue>,
-    command_type: cl_command_type,
-    blocking: cl_bool,
-    events: Events,
-    make: impl FnOnce(&Arc<Queue>) -> Result<Command>,
-) -> cl_int {
-    entry(name, || {
-        let queue = queue.get()?;
-        events.submit(&queue, command_type, blocking, make(&queue)?)
-    })
-}
+use cruller_runtime::QueueMode;
 
 fn new_queue(
     context: Handle<Context>,
@@ -156,14 +114,8 @@ pub extern "C" fn clEnqueueMarkerWithWaitList(
     list: In<Handle<Event>>,
     event: Out<Handle<Event>>,
 ) -> cl_int {
-    enqueue(
-        "clEnqueueMarkerWithWaitList",
-        queue,
-        CL_COMMAND_MARKER,
-        CL_FALSE,
-        Events(waits, list, event),
-        |_| Ok(Command::marker()),
-    )
+    let call = Enqueue::new(queue, waits, list, event);
+    call.run("clEnqueueMarkerWithWaitList", CL_COMMAND_MARKER, |_| Ok(Command::marker()))
 }
 
 pub extern "C" fn clEnqueueBarrierWithWaitList(
@@ -172,35 +124,21 @@ pub extern "C" fn clEnqueueBarrierWithWaitList(
     list: In<Handle<Event>>,
     event: Out<Handle<Event>>,
 ) -> cl_int {
-    enqueue(
-        "clEnqueueBarrierWithWaitList",
-        queue,
-        CL_COMMAND_BARRIER,
-        CL_FALSE,
-        Events(waits, list, event),
-        |_| Ok(Command::barrier()),
-    )
+    let call = Enqueue::new(queue, waits, list, event);
+    call.run("clEnqueueBarrierWithWaitList", CL_COMMAND_BARRIER, |_| Ok(Command::barrier()))
 }
 
 pub extern "C" fn clEnqueueMarker(queue: Handle<Queue>, event: Out<Handle<Event>>) -> cl_int {
-    enqueue(
-        "clEnqueueMarker",
-        queue,
-        CL_COMMAND_MARKER,
-        CL_FALSE,
-        Events(0, In::NULL, event),
-        |_| {
-            ensure!(!event.is_null(), InvalidValue, "there is no place for the event");
-            Ok(Command::marker())
-        },
-    )
+    let call = Enqueue::new(queue, 0, In::NULL, event);
+    call.run("clEnqueueMarker", CL_COMMAND_MARKER, |_| {
+        ensure!(!event.is_null(), InvalidValue, "there is no place for the event");
+        Ok(Command::marker())
+    })
 }
 
 pub extern "C" fn clEnqueueBarrier(queue: Handle<Queue>) -> cl_int {
-    let events = Events(0, In::NULL, Out::NULL);
-    enqueue("clEnqueueBarrier", queue, CL_COMMAND_BARRIER, CL_FALSE, events, |_| {
-        Ok(Command::barrier())
-    })
+    let call = Enqueue::new(queue, 0, In::NULL, Out::NULL);
+    call.run("clEnqueueBarrier", CL_COMMAND_BARRIER, |_| Ok(Command::barrier()))
 }
 
 pub extern "C" fn clEnqueueWaitForEvents(
@@ -208,15 +146,9 @@ pub extern "C" fn clEnqueueWaitForEvents(
     waits: cl_uint,
     list: In<Handle<Event>>,
 ) -> cl_int {
-    enqueue(
-        "clEnqueueWaitForEvents",
-        queue,
-        CL_COMMAND_BARRIER,
-        CL_FALSE,
-        Events(waits, list, Out::NULL),
-        |_| {
-            list.filled_list(waits)?.iter().try_for_each(|event| event.get().map(drop))?;
-            Ok(Command::barrier())
-        },
-    )
+    let call = Enqueue::new(queue, waits, list, Out::NULL);
+    call.run("clEnqueueWaitForEvents", CL_COMMAND_BARRIER, |_| {
+        list.filled_list(waits)?.iter().try_for_each(|event| event.get().map(drop))?;
+        Ok(Command::barrier())
+    })
 }

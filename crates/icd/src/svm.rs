@@ -1,10 +1,10 @@
 //! Shared virtual memory. It is coherent on every device, so mapping it only takes a place in a queue.
 
+use crate::enqueue::Enqueue;
 use crate::entry::produce;
 use crate::ffi::Address;
 use crate::memory::{check_migration_flags, map_mode};
 use crate::prelude::*;
-use crate::queue::{Events, enqueue};
 use crate::transfer::fill;
 use cruller_runtime::{MemFlags, Region};
 
@@ -44,23 +44,17 @@ pub extern "C" fn clEnqueueSVMFree(
     list: In<Handle<Event>>,
     event: Out<Handle<Event>>,
 ) -> cl_int {
-    enqueue(
-        "clEnqueueSVMFree",
-        queue,
-        CL_COMMAND_SVM_FREE,
-        CL_FALSE,
-        Events(waits, list, event),
-        |object| {
-            let (mut pointers, context) =
-                (pointers.list(count, Code::InvalidValue)?.to_vec(), object.context.clone());
-            Ok(Command::call(Box::new(move || match free {
-                Some(free) => free(queue, count, pointers.as_mut_ptr(), user_data),
-                None => pointers
-                    .into_iter()
-                    .for_each(|pointer| clSVMFree(Handle::of(&context), pointer)),
-            })))
-        },
-    )
+    let call = Enqueue::new(queue, waits, list, event);
+    call.run("clEnqueueSVMFree", CL_COMMAND_SVM_FREE, |object| {
+        let (mut pointers, context) =
+            (pointers.list(count, Code::InvalidValue)?.to_vec(), object.context.clone());
+        Ok(Command::call(Box::new(move || match free {
+            Some(free) => free(queue, count, pointers.as_mut_ptr(), user_data),
+            None => {
+                pointers.into_iter().for_each(|pointer| clSVMFree(Handle::of(&context), pointer))
+            }
+        })))
+    })
 }
 
 pub extern "C" fn clEnqueueSVMMemcpy(
@@ -73,19 +67,13 @@ pub extern "C" fn clEnqueueSVMMemcpy(
     list: In<Handle<Event>>,
     event: Out<Handle<Event>>,
 ) -> cl_int {
-    enqueue(
-        "clEnqueueSVMMemcpy",
-        queue,
-        CL_COMMAND_SVM_MEMCPY,
-        blocking,
-        Events(waits, list, event),
-        |_| {
-            if size == 0 {
-                return Ok(Command::nothing());
-            }
-            Command::copy(Region::host(from, size)?, Region::host(to, size)?)
-        },
-    )
+    let call = Enqueue::new(queue, waits, list, event).blocking(blocking);
+    call.run("clEnqueueSVMMemcpy", CL_COMMAND_SVM_MEMCPY, |_| {
+        if size == 0 {
+            return Ok(Command::nothing());
+        }
+        Command::copy(Region::host(from, size)?, Region::host(to, size)?)
+    })
 }
 
 pub extern "C" fn clEnqueueSVMMemFill(
@@ -98,14 +86,10 @@ pub extern "C" fn clEnqueueSVMMemFill(
     list: In<Handle<Event>>,
     event: Out<Handle<Event>>,
 ) -> cl_int {
-    enqueue(
-        "clEnqueueSVMMemFill",
-        queue,
-        CL_COMMAND_SVM_MEMFILL,
-        CL_FALSE,
-        Events(waits, list, event),
-        |_| fill(Region::host(to, size)?, pattern, pattern_size),
-    )
+    let call = Enqueue::new(queue, waits, list, event);
+    call.run("clEnqueueSVMMemFill", CL_COMMAND_SVM_MEMFILL, |_| {
+        fill(Region::host(to, size)?, pattern, pattern_size)
+    })
 }
 
 pub extern "C" fn clEnqueueSVMMap(
@@ -118,17 +102,11 @@ pub extern "C" fn clEnqueueSVMMap(
     list: In<Handle<Event>>,
     event: Out<Handle<Event>>,
 ) -> cl_int {
-    enqueue(
-        "clEnqueueSVMMap",
-        queue,
-        CL_COMMAND_SVM_MAP,
-        blocking,
-        Events(waits, list, event),
-        |_| {
-            ensure!(!pointer.is_null() && size > 0, InvalidValue, "there is nothing to map");
-            map_mode(flags).map(|_| Command::nothing())
-        },
-    )
+    let call = Enqueue::new(queue, waits, list, event).blocking(blocking);
+    call.run("clEnqueueSVMMap", CL_COMMAND_SVM_MAP, |_| {
+        ensure!(!pointer.is_null() && size > 0, InvalidValue, "there is nothing to map");
+        map_mode(flags).map(|_| Command::nothing())
+    })
 }
 
 pub extern "C" fn clEnqueueSVMUnmap(
@@ -138,17 +116,11 @@ pub extern "C" fn clEnqueueSVMUnmap(
     list: In<Handle<Event>>,
     event: Out<Handle<Event>>,
 ) -> cl_int {
-    enqueue(
-        "clEnqueueSVMUnmap",
-        queue,
-        CL_COMMAND_SVM_UNMAP,
-        CL_FALSE,
-        Events(waits, list, event),
-        |_| {
-            ensure!(!pointer.is_null(), InvalidValue, "the pointer is null");
-            Ok(Command::nothing())
-        },
-    )
+    let call = Enqueue::new(queue, waits, list, event);
+    call.run("clEnqueueSVMUnmap", CL_COMMAND_SVM_UNMAP, |_| {
+        ensure!(!pointer.is_null(), InvalidValue, "the pointer is null");
+        Ok(Command::nothing())
+    })
 }
 
 pub extern "C" fn clEnqueueSVMMigrateMem(
@@ -161,20 +133,14 @@ pub extern "C" fn clEnqueueSVMMigrateMem(
     list: In<Handle<Event>>,
     event: Out<Handle<Event>>,
 ) -> cl_int {
-    enqueue(
-        "clEnqueueSVMMigrateMem",
-        queue,
-        CL_COMMAND_SVM_MIGRATE_MEM,
-        CL_FALSE,
-        Events(waits, list, event),
-        |queue| {
-            check_migration_flags(flags)?;
-            for (index, pointer) in pointers.filled_list(count)?.iter().enumerate() {
-                let (address, size) = (pointer.address(), sizes.at(index).unwrap_or(0));
-                let within = address != 0 && (size == 0 || queue.context.is_shared(address, size));
-                ensure!(within, InvalidValue, "range {index} is not within an SVM allocation");
-            }
-            Ok(Command::nothing())
-        },
-    )
+    let call = Enqueue::new(queue, waits, list, event);
+    call.run("clEnqueueSVMMigrateMem", CL_COMMAND_SVM_MIGRATE_MEM, |queue| {
+        check_migration_flags(flags)?;
+        for (index, pointer) in pointers.filled_list(count)?.iter().enumerate() {
+            let (address, size) = (pointer.address(), sizes.at(index).unwrap_or(0));
+            let within = address != 0 && (size == 0 || queue.context.is_shared(address, size));
+            ensure!(within, InvalidValue, "range {index} is not within an SVM allocation");
+        }
+        Ok(Command::nothing())
+    })
 }

@@ -1,7 +1,7 @@
 //! Reading, writing, copying and filling buffers.
 
+use crate::enqueue::Enqueue;
 use crate::prelude::*;
-use crate::queue::{Events, enqueue};
 use cruller_runtime::Region;
 
 /// An origin or a region.
@@ -36,14 +36,10 @@ pub extern "C" fn clEnqueueReadBuffer(
     list: In<Handle<Event>>,
     event: Out<Handle<Event>>,
 ) -> cl_int {
-    enqueue(
-        "clEnqueueReadBuffer",
-        queue,
-        CL_COMMAND_READ_BUFFER,
-        blocking,
-        Events(waits, list, event),
-        |_| read(buffer.get()?.linear_region(offset, size)?, Region::host(host, size)?),
-    )
+    let call = Enqueue::new(queue, waits, list, event).blocking(blocking);
+    call.run("clEnqueueReadBuffer", CL_COMMAND_READ_BUFFER, |_| {
+        read(buffer.get()?.linear_region(offset, size)?, Region::host(host, size)?)
+    })
 }
 
 pub extern "C" fn clEnqueueWriteBuffer(
@@ -57,14 +53,10 @@ pub extern "C" fn clEnqueueWriteBuffer(
     list: In<Handle<Event>>,
     event: Out<Handle<Event>>,
 ) -> cl_int {
-    enqueue(
-        "clEnqueueWriteBuffer",
-        queue,
-        CL_COMMAND_WRITE_BUFFER,
-        blocking,
-        Events(waits, list, event),
-        |_| write(buffer.get()?.linear_region(offset, size)?, Region::host(host, size)?),
-    )
+    let call = Enqueue::new(queue, waits, list, event).blocking(blocking);
+    call.run("clEnqueueWriteBuffer", CL_COMMAND_WRITE_BUFFER, |_| {
+        write(buffer.get()?.linear_region(offset, size)?, Region::host(host, size)?)
+    })
 }
 
 pub extern "C" fn clEnqueueCopyBuffer(
@@ -78,20 +70,11 @@ pub extern "C" fn clEnqueueCopyBuffer(
     list: In<Handle<Event>>,
     event: Out<Handle<Event>>,
 ) -> cl_int {
-    enqueue(
-        "clEnqueueCopyBuffer",
-        queue,
-        CL_COMMAND_COPY_BUFFER,
-        CL_FALSE,
-        Events(waits, list, event),
-        |_| {
-            let (from, to) = (from.get()?, to.get()?);
-            Command::copy(
-                from.linear_region(from_offset, size)?,
-                to.linear_region(to_offset, size)?,
-            )
-        },
-    )
+    let call = Enqueue::new(queue, waits, list, event);
+    call.run("clEnqueueCopyBuffer", CL_COMMAND_COPY_BUFFER, |_| {
+        let (from, to) = (from.get()?, to.get()?);
+        Command::copy(from.linear_region(from_offset, size)?, to.linear_region(to_offset, size)?)
+    })
 }
 
 pub extern "C" fn clEnqueueFillBuffer(
@@ -105,14 +88,10 @@ pub extern "C" fn clEnqueueFillBuffer(
     list: In<Handle<Event>>,
     event: Out<Handle<Event>>,
 ) -> cl_int {
-    enqueue(
-        "clEnqueueFillBuffer",
-        queue,
-        CL_COMMAND_FILL_BUFFER,
-        CL_FALSE,
-        Events(waits, list, event),
-        |_| fill(buffer.get()?.linear_region(offset, size)?, pattern, pattern_size),
-    )
+    let call = Enqueue::new(queue, waits, list, event);
+    call.run("clEnqueueFillBuffer", CL_COMMAND_FILL_BUFFER, |_| {
+        fill(buffer.get()?.linear_region(offset, size)?, pattern, pattern_size)
+    })
 }
 
 pub extern "C" fn clEnqueueReadBufferRect(
@@ -131,26 +110,12 @@ pub extern "C" fn clEnqueueReadBufferRect(
     list: In<Handle<Event>>,
     event: Out<Handle<Event>>,
 ) -> cl_int {
-    enqueue(
-        "clEnqueueReadBufferRect",
-        queue,
-        CL_COMMAND_READ_BUFFER_RECT,
-        blocking,
-        Events(waits, list, event),
-        |_| {
-            let region =
-                buffer.get()?.rect_region(origin.triple()?, [row, slice], extent.triple()?)?;
-            read(
-                region,
-                Region::host_rect(
-                    host,
-                    host_origin.triple()?,
-                    [host_row, host_slice],
-                    extent.triple()?,
-                )?,
-            )
-        },
-    )
+    let call = Enqueue::new(queue, waits, list, event).blocking(blocking);
+    call.run("clEnqueueReadBufferRect", CL_COMMAND_READ_BUFFER_RECT, |_| {
+        let region = buffer.get()?.rect_region(origin.triple()?, [row, slice], extent.triple()?)?;
+        let (origin, pitches) = (host_origin.triple()?, [host_row, host_slice]);
+        read(region, Region::host_rect(host, origin, pitches, extent.triple()?)?)
+    })
 }
 
 pub extern "C" fn clEnqueueWriteBufferRect(
@@ -169,26 +134,12 @@ pub extern "C" fn clEnqueueWriteBufferRect(
     list: In<Handle<Event>>,
     event: Out<Handle<Event>>,
 ) -> cl_int {
-    enqueue(
-        "clEnqueueWriteBufferRect",
-        queue,
-        CL_COMMAND_WRITE_BUFFER_RECT,
-        blocking,
-        Events(waits, list, event),
-        |_| {
-            let region =
-                buffer.get()?.rect_region(origin.triple()?, [row, slice], extent.triple()?)?;
-            write(
-                region,
-                Region::host_rect(
-                    host,
-                    host_origin.triple()?,
-                    [host_row, host_slice],
-                    extent.triple()?,
-                )?,
-            )
-        },
-    )
+    let call = Enqueue::new(queue, waits, list, event).blocking(blocking);
+    call.run("clEnqueueWriteBufferRect", CL_COMMAND_WRITE_BUFFER_RECT, |_| {
+        let region = buffer.get()?.rect_region(origin.triple()?, [row, slice], extent.triple()?)?;
+        let (origin, pitches) = (host_origin.triple()?, [host_row, host_slice]);
+        write(region, Region::host_rect(host, origin, pitches, extent.triple()?)?)
+    })
 }
 
 pub extern "C" fn clEnqueueCopyBufferRect(
@@ -206,23 +157,17 @@ pub extern "C" fn clEnqueueCopyBufferRect(
     list: In<Handle<Event>>,
     event: Out<Handle<Event>>,
 ) -> cl_int {
-    enqueue(
-        "clEnqueueCopyBufferRect",
-        queue,
-        CL_COMMAND_COPY_BUFFER_RECT,
-        CL_FALSE,
-        Events(waits, list, event),
-        |_| {
-            let (from, to, extent) = (from.get()?, to.get()?, extent.triple()?);
-            let source = from.rect_region(from_origin.triple()?, [from_row, from_slice], extent)?;
-            let target = to.rect_region(to_origin.triple()?, [to_row, to_slice], extent)?;
-            let unlike = (0..2).all(|axis| source.pitches()[axis] != target.pitches()[axis]);
-            ensure!(
-                !(unlike && Arc::ptr_eq(&from, &to)),
-                InvalidValue,
-                "one buffer is given two sets of pitches"
-            );
-            Command::copy(source, target)
-        },
-    )
+    let call = Enqueue::new(queue, waits, list, event);
+    call.run("clEnqueueCopyBufferRect", CL_COMMAND_COPY_BUFFER_RECT, |_| {
+        let (from, to, extent) = (from.get()?, to.get()?, extent.triple()?);
+        let source = from.rect_region(from_origin.triple()?, [from_row, from_slice], extent)?;
+        let target = to.rect_region(to_origin.triple()?, [to_row, to_slice], extent)?;
+        let unlike = (0..2).all(|axis| source.pitches()[axis] != target.pitches()[axis]);
+        ensure!(
+            !(unlike && Arc::ptr_eq(&from, &to)),
+            InvalidValue,
+            "one buffer is given two sets of pitches"
+        );
+        Command::copy(source, target)
+    })
 }

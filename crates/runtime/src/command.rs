@@ -131,12 +131,18 @@ impl Command {
     }
 
     fn transfer(from: Source, to: Region) -> Command {
-        to.note_written();
+        if let Source::Region(from) = &from {
+            from.note_transfer(false);
+        }
+        to.note_transfer(true);
         Command(Action::Device(Work::Transfer(Transfer { from, to })))
     }
 
     /// Moves `objects` to the host or to the queue's device, with or without their content.
     pub fn migrate(objects: &[Arc<Mem>], to_host: bool, keep_content: bool) -> Command {
+        if !keep_content {
+            objects.iter().for_each(|object| object.note_content(&(0..object.size), false));
+        }
         let usage = if keep_content { Use::Read } else { Use::Overwrite };
         let visits = objects.iter().map(|object| Visit::whole(object, usage)).collect();
         Command(Action::Move { visits, to_host })

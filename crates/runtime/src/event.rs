@@ -79,7 +79,6 @@ impl Event {
         let times = Timestamps { queued, ..Timestamps::default() };
         let details = Details { command: Some(Box::new(command)), times, callbacks: Vec::new() };
         let event = Event::new(&queue.context, command_type, Status::QUEUED, details);
-
         Arc::new(Event { queue: Some(queue.clone()), sequence, ..event })
     }
 
@@ -100,7 +99,6 @@ impl Event {
             queue: None,
             command_type,
             sequence: 0,
-
             status: AtomicI32::new(status.0),
             details: Mutex::new(details),
             node: Node::new(stage),

@@ -246,6 +246,7 @@ impl Kernel {
             range,
             arguments: smallvec::SmallVec::new(),
             unknown_memory: state.indirect || queue.context.shared.was_used(),
+            shared: queue.context.shared.watched(),
             first_group: 0,
         };
         for (slot, KernelArg { name, is_const, .. }) in
@@ -259,14 +260,10 @@ impl Kernel {
                 Slot::Memory { ref object, written } => {
                     let gone = || error!(InvalidKernelArgs, "the object in `{name}` was released");
                     let object = object.upgrade().ok_or_else(gone)?;
-                    if cruller_check::mode().is_some()
-                        && object.is_mapped_against(written && !is_const)
-                    {
+                    object.check_unmapped(&(0..object.size), written && !is_const, || {
                         let kernel = &self.definition().name;
-                        cruller_check::misuse(&format!(
-                            "`{kernel}` is launched while `{name}` is mapped"
-                        ));
-                    }
+                        format!("`{kernel}` is launched while `{name}` is mapped")
+                    });
                     Argument::Memory { address: object.host_address(), object, written }
                 }
                 Slot::Shared(address) => {

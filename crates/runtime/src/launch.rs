@@ -5,6 +5,7 @@ use crate::memory::{Use, Visit};
 use crate::os::AlignedBytes;
 use crate::{Mem, Result};
 use smallvec::SmallVec;
+use std::ops::Range;
 use std::sync::Arc;
 
 /// A range of work-items. Dimensions beyond `dimensions` have size 1 and offset 0.
@@ -83,6 +84,8 @@ pub struct Launch {
     pub arguments: SmallVec<[Argument; 24]>,
     /// Whether the kernel may reach memory that is not one of its arguments' objects.
     pub unknown_memory: bool,
+    /// Under the checker, the context's allocations of shared virtual memory, in ascending order.
+    pub shared: Box<[Range<u64>]>,
     /// Groups before this one have run.
     pub first_group: u64,
 }

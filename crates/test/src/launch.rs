@@ -33,6 +33,14 @@ pub fn launch(
         };
         result.map_err(|error| format!("argument {index}: {error}"))?;
     }
+    // The checker is to take an output's poison for what it is: no value.
+    if session.reports().is_some() {
+        for (_, memory) in
+            memories.iter().filter(|(index, _)| test.arguments[index].input.is_none())
+        {
+            session.disown_content(memory).map_err(|error| error.to_string())?;
+        }
+    }
     session.launch(&kernel, &test.range).map_err(|error| error.to_string())?;
     let outputs = memories.iter().filter(|(index, _)| test.arguments[index].output.is_some());
     let read: Result<_, crate::opencl::Error> =

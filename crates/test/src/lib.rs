@@ -26,7 +26,7 @@ use std::path::Path;
 
 pub use format::{Dialect, Malformed, find_files};
 pub use opencl::Platform;
-pub use render::{Format, Printer};
+pub use render::{Format, Printer, plain};
 pub use report::{FileReport, TestReport, Verdict};
 pub use runner::{Runner, Settings, list};
 

@@ -41,6 +41,8 @@ pub struct Pool<'a> {
     pub jobs: usize,
     /// How long one file may take.
     pub timeout: Duration,
+    /// The workers' seed, to name when one of them is lost.
+    pub seed: u64,
 }
 
 impl Pool<'_> {
@@ -75,7 +77,7 @@ impl Pool<'_> {
             let Some(path) = files.get(index) else { return };
             let report = match idle.take().map_or_else(|| Worker::start(self), Ok) {
                 Ok(mut worker) => {
-                    let report = worker.run(path, self.timeout);
+                    let report = worker.run(path, self);
                     // A kernel that went wrong may have damaged the process.
                     if report.as_ref().is_none_or(|report| report.verdict != Verdict::Fail) {
                         idle = Some(worker);
@@ -129,14 +131,16 @@ impl Worker {
         Ok(String::from_utf8_lossy(&bytes).into_owned())
     }
 
-    fn run(&mut self, path: &Path, timeout: Duration) -> Option<FileReport> {
+    fn run(&mut self, path: &Path, pool: &Pool) -> Option<FileReport> {
+        let Pool { timeout, seed, .. } = pool;
         let start = Instant::now();
         let mut report = self.ask(path).unwrap_or_else(|error| {
             let status = self.stop();
-            let message = match error.kind() {
+            let cause = match error.kind() {
                 io::ErrorKind::WouldBlock => format!("timed out after {timeout:?}"),
                 _ => format!("crashed ({status})"),
             };
+            let message = format!("{cause}\nrepeat with --seed {seed}");
             let seconds = start.elapsed().as_secs_f64();
             Some(FileReport { seconds, ..FileReport::new(path, Verdict::Fail, message) })
         })?;

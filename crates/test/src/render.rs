@@ -78,6 +78,12 @@ fn count(cases: &[TestReport], verdict: Verdict) -> usize {
     cases.iter().filter(|case| case.verdict == verdict).count()
 }
 
+/// A name on one line, with nothing in it that a terminal would obey.
+pub fn plain(name: &str) -> String {
+    let escape = |c: char| if c.is_control() { c.escape_debug().to_string() } else { c.into() };
+    name.chars().map(escape).collect()
+}
+
 fn indented(text: &str, spaces: usize) -> String {
     text.lines().map(|line| format!("{:spaces$}{line}\n", "")).collect()
 }
@@ -90,11 +96,15 @@ fn human(report: &FileReport, verbose: bool) -> String {
         Verdict::Fail => "FAIL",
         Verdict::Malformed => "MALFORMED",
     };
-    let mut text = format!("{} {}\n", label(report.verdict), report.path);
+    let mut text = format!("{} {}\n", label(report.verdict), plain(&report.path));
     text += &indented(&report.message, 5);
     for test in report.tests.iter().filter(|test| verbose || test.verdict != Verdict::Pass) {
-        text +=
-            &format!("     {} {}\n{}", label(test.verdict), test.name, indented(&test.message, 10));
+        text += &format!(
+            "     {} {}\n{}",
+            label(test.verdict),
+            plain(&test.name),
+            indented(&test.message, 10)
+        );
     }
     if verbose || report.verdict > Verdict::Pass {
         text += &indented(&report.output, 5);
@@ -105,7 +115,7 @@ fn human(report: &FileReport, verbose: bool) -> String {
 /// Free text is indented, so that none of it can pass for a result.
 fn piglit(report: &FileReport) -> String {
     let word = |verdict| json!(if verdict == Verdict::Malformed { Verdict::Warn } else { verdict });
-    let mut text = format!("## {}\n", report.path.escape_debug());
+    let mut text = format!("## {}\n", plain(&report.path));
     text += &(indented(&report.output, 2) + &indented(&report.message, 2));
     for test in &report.tests {
         let (name, verdict) = (json!(test.name), word(test.verdict));

@@ -37,6 +37,8 @@ pub struct TestReport {
 pub struct FileReport {
     /// The file.
     pub path: String,
+    /// The file with its program's source, which may be another.
+    pub program: String,
     /// The name in its `[config]`.
     pub name: Option<String>,
     /// How it ended, its tests included.
@@ -53,8 +55,16 @@ pub struct FileReport {
 
 impl FileReport {
     pub(crate) fn new(path: &Path, verdict: Verdict, message: String) -> FileReport {
-        let (path, output) = (path.display().to_string(), String::new());
-        FileReport { path, name: None, verdict, message, output, seconds: 0.0, tests: Vec::new() }
+        FileReport {
+            path: path.display().to_string(),
+            program: path.display().to_string(),
+            name: None,
+            verdict,
+            message,
+            output: String::new(),
+            seconds: 0.0,
+            tests: Vec::new(),
+        }
     }
 
     /// Its tests, and the file itself as one more if they do not explain its verdict.

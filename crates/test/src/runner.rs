@@ -40,13 +40,16 @@ impl Settings {
     /// The file with only its selected tests, or nothing if the filter leaves none of it.
     fn load(&self, path: &Path) -> Result<Option<TestFile>, Malformed> {
         let mut file = TestFile::load(path, self.config.as_deref(), self.dialect)?;
+        let source_file = file.config.source_file.as_deref().unwrap_or(path);
         // The implementation gets only text, so it cannot know where headers lie beside the file.
-        if let (format::Program::Source(source), Some(folder)) = (&file.program, path.parent())
+        if let (format::Program::Source(source), Some(folder)) =
+            (&file.program, source_file.parent())
             && self.dialect == Dialect::Cruller
             && !folder.as_os_str().is_empty()
             && source.windows(8).any(|word| word == b"#include")
         {
-            file.config.build_options += &format!(" -I \"{}\"", folder.display());
+            let option = format!(" -I \"{}\"", folder.display());
+            file.config.build_options += &option;
         }
         let name = file.config.name.as_deref();
         if self.selects(&path.to_string_lossy()) || name.is_some_and(|name| self.selects(name)) {
@@ -88,6 +91,9 @@ impl Runner {
             Ok(file) => {
                 let file = file?;
                 report.name.clone_from(&file.config.name);
+                if let Some(source) = &file.config.source_file {
+                    report.program = source.display().to_string();
+                }
                 (report.verdict, report.message) = self.run_file(&file, &mut report.tests);
             }
             Err(error) => {
@@ -105,6 +111,8 @@ impl Runner {
             return (Verdict::Fail, "Piglit allows neither `/` nor `%` in a name".into());
         }
         let options = match requirements::build_options(config, self.session.device(), dialect) {
+            // A null argument is then set at the first try, with no refusal for it to report.
+            Ok(options) if self.session.reports().is_some() => options + " -cl-kernel-arg-info",
             Ok(options) => options,
             Err(reason) => return (Verdict::Skip, reason),
         };
@@ -168,7 +176,7 @@ impl Built<'_> {
         let mut inputs = test.arguments.values().filter_map(|argument| argument.input.as_ref());
         let is_random = inputs.any(|input| matches!(input.1, Source::Random(..)));
         (1..=test.passes).try_for_each(|pass| {
-            self.run_pass(test, kernel, &mut random).map_err(|mut message| {
+            self.watched(|| self.run_pass(test, kernel, &mut random)).map_err(|mut message| {
                 if test.passes > 1 {
                     message += &format!("\nin pass {pass} of {}", test.passes);
                 }
@@ -178,6 +186,17 @@ impl Built<'_> {
                 message
             })
         })
+    }
+
+    /// Makes `run` fail if the checker reports anything meanwhile.
+    fn watched(&self, run: impl FnOnce() -> Result<(), String>) -> Result<(), String> {
+        let session = &self.runner.session;
+        let (before, outcome) = (session.reports(), run());
+        if session.reports() == before {
+            return outcome;
+        }
+        let rest = outcome.err().map(|message| format!("\n{message}")).unwrap_or_default();
+        Err(format!("the checker found a bug{rest}"))
     }
 
     fn run_pass(

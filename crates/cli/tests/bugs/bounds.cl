@@ -43,6 +43,13 @@ arg_in: 1 buffer int[8] repeat 0
 kernel_name: through_built_in
 arg_in: 0 buffer int[8] 0 1 2 3 4 5 6 7
 arg_in: 1 buffer int[8] repeat 0
+
+[test]
+kernel_name: past_images
+arg_in: 0 image float repeat 1 image_type 2d image_width 7 image_height 2 \
+    image_channel_order R image_channel_data_type FLOAT
+arg_out: 1 image float repeat 1 image_type 2d image_width 7 image_height 2 \
+    image_channel_order R image_channel_data_type FLOAT
 !*/
 
 int next(global int *data, int i) {
@@ -85,4 +92,10 @@ kernel void misaligned(global int *in, global int *out) {
 
 kernel void through_built_in(global int *in, global int *out) {
     atomic_inc(out + 8); // bug: out-of-bounds write of 4 bytes at offset 32 of `out`
+}
+
+kernel void past_images(read_only image2d_t from, write_only image2d_t to) {
+    int x = get_global_id(0);
+    float4 colour = read_imagef(from, (int2)(x - 1, 1)); // bug: read of pixel (-1, 1, 0) of `from` (image, 7 x 2 x 1
+    write_imagef(to, (int2)(x, 0), colour); // bug: out-of-bounds write of pixel (7, 0, 0) of `to`
 }

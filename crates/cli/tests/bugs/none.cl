@@ -33,6 +33,17 @@ arg_in: 1 buffer int[8] repeat 0
 kernel_name: through_integers
 arg_in: 0 buffer int[8] 0 1 2 3 4 5 6 7
 arg_in: 1 buffer int[8] repeat 0
+
+[test]
+kernel_name: clamped_pixels
+arg_in: 0 image float repeat 1 image_type 2d image_width 7 image_height 2 \
+    image_channel_order R image_channel_data_type FLOAT
+arg_out: 1 buffer float[8] repeat 1
+
+[test]
+kernel_name: absent_buffer
+arg_in: 0 buffer int[4] NULL
+arg_in: 1 buffer int[4] NULL
 !*/
 
 // Each of these looks like a bug to a careless checker.
@@ -67,7 +78,9 @@ kernel void last_group_sums(global int *in, global int *out) {
     if (get_local_id(0) != 0) return;
     in[get_group_id(0)] = 5;
     atomic_work_item_fence(CLK_GLOBAL_MEM_FENCE, memory_order_release, memory_scope_device);
-    if (atomic_inc(out) == 1) out[1] = in[0] + in[1];
+    if (atomic_inc(out) != 1) return;
+    out[0] = 0;
+    out[1] = in[0] + in[1];
 }
 
 kernel void neighbouring_bytes(global int *in, global int *out) {
@@ -77,4 +90,15 @@ kernel void neighbouring_bytes(global int *in, global int *out) {
 kernel void through_integers(global int *in, global int *out) {
     global int *own = (global int *)((ulong)out + 4 * get_global_id(0));
     *own = (own == out + get_global_id(0)) + (to_global((int *)own) != 0);
+}
+
+kernel void clamped_pixels(read_only image2d_t from, global float *out) {
+    const sampler_t clamped = CLK_ADDRESS_CLAMP | CLK_FILTER_NEAREST;
+    const sampler_t blended = CLK_ADDRESS_NONE | CLK_FILTER_LINEAR;
+    out[get_global_id(0)] = read_imagef(from, clamped, (int2)(9, -1)).x +
+                            read_imagef(from, blended, (float2)(6.5f, 1.5f)).x;
+}
+
+kernel void absent_buffer(global int *optional, local int *tile) {
+    tile[get_local_id(0)] = optional ? *optional : 0;
 }

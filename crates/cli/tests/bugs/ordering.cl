@@ -38,6 +38,11 @@ arg_in: 1 buffer int[8] repeat 0
 kernel_name: two_barriers
 arg_in: 0 buffer int[8] 0 1 2 3 4 5 6 7
 arg_in: 1 buffer int[8] repeat 0
+
+[test]
+kernel_name: early_total
+arg_in: 0 buffer int[8] 0 1 2 3 4 5 6 7
+arg_in: 1 buffer int[8] repeat 0
 !*/
 
 kernel void no_barrier(global int *in, global int *out) {
@@ -80,4 +85,9 @@ kernel void two_barriers(global int *in, global int *out) {
         barrier(CLK_LOCAL_MEM_FENCE); // bug: barrier divergence: 1 of 4 work-items
     else
         barrier(CLK_LOCAL_MEM_FENCE);
+}
+
+kernel void early_total(global int *in, global int *out) {
+    atomic_inc(out);
+    if (get_global_id(0) == 7) in[0] = out[0]; // bug: data race between work-groups at offset 0 of `out`
 }

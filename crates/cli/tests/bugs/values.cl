@@ -28,6 +28,16 @@ arg_in: 1 buffer int[8] repeat 0
 kernel_name: divide
 arg_in: 0 buffer int[8] 0 1 2 3 4 5 6 7
 arg_in: 1 buffer int[8] repeat 0
+
+[test]
+kernel_name: unset_operand
+arg_in: 0 buffer int[8] 0 1 2 3 4 5 6 7
+arg_in: 1 buffer int[8] repeat 0
+
+[test]
+kernel_name: unset_output
+arg_in: 0 buffer int[8] 0 1 2 3 4 5 6 7
+arg_out: 1 buffer int[8] 0 1 2 3 4 5 6 7
 !*/
 
 kernel void unset_sum(global int *in, global int *out) {
@@ -57,4 +67,13 @@ kernel void unset_counter(global int *in, global int *out) {
 
 kernel void divide(global int *in, global int *out) {
     out[get_global_id(0)] = 100 % in[get_global_id(0)]; // bug: integer division by zero
+}
+
+kernel void unset_operand(global int *in, global int *out) {
+    int count;
+    atomic_add(out, count); // bug: an atomic operation is given an uninitialised value, from the variable `count`
+}
+
+kernel void unset_output(global int *in, global int *out) {
+    out[get_global_id(0)] += in[get_global_id(0)]; // bug: stored to global memory, from offset 0 of `out`
 }

@@ -7,6 +7,7 @@ mod region;
 mod residency;
 mod shared;
 mod storage;
+mod watch;
 
 pub use flags::MemFlags;
 pub use format::Format;
@@ -136,23 +137,6 @@ impl Mem {
         self.destructors.push(destructor);
     }
 
-    /// The checker's record of the bytes that have a value, and where this object begins in it.
-    pub fn written(&self) -> Option<(Arc<cruller_check::Written>, u64)> {
-        Some((self.storage.written.clone()?, self.offset))
-    }
-
-    /// Notes for the checker that something other than a kernel writes these bytes.
-    pub(crate) fn note_written(&self, range: &Range<u64>) {
-        if let Some(written) = &self.storage.written {
-            written.mark(self.offset + range.start..self.offset + range.end);
-        }
-    }
-
-    /// Whether a kernel that only reads it, or one that also `writes`, would race with a mapping.
-    pub(crate) fn is_mapped_against(&self, writes: bool) -> bool {
-        self.mappings.lock().iter().any(|mapping| writes || mapping.written)
-    }
-
     pub fn map_count(&self) -> usize {
         self.mappings.lock().len()
     }
@@ -174,8 +158,9 @@ impl Mem {
         let mapping = Mapping { address: region.address(), range: visit.range.clone(), written };
         enqueue(Command::on_host(visit))?;
         if written {
-            region.note_written();
+            self.note_content(&mapping.range, true);
         }
+        self.note_mapped(&mapping.range, written);
         self.mappings.lock().push(mapping);
         Ok(region.address())
     }
@@ -193,7 +178,12 @@ impl Mem {
         drop(mappings);
         let range = if mapping.written { mapping.range.clone() } else { 0..0 };
         let visit = Visit { object: self.clone(), range, usage: Use::Overwrite };
-        enqueue(Command::on_host(visit)).inspect_err(|_| self.mappings.lock().push(mapping))
+        let outcome = enqueue(Command::on_host(visit));
+        match outcome {
+            Ok(()) => self.note_unmapped(&mapping.range, mapping.written),
+            Err(_) => self.mappings.lock().push(mapping),
+        }
+        outcome
     }
 }
 

@@ -199,10 +199,19 @@ impl Region {
         })
     }
 
-    /// See [`Mem::note_written`].
-    pub(crate) fn note_written(&self) {
-        if let Some(owner) = &self.owner {
-            owner.note_written(&(self.offset..self.offset + self.span()));
+    /// Tells the checker that a transfer reads the region, or else `writes` it.
+    pub(crate) fn note_transfer(&self, writes: bool) {
+        let Some(owner) = self.owner.as_ref().filter(|_| cruller_check::mode().is_some()) else {
+            return;
+        };
+        let range = self.offset..self.offset + self.span();
+        if writes {
+            owner.note_content(&range, true);
+        }
+        // Boxes can interleave without touching.
+        if self.is_dense() {
+            let verb = if writes { "writes" } else { "reads" };
+            owner.check_unmapped(&range, writes, || format!("a transfer {verb} mapped memory"));
         }
     }
 

@@ -5,6 +5,7 @@ use crate::os::HostBlock;
 use crate::sync::Mutex;
 use crate::{Context, Result, ensure};
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 enum Block {
@@ -24,6 +25,14 @@ impl SharedMemory {
     /// Whether pointers to shared memory may be lying in buffers.
     pub fn was_used(&self) -> bool {
         self.used.load(Ordering::Relaxed)
+    }
+
+    /// The allocations in ascending order, if the checker is on.
+    pub fn watched(&self) -> Box<[Range<u64>]> {
+        if !self.was_used() || cruller_check::mode().is_none() {
+            return Box::default();
+        }
+        self.blocks.lock().iter().map(|(&start, (size, _))| start..start + size).collect()
     }
 }
 

@@ -2,14 +2,13 @@
 
 use super::MemFlags;
 use super::residency::{HOST, Residency};
+use super::watch::Watch;
 use crate::backend::Allocation;
 use crate::os::{HostBlock, HostPointer};
 use crate::sync::Mutex;
 use crate::{Context, Result};
-use cruller_check::Written;
 use std::any::Any;
 use std::ops::Range;
-use std::sync::Arc;
 
 /// What a command does with some bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,8 +25,7 @@ pub(super) struct Storage {
     copies: Option<Mutex<Copies>>,
     _pinning: Option<Box<dyn Any + Send + Sync>>,
     host: HostBlock,
-    /// Kept for the checker, unless the application supplied the content.
-    pub written: Option<Arc<Written>>,
+    pub watch: Option<Watch>,
 }
 
 struct Copies {
@@ -58,9 +56,12 @@ impl Storage {
         });
         let pinner = context.memories.first().filter(|_| flags.contains(MemFlags::ALLOC_HOST_PTR));
         let _pinning = pinner.and_then(|memory| memory.pin(&host));
-        let is_checked = cruller_check::mode().is_some() && pointer.is_null();
-        let written = is_checked.then(|| Arc::new(Written::new(size)));
-        Ok(Storage { copies: copies.map(Mutex::new), _pinning, host, written })
+        Ok(Storage {
+            copies: copies.map(Mutex::new),
+            _pinning,
+            host,
+            watch: Watch::new(flags, size),
+        })
     }
 
     pub fn host_address(&self) -> u64 {

@@ -114,6 +114,16 @@ impl Platform {
         self.text(CL_PLATFORM_NAME)
     }
 
+    /// A function that counts the checker's reports so far, if this is Cruller and it is checking.
+    pub(super) fn checker(self) -> Option<extern "C" fn() -> u64> {
+        // The slot is past the end of the table of an OpenCL 1.1 implementation.
+        let table = Some(self.table).filter(|_| self.name() == "Cruller")?;
+        let (lookup, name) =
+            (table.clGetExtensionFunctionAddressForPlatform?, c"clCountReportsCRULLER");
+        // SAFETY: The name is a C string, and Cruller answers with null or a function of this type.
+        unsafe { std::mem::transmute(lookup(self.handle, name.as_ptr())) }
+    }
+
     /// All of its devices.
     pub fn devices(self) -> Result<Vec<Device>, Error> {
         // SAFETY: `handles` passes room for as many as it asks for.

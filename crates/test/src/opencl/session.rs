@@ -82,6 +82,7 @@ pub struct Session {
     table: Table,
     queue: Owned,
     context: Owned,
+    checker: Option<extern "C" fn() -> u64>,
 }
 
 fn c_string(text: &str) -> Result<CString, Error> {
@@ -104,12 +105,17 @@ impl Session {
         // SAFETY: Both handles are live.
         let handle = unsafe { create!(table, clCreateCommandQueue(handle, device.handle, 0)) }?;
         let queue = Owned { handle, release: table.clReleaseCommandQueue };
-        Ok(Session { device, table, queue, context })
+        Ok(Session { device, table, queue, context, checker: device.platform.checker() })
     }
 
     /// The device that it runs on.
     pub fn device(&self) -> Device {
         self.device
+    }
+
+    /// How many reports Cruller's checker has made, if it is watching.
+    pub fn reports(&self) -> Option<u64> {
+        self.checker.map(|count| count())
     }
 
     /// Builds OpenCL C.
@@ -175,6 +181,19 @@ impl Session {
             create!(self.table, clCreateBuffer(self.context.handle, flags, bytes, data))
         }?;
         Ok(Memory { object: self.own_memory(handle), bytes, region: None })
+    }
+
+    /// Declares that the content of `memory` means nothing.
+    pub fn disown_content(&self, memory: &Memory) -> Result<(), Error> {
+        let (queue, object) = (self.queue.handle, &memory.object.handle);
+        let flags = CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED;
+        // SAFETY: The list has one live object.
+        unsafe {
+            call!(
+                self.table,
+                clEnqueueMigrateMemObjects(queue, 1, object, flags, 0, null(), null_mut())
+            )
+        }
     }
 
     fn own_memory(&self, handle: cl_mem) -> Owned {
@@ -359,11 +378,25 @@ impl Kernel {
 
     /// Gives a `local` parameter this many bytes, and any other pointer null.
     pub fn set_null(&self, index: u32, local_bytes: usize) -> Result<(), Error> {
+        let as_pointer = || self.set(index, size_of::<cl_mem>(), null());
+        if let Ok(CL_KERNEL_ARG_ADDRESS_GLOBAL | CL_KERNEL_ARG_ADDRESS_CONSTANT) = self.space(index)
+        {
+            return as_pointer();
+        }
         match self.set(index, local_bytes, null()) {
-            Err(Error::Status { status: CL_INVALID_ARG_SIZE, .. }) => {
-                self.set(index, size_of::<cl_mem>(), null())
-            }
+            Err(Error::Status { status: CL_INVALID_ARG_SIZE, .. }) => as_pointer(),
             result => result,
         }
+    }
+
+    /// A parameter's address space, which is known if the build had `-cl-kernel-arg-info`.
+    fn space(&self, index: u32) -> Result<cl_kernel_arg_address_qualifier, Error> {
+        let (mut space, key) = (0, CL_KERNEL_ARG_ADDRESS_QUALIFIER);
+        let (size, to) = (size_of_val(&space), (&raw mut space).cast());
+        // SAFETY: The answer to this query has the type of `space`.
+        unsafe {
+            call!(self.1, clGetKernelArgInfo(self.0.handle, index, key, size, to, null_mut()))
+        }
+        .map(|()| space)
     }
 }

@@ -1,0 +1,60 @@
+//! What all `clEnqueue*` calls share.
+
+use crate::prelude::*;
+use cruller_runtime::Request;
+
+/// The parameters of an enqueue call that say where its command goes, and when.
+#[derive(Clone, Copy)]
+pub struct Enqueue {
+    queue: Handle<Queue>,
+    waits: cl_uint,
+    list: In<Handle<Event>>,
+    event: Out<Handle<Event>>,
+    blocking: bool,
+}
+
+impl Enqueue {
+    /// A call that does not block. The last three parameters are its own last three.
+    pub fn new(
+        queue: Handle<Queue>,
+        waits: cl_uint,
+        list: In<Handle<Event>>,
+        event: Out<Handle<Event>>,
+    ) -> Enqueue {
+        Enqueue { queue, waits, list, event, blocking: false }
+    }
+
+    pub fn blocking(self, blocking: cl_bool) -> Enqueue {
+        Enqueue { blocking: blocking != CL_FALSE, ..self }
+    }
+
+    /// Runs the entry point `name`, whose command `make` gives.
+    pub fn run(
+        self,
+        name: &str,
+        command_type: cl_command_type,
+        make: impl FnOnce(&Arc<Queue>) -> Result<Command>,
+    ) -> cl_int {
+        entry(name, || {
+            let queue = self.queue.get()?;
+            self.submit(&queue, command_type, make(&queue)?)
+        })
+    }
+
+    /// The last step of [`run`](Enqueue::run), for a call that has more to do afterwards.
+    pub fn submit(
+        self,
+        queue: &Arc<Queue>,
+        command_type: cl_command_type,
+        command: Command,
+    ) -> Result<()> {
+        let Enqueue { waits, list, event, blocking, .. } = self;
+        let invalid = Code::InvalidEventWaitList;
+        let after = &list.objects(waits, invalid).map_err(|error| error.with_code(invalid))?;
+        let request = Request { command_type, after, blocking, wants_event: !event.is_null() };
+        if let Some(new) = queue.enqueue(command, request)? {
+            event.set(Handle::give(new));
+        }
+        Ok(())
+    }
+}
