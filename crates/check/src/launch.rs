@@ -113,8 +113,8 @@ pub fn objects<'a>(kernel: &'a Instrumented, launch: &Launch) -> Vec<Object<'a>>
 
 /// Gives a history to each set of overlapping objects that work-items share and may write.
 pub fn histories(objects: &mut [Object]) -> Vec<History> {
-    let mut shared: Vec<_> =
-        objects.iter_mut().filter(|object| object.space != Space::Private).collect();
+    let is_shared = |object: &&mut Object| object.space != Space::Private && object.memory.size > 0;
+    let mut shared: Vec<_> = objects.iter_mut().filter(is_shared).collect();
     shared.sort_by_key(|object| object.memory.address);
     let mut histories = Vec::new();
     let mut rest = &mut shared[..];

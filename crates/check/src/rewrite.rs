@@ -214,6 +214,24 @@ impl Rewriter<'_> {
         self.keep_with(inst, args);
     }
 
+    /// Keeps an operation whose result one operand decides alone, if that is `absorbing`. A short
+    /// `&&` or `||` comes as such an operation, with no branch.
+    fn keep_absorbing(&mut self, inst: Value, absorbing: u64) {
+        self.keep(inst);
+        let Some(mut taint) = self.taints[inst] else { return };
+        for &operand in self.original.args(inst) {
+            let decides = match self.value(operand) {
+                flag if self.b.ty(flag) == Type::BOOL && absorbing == 0 => self.b.not(flag),
+                flag if self.b.ty(flag) == Type::BOOL => flag,
+                bits => self.b.compare_const(CompareOp::Eq, bits, absorbing),
+            };
+            let own = self.taint(operand);
+            let lesser = self.b.binary(BinaryOp::UMin, own, taint);
+            taint = self.b.select(decides, lesser, taint);
+        }
+        self.taints[inst] = Some(taint);
+    }
+
     fn inst(&mut self, inst: Value, copies: bool) {
         let (op, args) = (self.original.op(inst), self.original.args(inst));
         match op {
@@ -268,6 +286,8 @@ impl Rewriter<'_> {
                 self.fault_if(is_zero, Fault::DivisionByZero, taint);
                 self.keep(inst);
             }
+            Op::Binary(BinaryOp::And) => self.keep_absorbing(inst, 0),
+            Op::Binary(BinaryOp::Or) => self.keep_absorbing(inst, u64::MAX),
             Op::InSpace(space) => {
                 let (pointer, space) = (self.bits(args[0]), self.word(space as u64));
                 let answer = self.hook(Hook::InSpace, &[pointer, space]);

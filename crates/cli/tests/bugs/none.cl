@@ -44,6 +44,12 @@ arg_out: 1 buffer float[8] repeat 1
 kernel_name: absent_buffer
 arg_in: 0 buffer int[4] NULL
 arg_in: 1 buffer int[4] NULL
+
+[test]
+kernel_name: guarded_garbage
+arg_in: 0 buffer int[8] 0 1 2 3 4 5 6 7
+arg_in: 1 buffer int[8] repeat 0
+arg_in: 2 long -1
 !*/
 
 // Each of these looks like a bug to a careless checker.
@@ -101,4 +107,11 @@ kernel void clamped_pixels(read_only image2d_t from, global float *out) {
 
 kernel void absent_buffer(global int *optional, local int *tile) {
     tile[get_local_id(0)] = optional ? *optional : 0;
+}
+
+kernel void guarded_garbage(global int *in, global int *out, long all_ones) {
+    int i = get_global_id(0), previous;
+    if (i > 0) previous = in[i - 1];
+    out[i] = (i == 0 || previous != i) + (previous & (i > 0 ? all_ones : 0));
+    if (i != 0 && previous > 1) out[i] += i != 0 && 8 / i;
 }
