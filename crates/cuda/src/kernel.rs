@@ -160,7 +160,10 @@ impl GpuKernel {
         }
         let (offsets, local_bytes) = launch.local_layout(function.local_bytes);
         let mut offsets = offsets.into_iter();
-        let values = launch.arguments.iter().map(|argument| match argument {
+        // Both lists are filled in place, since moving them costs more than filling them.
+        let mut values = SmallVec::<[Value; 24]>::new();
+        let mut pointers = SmallVec::<[*const c_void; 32]>::new();
+        values.extend(launch.arguments.iter().map(|argument| match argument {
             Argument::Bits(word) | Argument::Shared(word) => Value::Word(*word),
             Argument::Bytes(bytes) => Value::Bytes(bytes.bytes()),
             Argument::Local(_) => Value::Word(offsets.next().unwrap_or_default()),
@@ -168,15 +171,13 @@ impl GpuKernel {
                 Some(image) => Value::Image(ImageDescriptor { data: *address, ..image.descriptor }),
                 None => Value::Word(*address),
             },
-        });
-        let values: SmallVec<[Value; 24]> = values.collect();
+        }));
         // The driver reads as many bytes as each parameter has, and those come first in a word.
-        let pointers = values.iter().map(|value| match value {
-            Value::Word(word) => (&raw const *word).cast(),
+        pointers.extend(values.iter().map(|value| match value {
+            Value::Word(word) => (&raw const *word).cast::<c_void>(),
             Value::Bytes(bytes) => bytes.as_ptr().cast(),
             Value::Image(descriptor) => (&raw const *descriptor).cast(),
-        });
-        let mut pointers: SmallVec<[*const c_void; 32]> = pointers.collect();
+        }));
 
         let range = &launch.range;
         grids(range).try_for_each(|[x, y, z]| {

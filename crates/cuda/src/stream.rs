@@ -247,6 +247,11 @@ impl Shared {
             let mut advancing = true;
             while advancing && !state.flights.is_empty() {
                 let point = state.point_from(0);
+                // Nobody watches unmarked commands, and asking would hold up the thread that is
+                // still issuing them.
+                if point.1.is_none() && seen != state.issued {
+                    break;
+                }
                 drop(state);
                 advancing = self.reach(point, false).is_some();
                 state = self.state.lock();

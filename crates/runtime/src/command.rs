@@ -7,7 +7,6 @@ use smallvec::SmallVec;
 use std::sync::Arc;
 
 /// What a device does. The addresses are valid on it for as long as the value lives.
-#[expect(clippy::large_enum_variant, reason = "a tiny launch must not allocate")]
 pub enum Work {
     Nothing,
     Launch(Launch),
@@ -44,7 +43,7 @@ impl Work {
 #[derive(Default)]
 pub struct Resources {
     kernel: Option<Arc<dyn DeviceKernel>>,
-    objects: SmallVec<[Arc<Mem>; 8]>,
+    objects: SmallVec<[Arc<Mem>; 4]>,
 }
 
 /// A copy or a fill.
@@ -66,7 +65,6 @@ pub enum Source {
 /// A checked command, ready for [`Queue::enqueue`](crate::Queue::enqueue).
 pub struct Command(Action);
 
-#[expect(clippy::large_enum_variant, reason = "a tiny launch must not allocate")]
 enum Action {
     Device(Work),
     Fence {

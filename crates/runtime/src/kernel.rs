@@ -241,45 +241,50 @@ impl Kernel {
     pub fn launch(&self, queue: &Queue, range: NdRange) -> Result<Command> {
         let instance = self.launchable_instance(queue)?;
         let state = self.arguments.lock();
-        let mut launch = Launch {
+        let mut arguments = Vec::with_capacity(state.slots.len());
+        for (slot, parameter) in state.slots.iter().zip(&self.definition().args) {
+            arguments.push(self.argument(slot, parameter, queue)?);
+        }
+        let shared = &queue.context.shared;
+        let shares = arguments.iter().any(|argument| matches!(argument, Argument::Shared(_)));
+        let launch = Launch {
             kernel: instance.code.clone(),
             range,
-            arguments: smallvec::SmallVec::new(),
-            unknown_memory: state.indirect || queue.context.shared.was_used(),
-            shared: queue.context.shared.watched(),
+            arguments,
+            unknown_memory: shares || state.indirect || shared.was_used(),
+            shared: shared.watched(),
             first_group: 0,
         };
-        for (slot, KernelArg { name, is_const, .. }) in
-            state.slots.iter().zip(&self.definition().args)
-        {
-            launch.arguments.push(match *slot {
-                Slot::Unset => bail!(InvalidKernelArgs, "argument `{name}` is not set"),
-                Slot::Bits(bits) => Argument::Bits(bits),
-                Slot::Bytes(ref bytes) => Argument::Bytes(bytes.clone()),
-                Slot::Local(bytes) => Argument::Local(bytes),
-                Slot::Memory { ref object, written } => {
-                    let gone = || error!(InvalidKernelArgs, "the object in `{name}` was released");
-                    let object = object.upgrade().ok_or_else(gone)?;
-                    object.check_unmapped(&(0..object.size), written && !is_const, || {
-                        let kernel = &self.definition().name;
-                        format!("`{kernel}` is launched while `{name}` is mapped")
-                    });
-                    Argument::Memory { address: object.host_address(), object, written }
-                }
-                Slot::Shared(address) => {
-                    let reachable = address == 0
-                        || queue.device.info().host_memory
-                        || queue.context.is_shared(address, 0);
-                    ensure!(reachable, InvalidOperation, "the device cannot reach `{name}`");
-                    launch.unknown_memory = true;
-                    Argument::Shared(address)
-                }
-            });
-        }
         let needed = launch.local_layout(instance.executable.usage(instance.index).local_bytes).1;
         let limit = queue.device.info().local_memory_bytes;
         ensure!(needed <= limit, OutOfResources, "{needed} bytes of local memory exceed {limit}");
         Ok(if range.items() == 0 { Command::nothing() } else { Command::launch(launch) })
+    }
+
+    /// What a launch on `queue` passes for `parameter`.
+    fn argument(&self, slot: &Slot, parameter: &KernelArg, queue: &Queue) -> Result<Argument> {
+        let KernelArg { name, is_const, .. } = parameter;
+        Ok(match *slot {
+            Slot::Unset => bail!(InvalidKernelArgs, "argument `{name}` is not set"),
+            Slot::Bits(bits) => Argument::Bits(bits),
+            Slot::Bytes(ref bytes) => Argument::Bytes(bytes.clone()),
+            Slot::Local(bytes) => Argument::Local(bytes),
+            Slot::Memory { ref object, written } => {
+                let gone = || error!(InvalidKernelArgs, "the object in `{name}` was released");
+                let object = object.upgrade().ok_or_else(gone)?;
+                object.check_unmapped(&(0..object.size), written && !is_const, || {
+                    format!("`{}` is launched while `{name}` is mapped", self.definition().name)
+                });
+                Argument::Memory { address: object.host_address(), object, written }
+            }
+            Slot::Shared(address) => {
+                let reachable = address == 0
+                    || queue.device.info().host_memory
+                    || queue.context.is_shared(address, 0);
+                ensure!(reachable, InvalidOperation, "the device cannot reach `{name}`");
+                Argument::Shared(address)
+            }
+        })
     }
 
     fn instance(&self, device: &Device) -> Result<&Instance> {

@@ -81,7 +81,8 @@ pub enum Argument {
 pub struct Launch {
     pub(crate) kernel: Arc<dyn DeviceKernel>,
     pub range: NdRange,
-    pub arguments: SmallVec<[Argument; 24]>,
+    /// They are on the heap, since a launch is moved many times on its way to the device.
+    pub arguments: Vec<Argument>,
     /// Whether the kernel may reach memory that is not one of its arguments' objects.
     pub unknown_memory: bool,
     /// Under the checker, the context's allocations of shared virtual memory, in ascending order.
