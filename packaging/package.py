@@ -9,6 +9,7 @@ import argparse
 import base64
 import hashlib
 import json
+import os
 import platform
 import re
 import shutil
@@ -54,6 +55,7 @@ def staged(built: Path | None = None) -> Iterator[Path]:
     if built is None:
         output("cargo", "build", "--release", "--locked", "-p", "cruller", "-p", "cruller-icd")
         built = Path(metadata()["target_directory"]) / "release"
+    os.umask(0o022)  # Every user must be able to read what is installed.
     with tempfile.TemporaryDirectory() as folder:
         prefix = Path(folder) / "prefix"
         for name, place in [("cruller", "bin"), ("libcruller.so", "lib")]:

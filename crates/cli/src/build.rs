@@ -4,6 +4,7 @@ use crate::{Error, show};
 use cruller_cpu::compile::{self, Emit, Report};
 use cruller_ir::{Facts, Kernel, Loc, Module};
 use cruller_runtime::os::on_compiler_stack;
+use cruller_runtime::settings;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -58,9 +59,8 @@ fn group_size(text: &str) -> Result<[u64; 3], String> {
     (fits && numbers.next().is_none()).then_some(size).ok_or_else(expected)
 }
 
-fn width(text: &str) -> Result<u16, &'static str> {
-    let width = text.parse().ok().filter(|width: &u16| width.is_power_of_two() && *width <= 64);
-    width.ok_or("expected a power of two up to 64")
+fn width(text: &str) -> Result<u16, String> {
+    settings::parse_width(text).ok_or_else(|| format!("expected {}", settings::WIDTHS))
 }
 
 impl Source {

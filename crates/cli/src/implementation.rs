@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 #[derive(clap::Args)]
 pub struct Choice {
-    /// Use the OpenCL implementation in this shared library
+    /// Use the OpenCL implementation in this shared library, or named by this .icd file
     #[arg(long, value_name = "PATH")]
     pub icd: Option<PathBuf>,
     /// Use the installed platform whose name starts with this

@@ -176,8 +176,7 @@ fn main() {
     assert!(events.any(|event| event["cat"] == "kernel" && event["name"] == "twice"));
 
     expect(folder, &["install", "--vendors=vendors"], 0, "registered");
-    let entry = std::fs::read_to_string(folder.join("vendors/cruller.icd")).unwrap();
-    expect(folder, &["devices", "--icd", entry.trim_end()], 0, "Cruller");
+    expect(folder, &["devices", "--icd", "vendors/cruller.icd"], 0, "Cruller");
     expect(folder, &["uninstall", "--vendors=vendors"], 0, "removed");
     assert!(!folder.join("vendors/cruller.icd").exists());
 }

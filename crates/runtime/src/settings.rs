@@ -41,9 +41,7 @@ impl Settings {
             "opt" => Some(Tier::Opt),
             _ => None,
         });
-        let width = variable("CRULLER_WIDTH", "a power of two up to 64", |text| {
-            text.parse().ok().filter(|width: &u16| width.is_power_of_two() && *width <= 64)
-        });
+        let width = variable("CRULLER_WIDTH", WIDTHS, parse_width);
         let threads = variable("CRULLER_THREADS", "a number from 1 to 4096", |text| {
             text.parse().ok().filter(|threads| (1..=4096).contains(threads))
         });
@@ -60,6 +58,14 @@ impl Settings {
             cache: cache_directory(),
         }
     }
+}
+
+/// The SIMD widths that can be asked for, in words.
+pub const WIDTHS: &str = "a power of two up to 64";
+
+/// Reads one of the [`WIDTHS`].
+pub fn parse_width(text: &str) -> Option<u16> {
+    text.parse().ok().filter(|width: &u16| width.is_power_of_two() && *width <= 64)
 }
 
 fn variable<T>(name: &str, expected: &str, parse: impl FnOnce(&str) -> Option<T>) -> Option<T> {

@@ -132,6 +132,16 @@ fn groups_must_divide_the_range_only_before_opencl_c_2() {
 }
 
 #[test]
+fn no_page_is_writable_and_executable() {
+    let session = Session::new();
+    let buffer = session.buffer(&[0]);
+    session.launch(session.kernel(INCREMENT, "", buffer), 1, 1, &[]).unwrap();
+    assert_eq!(session.read(buffer), [1]);
+    let maps = std::fs::read_to_string("/proc/self/maps").unwrap();
+    assert!(maps.contains(" r-xp ") && !maps.contains(" rwx"), "{maps}");
+}
+
+#[test]
 fn building_and_running_need_little_of_the_callers_stack() {
     let body = || {
         let session = Session::new();

@@ -1,6 +1,7 @@
 //! Splits a description into sections and `key: value` entries.
 
 use super::{Dialect, Fault};
+use encoding_rs::{Encoding, UTF_8, WINDOWS_1252};
 
 /// A `key: value` line with its continuations.
 #[derive(Debug)]
@@ -36,22 +37,16 @@ pub struct Section<'a> {
 
 /// Drops a byte order mark, and converts from UTF-16 if the mark calls for it.
 pub fn to_utf8(bytes: &[u8]) -> Vec<u8> {
-    let from_utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
-        let units: Vec<u16> = rest.as_chunks().0.iter().copied().map(unit).collect();
-        String::from_utf16_lossy(&units).into_bytes()
-    };
-    match bytes {
-        [0xef, 0xbb, 0xbf, rest @ ..] => rest.to_vec(),
-        [0xff, 0xfe, rest @ ..] => from_utf16(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => from_utf16(rest, u16::from_be_bytes),
-        _ => bytes.to_vec(),
+    match Encoding::for_bom(bytes) {
+        Some((encoding, _)) => encoding.decode(bytes).0.into_owned().into_bytes(),
+        None => bytes.to_vec(),
     }
 }
 
-/// A file's text with plain line ends. What is not Unicode is taken as Latin-1.
+/// A file's text with plain line ends. What is not Unicode is taken as Windows-1252.
 pub fn to_text(bytes: &[u8]) -> String {
-    let text = String::from_utf8(to_utf8(bytes))
-        .unwrap_or_else(|error| error.as_bytes().iter().copied().map(char::from).collect());
+    let unless_marked = if str::from_utf8(bytes).is_ok() { UTF_8 } else { WINDOWS_1252 };
+    let (text, ..) = unless_marked.decode(bytes);
     text.trim_end_matches('\x1a').replace("\r\n", "\n").replace('\r', "\n")
 }
 

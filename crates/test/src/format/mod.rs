@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
+use walkdir::{DirEntry, WalkDir};
 
 /// The most bytes in a buffer, an image or a data file.
 const MOST_DATA_BYTES: usize = 1 << 30;
@@ -220,20 +221,15 @@ pub fn find_files(path: &Path) -> Result<Vec<PathBuf>, Malformed> {
     if !path.metadata().map_err(unreadable)?.is_dir() {
         return Ok(vec![path.to_owned()]);
     }
+    let is_visible = |entry: &DirEntry| !entry.file_name().as_encoded_bytes().starts_with(b".");
+    let walk = WalkDir::new(path).min_depth(1).sort_by_file_name();
     let mut found = Vec::new();
-    for entry in path.read_dir().map_err(unreadable)? {
-        let entry = entry.map_err(unreadable)?;
-        let path = entry.path();
-        if entry.file_name().as_encoded_bytes().starts_with(b".") {
-            continue;
-        }
-        // Links to folders are not followed, since they can form a loop.
-        if entry.file_type().map_err(unreadable)?.is_dir() {
-            found.extend(find_files(&path)?);
-        } else if matches!(ending(&path).as_deref(), Some("cl" | "program_test")) {
-            found.push(path);
+    for entry in walk.into_iter().filter_entry(is_visible) {
+        let entry = entry.map_err(|error| unreadable(error.into()))?;
+        let is_test = matches!(ending(entry.path()).as_deref(), Some("cl" | "program_test"));
+        if is_test && !entry.file_type().is_dir() {
+            found.push(entry.into_path());
         }
     }
-    found.sort();
     Ok(found)
 }

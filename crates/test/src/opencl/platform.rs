@@ -87,9 +87,16 @@ impl Platform {
         }
     }
 
-    /// A platform of the driver in this shared library, which need not be installed.
+    /// A platform of the driver in this shared library, which need not be installed, or in the
+    /// one that this `.icd` file names.
     pub fn from_library(path: &Path, name: Option<&str>) -> Result<Platform, Error> {
         type Lookup = unsafe extern "C" fn(*const c_char) -> Option<ListPlatforms>;
+        let listed = path.extension().is_some_and(|ending| ending == "icd").then(|| {
+            let unreadable = |error| Error::Load(format!("{}: {error}", path.display()));
+            std::fs::read_to_string(path).map_err(unreadable)
+        });
+        let listed = listed.transpose()?;
+        let path = listed.as_ref().map_or(path, |text| Path::new(text.trim()));
         // A bare file name means the file here if there is one, rather than a system library.
         let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
         // SAFETY: `cl_khr_icd` gives both functions their types and behaviour.
