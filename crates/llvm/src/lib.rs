@@ -3,6 +3,7 @@
 
 pub mod cpu;
 mod library;
+mod neighbours;
 pub mod ptx;
 mod search;
 mod text;

@@ -3,7 +3,7 @@
 //! The library has local symbol scope and is never unloaded. Each compilation has a context of
 //! its own, and none of LLVM's global options is touched, since the host may use it too.
 
-use crate::{Error, search};
+use crate::{Error, neighbours, search};
 use libloading::os::unix::{Library, RTLD_LAZY, RTLD_LOCAL};
 use std::ffi::{CStr, CString, c_char, c_int, c_uint, c_void};
 use std::path::{Path, PathBuf};
@@ -132,7 +132,8 @@ impl Llvm {
         LOADED.get_or_init(load).as_ref().map_err(Error::clone)
     }
 
-    fn open(path: &Path) -> Result<Llvm, Error> {
+    fn open(wanted: &Path) -> Result<Llvm, Error> {
+        let (path, binding) = &neighbours::plan(wanted);
         let unusable = |cause: String| Error::Unusable { path: path.display().to_string(), cause };
         let explain = |error: libloading::Error| {
             unusable(
@@ -140,8 +141,8 @@ impl Llvm {
             )
         };
         // SAFETY: LLVM's initialisers only set up its own state.
-        let library =
-            unsafe { Library::open(Some(path), RTLD_LAZY | RTLD_LOCAL) }.map_err(explain)?;
+        let library = unsafe { Library::open(Some(path), RTLD_LAZY | RTLD_LOCAL | binding) }
+            .map_err(explain)?;
         let library = &*Box::leak(Box::new(library));
         let api = Api::bind(library).map_err(explain)?;
         // SAFETY: The function, which is new in version 16, writes through the pointers given.
