@@ -12,6 +12,7 @@ Exit status: 0 if every program agreed, 1 if not, 2 for bad usage.
 from __future__ import annotations
 
 import argparse
+import re
 import subprocess
 import sys
 import tempfile
@@ -91,6 +92,8 @@ def output_of(*command: str | Path, cwd: Path, seconds: int | None = None) -> st
 def try_seed(seed: int, args: argparse.Namespace, scratch: Path) -> str:
     """Return the verdict on one program."""
     program = output_of("csmith", "--seed", str(seed), *CSMITH_OPTIONS, cwd=scratch)
+    # `long long` is wider in OpenCL C than under gcc, and `long` is the same in both.
+    program = re.sub(r"(?<=[0-9A-FU])LL\b(?<!NULL)", "L", program)
     program = program.replace('#include "csmith.h"', RUNTIME)
     (scratch / "native.c").write_text(C_PRELUDE + program + C_ENTRY)
     output_of("gcc", "-w", "-fsigned-char", "-I", args.include, "native.c", cwd=scratch)

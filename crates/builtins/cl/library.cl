@@ -18,6 +18,7 @@
 #include "async_copy.cl"
 #include "atomic.cl"
 #include "printf.cl"
+#include "gnu.cl"
 
 #define BY_TYPE(for_float, for_double) for_double
 #include "math/huge_angle.cl"

@@ -41,6 +41,26 @@ pub enum VectorAttribute {
     Bytes(u64),
 }
 
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum StorageClass {
+    #[default]
+    None,
+    Typedef,
+    Extern,
+    Static,
+}
+
+/// One declarator, with what its specifiers said.
+pub struct Declaration<'a> {
+    pub name: Name,
+    pub span: Span,
+    pub ty: Ty<'a>,
+    pub class: StorageClass,
+    pub is_inline: bool,
+    pub is_kernel: bool,
+    pub attributes: Attributes,
+}
+
 /// A function, or one overload of it.
 pub struct Func<'a> {
     pub name: &'a str,
@@ -105,6 +125,13 @@ pub struct Initializer<'a> {
     pub is_partial: bool,
 }
 
+impl Initializer<'_> {
+    /// The end of the furthest part.
+    pub fn reach(&self) -> u64 {
+        self.parts.iter().map(|part| part.offset + part.size).max().unwrap_or(0)
+    }
+}
+
 #[derive(Clone, Copy)]
 pub struct Part<'a> {
     pub offset: u64,
@@ -135,7 +162,7 @@ impl Node<'_> {
 
 #[derive(Clone, Copy)]
 pub enum ExprKind<'a> {
-    /// The bits of each component.
+    /// The bits of each component. Those beyond 64 are zero.
     Const(u64),
     Var(&'a Var<'a>),
     /// A function's name, which can only be called.
@@ -235,7 +262,7 @@ pub struct Loop<'a> {
 pub struct Switch<'a> {
     pub value: Expr<'a>,
     /// Sorted by their bits.
-    pub cases: &'a [(u64, Label)],
+    pub cases: &'a [(u128, Label)],
     pub default: Label,
     /// It ends with the label that `break` jumps to.
     pub body: &'a [Stmt<'a>],

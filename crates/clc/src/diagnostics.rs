@@ -3,6 +3,7 @@
 use crate::source::{Sources, Span};
 use crate::{Options, limits};
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
+use std::fmt::Display;
 
 /// Proof that an error is in the log.
 #[derive(Clone, Copy, Debug)]
@@ -60,12 +61,8 @@ impl Diagnostics {
     /// An error that also points at an earlier declaration.
     #[cold]
     pub fn conflict(&mut self, span: Span, text: String, earlier: Span) -> Reported {
-        self.push(Message {
-            is_error: true,
-            span,
-            text,
-            note: Some((earlier, "it conflicts with this")),
-        })
+        let note = Some((earlier, "it conflicts with this"));
+        self.push(Message { is_error: true, span, text, note })
     }
 
     /// An error after which compilation stops.
@@ -78,8 +75,20 @@ impl Diagnostics {
 
     /// Stops because `what` has passed its limit.
     #[cold]
-    pub fn limit(&mut self, span: Span, what: &str, limit: impl std::fmt::Display) -> Reported {
+    pub fn limit(&mut self, span: Span, what: &str, limit: impl Display) -> Reported {
         self.fatal(span, format!("{what} exceeds the limit of {limit}"))
+    }
+
+    /// Stops if `amount`, which `what` names, has passed its limit.
+    #[inline]
+    pub fn within<T: Ord + Display>(
+        &mut self,
+        limit: T,
+        amount: T,
+        what: &str,
+        span: Span,
+    ) -> Result {
+        if amount <= limit { Ok(()) } else { Err(self.limit(span, what, limit)) }
     }
 
     #[cold]

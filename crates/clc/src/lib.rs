@@ -26,6 +26,7 @@ mod types;
 
 pub use options::{OptionError, Options, Target};
 
+use ast::Program;
 use bumpalo::Bump;
 use cruller_ir::{Archive, Module};
 use diagnostics::{Diagnostics, Result};
@@ -73,31 +74,24 @@ pub struct Library {
 /// Compiles a translation unit. The caller provides [`STACK_BYTES`] of stack and the default
 /// floating-point mode.
 pub fn compile(input: &Input) -> Output {
-    let (unit, log, standalone) = run(input, false);
-    Output { module: unit.map(|unit| unit.module), log, standalone }
+    let arena = Bump::new();
+    let mut unit = Unit::new(&arena, input, false);
+    let module = unit.parse().and_then(|program| unit.lower(program)).ok();
+    let standalone = if module.is_some() { unit.sources.standalone() } else { Vec::new() };
+    Output { module, log: unit.log(), standalone }
 }
 
 /// Compiles the built-in library, in which every function is overloadable and may be used
 /// before it is declared, and the IR's operations are available as `__ir_NAME`.
 /// The error is the build log.
 pub fn compile_library(input: &Input) -> std::result::Result<Library, String> {
-    let (unit, log, _) = run(input, true);
-    unit.ok_or(log)
-}
-
-fn run(input: &Input, is_library: bool) -> (Option<Library>, String, Vec<u8>) {
     let arena = Bump::new();
-    let mut unit = Unit {
-        arena: &arena,
-        input,
-        dialect: Dialect::new(input.options, input.target, is_library),
-        sources: Sources::new(&arena, input),
-        names: Names::new(),
-        diagnostics: Diagnostics::new(input.options),
-    };
-    let result = unit.translate().ok().filter(|_| !unit.diagnostics.has_errors());
-    let standalone = if result.is_some() { unit.sources.standalone() } else { Vec::new() };
-    (result, unit.diagnostics.render(&unit.sources), standalone)
+    let mut unit = Unit::new(&arena, input, true);
+    let library = unit.parse().and_then(|program| {
+        let signatures = lower::signatures(&program.functions, &mut unit.diagnostics)?;
+        Ok(Library { module: unit.lower(program)?, signatures })
+    });
+    library.map_err(|_| unit.log())
 }
 
 /// What every stage needs.
@@ -110,11 +104,29 @@ struct Unit<'a> {
     diagnostics: Diagnostics,
 }
 
-impl Unit<'_> {
-    fn translate(&mut self) -> Result<Library> {
+impl<'a> Unit<'a> {
+    fn new(arena: &'a Bump, input: &'a Input<'a>, is_library: bool) -> Unit<'a> {
+        Unit {
+            arena,
+            input,
+            dialect: Dialect::new(input.options, input.target, is_library),
+            sources: Sources::new(arena, input),
+            names: Names::new(),
+            diagnostics: Diagnostics::new(input.options),
+        }
+    }
+
+    fn parse(&mut self) -> Result<Program<'a>> {
         let tokens = preprocess::run(self)?;
-        let program = parse::run(self, &tokens)?;
-        drop(tokens);
-        lower::run(self, program)
+        parse::run(self, &tokens)
+    }
+
+    fn lower(&mut self, program: Program<'a>) -> Result<Module> {
+        let module = lower::run(self, program)?;
+        self.diagnostics.check().map(|()| module)
+    }
+
+    fn log(&self) -> String {
+        self.diagnostics.render(&self.sources)
     }
 }

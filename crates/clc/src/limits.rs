@@ -17,7 +17,7 @@ pub const TYPE_DEPTH: u8 = 200;
 pub const TYPE_BYTES: u64 = 1 << 40;
 /// Bytes in the initial values of all static variables, without their trailing zeros.
 pub const INITIALISER_BYTES: u64 = 256 << 20;
-/// Values in all the ranges such as `case 1 ... 9`.
+/// Values in all the ranges such as `case 1 ... 9`, and the copies that ranges make in initialisers.
 pub const RANGE_VALUES: u64 = 1 << 20;
 /// Instructions of IR.
 pub const INSTRUCTIONS: usize = 1 << 23;

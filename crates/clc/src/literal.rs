@@ -42,7 +42,8 @@ fn integer(digits: &[u8], radix: u32, suffix: &[u8]) -> Result<Number> {
     };
     let least = match length {
         b"" => Num::Int,
-        b"l" | b"L" | b"ll" | b"LL" => Num::Long,
+        b"l" | b"L" => Num::Long,
+        b"ll" | b"LL" => return Ok(Number::Int(Num::int(16, !unsigned), value)),
         _ => return Err("invalid suffix on an integer"),
     };
     let allowed = |num: Num| if num.is_signed() { !unsigned } else { unsigned || radix != 10 };

@@ -40,6 +40,7 @@ pub enum Keyword {
     Short,
     Int,
     Long,
+    Int128,
     Half,
     Float,
     Double,
@@ -68,6 +69,7 @@ pub enum Keyword {
     /// `auto` or `register`.
     Automatic,
     Inline,
+    Noreturn,
     Kernel,
     // The words above can begin a declaration, and those below cannot.
     Extension,
@@ -107,7 +109,8 @@ impl Keyword {
             b"short" => Short,
             b"int" => Int,
             b"long" => Long,
-            b"half" => Half,
+            b"__int128" => Int128,
+            b"half" | b"_Float16" | b"__fp16" => Half,
             b"float" => Float,
             b"double" => Double,
             b"signed" | b"__signed" | b"__signed__" => Signed,
@@ -134,6 +137,7 @@ impl Keyword {
             b"static" => Static,
             b"auto" | b"register" => Automatic,
             b"inline" | b"__inline" | b"__inline__" => Inline,
+            b"_Noreturn" => Noreturn,
             b"kernel" | b"__kernel" => Kernel,
             b"__extension__" => Extension,
             b"_Static_assert" => StaticAssert,

@@ -186,11 +186,10 @@ impl<'a> Sources<'a> {
     pub fn loc(&self, span: Span) -> Loc {
         let place = self.place(span.at);
         let column = u16::try_from(span.at - place.start + 1).unwrap_or(u16::MAX);
-        u16::try_from(place.name_index).map_or(Loc::default(), |file| Loc {
-            file,
-            line: place.line,
-            column,
-        })
+        match u16::try_from(place.name_index) {
+            Ok(file) => Loc { file, line: place.line, column },
+            Err(_) => Loc::default(),
+        }
     }
 
     /// The files that [`Sources::loc`] refers to.

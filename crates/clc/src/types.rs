@@ -1,12 +1,11 @@
 //! The types of OpenCL C. An enumeration is simply its integer type.
 
+use crate::names::Name;
+use crate::source::Span;
 use cruller_front::{Base, Num, Pointer, Shape};
 use cruller_ir::{Space, Type};
 use std::cell::Cell;
 use std::fmt::{self, Display};
-
-use crate::names::Name;
-use crate::source::Span;
 
 /// A qualified type.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -187,7 +186,7 @@ impl<'a> Ty<'a> {
         let num = match scalar {
             "size_t" | "uintptr_t" if lanes == 1 => Num::ULong,
             "ptrdiff_t" | "intptr_t" if lanes == 1 => Num::Long,
-            _ => Num::from_name(scalar).filter(|&num| num != Num::Bool)?,
+            _ => Num::from_name(scalar)?,
         };
         Some(Ty::vector(num, lanes))
     }
@@ -231,6 +230,16 @@ impl<'a> Ty<'a> {
 
     pub fn is_vector(self) -> bool {
         self.lanes() > 1
+    }
+
+    /// True of the integers of 128 bits.
+    pub fn is_wide(self) -> bool {
+        self.scalar().is_some_and(Num::is_wide)
+    }
+
+    /// Whether a kernel gets an argument of this type as [`cruller_ir::ArgKind::Bytes`].
+    pub fn arrives_as_bytes(self) -> bool {
+        self.is_aggregate() || self.ir().1 > 1
     }
 
     pub fn is_void(self) -> bool {
@@ -318,7 +327,7 @@ impl<'a> Ty<'a> {
     pub fn ir(self) -> (Type, usize) {
         match self.kind {
             Kind::Base(Base::Void) => (Type::VOID, 0),
-            Kind::Base(Base::Num(num, lanes)) => (num.ir(), lanes.into()),
+            Kind::Base(Base::Num(num, lanes)) => (num.ir(), (lanes * num.words()).into()),
             Kind::Base(Base::Atomic(num)) => (num.ir(), 1),
             Kind::Base(Base::Sampler) => (Type::I32, 1),
             _ => (Type::PTR, 1),
@@ -355,11 +364,10 @@ impl Display for Kind<'_> {
                 let mut rest = *self;
                 Ty::from(rest).innermost().fmt(f)?;
                 while let Kind::Array(array) = rest {
-                    write!(
-                        f,
-                        "[{}]",
-                        array.length.map_or(String::new(), |length| length.to_string())
-                    )?;
+                    match array.length {
+                        Some(length) => write!(f, "[{length}]")?,
+                        None => f.write_str("[]")?,
+                    }
                     rest = array.element;
                 }
                 Ok(())

@@ -160,12 +160,19 @@ impl Emitter {
         }
     }
 
+    /// Returns zeros, as a function does that ends without the value that its type promises.
+    pub fn return_zeros(&mut self) {
+        let types = self.func.results.clone();
+        let zeros: Values = types.into_iter().map(|ty| self.constant(ty, 0)).collect();
+        self.ret(&zeros);
+    }
+
     /// Ends the block with a search for `value` among `cases`, which are sorted by their bits.
     pub fn switch(&mut self, value: Value, cases: &[(u64, Block)], default: Block) {
         if cases.len() <= LINEAR_CASES {
             for &(bits, target) in cases {
-                let (found, next) =
-                    (self.compare_const(CompareOp::Eq, value, bits), self.func.add_block());
+                let found = self.compare_const(CompareOp::Eq, value, bits);
+                let next = self.func.add_block();
                 self.branch(found, target, next);
                 self.block = next;
             }
@@ -209,7 +216,7 @@ impl Emitter {
         self.compare_const(if num.is_float() { CompareOp::FNe } else { CompareOp::Ne }, value, 0)
     }
 
-    /// Converts a number as a cast in C does.
+    /// Converts a number as a cast in C does. Neither type is [wide](Num::is_wide).
     pub fn convert(&mut self, value: Value, from: Num, to: Num) -> Value {
         if from == to {
             return value;

@@ -16,6 +16,9 @@ pub enum Num {
     UInt,
     Long,
     ULong,
+    /// It has 128 bits, which the IR holds as a low and a high `I64`. There are no vectors of it.
+    LongLong,
+    ULongLong,
     Half,
     Float,
     Double,
@@ -24,50 +27,70 @@ pub enum Num {
 use Num::*;
 
 impl Num {
-    /// Every type, in order.
-    pub const ALL: [Num; 12] =
-        [Bool, Char, UChar, Short, UShort, Int, UInt, Long, ULong, Half, Float, Double];
-
     /// The name in OpenCL C.
     pub fn name(self) -> &'static str {
-        const NAMES: [&str; 12] = [
-            "bool", "char", "uchar", "short", "ushort", "int", "uint", "long", "ulong", "half",
-            "float", "double",
-        ];
-        NAMES[self as usize]
+        match self {
+            Bool => "bool",
+            Char => "char",
+            UChar => "uchar",
+            Short => "short",
+            UShort => "ushort",
+            Int => "int",
+            UInt => "uint",
+            Long => "long",
+            ULong => "ulong",
+            LongLong => "long long",
+            ULongLong => "unsigned long long",
+            Half => "half",
+            Float => "float",
+            Double => "double",
+        }
     }
 
-    /// The type with this name in OpenCL C.
+    /// The type with this name, among those that OpenCL C has vectors of.
     pub fn from_name(name: &str) -> Option<Num> {
-        Num::ALL.into_iter().find(|num| num.name() == name)
+        [Char, UChar, Short, UShort, Int, UInt, Long, ULong, Half, Float, Double]
+            .into_iter()
+            .find(|num| num.name() == name)
     }
 
-    /// The integer type of 1, 2, 4 or 8 bytes.
+    /// The integer type of 1, 2, 4, 8 or 16 bytes.
     pub fn int(size: u64, signed: bool) -> Num {
         let (with_sign, without) = match size {
             1 => (Char, UChar),
             2 => (Short, UShort),
             4 => (Int, UInt),
+            16 => (LongLong, ULongLong),
             _ => (Long, ULong),
         };
         if signed { with_sign } else { without }
     }
 
-    /// The type that holds it in the IR.
+    /// The type that holds it, or each of its [words](Num::words), in the IR.
     pub fn ir(self) -> Type {
         match self {
             Bool | Char | UChar => Type::I8,
             Short | UShort | Half => Type::I16,
             Int | UInt => Type::I32,
-            Long | ULong => Type::I64,
+            Long | ULong | LongLong | ULongLong => Type::I64,
             Float => Type::F32,
             Double => Type::F64,
         }
     }
 
+    /// True of the integers of 128 bits.
+    pub fn is_wide(self) -> bool {
+        matches!(self, LongLong | ULongLong)
+    }
+
+    /// How many IR values hold it.
+    pub fn words(self) -> u8 {
+        if self.is_wide() { 2 } else { 1 }
+    }
+
     /// Its size in bytes.
     pub fn size(self) -> u64 {
-        self.ir().size()
+        self.ir().size() * u64::from(self.words())
     }
 
     /// The size of a vector of it, in which three components take the room of four.
@@ -82,7 +105,7 @@ impl Num {
 
     /// True of the signed integers.
     pub fn is_signed(self) -> bool {
-        matches!(self, Char | Short | Int | Long)
+        matches!(self, Char | Short | Int | Long | LongLong)
     }
 
     /// The type after C's integer promotions.
@@ -95,17 +118,27 @@ impl Num {
         Num::int(self.size(), true)
     }
 
-    /// The number that an integer of this type with these bits stands for.
-    pub fn value(self, bits: u64) -> i128 {
+    /// The bits that `value` has in this integer type.
+    pub fn bits(self, value: i128) -> u128 {
+        value as u128 & u128::MAX >> self.spare_bits()
+    }
+
+    /// The number that an integer of this type with these bits stands for. Beyond `i128` it wraps.
+    pub fn value(self, bits: impl Into<u128>) -> i128 {
+        let (bits, spare) = (bits.into(), self.spare_bits());
         if self.is_signed() {
-            self.ir().signed(bits).into()
+            (bits << spare) as i128 >> spare
         } else {
-            (bits & self.ir().mask()).into()
+            self.bits(bits as i128) as i128
         }
+    }
+
+    fn spare_bits(self) -> u64 {
+        128 - 8 * self.size()
     }
 
     /// Whether this integer type can hold `value`.
     pub fn holds(self, value: i128) -> bool {
-        self.value(value as u64) == value
+        self.value(value as u128) == value
     }
 }

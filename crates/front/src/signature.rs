@@ -110,12 +110,17 @@ impl Shape {
         Shape { base, pointer: None }
     }
 
+    /// A pointer to what is neither `const` nor `volatile`.
+    pub fn pointer_to(base: Base, space: Space) -> Shape {
+        Shape { base, pointer: Some(Pointer { space, is_const: false, is_volatile: false }) }
+    }
+
     /// The type of each component in the IR.
     pub fn ir(self) -> impl Iterator<Item = Type> {
         let (ty, count) = match self.base {
             _ if self.pointer.is_some() => (Type::PTR, 1),
             Base::Void => (Type::VOID, 0),
-            Base::Num(num, lanes) => (num.ir(), lanes),
+            Base::Num(num, lanes) => (num.ir(), lanes * num.words()),
             Base::Atomic(num) => (num.ir(), 1),
             Base::Image(..) | Base::Event => (Type::PTR, 1),
             Base::Sampler => (Type::I32, 1),

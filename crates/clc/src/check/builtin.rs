@@ -2,13 +2,12 @@
 
 use super::Checker;
 use super::call::list_types;
-use crate::ast::{Expr, ExprKind, Func};
+use crate::ast::{Expr, ExprKind};
 use crate::diagnostics::Result;
 use crate::source::Span;
-use crate::types::{Kind, Ty};
-use cruller_front::{Base, Num, PrintfArg};
-use cruller_ir::{AtomicOp, BinaryOp, Op, Query, Scope, Space, UnaryOp};
-use smallvec::SmallVec;
+use crate::types::Ty;
+use cruller_front::{Num, PrintfArg};
+use cruller_ir::{Archive, Op, Space, UnaryOp};
 
 /// A function whose name begins with `__builtin_`.
 #[derive(Clone, Copy)]
@@ -43,9 +42,10 @@ fn gnu_builtin(name: &str) -> Option<Gnu> {
     })
 }
 
-/// The answer of `__has_builtin`.
-pub fn is_compiler_builtin(name: &str) -> bool {
+/// The answer of `__has_builtin`. Some of these functions are in the library.
+pub fn has_builtin(name: &str, signatures: Archive) -> bool {
     gnu_builtin(name).is_some()
+        || (name.starts_with("__builtin_") && signatures.get(name).is_some())
 }
 
 impl<'a> Checker<'_, 'a> {
@@ -99,35 +99,27 @@ impl<'a> Checker<'_, 'a> {
         Some(Ok(self.node(ExprKind::CallEach(func, args), to, span)))
     }
 
-    fn library_function(
-        &mut self,
-        name: &'a str,
-        fits: impl Fn(&[crate::types::Param]) -> bool,
-    ) -> Option<&'a Func<'a>> {
-        let name = self.unit.names.intern(name.as_bytes());
-        let mut overloads = self.overloads(name).into_iter().flatten().flat_map(Func::overloads);
-        overloads.find(|func| func.is_built_in && fits(func.prototype.get().params))
-    }
-
     fn pointer_if_in(&self, space: Space, arg: Expr<'a>, span: Span) -> Option<Expr<'a>> {
         let pointee = arg.ty.pointee().filter(|pointee| pointee.space() != Space::Constant)?;
-        Some(self.node(
-            ExprKind::PointerIfIn(space, arg),
-            self.pointer(pointee.in_space(space)),
-            span,
-        ))
+        let ty = self.pointer(pointee.in_space(space));
+        Some(self.node(ExprKind::PointerIfIn(space, arg), ty, span))
     }
 
     fn call_printf(&mut self, args: &[Expr<'a>], span: Span) -> Option<Result<Expr<'a>>> {
-        args.first()?
-            .ty
-            .pointee()
-            .filter(|format| format.space() == Space::Constant && format.size() == 1)?;
-        if !args.iter().all(|arg| arg.ty.num().is_some() || arg.ty.pointee().is_some()) {
+        let format = args.first()?.ty.pointee()?;
+        let has_format = format.space() == Space::Constant && format.size() == 1;
+        if !has_format
+            || !args.iter().all(|arg| arg.ty.num().is_some() || arg.ty.pointee().is_some())
+        {
             return None;
         }
         let func = self.library_function(PrintfArg::FUNCTION, |_| true)?;
-        Some(Ok(self.node(ExprKind::Printf(func, self.keep_all(args)), Num::Int.into(), span)))
+        // No format prints more than 64 bits.
+        let narrowed = |&arg: &Expr<'a>| {
+            if arg.ty.is_wide() { self.converted(arg, Num::Long.into()) } else { arg }
+        };
+        let args = self.unit.arena.alloc_slice_fill_iter(args.iter().map(narrowed));
+        Some(Ok(self.node(ExprKind::Printf(func, args), Num::Int.into(), span)))
     }
 
     fn call_gnu(
@@ -153,129 +145,13 @@ impl<'a> Checker<'_, 'a> {
             _ => return None,
         })
     }
-
-    /// `__ir_NAME`.
-    fn call_operation(
-        &mut self,
-        name: &str,
-        args: &[Expr<'a>],
-        span: Span,
-    ) -> Option<Result<Expr<'a>>> {
-        let type_of = |index: usize| args.get(index).map(|arg| arg.ty.unqualified());
-        let (void, truth, uint) = (Ty::void(), Ty::from(Num::Bool), Ty::from(Num::UInt));
-        let scalar = |is_float: bool| {
-            type_of(0).filter(|ty| ty.scalar().is_some_and(|num| num.is_float() == is_float))
-        };
-        if let Some(op) = UnaryOp::from_name(name) {
-            let ty = scalar(op.is_float())?;
-            return self.operation(Op::Unary(op), args, &[ty], ty, span);
-        }
-        if let Some(op) = BinaryOp::from_name(name) {
-            let ty = scalar(op.is_float())?;
-            return self.operation(Op::Binary(op), args, &[ty, ty], ty, span);
-        }
-        if let Some(op) = AtomicOp::from_name(name) {
-            return self.call_atomic(op, args, span);
-        }
-        if let Some(query) = Query::from_name(name) {
-            return self.call_query(query, args, span);
-        }
-        if let Some(scope) = name.strip_prefix("fence_").and_then(Scope::from_name) {
-            return self.operation(Op::Fence(scope), args, &[], void, span);
-        }
-        if let Some(space) = name.strip_prefix("in_").and_then(named_space) {
-            let pointer = type_of(0).filter(|ty| ty.pointee().is_some())?;
-            return self.operation(Op::InSpace(space), args, &[pointer], truth, span);
-        }
-        match name {
-            "fma" | "mad" => {
-                let (op, ty) = (if name == "fma" { Op::Fma } else { Op::Mad }, scalar(true)?);
-                self.operation(op, args, &[ty, ty, ty], ty, span)
-            }
-            "select" => {
-                let (yes, no) = (type_of(1)?, type_of(2)?);
-                let ty = yes.scalar().zip(no.scalar()).map_or(yes, |(a, b)| a.max(b).into());
-                let ty = Some(ty).filter(|ty| !ty.is_vector() && !ty.is_aggregate())?;
-                self.operation(Op::Select, args, &[truth, ty, ty], ty, span)
-            }
-            "barrier" => self.operation(Op::Barrier, args, &[], void, span),
-            "sub_group_barrier" => self.operation(Op::SubGroupBarrier, args, &[], void, span),
-            "sub_group_ballot" => self.operation(Op::SubGroupBallot, args, &[truth], uint, span),
-            "sub_group_shuffle" => {
-                let ty = type_of(0).filter(|ty| ty.scalar().is_some())?;
-                self.operation(Op::SubGroupShuffle, args, &[ty, uint], ty, span)
-            }
-            _ => None,
-        }
-    }
-
-    fn call_atomic(
-        &mut self,
-        op: AtomicOp,
-        args: &[Expr<'a>],
-        span: Span,
-    ) -> Option<Result<Expr<'a>>> {
-        let pointer = args.first()?.ty;
-        let pointee = pointer.pointee()?;
-        let Kind::Base(Base::Num(num, 1) | Base::Atomic(num)) = pointee.kind else {
-            return None;
-        };
-        let operands = match op {
-            AtomicOp::Load => 0,
-            AtomicOp::CompareExchange => 2,
-            _ => 1,
-        };
-        let params = [pointer, num.into(), num.into()];
-        self.operation(
-            Op::Atomic(op, pointee.space()),
-            args,
-            &params[..=operands],
-            num.into(),
-            span,
-        )
-    }
-
-    fn call_query(
-        &mut self,
-        query: Query,
-        args: &[Expr<'a>],
-        span: Span,
-    ) -> Option<Result<Expr<'a>>> {
-        let dimension = match args {
-            [] if query >= Query::WorkDim => 0,
-            [dimension] if query < Query::WorkDim => {
-                self.evaluate(dimension).filter(|&bits| bits < 3)?
-            }
-            _ => return None,
-        };
-        let ty = match query {
-            Query::PrintfBuffer => self.pointer(Ty::void().in_space(Space::Global)),
-            _ => Num::ULong.into(),
-        };
-        self.operation(Op::Query(query, dimension as u8), &[], &[], ty, span)
-    }
-
-    fn operation(
-        &mut self,
-        op: Op,
-        args: &[Expr<'a>],
-        params: &[Ty<'a>],
-        result: Ty<'a>,
-        span: Span,
-    ) -> Option<Result<Expr<'a>>> {
-        (args.len() == params.len()).then(|| {
-            let args = args.iter().zip(params).map(|(arg, &param)| self.implicit(arg, param));
-            let args: SmallVec<[Expr; 3]> = args.collect::<Result<_>>()?;
-            Ok(self.node(ExprKind::Operation(self.keep(op), self.keep_all(&args)), result, span))
-        })
-    }
 }
 
 fn only<'a>(args: &[Expr<'a>]) -> Option<Expr<'a>> {
     if let [arg] = args { Some(arg) } else { None }
 }
 
-fn named_space(name: &str) -> Option<Space> {
+pub(super) fn named_space(name: &str) -> Option<Space> {
     Space::from_name(name)
         .filter(|space| matches!(space, Space::Global | Space::Local | Space::Private))
 }

@@ -42,13 +42,15 @@ impl<'a> Checker<'_, 'a> {
 
     /// Like [`Checker::converted`], but never gives an lvalue.
     pub(super) fn conversion(&self, expr: Expr<'a>, to: Ty<'a>, span: Span) -> Expr<'a> {
-        let kind = match (expr.kind, expr.ty.integer(), to.num()) {
-            (ExprKind::Const(bits), Some(from), Some((num, _)))
-                if !num.is_float() && num != Num::Bool =>
-            {
-                ExprKind::Const(from.value(bits) as u64 & num.ir().mask())
-            }
-            _ => ExprKind::Convert(expr),
+        let kind = if let ExprKind::Const(bits) = expr.kind
+            && let (Some(from), Some((num, _))) = (expr.ty.integer(), to.num())
+            && !num.is_float()
+            && num != Num::Bool
+            && let Ok(bits) = u64::try_from(num.bits(from.value(bits)))
+        {
+            ExprKind::Const(bits)
+        } else {
+            ExprKind::Convert(expr)
         };
         self.node(kind, to.unqualified(), span)
     }
@@ -82,10 +84,8 @@ impl<'a> Checker<'_, 'a> {
             (_, Kind::Pointer(_) | Kind::Base(Base::Event)) if self.is_null(expr) => true,
             (Kind::Pointer(source), Kind::Pointer(target)) => {
                 if !encloses(target.space(), source.space()) {
-                    return self.error(
-                        expr.span,
-                        format!("converting '{from}' to '{to}' changes the address space"),
-                    );
+                    let text = format!("converting '{from}' to '{to}' changes the address space");
+                    return self.error(expr.span, text);
                 }
                 if !are_alike(*source, *target) {
                     let text = format!("converting '{from}' to the incompatible type '{to}'");
@@ -133,10 +133,8 @@ impl<'a> Checker<'_, 'a> {
             (Kind::Pointer(source), Kind::Pointer(target)) => {
                 let (a, b) = (source.space(), target.space());
                 if !(encloses(a, b) || encloses(b, a) || is_library || self.is_null(expr)) {
-                    return self.error(
-                        span,
-                        format!("casting '{from}' to '{to}' changes the address space"),
-                    );
+                    let text = format!("casting '{from}' to '{to}' changes the address space");
+                    return self.error(span, text);
                 }
                 true
             }
@@ -160,8 +158,8 @@ impl<'a> Checker<'_, 'a> {
         let expr = self.value(expr)?;
         let has_bits = |ty: Ty| ty.num().is_some() || ty.pointee().is_some();
         if !has_bits(to) || !has_bits(expr.ty) || to.size() != expr.ty.size() {
-            return self
-                .error(span, format!("cannot read '{}' as '{to}', whose size differs", expr.ty));
+            let text = format!("cannot read '{}' as '{to}', whose size differs", expr.ty);
+            return self.error(span, text);
         }
         Ok(self.node(ExprKind::Reinterpret(expr), to.unqualified(), span))
     }
@@ -188,8 +186,8 @@ impl<'a> Checker<'_, 'a> {
             components.push(self.implicit(part, Ty::vector(num, part.ty.lanes()))?);
         }
         if count != usize::from(lanes) {
-            return self
-                .error(span, format!("'{ty}' has {lanes} components, but {count} are given"));
+            let text = format!("'{ty}' has {lanes} components, but {count} are given");
+            return self.error(span, text);
         }
         Ok(self.node(ExprKind::Vector(self.keep_all(&components)), ty.unqualified(), span))
     }

@@ -57,21 +57,8 @@ impl<'a> Checker<'_, 'a> {
     }
 
     fn within_limits(&mut self, depth: u8, size: u64, span: Span) -> Result {
-        if depth > limits::TYPE_DEPTH {
-            return Err(self.unit.diagnostics.limit(
-                span,
-                "the depth of this type",
-                limits::TYPE_DEPTH,
-            ));
-        }
-        if size > limits::TYPE_BYTES {
-            return Err(self.unit.diagnostics.limit(
-                span,
-                "the size of this type",
-                limits::TYPE_BYTES,
-            ));
-        }
-        Ok(())
+        self.unit.diagnostics.within(limits::TYPE_DEPTH, depth, "the depth of this type", span)?;
+        self.unit.diagnostics.within(limits::TYPE_BYTES, size, "the size of this type", span)
     }
 
     pub fn vector_of(
@@ -85,7 +72,7 @@ impl<'a> Checker<'_, 'a> {
             VectorAttribute::Bytes(bytes) => bytes / element.size().max(1),
         };
         match (element.scalar(), lanes) {
-            (Some(num), 2 | 3 | 4 | 8 | 16) if num != Num::Bool => {
+            (Some(num), 2 | 3 | 4 | 8 | 16) if num != Num::Bool && !num.is_wide() => {
                 Ok(Ty::vector(num, lanes as u8).qualified(element.quals))
             }
             _ => self.error(span, format!("there is no vector of {lanes} '{element}'")),
@@ -159,11 +146,8 @@ impl<'a> Checker<'_, 'a> {
         names.sort_unstable();
         if let Some(pair) = names.windows(2).find(|pair| pair[0].0 == pair[1].0) {
             let text = format!("member '{}' is declared twice", self.unit.names.text(pair[0].0));
-            return Err(self.unit.diagnostics.conflict(
-                members[pair[1].1].span,
-                text,
-                members[pair[0].1].span,
-            ));
+            let [earlier, later] = [pair[0], pair[1]].map(|(_, index)| members[index].span);
+            return Err(self.unit.diagnostics.conflict(later, text, earlier));
         }
         if record.layout.get().is_some() {
             return self.error(span, format!("'{}' is defined twice", Kind::Record(record)));

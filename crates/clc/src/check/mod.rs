@@ -3,14 +3,19 @@
 mod builtin;
 mod call;
 mod convert;
-mod declare;
+
 mod derive;
+mod function;
+mod library;
+mod operation;
 mod operator;
+mod overload;
 mod place;
 mod scope;
+mod variable;
 
-pub use builtin::is_compiler_builtin;
-pub use declare::{Declaration, StorageClass};
+pub use builtin::has_builtin;
+
 pub use derive::Member;
 pub use scope::{Binding, Tag};
 
@@ -125,16 +130,24 @@ impl<'u, 'a> Checker<'u, 'a> {
         self.keep(Node { kind, ty, span, depth, is_lvalue, looks_constant, cost })
     }
 
+    /// A node that holds expressions other than as operands, the deepest of which is given.
+    pub fn enclosing(
+        &mut self,
+        kind: ExprKind<'a>,
+        ty: Ty<'a>,
+        deepest: u16,
+        span: Span,
+    ) -> Result<Expr<'a>> {
+        let node =
+            self.keep(Node { depth: deepest.saturating_add(1), ..*self.node(kind, ty, span) });
+        self.shallow(node)
+    }
+
     /// Refuses an expression that is too deep to lower.
     pub fn shallow(&mut self, expr: Expr<'a>) -> Result<Expr<'a>> {
-        if expr.depth <= limits::EXPRESSION_DEPTH {
-            return Ok(expr);
-        }
-        Err(self.unit.diagnostics.limit(
-            expr.span,
-            "the depth of this expression",
-            limits::EXPRESSION_DEPTH,
-        ))
+        let what = "the depth of this expression";
+        self.unit.diagnostics.within(limits::EXPRESSION_DEPTH, expr.depth, what, expr.span)?;
+        Ok(expr)
     }
 
     pub fn constant(&self, num: Num, bits: u64, span: Span) -> Expr<'a> {
@@ -169,9 +182,9 @@ impl<'u, 'a> Checker<'u, 'a> {
     }
 
     /// The bits of a scalar, if it is a constant.
-    pub fn evaluate(&mut self, expr: Expr<'a>) -> Option<u64> {
+    pub fn evaluate(&mut self, expr: Expr<'a>) -> Option<u128> {
         match expr.kind {
-            ExprKind::Const(bits) => Some(bits),
+            ExprKind::Const(bits) => Some(bits.into()),
             _ => lower::evaluate(&mut self.program.module, expr),
         }
     }

@@ -62,9 +62,10 @@ impl<'a> Checker<'_, 'a> {
             {
                 Some(self.node(ExprKind::Logical(op, left, right), Num::Int.into(), span))
             }
-            (Some(a), Some(b)) if matches!(op, Tok::Shl | Tok::Shr) => {
-                let is_valid = !a.0.is_float() && !b.0.is_float() && (b.1 == 1 || a.1 == b.1);
-                is_valid.then(|| self.arithmetic(op, left, right, promoted(a.0, a.1), span))
+            (Some((num, lanes)), Some((count, counts))) if matches!(op, Tok::Shl | Tok::Shr) => {
+                let is_valid =
+                    !num.is_float() && !count.is_float() && (counts == 1 || counts == lanes);
+                is_valid.then(|| self.arithmetic(op, left, right, promoted(num, lanes), span))
             }
             (Some(_), Some(_)) => {
                 let ty = self.common_type(left, right, span)?;
@@ -74,13 +75,11 @@ impl<'a> Checker<'_, 'a> {
             }
             _ => self.pointer_operation(op, left, right, span),
         };
-        match result {
-            Some(expr) => self.shallow(expr),
-            None => self.error(
-                span,
-                format!("'{}' cannot be applied to '{}' and '{}'", op.text(), left.ty, right.ty),
-            ),
-        }
+        let Some(result) = result else {
+            let (op, left, right) = (op.text(), left.ty, right.ty);
+            return self.error(span, format!("'{op}' cannot be applied to '{left}' and '{right}'"));
+        };
+        self.shallow(result)
     }
 
     /// Applies an operator to two numbers once they have been converted to `ty`.
@@ -106,37 +105,33 @@ impl<'a> Checker<'_, 'a> {
 
     /// The usual arithmetic conversions, for two numbers.
     fn common_type(&mut self, left: Expr<'a>, right: Expr<'a>, span: Span) -> Result<Ty<'a>> {
-        let (Some(a), Some(b)) = (left.ty.num(), right.ty.num()) else {
-            return self
-                .error(span, format!("'{}' and '{}' have no common type", left.ty, right.ty));
+        let (Some((a, a_lanes)), Some((b, b_lanes))) = (left.ty.num(), right.ty.num()) else {
+            let text = format!("'{}' and '{}' have no common type", left.ty, right.ty);
+            return self.error(span, text);
         };
-        let (vector, scalar) = match (a.1, b.1) {
-            (1, 1) => return Ok(a.0.max(b.0).promoted().into()),
-            _ if a == b => return Ok(left.ty.unqualified()),
+        let (vector, scalar) = match (a_lanes, b_lanes) {
+            (1, 1) => return Ok(a.max(b).promoted().into()),
+            _ if left.ty.kind == right.ty.kind => return Ok(left.ty.unqualified()),
             (_, 1) => (left, right),
             (1, _) => (right, left),
             _ => {
-                return self.error(
-                    span,
-                    format!("the vectors '{}' and '{}' have different types", left.ty, right.ty),
-                );
+                let text =
+                    format!("the vectors '{}' and '{}' have different types", left.ty, right.ty);
+                return self.error(span, text);
             }
         };
-        let (element, given) = if a.1 == 1 { (b.0, a.0) } else { (a.0, b.0) };
+        let (element, given) = if a_lanes == 1 { (b, a) } else { (a, b) };
         let is_small_constant = |this: &mut Self| {
-            let bits = (!given.is_float() && scalar.looks_constant).then(|| this.evaluate(scalar));
-            bits.flatten().is_some_and(|bits| element.holds(given.value(bits)))
+            scalar.looks_constant
+                && this.integer_value(scalar).is_some_and(|value| element.holds(value))
         };
         if given <= element || is_small_constant(self) {
             return Ok(vector.ty.unqualified());
         }
-        self.error(
-            span,
-            format!(
-                "the scalar '{}' has a greater rank than the components of '{}'",
-                scalar.ty, vector.ty
-            ),
-        )
+        let (scalar, vector) = (scalar.ty, vector.ty);
+        let text =
+            format!("the scalar '{scalar}' has a greater rank than the components of '{vector}'");
+        self.error(span, text)
     }
 
     fn pointer_operation(
@@ -166,13 +161,8 @@ impl<'a> Checker<'_, 'a> {
                     size if size.is_power_of_two() => (Tok::Shr, size.ilog2().into()),
                     size => (Tok::Slash, size),
                 };
-                Some(self.arithmetic(
-                    op,
-                    bytes,
-                    self.constant(Num::Long, operand, span),
-                    long,
-                    span,
-                ))
+                let operand = self.constant(Num::Long, operand, span);
+                Some(self.arithmetic(op, bytes, operand, long, span))
             }
             _ if is_comparison(op) => {
                 let with_integer =
@@ -269,13 +259,10 @@ impl<'a> Checker<'_, 'a> {
         if is_integer && ty.lanes() == condition.ty.lanes() && ty.size() == condition.ty.size() {
             return Ok(ty);
         }
-        self.error(
-            span,
-            format!(
-                "a condition of type '{}' cannot choose between values of type '{ty}'",
-                condition.ty
-            ),
-        )
+        let mask = condition.ty;
+        let text =
+            format!("a condition of type '{mask}' cannot choose between values of type '{ty}'");
+        self.error(span, text)
     }
 
     pub fn comma(&mut self, left: Expr<'a>, right: Expr<'a>, span: Span) -> Result<Expr<'a>> {
@@ -317,8 +304,8 @@ impl<'a> Checker<'_, 'a> {
         span: Span,
     ) -> Result<Expr<'a>> {
         if target.ty.num().is_some_and(|(num, lanes)| num.is_float() && lanes > 1) {
-            return self
-                .error(span, format!("'{}' cannot be applied to '{}'", op.text(), target.ty));
+            let text = format!("'{}' cannot be applied to '{}'", op.text(), target.ty);
+            return self.error(span, text);
         }
         let op = if op == Tok::PlusPlus { Tok::Plus } else { Tok::Minus };
         self.update(op, target, self.constant(Num::Char, 1, span), gives_old, span)

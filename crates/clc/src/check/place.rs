@@ -26,7 +26,7 @@ impl<'a> Checker<'_, 'a> {
                     (Binding::Typedef(_), text, _) => {
                         self.error(span, format!("expected an expression, but '{text}' is a type"))
                     }
-                    (_, "__func__" | "__FUNCTION__", Some(func)) => {
+                    (_, "__func__" | "__FUNCTION__" | "__PRETTY_FUNCTION__", Some(func)) => {
                         self.string(func.name.into(), span)
                     }
                     (_, text, _) => {
@@ -160,11 +160,8 @@ impl<'a> Checker<'_, 'a> {
     fn components(&self, whole: Expr<'a>, lanes: &[u8], span: Span) -> Expr<'a> {
         if let ExprKind::Swizzle(inner, outer) = whole.kind {
             let pick = |&lane: &u8| outer[usize::from(lane).min(outer.len() - 1)];
-            return self.components(
-                inner,
-                &lanes.iter().map(pick).collect::<SmallVec<[u8; 16]>>(),
-                span,
-            );
+            let picked: SmallVec<[u8; 16]> = lanes.iter().map(pick).collect();
+            return self.components(inner, &picked, span);
         }
         let (num, _) = whole.ty.num().expect("only vectors have components");
         let ty = Ty::vector(num, lanes.len() as u8).qualified(whole.ty.quals.inherited());

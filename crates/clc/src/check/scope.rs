@@ -1,7 +1,7 @@
 //! What each name means, block by block, and the names that the language predefines.
 
 use super::Checker;
-use crate::ast::Var;
+use crate::ast::{Declaration, Var};
 use crate::diagnostics::{Reported, Result};
 use crate::names::{Name, NameMap};
 use crate::source::Span;
@@ -110,6 +110,13 @@ impl<'a> Checker<'_, 'a> {
         self.scopes.ordinary.set(name, Entry { meaning, ..self.scopes.ordinary.get(name) });
     }
 
+    pub fn declare_typedef(&mut self, declaration: &Declaration<'a>) -> Result {
+        let mut ty = declaration.ty;
+        let align = declaration.attributes.align.map(|align| align.ilog2() as u8);
+        ty.quals.align_log2 = align.or(ty.quals.align_log2);
+        self.bind(declaration.name, Binding::Typedef(self.keep(ty)), declaration.span)
+    }
+
     /// Declares a name in the innermost block. What is predefined may be declared anew.
     pub fn bind(&mut self, name: Name, meaning: Binding<'a>, span: Span) -> Result {
         if name == Name::NONE {
@@ -151,6 +158,8 @@ fn predefined_type<'a>(name: &str, version: u16) -> Option<Ty<'a>> {
     match name {
         "sampler_t" => Some(Base::Sampler.into()),
         "event_t" => Some(Base::Event.into()),
+        "__int128_t" => Some(Num::LongLong.into()),
+        "__uint128_t" => Some(Num::ULongLong.into()),
         "cl_mem_fence_flags" | "memory_order" | "memory_scope" => Some(Num::UInt.into()),
         _ => Ty::numeric_named(name),
     }

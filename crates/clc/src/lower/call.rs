@@ -2,6 +2,7 @@
 
 use super::function::Lowering;
 use crate::ast::{Expr, ExprKind, Func};
+use crate::types::Ty;
 use cruller_front::{Form, Num, PrintfArg};
 use cruller_ir::*;
 use smallvec::SmallVec;
@@ -22,14 +23,11 @@ impl<'a> Lowering<'_, '_, 'a> {
         match expr.kind {
             ExprKind::CallEach(..) => self.call_each(func, callee, args, &values, expr),
             ExprKind::Printf(..) => {
-                let pairs = args.iter().zip(&values).skip(1);
-                let items = pairs
-                    .flat_map(|(arg, values)| values.iter().map(|&value| printf_arg(arg, value)));
-                Values::from_slice(&[self.emit.printf(
-                    callee,
-                    values[0][0],
-                    &items.collect::<Vec<_>>(),
-                )])
+                let mut items = Vec::new();
+                for (arg, values) in args.iter().zip(&values).skip(1) {
+                    items.extend(values.iter().map(|&value| printf_arg(arg, value)));
+                }
+                Values::from_slice(&[self.emit.printf(callee, values[0][0], &items)])
             }
             _ => {
                 let mut flat: SmallVec<[Value; 16]> = values.into_iter().flatten().collect();
@@ -69,14 +67,13 @@ impl<'a> Lowering<'_, '_, 'a> {
             args.iter().map(|arg| arg.ty.pointee().unwrap_or(arg.ty).lanes()).max().unwrap_or(1);
         let mut results = Values::new();
         for lane in 0..lanes {
-            let component = |(arg, values): (&Expr, &Values)| match arg
-                .ty
-                .pointee()
-                .and_then(|pointee| pointee.num())
-            {
-                Some((num, 2..)) => self.emit.ptr_offset(values[0], u64::from(lane) * num.size()),
-                _ => *values.get(usize::from(lane)).unwrap_or(&values[0]),
-            };
+            let component =
+                |(arg, values): (&Expr, &Values)| match arg.ty.pointee().and_then(Ty::num) {
+                    Some((num, 2..)) => {
+                        self.emit.ptr_offset(values[0], u64::from(lane) * num.size())
+                    }
+                    _ => *values.get(usize::from(lane)).unwrap_or(&values[0]),
+                };
             let own: Values = args.iter().zip(values).map(component).collect();
             for mut value in self.emit.call(callee, &own, &[result][..count]) {
                 if is_mask {
@@ -111,9 +108,9 @@ impl<'a> Lowering<'_, '_, 'a> {
             }
             Op::Atomic(atomic, _) if atomic != AtomicOp::FAdd => {
                 let bits = Type::int_of_size(ty.size());
-                values[1..]
-                    .iter_mut()
-                    .for_each(|value| *value = self.emit.reinterpret(*value, bits));
+                for value in &mut values[1..] {
+                    *value = self.emit.reinterpret(*value, bits);
+                }
                 let old = self.emit.inst(op, bits, &values);
                 self.emit.reinterpret(old, ty)
             }

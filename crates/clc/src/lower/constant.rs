@@ -39,10 +39,10 @@ impl Data {
 }
 
 /// The bits of a scalar, if it is a constant.
-pub fn evaluate(module: &mut Module, expr: Expr) -> Option<u64> {
+pub fn evaluate(module: &mut Module, expr: Expr) -> Option<u128> {
     let mut scratch = Lowering::new(module, None, Function::default());
-    let value = *scratch.values(expr).first()?;
-    scratch.emit.known(value).filter(|_| !scratch.is_dynamic)
+    let words = scratch.values(expr);
+    scratch.known_bits(&words).filter(|_| !scratch.is_dynamic)
 }
 
 /// The value of an initialiser, or the place of a part of it that is not a constant.

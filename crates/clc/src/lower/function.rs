@@ -19,6 +19,14 @@ pub enum Home<'a> {
     Values(Values),
 }
 
+/// The target of a compound assignment.
+pub struct Updating<'a> {
+    pub place: Place<'a>,
+    pub ty: Ty<'a>,
+    /// What was read from it.
+    pub old: Values,
+}
+
 pub struct Lowering<'m, 'l, 'a> {
     pub emit: Emitter,
     pub module: &'m mut Module,
@@ -30,8 +38,8 @@ pub struct Lowering<'m, 'l, 'a> {
     pub inits_dominate: bool,
     /// Where an aggregate result goes.
     pub result: Option<Place<'a>>,
-    /// The targets of the compound assignments being lowered, and what was read from them.
-    pub updates: Vec<(Place<'a>, Ty<'a>, Values)>,
+    /// The compound assignments being lowered, the innermost last.
+    pub updates: Vec<Updating<'a>>,
     /// Whether a constant expression has met something that needs the program to run.
     pub is_dynamic: bool,
 }
@@ -83,8 +91,8 @@ impl<'m, 'l, 'a> Lowering<'m, 'l, 'a> {
             rest.first().map(|&address| Place::private(address, func.prototype.get().result));
         this.statements(body.statements);
         this.locate(body.end);
-        this.return_nothing();
-        let size = this.emit.func.values.len() + this.emit.func.blocks.len();
+        this.emit.return_zeros();
+        let size = this.size();
         if let Some(linker) = this.linker {
             linker.room = linker.room.saturating_sub(size);
         }
@@ -99,7 +107,7 @@ impl<'m, 'l, 'a> Lowering<'m, 'l, 'a> {
         is_entry: bool,
     ) -> &'v [Value] {
         let ty = var.ty.get();
-        let as_bytes = is_entry && (ty.is_aggregate() || ty.is_vector());
+        let as_bytes = is_entry && ty.arrives_as_bytes();
         let (own, rest) = values.split_at(if as_bytes { 1 } else { ty.ir().1 });
         let bytes = Place::new(own[0], Mem::new(Space::Constant, ty.align()));
         match (as_bytes, ty.is_aggregate()) {
@@ -118,13 +126,6 @@ impl<'m, 'l, 'a> Lowering<'m, 'l, 'a> {
         rest
     }
 
-    /// Returns from a function that gives no value, although its type may promise one.
-    pub fn return_nothing(&mut self) {
-        let types = self.emit.func.results.clone();
-        let zeros: Values = types.into_iter().map(|ty| self.emit.constant(ty, 0)).collect();
-        self.emit.ret(&zeros);
-    }
-
     /// Sets the place in the source of the instructions that follow.
     pub fn locate(&mut self, span: Span) {
         if let Some(sources) = self.linker.as_ref().and_then(|linker| linker.sources) {
@@ -132,10 +133,14 @@ impl<'m, 'l, 'a> Lowering<'m, 'l, 'a> {
         }
     }
 
+    /// What the function counts for against the limit on instructions.
+    fn size(&self) -> usize {
+        self.emit.func.values.len() + self.emit.func.blocks.len()
+    }
+
     /// Whether to stop: the program is too large, or a constant expression is none.
     pub fn is_hopeless(&self) -> bool {
-        let size = self.emit.func.values.len() + self.emit.func.blocks.len();
-        self.linker.as_ref().map_or(self.is_dynamic, |linker| size >= linker.room)
+        self.linker.as_ref().map_or(self.is_dynamic, |linker| self.size() >= linker.room)
     }
 
     /// Stand-ins for a value of this type.

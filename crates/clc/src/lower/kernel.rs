@@ -21,7 +21,7 @@ pub fn lower<'a>(
         params.iter().zip(variables).map(|(param, var)| describe(param, var)).collect();
     let id = if args.iter().any(|arg| matches!(arg.kind, ArgKind::Bytes { .. })) {
         let received =
-            |param: &Param| if param.ty.is_vector() { Type::PTR } else { param.ty.ir().0 };
+            |param: &Param| if param.ty.arrives_as_bytes() { Type::PTR } else { param.ty.ir().0 };
         let types: Vec<Type> = params.iter().map(received).collect();
         let declaration =
             Function::declare(&format!("{}.entry", func.name), &types, &[], Linkage::Internal);
@@ -46,9 +46,7 @@ fn describe(param: &Param, var: &Var) -> KernelArg {
         Kind::Pointer(pointee) => ArgKind::Pointer(pointee.space()),
         Kind::Base(Base::Image(kind, access)) => ArgKind::Image(kind, access),
         Kind::Base(Base::Sampler) => ArgKind::Sampler,
-        _ if ty.is_aggregate() || ty.is_vector() => {
-            ArgKind::Bytes { size: ty.size(), align: ty.align() }
-        }
+        _ if ty.arrives_as_bytes() => ArgKind::Bytes { size: ty.size(), align: ty.align() },
         _ => ArgKind::Scalar { size: ty.size() },
     };
     let pointee = ty.pointee();

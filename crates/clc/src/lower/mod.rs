@@ -1,25 +1,29 @@
 //! Turns the typed tree into IR. Only functions that are exported or called are lowered.
 
+mod arithmetic;
 mod call;
+mod condition;
 mod constant;
 mod expression;
 mod function;
 mod kernel;
 mod place;
+mod signature;
 mod statement;
+mod wide;
 
+pub use arithmetic::arithmetic_op;
 pub use constant::{evaluate, initial_value};
-pub use expression::arithmetic_op;
+pub use signature::signatures;
 
 use crate::ast::{Func, Program};
 use crate::diagnostics::Result;
 use crate::source::{Sources, Span};
 use crate::types::Prototype;
-use crate::{Library, Unit, limits};
-use cruller_front::{Param, Signature, link_name};
+use crate::{Unit, limits};
+use cruller_front::{Signature, link_name};
 use cruller_ir::{FuncId, Function, Linkage, Module, Type};
 use function::Lowering;
-use std::collections::BTreeMap;
 
 /// What lowering a function needs besides the module.
 struct Linker<'l, 'a> {
@@ -32,7 +36,7 @@ struct Linker<'l, 'a> {
 }
 
 /// Lowers a translation unit that has no errors.
-pub fn run<'a>(unit: &mut Unit<'a>, program: Program<'a>) -> Result<Library> {
+pub fn run<'a>(unit: &mut Unit<'a>, program: Program<'a>) -> Result<Module> {
     let Program { mut module, functions } = program;
     let (options, is_library) = (unit.input.options, unit.dialect.is_library);
     let sources = Some(&unit.sources).filter(|_| !is_library);
@@ -68,11 +72,10 @@ pub fn run<'a>(unit: &mut Unit<'a>, program: Program<'a>) -> Result<Library> {
         let text = format!("'{}' calls itself, directly or not, which OpenCL C forbids", func.name);
         return Err(unit.diagnostics.error(func.span, text));
     }
-    if is_library {
-        return Ok(Library { module, signatures: signatures(unit, &functions)? });
+    if !is_library {
+        module.files = unit.sources.module_files(options.keep_source);
     }
-    module.files = unit.sources.module_files(options.keep_source);
-    Ok(Library { module, signatures: BTreeMap::new() })
+    Ok(module)
 }
 
 impl<'a> Linker<'_, 'a> {
@@ -88,8 +91,8 @@ impl<'a> Linker<'_, 'a> {
 }
 
 fn declaration(func: &Func) -> Function {
-    let (Prototype { result, params, .. }, attributes) =
-        (func.prototype.get(), func.attributes.get());
+    let Prototype { result, params, .. } = func.prototype.get();
+    let attributes = func.attributes.get();
     let repeated = |(ty, count): (Type, usize)| std::iter::repeat_n(ty, count);
     let mut types: Vec<Type> = params.iter().flat_map(|param| repeated(param.ty.ir())).collect();
     let mut results: Vec<Type> = repeated(result.ir()).collect();
@@ -113,36 +116,4 @@ fn declaration(func: &Func) -> Function {
     let mut function = Function::declare(&name, &types, &results, linkage);
     function.inline = attributes.inline.unwrap_or_default();
     function
-}
-
-/// The entries of the table of built-in functions.
-fn signatures<'a>(
-    unit: &mut Unit<'a>,
-    functions: &[&'a Func<'a>],
-) -> Result<BTreeMap<String, Vec<u8>>> {
-    let mut overloads = BTreeMap::<&str, Vec<Signature>>::new();
-    for func in functions.iter().filter(|func| !func.is_static) {
-        let Some(signature) = signature(func) else {
-            let text = format!(
-                "'{}' must be static, because of the types that it takes or gives",
-                func.name
-            );
-            return Err(unit.diagnostics.error(func.span, text));
-        };
-        overloads.entry(func.name).or_default().push(signature);
-    }
-    Ok(overloads
-        .iter()
-        .map(|(name, overloads)| (name.to_string(), Signature::encode(overloads)))
-        .collect())
-}
-
-fn signature(func: &Func) -> Option<Signature> {
-    let (prototype, attributes) = (func.prototype.get(), func.attributes.get());
-    let params = prototype
-        .params
-        .iter()
-        .map(|param| Some(Param { shape: param.ty.shape()?, broadcast: param.broadcast }));
-    let (params, result) = (params.collect::<Option<_>>()?, prototype.result.shape()?);
-    Some(Signature { params, result, form: attributes.form, since: attributes.since })
 }

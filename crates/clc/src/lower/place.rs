@@ -8,6 +8,8 @@ use cruller_ir::*;
 
 /// A private array that never changes moves to constant memory if its size is in this range.
 const TABLE_BYTES: std::ops::Range<u64> = 64..1 << 20;
+/// A sparser one stays private, so that the module grows in step with the source.
+const TABLE_BYTES_PER_PART: u64 = 256;
 
 /// An object, or some components of a vector.
 #[derive(Clone, Copy)]
@@ -48,10 +50,8 @@ impl<'a> Lowering<'_, '_, 'a> {
                 let (whole, index) = (self.place(whole), self.scalar(index));
                 self.locate(expr.span);
                 let offset = self.emit.known(index).unwrap_or(1).wrapping_mul(ty.size());
-                Place::new(
-                    self.emit.ptr_add(whole.address, index, ty.size()),
-                    whole.mem.at_offset(offset),
-                )
+                let address = self.emit.ptr_add(whole.address, index, ty.size());
+                Place::new(address, whole.mem.at_offset(offset))
             }
             ExprKind::Swizzle(whole, lanes) => Place { lanes: Some(lanes), ..self.place(whole) },
             ExprKind::Temporary(var, initializer) if self.linker.is_some() => {
@@ -244,11 +244,11 @@ impl<'a> Lowering<'_, '_, 'a> {
             && !ty.quals.is_volatile
             && matches!(self.home(var), Some(Home::Unknown))
             && initializer.parts.iter().all(|part| part.value.looks_constant);
-        let reach = initializer.parts.iter().map(|part| part.offset + part.size).max().unwrap_or(0);
-        let is_dense = reach <= 256 * initializer.parts.len() as u64;
-        let Some(Ok(data)) =
-            (is_table && is_dense).then(|| initial_value(self.module, initializer))
-        else {
+        if !is_table || initializer.reach() > TABLE_BYTES_PER_PART * initializer.parts.len() as u64
+        {
+            return false;
+        }
+        let Ok(data) = initial_value(self.module, initializer) else {
             return false;
         };
         let global = self.module.globals.push(Global {

@@ -1,5 +1,6 @@
 //! Statements as blocks and branches.
 
+use super::condition::is_cheap;
 use super::function::Lowering;
 use crate::ast::{Arm, Expr, ExprKind, Label, Loop, Stmt, Switch};
 use crate::source::Span;
@@ -57,7 +58,7 @@ impl<'a> Lowering<'_, '_, 'a> {
     fn branch(&mut self, condition: Expr<'a>, yes: Block, no: Block) {
         match condition.kind {
             ExprKind::Unary(Tok::Bang, operand) => self.branch(operand, no, yes),
-            ExprKind::Logical(op, left, right) if !Self::is_cheap(right) => {
+            ExprKind::Logical(op, left, right) if !is_cheap(right) => {
                 let second = self.new_block();
                 let (on_true, on_false) =
                     if op == Tok::AmpAmp { (second, no) } else { (yes, second) };
@@ -130,12 +131,18 @@ impl<'a> Lowering<'_, '_, 'a> {
     }
 
     fn switch(&mut self, switch: &Switch<'a>) {
-        let value = self.scalar(switch.value);
+        let words = self.values(switch.value);
         let cases: Vec<_> =
             switch.cases.iter().map(|&(bits, label)| (bits, self.label(label))).collect();
         let default = self.label(switch.default);
         self.locate(switch.value.span);
-        self.emit.switch(value, &cases, default);
+        if switch.value.ty.is_wide() {
+            self.wide_switch(&words, &cases, default);
+        } else {
+            let cases: Vec<_> =
+                cases.into_iter().map(|(bits, block)| (bits as u64, block)).collect();
+            self.emit.switch(words[0], &cases, default);
+        }
         self.emit.block = self.new_block();
         self.statements(switch.body);
     }

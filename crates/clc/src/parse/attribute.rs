@@ -100,9 +100,7 @@ impl Parser<'_, '_, '_> {
             "since" if is_library => attributes.since = self.parenthesized(Self::positive)? as u16,
             // These change what a program means, so they cannot be ignored.
             name @ ("mode" | "address_space" | "cleanup" | "alias") => {
-                return self
-                    .check
-                    .error(token.span, format!("the attribute '{name}' is not supported"));
+                return self.error(token.span, format!("the attribute '{name}' is not supported"));
             }
             _ if has_arguments => self.skip_group(Tok::LParen, Tok::RParen),
             _ => {}
@@ -112,9 +110,9 @@ impl Parser<'_, '_, '_> {
 
     fn positive(&mut self) -> Result<u64> {
         let span = self.peek().span;
-        match self.integer_constant()? {
-            value @ 1.. => Ok(value as u64),
-            _ => self.check.error(span, "expected a number greater than zero"),
+        match u64::try_from(self.integer_constant()?) {
+            Ok(value @ 1..) => Ok(value),
+            _ => self.error(span, "expected a number greater than zero"),
         }
     }
 
@@ -122,9 +120,9 @@ impl Parser<'_, '_, '_> {
         let span = self.peek().span;
         match self.positive()? {
             align if align.is_power_of_two() && align <= MAX_ALIGN => Ok(align),
-            _ => self
-                .check
-                .error(span, format!("an alignment must be a power of two, up to {MAX_ALIGN}")),
+            _ => {
+                self.error(span, format!("an alignment must be a power of two, up to {MAX_ALIGN}"))
+            }
         }
     }
 

@@ -1,10 +1,10 @@
 //! Declarations and function definitions.
 
 use super::Parser;
+use super::label::Flow;
 use super::specifier::Specifiers;
-use super::statement::Flow;
-use crate::ast::{Body, Func, Stmt, Storage};
-use crate::check::{Binding, Declaration, StorageClass};
+use crate::ast::{Body, Declaration, Func, Stmt, Storage, StorageClass};
+use crate::check::Binding;
 use crate::diagnostics::Result;
 use crate::names::Keyword;
 use crate::token::Tok;
@@ -35,10 +35,8 @@ impl<'a> Parser<'_, '_, 'a> {
             Ok((value, if parser.eat(Tok::Comma) { parser.string_bytes()? } else { Vec::new() }))
         })?;
         if value == 0 {
-            self.check.report(
-                span,
-                format!("static assertion failed: {}", String::from_utf8_lossy(&message)),
-            );
+            let message = String::from_utf8_lossy(&message);
+            self.check.report(span, format!("static assertion failed: {message}"));
         }
         self.expect(Tok::Semi).map(|_| true)
     }
@@ -96,12 +94,8 @@ impl<'a> Parser<'_, '_, 'a> {
         let parsed = self.initializer(var.ty.get());
         self.check.in_static_initializer = outer;
         let (ty, initializer) = parsed?;
-        self.flow.statements.extend(self.check.initialize(
-            var,
-            ty,
-            initializer,
-            Some(declaration),
-        )?);
+        let statement = self.check.initialize(var, ty, initializer, Some(declaration))?;
+        self.flow.statements.extend(statement);
         Ok(())
     }
 
@@ -111,7 +105,7 @@ impl<'a> Parser<'_, '_, 'a> {
         prototype: &'a Prototype<'a>,
     ) -> Result {
         if prototype.is_variadic {
-            return self.check.error(declaration.span, "OpenCL C has no variadic functions");
+            return self.error(declaration.span, "OpenCL C has no variadic functions");
         }
         let func = self.check.declare_function(declaration, prototype)?;
         if !self.check.unit.dialect.is_library {
@@ -143,10 +137,8 @@ impl<'a> Parser<'_, '_, 'a> {
         }
         let mut types = prototype.params.iter().map(|param| param.ty).chain([prototype.result]);
         if let Some(ty) = types.find(|ty| !ty.is_complete() && !ty.is_void()) {
-            return self.check.error(
-                span,
-                format!("'{}' takes or returns the incomplete type '{ty}'", func.name),
-            );
+            let text = format!("'{}' takes or returns the incomplete type '{ty}'", func.name);
+            return self.error(span, text);
         }
         func.prototype.set(prototype);
         (self.check.function, self.check.variable_count) = (Some(func), 0);

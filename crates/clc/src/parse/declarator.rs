@@ -2,8 +2,8 @@
 
 use super::Parser;
 use super::specifier::Specifiers;
-use crate::ast::Attributes;
-use crate::check::{Binding, Declaration, StorageClass};
+use crate::ast::{Attributes, Declaration, StorageClass};
+use crate::check::Binding;
 use crate::diagnostics::Result;
 use crate::names::{Keyword, Name};
 use crate::source::Span;
@@ -26,7 +26,7 @@ impl<'a> Parser<'_, '_, 'a> {
         let specifiers = self.specifiers()?;
         let declaration = self.declarator(&specifiers, false)?;
         if declaration.name != Name::NONE || specifiers.class != StorageClass::None {
-            return self.check.error(declaration.span, "expected only a type");
+            return self.error(declaration.span, "expected only a type");
         }
         Ok(declaration.ty)
     }
@@ -136,8 +136,8 @@ impl<'a> Parser<'_, '_, 'a> {
         let length = self.check.integer_value(expr);
         match length.map(u64::try_from) {
             Some(Ok(length)) => self.expect(Tok::RBracket).map(|_| Some(length)),
-            Some(Err(_)) => self.check.error(span, "an array's length cannot be negative"),
-            None => self.check.error(span, "an array's length must be an integer constant"),
+            Some(Err(_)) => self.error(span, "an array's length cannot be negative"),
+            None => self.error(span, "an array's length must be an integer constant"),
         }
     }
 
@@ -164,11 +164,11 @@ impl<'a> Parser<'_, '_, 'a> {
         let specifiers = self.specifiers()?;
         let Declaration { name, span, ty, attributes, .. } = self.declarator(&specifiers, false)?;
         if specifiers.class != StorageClass::None {
-            return self.check.error(span, "a parameter cannot have a storage class");
+            return self.error(span, "a parameter cannot have a storage class");
         }
         let ty = self.check.parameter_type(ty, span)?;
-        let pointees = std::iter::successors(Some(ty), |ty| ty.pointee());
-        let stars = pointees.into_iter().position(|ty| ty.kind == specifiers.ty.kind);
+        let mut pointees = std::iter::successors(Some(ty), |ty| ty.pointee());
+        let stars = pointees.position(|ty| ty.kind == specifiers.ty.kind);
         let spelling = specifiers.spelling.zip(stars.map(|stars| stars as u8));
         Ok(Param { name, ty, span, spelling, broadcast: attributes.broadcast })
     }

@@ -49,16 +49,15 @@ impl<'a> Parser<'_, '_, 'a> {
     pub(super) fn integer_range(&mut self) -> Result<RangeInclusive<i128>> {
         let (span, first) = (self.peek().span, self.integer_constant()?);
         let last = if self.eat(Tok::Ellipsis) { self.integer_constant()? } else { first };
-        self.range_values =
-            self.range_values.saturating_add((last - first).clamp(0, u64::MAX.into()) as u64);
-        if self.range_values > limits::RANGE_VALUES {
-            return Err(self.check.unit.diagnostics.limit(
-                span,
-                "the number of values in ranges",
-                limits::RANGE_VALUES,
-            ));
-        }
-        Ok(first..=last)
+        let further = last.saturating_sub(first).clamp(0, u64::MAX.into()) as u64;
+        self.spend_range_values(further, span).map(|()| first..=last)
+    }
+
+    /// Counts values against the limit on ranges.
+    pub(super) fn spend_range_values(&mut self, count: u64, span: Span) -> Result {
+        self.range_values = self.range_values.saturating_add(count);
+        let what = "the number of values in ranges";
+        self.check.unit.diagnostics.within(limits::RANGE_VALUES, self.range_values, what, span)
     }
 
     fn conditional(&mut self) -> Result<Expr<'a>> {
@@ -136,9 +135,7 @@ impl<'a> Parser<'_, '_, 'a> {
 
     fn compound_literal(&mut self, ty: Ty<'a>, span: Span) -> Result<Expr<'a>> {
         if !ty.is_complete() && ty.element().is_none() {
-            return self
-                .check
-                .error(span, format!("a literal cannot have the incomplete type '{ty}'"));
+            return self.error(span, format!("a literal cannot have the incomplete type '{ty}'"));
         }
         let (ty, initializer) = self.initializer(ty)?;
         self.check.compound_literal(ty, initializer, span)
@@ -200,7 +197,7 @@ impl<'a> Parser<'_, '_, 'a> {
             (Tok::Char, _) => {
                 self.next();
                 let value = literal::character(self.check.unit.names.bytes(token.name));
-                let value = value.or_else(|text| self.check.error(span, text))?;
+                let value = value.or_else(|text| self.error(span, text))?;
                 Ok(self.check.constant(Num::Int, value as u64, span))
             }
             (Tok::String, _) => {
@@ -238,18 +235,15 @@ impl<'a> Parser<'_, '_, 'a> {
             let token = self.next();
             let text = self.check.unit.names.bytes(token.name);
             self.check.spend_initial_bytes(text.len() as u64, token.span)?;
-            literal::unescape(text, &mut bytes)
-                .or_else(|text| self.check.error(token.span, text))?;
+            literal::unescape(text, &mut bytes).or_else(|text| self.error(token.span, text))?;
         }
         Ok(bytes)
     }
 
     fn keyword_expression(&mut self, keyword: Keyword) -> Result<Expr<'a>> {
         use Keyword::*;
-        if !matches!(
-            keyword,
-            True | False | Extension | GenericSelection | Sizeof | Alignof | VecStep
-        ) {
+        if ![True, False, Extension, GenericSelection, Sizeof, Alignof, VecStep].contains(&keyword)
+        {
             return self.expected("an expression");
         }
         let token = self.next();
@@ -269,9 +263,7 @@ impl<'a> Parser<'_, '_, 'a> {
             VecStep if ty.num().is_some() => {
                 Ok(self.check.constant(Num::Int, ty.lanes().next_power_of_two().into(), span))
             }
-            _ => self
-                .check
-                .error(span, format!("'{}' cannot be applied to '{ty}'", self.text(token))),
+            _ => self.error(span, format!("'{}' cannot be applied to '{ty}'", self.text(token))),
         }
     }
 

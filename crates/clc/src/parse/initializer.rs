@@ -77,26 +77,23 @@ impl<'a> Parser<'_, '_, 'a> {
     /// Reads the initialiser of an object, and gives its type, which the initialiser may complete.
     pub(super) fn initializer(&mut self, mut ty: Ty<'a>) -> Result<(Ty<'a>, Initializer<'a>)> {
         let (span, mut parts) = (self.peek().span, Parts::default());
-        let length = if self.is(Tok::LBrace) {
-            self.braced(ty, 0, &mut parts)?
-        } else {
-            let value = self.element_value()?;
-            self.whole(ty, 0, value, &mut parts)?
-        };
+        let length = self.object(ty, 0, &mut parts)?;
         if let Some(element) = ty.element().filter(|_| !ty.is_complete()) {
             ty = self.check.array_of(Ty { quals: ty.quals, ..element }, Some(length), span)?;
         }
-        let covered = parts
-            .list
-            .iter()
-            .try_fold(0, |end, part| (part.offset == end).then_some(end + part.size));
-        Ok((
-            ty,
-            Initializer {
-                parts: self.check.keep_all(&parts.list),
-                is_partial: covered != Some(ty.size()),
-            },
-        ))
+        let parts = self.check.keep_all(&parts.list);
+        let covered =
+            parts.iter().try_fold(0, |end, part| (part.offset == end).then_some(end + part.size));
+        Ok((ty, Initializer { parts, is_partial: covered != Some(ty.size()) }))
+    }
+
+    /// Reads what initialises a whole object. For an array it gives the number of elements.
+    fn object(&mut self, ty: Ty<'a>, offset: u64, parts: &mut Parts<'a>) -> Result<u64> {
+        if self.is(Tok::LBrace) {
+            return self.braced(ty, offset, parts);
+        }
+        let value = self.element_value()?;
+        self.whole(ty, offset, value, parts)
     }
 
     fn element_value(&mut self) -> Result<Expr<'a>> {
@@ -118,14 +115,11 @@ impl<'a> Parser<'_, '_, 'a> {
             return Ok(1);
         }
         if !is_char_array(ty) || !is_string(value) {
-            return self.check.error(value.span, "an array's initialiser needs braces");
+            return self.error(value.span, "an array's initialiser needs braces");
         }
         let (given, room) = (value.ty.size(), if ty.is_complete() { ty.size() } else { u64::MAX });
         if given - 1 > room {
-            self.check
-                .unit
-                .diagnostics
-                .warn(value.span, format!("this string is too long for '{ty}'"));
+            self.warn(value.span, format!("this string is too long for '{ty}'"));
         }
         parts.forget(offset, ty.size());
         parts.push(offset, given.min(room), value);
@@ -177,11 +171,7 @@ impl<'a> Parser<'_, '_, 'a> {
         self.list(|parser| {
             length = Some(match length {
                 Some(length) => parser.excess().map(|()| length)?,
-                None if parser.is(Tok::LBrace) => parser.braced(ty, offset, parts)?,
-                None => {
-                    let value = parser.element_value()?;
-                    parser.whole(ty, offset, value, parts)?
-                }
+                None => parser.object(ty, offset, parts)?,
             });
             Ok(())
         })?;
@@ -190,10 +180,7 @@ impl<'a> Parser<'_, '_, 'a> {
 
     fn excess(&mut self) -> Result {
         let span = self.peek().span;
-        self.check
-            .unit
-            .diagnostics
-            .warn(span, "this initialiser is one too many, and is ignored".into());
+        self.warn(span, "this initialiser is one too many, and is ignored");
         if self.is(Tok::LBrace) {
             self.skip_group(Tok::LBrace, Tok::RBrace);
             return Ok(());
@@ -203,9 +190,49 @@ impl<'a> Parser<'_, '_, 'a> {
 
     /// Reads one item in the braces of an aggregate.
     fn element(&mut self, path: &mut Path<'a>, length: &mut u64, parts: &mut Parts<'a>) -> Result {
-        if self.is(Tok::Dot) || self.is(Tok::LBracket) {
-            self.designation(path)?;
+        let is_designated = self.is(Tok::Dot) || self.is(Tok::LBracket);
+        match if is_designated { self.designation(path)? } else { 0 } {
+            0 => self.next_value(path, length, parts),
+            further => self.range_value(path, further, length, parts),
         }
+    }
+
+    /// Reads the value of the array element that the path points at, and gives it to so many
+    /// further ones.
+    fn range_value(
+        &mut self,
+        path: &mut Path<'a>,
+        further: u64,
+        length: &mut u64,
+        parts: &mut Parts<'a>,
+    ) -> Result {
+        let (span, array) = (self.peek().span, path.len() - 1);
+        let (ty, first) = path[array].current().expect("the designator names an element");
+        let mut element = Parts::default();
+        self.object(ty, 0, &mut element)?;
+        if !element.list.iter().all(|part| part.value.looks_constant) {
+            return self.error(span, "the initialiser of a range must be a constant");
+        }
+        self.spend_range_values(further.saturating_mul(element.list.len() as u64), span)?;
+        parts.forget(first, (further + 1) * ty.size());
+        for start in (0..=further).map(|index| first + index * ty.size()) {
+            for part in &element.list {
+                parts.push(start + part.offset, part.size, part.value);
+            }
+        }
+        path[array].index += further;
+        *length = (*length).max(path[0].index + 1);
+        path[array].advance();
+        Ok(())
+    }
+
+    /// Reads the value of the next element, or of its first scalar if braces are left out.
+    fn next_value(
+        &mut self,
+        path: &mut Path<'a>,
+        length: &mut u64,
+        parts: &mut Parts<'a>,
+    ) -> Result {
         let mut value = None;
         loop {
             let Some((ty, offset)) = next_element(path) else {
@@ -225,9 +252,7 @@ impl<'a> Parser<'_, '_, 'a> {
                 break;
             }
             if ty.size() == 0 {
-                return self
-                    .check
-                    .error(expr.span, "an empty aggregate's initialiser needs braces");
+                return self.error(expr.span, "an empty aggregate's initialiser needs braces");
             }
             path.push(Cursor { ty, offset, index: 0 });
         }
@@ -237,35 +262,43 @@ impl<'a> Parser<'_, '_, 'a> {
         Ok(())
     }
 
-    /// Reads designators and their `=`, and points the path at what they name.
-    fn designation(&mut self, path: &mut Path<'a>) -> Result {
+    /// Reads designators and their `=`, and points the path at what they name. If the last is
+    /// GNU's `[first ... last]`, it gives the number of elements after the first.
+    fn designation(&mut self, path: &mut Path<'a>) -> Result<u64> {
         path.truncate(1);
         loop {
-            let (opener, top) = (self.next(), path.len() - 1);
-            let ty = path[top].ty;
-            if opener.kind == Tok::Dot {
-                let name = self.name()?;
-                if !designate_member(path, name.name) {
-                    return self
-                        .check
-                        .error(name.span, format!("'{ty}' has no member '{}'", self.text(name)));
-                }
-            } else {
-                path[top].index = u64::try_from(self.integer_constant()?).unwrap_or(u64::MAX);
-                self.expect(Tok::RBracket)?;
-            }
-            let is_right_kind = opener.kind == Tok::Dot || ty.element().is_some();
-            let Some((ty, offset)) = path[path.len() - 1].current().filter(|_| is_right_kind)
-            else {
-                return self
-                    .check
-                    .error(opener.span, format!("this designator names nothing in '{ty}'"));
+            let (span, whole) = (self.peek().span, path[path.len() - 1].ty);
+            let further = self.designator(path)?;
+            let Some(((ty, offset), further)) = path[path.len() - 1].current().zip(further) else {
+                return self.error(span, format!("this designator names nothing in '{whole}'"));
             };
-            if !self.is(Tok::Dot) && !self.is(Tok::LBracket) {
-                return self.expect(Tok::Eq).map(drop);
+            if further > 0 || !(self.is(Tok::Dot) || self.is(Tok::LBracket)) {
+                return self.expect(Tok::Eq).map(|_| further);
             }
             path.push(Cursor { ty, offset, index: 0 });
         }
+    }
+
+    /// Reads `.name` or `[index]`, and gives the number of further elements that it names;
+    /// nothing if they do not all exist.
+    fn designator(&mut self, path: &mut Path<'a>) -> Result<Option<u64>> {
+        let top = path.len() - 1;
+        let ty = path[top].ty;
+        if self.next().kind == Tok::Dot {
+            let name = self.name()?;
+            if !designate_member(path, name.name) {
+                let text = format!("'{ty}' has no member '{}'", self.text(name));
+                return self.error(name.span, text);
+            }
+            return Ok(Some(0));
+        }
+        let (first, last) = self.integer_range()?.into_inner();
+        self.expect(Tok::RBracket)?;
+        let [first, last] = [first, last].map(|index| u64::try_from(index).unwrap_or(u64::MAX));
+        path[top].index = first;
+        let exists =
+            ty.element().is_some() && Cursor { index: last, ..path[top] }.current().is_some();
+        Ok(last.checked_sub(first).filter(|_| exists))
     }
 }
 

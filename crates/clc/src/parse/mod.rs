@@ -7,8 +7,10 @@ mod declaration;
 mod declarator;
 mod expression;
 mod initializer;
+mod label;
 mod specifier;
 mod statement;
+mod tagged;
 
 pub use attribute::is_known_attribute;
 
@@ -17,11 +19,12 @@ use crate::check::Checker;
 use crate::diagnostics::Result;
 use crate::names::Keyword;
 use crate::preprocess::{Pragma, Tokens};
+use crate::source::Span;
 use crate::token::{Tok, Token};
 use crate::{Unit, limits};
 use cruller_ir::Unroll;
 use declaration::DeferredBody;
-use statement::Flow;
+use label::Flow;
 
 struct Parser<'t, 'u, 'a> {
     tokens: &'t [Token],
@@ -108,11 +111,21 @@ impl<'a> Parser<'_, '_, 'a> {
     }
 
     #[cold]
+    fn error<T>(&mut self, span: Span, text: impl Into<String>) -> Result<T> {
+        self.check.error(span, text)
+    }
+
+    #[cold]
+    fn warn(&mut self, span: Span, text: impl Into<String>) {
+        self.check.unit.diagnostics.warn(span, text.into());
+    }
+
+    #[cold]
     fn expected<T>(&mut self, what: &str) -> Result<T> {
         let token = self.peek();
         let found = self.check.unit.names.describe(token);
         let blamed = if token.kind == Tok::End { self.previous() } else { token };
-        self.check.error(blamed.span, format!("expected {what}, but found {found}"))
+        self.error(blamed.span, format!("expected {what}, but found {found}"))
     }
 
     fn keyword_of(&self, token: Token) -> Option<Keyword> {

@@ -1,7 +1,7 @@
 //! Evaluates the expression of an `#if`, in 64-bit integers.
 
 use super::Preprocessor;
-use super::expand::Special;
+use super::define::Special;
 use crate::diagnostics::Result;
 use crate::literal::{self, Number};
 use crate::names::Name;
@@ -56,14 +56,11 @@ impl Preprocessor<'_, '_> {
     }
 
     fn unexpected<T>(&mut self, token: Token) -> Result<T> {
-        let text = match token.kind {
-            Tok::End => "this preprocessor expression is incomplete".to_owned(),
-            _ => format!(
-                "unexpected {} in a preprocessor expression",
-                self.unit.names.describe(token)
-            ),
-        };
-        self.error(token.span, text)
+        if token.kind == Tok::End {
+            return self.error(token.span, "this preprocessor expression is incomplete");
+        }
+        let found = self.unit.names.describe(token);
+        self.error(token.span, format!("unexpected {found} in a preprocessor expression"))
     }
 
     /// `live` is false in an operand that is not evaluated, where division by zero is allowed.
@@ -165,7 +162,7 @@ impl Preprocessor<'_, '_> {
         Ok(match special {
             Special::Defined => self.is_defined(name),
             Special::HasAttribute => crate::parse::is_known_attribute(text),
-            Special::HasBuiltin => crate::check::is_compiler_builtin(text),
+            Special::HasBuiltin => crate::check::has_builtin(text, self.unit.input.signatures),
             _ => false,
         })
     }

@@ -1,6 +1,6 @@
 //! The lines that begin with `#`.
 
-use super::expand::Definition;
+use super::define::Definition;
 use super::{Condition, Preprocessor};
 use crate::diagnostics::Result;
 use crate::literal;
@@ -56,6 +56,7 @@ impl<'a> Preprocessor<'_, 'a> {
                 let tokens = [vec![name], self.rest_of_line()?].concat();
                 self.line(&tokens, span)
             }
+            b"ident" => self.rest_of_line().map(drop),
             b"pragma" => {
                 let tokens = self.rest_of_line()?;
                 self.pragma(tokens, span)

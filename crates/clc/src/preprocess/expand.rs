@@ -1,70 +1,15 @@
-//! Defines and expands macros.
+//! Expands macros.
 
-use super::{Preprocessor, predefined};
+use super::Preprocessor;
+use super::define::{Definition, Macro, Piece, Role, Special};
 use crate::diagnostics::Result;
 use crate::lexer;
 use crate::names::Name;
 use crate::source::Span;
 use crate::token::{Tok, Token};
 use smallvec::SmallVec;
-use std::cell::Cell;
+
 use std::ops::Range;
-
-/// What a name means to the preprocessor.
-#[derive(Clone, Copy, Default)]
-pub enum Definition<'a> {
-    /// It has not been looked up among the predefined macros yet.
-    #[default]
-    Unknown,
-    None,
-    Macro(&'a Macro<'a>),
-    Special(Special),
-}
-
-/// A name whose expansion is computed.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Special {
-    File,
-    Line,
-    Counter,
-    Pragma,
-    Defined,
-    HasInclude,
-    HasAttribute,
-    HasBuiltin,
-    HasFeature,
-}
-
-pub struct Macro<'a> {
-    /// The number of parameters, if it is like a function.
-    arity: Option<usize>,
-    /// Whether the last parameter takes all remaining arguments.
-    is_variadic: bool,
-    body: &'a [Piece],
-    pub is_active: Cell<bool>,
-}
-
-/// A token of a macro's body.
-#[derive(Clone, Copy)]
-struct Piece {
-    token: Token,
-    role: Role,
-    /// Whether `##` stands before it.
-    pasted: bool,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Role {
-    Literal,
-    /// A parameter, whose argument is expanded first.
-    Expanded(usize),
-    /// A parameter beside `##`.
-    Verbatim(usize),
-    /// A parameter after `#`.
-    Quoted(usize),
-    /// `__VA_OPT__`, which governs this many of the following pieces.
-    Optional(usize),
-}
 
 /// The arguments of a macro call.
 struct Arguments {
@@ -75,152 +20,7 @@ struct Arguments {
 /// An argument's place among the tokens as it was written, and once it has been expanded.
 type Argument = (Range<usize>, Option<Range<usize>>);
 
-impl Macro<'_> {
-    fn is_same(&self, other: &Macro) -> bool {
-        let key = |piece: &Piece| match piece.role {
-            Role::Literal => (piece.role, piece.pasted, piece.token.kind, piece.token.name),
-            _ => (piece.role, piece.pasted, Tok::Ident, Name::NONE),
-        };
-        self.arity == other.arity && self.body.iter().map(key).eq(other.body.iter().map(key))
-    }
-}
-
 impl<'a> Preprocessor<'_, 'a> {
-    pub(super) fn definition(&mut self, name: Name) -> Definition<'a> {
-        let known = self.macros.get(name);
-        if !matches!(known, Definition::Unknown) {
-            return known;
-        }
-        let text = self.unit.names.text(name);
-        let definition = if let Some(special) = predefined::special(text) {
-            Definition::Special(special)
-        } else if let Some(body) = predefined::body(text, self.unit) {
-            let tokens = self.tokenize(body.as_bytes(), Span::default());
-            let is_function = predefined::is_function_like(text);
-            self.parse_macro(&tokens, is_function).map_or(Definition::None, Definition::Macro)
-        } else {
-            Definition::None
-        };
-        self.macros.set(name, definition);
-        definition
-    }
-
-    pub(super) fn is_defined(&mut self, name: Name) -> bool {
-        !matches!(self.definition(name), Definition::None | Definition::Special(Special::Defined))
-    }
-
-    /// Defines `name`; `tokens` are the rest of the directive.
-    pub(super) fn define(&mut self, name: Token, tokens: &[Token]) -> Result {
-        let is_function =
-            tokens.first().is_some_and(|first| first.kind == Tok::LParen && !first.spaced);
-        let new = self.parse_macro(tokens, is_function)?;
-        let differs = match self.definition(name.name) {
-            Definition::Macro(old) => !old.is_same(new),
-            Definition::Special(Special::Defined) => {
-                return self.error(name.span, "'defined' cannot be the name of a macro");
-            }
-            other => matches!(other, Definition::Special(_)),
-        };
-        if differs {
-            let text = format!("macro '{}' is redefined", self.unit.names.text(name.name));
-            self.unit.diagnostics.warn(name.span, text);
-        }
-        self.macros.set(name.name, Definition::Macro(new));
-        Ok(())
-    }
-
-    fn parse_macro(&mut self, mut tokens: &[Token], is_function: bool) -> Result<&'a Macro<'a>> {
-        let mut params = SmallVec::<[Name; 8]>::new();
-        let is_variadic = is_function && self.parse_parameters(&mut tokens, &mut params)?;
-        let param = |token: &Token| params.iter().position(|&name| name == token.name);
-        let mut body = Vec::<Piece>::with_capacity(tokens.len());
-        // The index of an open `__VA_OPT__`, and the depth of parentheses in it.
-        let mut optional = None::<(usize, u32)>;
-        let (mut rest, mut pasted) = (tokens.iter().peekable(), false);
-        self.spend(
-            tokens.len() * (1 + params.len() / 16),
-            tokens.first().map_or(Span::default(), |t| t.span),
-        )?;
-        while let Some(&token) = rest.next() {
-            let role = match (token.kind, &mut optional) {
-                (Tok::HashHash, _) => {
-                    let Some(left) = body.last_mut().filter(|_| rest.peek().is_some()) else {
-                        return self.error(token.span, "'##' needs a token on each side");
-                    };
-                    if let Role::Expanded(index) = left.role {
-                        left.role = Role::Verbatim(index);
-                    }
-                    pasted = true;
-                    continue;
-                }
-                (Tok::Hash, _) if is_function => match rest.next().and_then(param) {
-                    Some(index) => Role::Quoted(index),
-                    None => return self.error(token.span, "'#' must stand before a parameter"),
-                },
-                (Tok::Ident, None)
-                    if is_variadic
-                        && self.spelling(token) == b"__VA_OPT__"
-                        && rest.next_if(|next| next.kind == Tok::LParen).is_some() =>
-                {
-                    optional = Some((body.len(), 0));
-                    Role::Optional(0)
-                }
-                (Tok::RParen, Some((start, 0))) => {
-                    body[*start].role = Role::Optional(body.len() - *start - 1);
-                    optional = None;
-                    continue;
-                }
-                (Tok::LParen | Tok::RParen, Some((_, depth))) => {
-                    *depth = if token.kind == Tok::LParen { *depth + 1 } else { *depth - 1 };
-                    Role::Literal
-                }
-                _ if pasted => param(&token).map_or(Role::Literal, Role::Verbatim),
-                _ => param(&token).map_or(Role::Literal, Role::Expanded),
-            };
-            body.push(Piece { token, role, pasted: std::mem::take(&mut pasted) });
-        }
-        if let Some((start, _)) = optional {
-            return self.error(body[start].token.span, "this '__VA_OPT__' is not closed");
-        }
-        let (arity, body) =
-            (is_function.then_some(params.len()), self.unit.arena.alloc_slice_copy(&body));
-        Ok(self.unit.arena.alloc(Macro { arity, is_variadic, body, is_active: Cell::new(false) }))
-    }
-
-    /// Reads a list of parameters off the front of `tokens`, and tells whether it is variadic.
-    fn parse_parameters(
-        &mut self,
-        tokens: &mut &[Token],
-        params: &mut SmallVec<[Name; 8]>,
-    ) -> Result<bool> {
-        let open = tokens[0];
-        let Some(close) = tokens.iter().position(|token| token.kind == Tok::RParen) else {
-            return self.error(open.span, "this list of macro parameters is not closed");
-        };
-        let (list, mut is_variadic) = (&tokens[1..close], false);
-        *tokens = &tokens[close + 1..];
-        for param in list.split(|token| token.kind == Tok::Comma).filter(|_| !list.is_empty()) {
-            let name = match param {
-                _ if is_variadic => None,
-                [only] if only.kind == Tok::Ellipsis => {
-                    Some(self.unit.names.intern(b"__VA_ARGS__"))
-                }
-                [name] if name.kind == Tok::Ident => Some(name.name),
-                [name, dots] if name.kind == Tok::Ident && dots.kind == Tok::Ellipsis => {
-                    Some(name.name)
-                }
-                _ => None,
-            };
-            let Some(name) = name.filter(|name| !params.contains(name)) else {
-                return self.error(param.first().unwrap_or(&open).span, "invalid macro parameter");
-            };
-            self.spend(params.len() / 16, open.span)?;
-            params.push(name);
-            is_variadic = param[param.len() - 1].kind == Tok::Ellipsis;
-        }
-        Ok(is_variadic)
-    }
-
     /// The next token that is not a macro call.
     pub(super) fn expanded(&mut self) -> Result<Token> {
         loop {
@@ -314,10 +114,8 @@ impl<'a> Preprocessor<'_, 'a> {
             let takes_commas = is_variadic && ranges.len() + 1 == arity;
             match token.kind {
                 Tok::End => {
-                    let text = format!(
-                        "this call of macro {} is not closed",
-                        self.unit.names.describe(name)
-                    );
+                    let called = self.unit.names.describe(name);
+                    let text = format!("this call of macro {called} is not closed");
                     return Err(self.unit.diagnostics.fatal(name.span, text));
                 }
                 Tok::RParen if depth == 0 => break,

@@ -6,6 +6,7 @@
 //! [`Tok::End`], which keeps the expansion from reading further.
 
 mod condition;
+mod define;
 mod directive;
 mod expand;
 mod pragma;
@@ -19,7 +20,7 @@ use crate::names::{Name, NameMap};
 use crate::source::Span;
 use crate::token::{Tok, Token};
 use crate::{Unit, limits};
-use expand::{Definition, Macro};
+use define::{Definition, Macro};
 
 /// A translation unit after preprocessing.
 pub struct Tokens {
@@ -66,7 +67,7 @@ struct Preprocessor<'u, 'a> {
     /// Whether `defined` is an operator.
     in_condition: bool,
     nesting: u32,
-    tokens_left: usize,
+    tokens_spent: usize,
     counter: u32,
     output: Tokens,
 }
@@ -88,7 +89,7 @@ pub fn run(unit: &mut Unit) -> Result<Tokens> {
         owes_space: false,
         in_condition: false,
         nesting: 0,
-        tokens_left: limits::TOKENS,
+        tokens_spent: 0,
         counter: 0,
         output: Tokens {
             tokens: Vec::with_capacity(source.len().min(1 << 16) / 3),
@@ -116,25 +117,22 @@ impl<'a> Preprocessor<'_, 'a> {
     }
 
     fn open(&mut self, name: &'a str, text: &'a [u8], span: Span) -> Result<Lexer<'a>> {
-        match self.unit.sources.add(name, text) {
-            Some(base) => Ok(Lexer::new(text, base)),
-            None => Err(self.unit.diagnostics.limit(
-                span,
-                "the size of the source",
-                limits::SOURCE_BYTES,
-            )),
-        }
+        let Some(base) = self.unit.sources.add(name, text) else {
+            let what = "the size of the source";
+            return Err(self.unit.diagnostics.limit(span, what, limits::SOURCE_BYTES));
+        };
+        Ok(Lexer::new(text, base))
     }
 
     /// Starts to read another file.
     fn enter(&mut self, path: &'a str, text: &'a [u8], span: Span) -> Result {
-        if self.includers.len() >= limits::INCLUDE_DEPTH {
-            return Err(self.unit.diagnostics.limit(
-                span,
-                "the depth of #include",
-                limits::INCLUDE_DEPTH,
-            ));
-        }
+        let depth = self.includers.len() + 1;
+        self.unit.diagnostics.within(
+            limits::INCLUDE_DEPTH,
+            depth,
+            "the depth of #include",
+            span,
+        )?;
         let lexer = self.open(path, text, span)?;
         let frame = Frame { lexer, path, outer_conditions: self.conditions.len() };
         self.includers.push(std::mem::replace(&mut self.frame, frame));
@@ -192,23 +190,15 @@ impl<'a> Preprocessor<'_, 'a> {
 
     /// Counts work against the limit on tokens.
     fn spend(&mut self, tokens: usize, span: Span) -> Result {
-        let Some(left) = self.tokens_left.checked_sub(tokens) else {
-            let what = "the number of tokens, with macro expansion,";
-            return Err(self.unit.diagnostics.limit(span, what, limits::TOKENS));
-        };
-        self.tokens_left = left;
-        Ok(())
+        self.tokens_spent += tokens;
+        let what = "the number of tokens, with macro expansion,";
+        self.unit.diagnostics.within(limits::TOKENS, self.tokens_spent, what, span)
     }
 
     /// Runs a step that may come back to itself.
     fn nested<T>(&mut self, span: Span, step: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
-        if self.nesting >= limits::NESTING {
-            return Err(self.unit.diagnostics.limit(
-                span,
-                "nesting in the preprocessor",
-                limits::NESTING,
-            ));
-        }
+        let what = "nesting in the preprocessor";
+        self.unit.diagnostics.within(limits::NESTING, self.nesting + 1, what, span)?;
         self.nesting += 1;
         let result = step(self);
         self.nesting -= 1;

@@ -54,6 +54,8 @@ impl Preprocessor<'_, '_> {
             [b"unroll"] => Pragma::Unroll(Unroll::Always),
             [b"nounroll"] => Pragma::Unroll(Unroll::Never),
             [b"unroll", ..] => {
+                // Clang lets a semicolon follow.
+                tokens.pop_if(|last| last.kind == Tok::Semi);
                 let factor = self.expand_all(tokens.split_off(1), span)?;
                 Pragma::Unroll(self.unroll_factor(&factor, span)?)
             }
@@ -94,10 +96,10 @@ impl Preprocessor<'_, '_> {
                 (_, "pop") => self.emit(Pragma::PopPack),
                 (Tok::Number, text) => match text.parse() {
                     Ok(align @ (1 | 2 | 4 | 8 | 16)) => self.emit(Pragma::Pack(Some(align))),
-                    _ => self
-                        .unit
-                        .diagnostics
-                        .warn(token.span, "#pragma pack takes 1, 2, 4, 8 or 16".into()),
+                    _ => {
+                        let text = "#pragma pack takes 1, 2, 4, 8 or 16";
+                        self.unit.diagnostics.warn(token.span, text.into());
+                    }
                 },
                 _ => {}
             }

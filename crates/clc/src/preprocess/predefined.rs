@@ -1,6 +1,6 @@
 //! The macros that the language predefines.
 
-use super::expand::Special;
+use super::define::Special;
 use crate::Unit;
 
 /// The name's meaning, if its expansion is computed.

@@ -38,6 +38,7 @@ fn literals_and_operators_have_the_types_of_c() {
         "",
         &[
             "IS(2147483647, int) && IS(2147483648, long) && IS(0x80000000, uint) && IS(1ul, ulong)",
+            "IS(1ll + 1ul, long long) && IS(1ull, unsigned __int128) && sizeof(long long) == 16 && -1ll < 1ul",
             "IS('a', int) && IS(1.0, double) && IS(1.0h, half) && IS(true, bool) && IS(sizeof 1, size_t)",
             "IS((char)1 + (uchar)1, int) && IS(1u + 1l, long) && IS(1l + 1.0f, float) && IS((char)1 << 1l, int)",
             "IS((float4)(1) < 2, int4) && IS(!(double2)(1), long2) && IS(-(uchar8)(1), uchar8)",
@@ -114,6 +115,10 @@ fn initialisers_follow_designators_and_omitted_braces() {
     assert_eq!(
         bytes("constant char t[] = { 5, 6 }; constant char3 x = (char3)(t[1], (char2)(7));"),
         [6, 7, 7, 0]
+    );
+    assert_eq!(
+        bytes("constant char x[][2] = { [0][1] = 9, [0 ... 1] = { 1 }, [3][0 ... 1] = 2, 3 };"),
+        [1, 0, 1, 0, 0, 0, 2, 2, 3, 0]
     );
     assert_eq!(bytes("constant char x[] = \"a\" \"\\x41\\101\\u00e9\";"), b"aAA\xc3\xa9\0");
 }

@@ -10,3 +10,4 @@ mod preprocessor;
 mod properties;
 mod refusals;
 mod support;
+mod wide;

@@ -2,6 +2,7 @@
 
 use cruller_clc::{Input, Options, Output, STACK_BYTES, Target};
 use cruller_ir::Module;
+use proptest::test_runner::{Config, RngSeed};
 
 /// Compiles on as much stack as the front end asks for, and verifies the module.
 pub fn compile_with(source: &[u8], options: &str, headers: &[(&str, &str)]) -> Output {
@@ -65,4 +66,9 @@ pub fn bytes_of_x(module: &Module) -> Vec<u8> {
     let mut bytes = global.init.clone();
     bytes.resize(global.size as usize, 0);
     bytes
+}
+
+/// Makes a property test try the same cases on every run.
+pub fn seeded(cases: u32) -> Config {
+    Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
 }

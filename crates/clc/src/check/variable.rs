@@ -1,44 +1,17 @@
-//! Declares variables and functions.
+//! Declares and initialises variables, and the nameless ones that hold literals.
 
 use super::{Binding, Checker};
 use crate::ast::*;
 use crate::diagnostics::Result;
-use crate::names::Name;
+
 use crate::source::Span;
-use crate::types::{Kind, Param, Prototype, Ty};
+use crate::types::Ty;
 use crate::{limits, lower};
 use cruller_front::{Base, Num};
 use cruller_ir::{Global, GlobalId, Linkage, Space};
 use std::cell::Cell;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub enum StorageClass {
-    #[default]
-    None,
-    Typedef,
-    Extern,
-    Static,
-}
-
-/// One declarator, with what its specifiers said.
-pub struct Declaration<'a> {
-    pub name: Name,
-    pub span: Span,
-    pub ty: Ty<'a>,
-    pub class: StorageClass,
-    pub is_inline: bool,
-    pub is_kernel: bool,
-    pub attributes: Attributes,
-}
-
 impl<'a> Checker<'_, 'a> {
-    pub fn declare_typedef(&mut self, declaration: &Declaration<'a>) -> Result {
-        let mut ty = declaration.ty;
-        let align = declaration.attributes.align.map(|align| align.ilog2() as u8);
-        ty.quals.align_log2 = align.or(ty.quals.align_log2);
-        self.bind(declaration.name, Binding::Typedef(self.keep(ty)), declaration.span)
-    }
-
     /// Declares a variable, whose initialiser, if any, is still to be read.
     pub fn declare_variable(
         &mut self,
@@ -155,14 +128,9 @@ impl<'a> Checker<'_, 'a> {
         align: u64,
         span: Span,
     ) -> &'a Var<'a> {
+        let storage = Storage::Private(self.variable_count);
         self.variable_count += 1;
-        self.variable(
-            name,
-            ty.in_space(Space::Private),
-            align,
-            Storage::Private(self.variable_count - 1),
-            span,
-        )
+        self.variable(name, ty.in_space(Space::Private), align, storage, span)
     }
 
     fn static_variable(
@@ -204,11 +172,8 @@ impl<'a> Checker<'_, 'a> {
                     && old.element() == ty.element()
                     && !(old.is_complete() && ty.is_complete());
                 if (old != ty && !completes) || (was_initialised && has_initializer) {
-                    return Err(self.unit.diagnostics.conflict(
-                        span,
-                        format!("'{text}' is declared twice"),
-                        var.span,
-                    ));
+                    let text = format!("'{text}' is declared twice");
+                    return Err(self.unit.diagnostics.conflict(span, text, var.span));
                 }
                 var.ty.set(if ty.is_complete() { ty } else { old });
                 var
@@ -242,13 +207,12 @@ impl<'a> Checker<'_, 'a> {
             && (ty.scalar().is_some() || ty.base() == Some(Base::Sampler))
             && only.value.looks_constant
         {
-            var.constant.set(self.evaluate(only.value));
+            var.constant.set(self.evaluate(only.value).and_then(|bits| bits.try_into().ok()));
         }
         let Storage::Static(id) = var.storage else {
             return Ok(Some(Stmt::Init(var, self.keep(initializer))));
         };
-        let reach = initializer.parts.iter().map(|part| part.offset + part.size).max();
-        self.spend_initial_bytes(reach.unwrap_or(0), var.span)?;
+        self.spend_initial_bytes(initializer.reach(), var.span)?;
         let data = lower::initial_value(&mut self.program.module, &initializer);
         let data = data.or_else(|span| {
             self.error(span, "the initialiser of a static variable must be a constant")
@@ -265,14 +229,8 @@ impl<'a> Checker<'_, 'a> {
     /// Counts bytes against the limit on initial values.
     pub fn spend_initial_bytes(&mut self, bytes: u64, span: Span) -> Result {
         self.initialised_bytes += bytes;
-        if self.initialised_bytes > limits::INITIALISER_BYTES {
-            return Err(self.unit.diagnostics.limit(
-                span,
-                "the size of all initial values",
-                limits::INITIALISER_BYTES,
-            ));
-        }
-        Ok(())
+        let what = "the size of all initial values";
+        self.unit.diagnostics.within(limits::INITIALISER_BYTES, self.initialised_bytes, what, span)
     }
 
     /// An array in constant memory that holds `bytes` and a terminator.
@@ -294,128 +252,14 @@ impl<'a> Checker<'_, 'a> {
         if self.function.is_some() && !self.in_static_initializer {
             let var = self.private_variable("", ty, 1, span);
             var.may_change.set(true);
-            return self.enclosing(
-                ExprKind::Temporary(var, self.keep(initializer)),
-                var.ty.get(),
-                initializer.parts.iter().map(|part| part.value.depth).max().unwrap_or(0),
-                span,
-            );
+            let deepest = initializer.parts.iter().map(|part| part.value.depth).max().unwrap_or(0);
+            let kind = ExprKind::Temporary(var, self.keep(initializer));
+            return self.enclosing(kind, var.ty.get(), deepest, span);
         }
         let ty = ty.in_space(ty.quals.space.unwrap_or(Space::Constant));
         let var = self.static_variable("", ty, 1, span);
         self.initialize(var, ty, initializer, None)?;
         Ok(self.node(ExprKind::Var(var), ty, span))
-    }
-
-    /// A node that holds expressions other than as operands, the deepest of which is given.
-    pub fn enclosing(
-        &mut self,
-        kind: ExprKind<'a>,
-        ty: Ty<'a>,
-        deepest: u16,
-        span: Span,
-    ) -> Result<Expr<'a>> {
-        let node =
-            self.keep(Node { depth: deepest.saturating_add(1), ..*self.node(kind, ty, span) });
-        self.shallow(node)
-    }
-
-    /// Declares a function, or finds the declaration that this one repeats.
-    pub fn declare_function(
-        &mut self,
-        declaration: &Declaration<'a>,
-        prototype: &'a Prototype<'a>,
-    ) -> Result<&'a Func<'a>> {
-        let &Declaration { name, span, class, mut attributes, .. } = declaration;
-        let (text, is_library) = (self.unit.names.text(name), self.unit.dialect.is_library);
-        attributes.overloadable |= is_library;
-        let previous = self.functions.get(name);
-        let repeated = previous.into_iter().flat_map(Func::overloads).find(|old| {
-            !(attributes.overloadable || old.attributes.get().overloadable)
-                || old.prototype.get().has_same_params(prototype)
-        });
-        let func = repeated.unwrap_or_else(|| {
-            self.keep(Func {
-                name: text,
-                span,
-                prototype: Cell::new(prototype),
-                attributes: Cell::new(attributes),
-                is_static: class == StorageClass::Static,
-                is_inline: Cell::new(false),
-                is_kernel: Cell::new(false),
-                is_built_in: is_library,
-                body: Cell::new(None),
-                id: Cell::new(None),
-                previous,
-            })
-        });
-        if prototype.is_variadic {
-            let is_printf = text == "printf";
-            return if is_printf {
-                Ok(func)
-            } else {
-                self.error(span, "OpenCL C has no variadic functions")
-            };
-        }
-        if repeated.is_none() {
-            self.functions.set(name, Some(func));
-        }
-        self.bind(name, Binding::Function, span)?;
-        if func.prototype.get() != prototype || (class == StorageClass::Static && !func.is_static) {
-            let text = format!("'{text}' is declared again with another type or linkage");
-            return Err(self.unit.diagnostics.conflict(span, text, func.span));
-        }
-        func.attributes.set(merge(attributes, func.attributes.get()));
-        func.is_inline.set(func.is_inline.get() || declaration.is_inline);
-        func.is_kernel.set(func.is_kernel.get() || declaration.is_kernel);
-        self.check_function(func, prototype, span);
-        Ok(func)
-    }
-
-    fn check_function(&mut self, func: &Func<'a>, prototype: &Prototype<'a>, span: Span) {
-        if func.name == "main" {
-            self.report(span, "a function cannot be called 'main'");
-        }
-        if !func.is_kernel.get() {
-            return;
-        }
-        if !prototype.result.is_void() {
-            self.report(span, "a kernel must return 'void'");
-        }
-        if func.is_static || func.attributes.get().overloadable {
-            self.report(span, "a kernel cannot be 'static' or overloadable");
-        }
-        for param in prototype.params {
-            if let Some(text) = self.kernel_parameter_fault(param) {
-                self.report(param.span, text);
-            }
-        }
-    }
-
-    fn kernel_parameter_fault(&self, param: &Param<'a>) -> Option<&'static str> {
-        match param.ty.kind {
-            _ if matches!(
-                param.spelling,
-                Some(("size_t" | "ptrdiff_t" | "intptr_t" | "uintptr_t", 0))
-            ) =>
-            {
-                Some(
-                    "a kernel cannot take an integer whose size depends on the device; use 'ulong' or 'long'",
-                )
-            }
-            Kind::Base(Base::Num(Num::Bool, _) | Base::Event) => {
-                Some("a kernel cannot take a 'bool' or an 'event_t'")
-            }
-            Kind::Pointer(pointee)
-                if matches!(pointee.space(), Space::Private | Space::Generic) =>
-            {
-                Some("a kernel's pointer parameter must point to global, constant or local memory")
-            }
-            Kind::Pointer(Ty { kind: Kind::Pointer(_), .. }) if self.unit.dialect.version < 200 => {
-                Some("a kernel cannot take a pointer to a pointer before OpenCL C 2.0")
-            }
-            _ => None,
-        }
     }
 }
 
@@ -433,20 +277,5 @@ fn linkage(declaration: &Declaration) -> Linkage {
         // Headers define samplers, and each unit that includes one has its own.
         _ if declaration.ty.base() == Some(Base::Sampler) => Linkage::Shared,
         _ => Linkage::Exported,
-    }
-}
-
-/// The attributes of a function that has been declared twice.
-fn merge(new: Attributes, old: Attributes) -> Attributes {
-    Attributes {
-        overloadable: new.overloadable || old.overloadable,
-        weak: new.weak || old.weak,
-        inline: new.inline.or(old.inline),
-        required_group_size: new.required_group_size.or(old.required_group_size),
-        group_size_hint: new.group_size_hint.or(old.group_size_hint),
-        vec_type_hint: new.vec_type_hint.or(old.vec_type_hint),
-        form: if new.form == Default::default() { old.form } else { new.form },
-        since: new.since.max(old.since),
-        ..new
     }
 }
