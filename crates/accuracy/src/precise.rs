@@ -128,12 +128,11 @@ impl Numbers {
     fn rising_series(&self, a: &Big, z: &Big) -> Big {
         let mut term = self.div(&big(1.0), a);
         let mut sum = term.clone();
+        let resolution = big(2.0).powi(self.bits, 64, MODE);
         for k in (1..).map(f64::from) {
             term = self.div(&self.mul(&term, z), &self.add(a, &big(k)));
             sum = self.add(&sum, &term);
-            if magnitude(&self.div(&term, &sum).mul(&big(2.0).powi(self.bits, 64, MODE), 64, MODE))
-                < 1.0
-            {
+            if magnitude(&self.mul(&self.div(&term, &sum), &resolution)) < 1.0 {
                 break;
             }
         }

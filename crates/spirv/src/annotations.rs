@@ -40,6 +40,11 @@ impl Annotations {
         self.decorations.get(&id).cloned().unwrap_or_default()
     }
 
+    /// The alignment of a variable whose type has this one.
+    pub fn align(&self, id: Id, natural: u64) -> u64 {
+        natural.max(self.of(id).align.unwrap_or(1))
+    }
+
     /// Reads `OpName`, `OpDecorate` or `OpGroupDecorate`.
     pub fn read(&mut self, mut inst: Inst) -> Result {
         let id = inst.word()?;

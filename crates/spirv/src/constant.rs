@@ -79,17 +79,12 @@ impl Program<'_> {
         };
         if let Some(spec_id) = self.annotations.of(id).spec_id {
             self.spec_constants.push((spec_id, num.size() as usize));
-            bits = self
-                .spec_values
-                .iter()
-                .rfind(|given| given.0 == spec_id)
-                .map_or(bits, |given| given.1);
+            if let Some(&(_, given)) = self.spec_values.iter().rfind(|(id, _)| *id == spec_id) {
+                bits = given;
+            }
         }
-        Ok(vec![Leaf::Bits(if num == Num::Bool {
-            (bits != 0).into()
-        } else {
-            bits & num.ir().mask()
-        })])
+        let bits = if num == Num::Bool { (bits != 0).into() } else { bits & num.ir().mask() };
+        Ok(vec![Leaf::Bits(bits)])
     }
 
     fn composite(&mut self, mut inst: Inst, ty: &Ty, _: Id) -> Result<Vec<Leaf>> {
@@ -121,12 +116,10 @@ impl Program<'_> {
 
     fn variable(&mut self, mut inst: Inst, ty: &Ty, id: Id) -> Result<Vec<Leaf>> {
         let (content, (name, linkage)) = (self.pointee(ty)?, self.symbol(id));
-        let space = ty
-            .space()
-            .filter(|space| matches!(space, Space::Global | Space::Constant | Space::Local));
-        let space =
-            space.or_fail("a variable outside functions must be global, constant or local")?;
-        let align = content.align.max(self.annotations.of(id).align.unwrap_or(1));
+        let Some(space @ (Space::Global | Space::Constant | Space::Local)) = ty.space() else {
+            return fail("a variable outside functions must be global, constant or local");
+        };
+        let align = self.annotations.align(id, content.align);
         let mut global = Global {
             name,
             linkage,

@@ -1,7 +1,8 @@
 //! Entry points: their execution modes, and their arguments as the API sees them.
 
 use crate::binary::{Id, Inst};
-use crate::program::{Callee, Program, Routine};
+use crate::program::Program;
+use crate::routine::{Callee, Routine};
 use crate::types::{Kind, Ty, stored};
 use crate::{OrFail, Result, fail, require};
 use cruller_front::{Base, Num};
@@ -13,17 +14,20 @@ use spirv::{ExecutionMode, ExecutionModel, Op};
 pub struct EntryPoint {
     pub function: Id,
     name: String,
-    /// The operands of `LocalSize`, and whether they are ids of constants.
-    group_size: Option<([u32; 3], bool)>,
+}
+
+/// The group size that an execution mode requires.
+#[derive(Clone, Copy)]
+pub enum GroupSize {
+    Literals([u32; 3]),
+    Constants([Id; 3]),
 }
 
 impl EntryPoint {
     pub fn read(mut inst: Inst) -> Result<EntryPoint> {
-        require(
-            inst.choice(ExecutionModel::from_u32)? == ExecutionModel::Kernel,
-            "it is not a kernel",
-        )?;
-        Ok(EntryPoint { function: inst.word()?, name: inst.string()?, group_size: None })
+        let model = inst.choice(ExecutionModel::from_u32)?;
+        require(model == ExecutionModel::Kernel, "it is not a kernel")?;
+        Ok(EntryPoint { function: inst.word()?, name: inst.string()? })
     }
 }
 
@@ -32,12 +36,12 @@ impl Program<'_> {
         let function = inst.word()?;
         match inst.choice(ExecutionMode::from_u32)? {
             ExecutionMode::LocalSize | ExecutionMode::LocalSizeId => {
-                let size =
-                    ([inst.word()?, inst.word()?, inst.word()?], inst.op == Op::ExecutionModeId);
-                self.spend(self.entry_points.len() as u64 / 64)?;
-                let entries =
-                    self.entry_points.iter_mut().filter(|entry| entry.function == function);
-                entries.for_each(|entry| entry.group_size = Some(size));
+                let form = if inst.op == Op::ExecutionModeId {
+                    GroupSize::Constants
+                } else {
+                    GroupSize::Literals
+                };
+                self.group_sizes.insert(function, form([inst.word()?, inst.word()?, inst.word()?]));
                 Ok(())
             }
             mode @ (ExecutionMode::Initializer
@@ -51,45 +55,39 @@ impl Program<'_> {
         }
     }
 
-    pub fn add_kernel(&mut self, entry: EntryPoint) -> Result {
-        let routine = self.routines[&entry.function].clone();
+    pub fn add_kernel(&mut self, EntryPoint { function, name }: EntryPoint) -> Result {
+        let routine = self.routines[&function].clone();
         let Callee::Function(callee) = routine.callee else {
             return fail("an entry point has no function");
         };
-        if self.module.find_kernel(&entry.name).is_some() {
-            return fail(format!("two kernels are called '{}'", entry.name));
+        if self.module.find_kernel(&name).is_some() {
+            return fail(format!("two kernels are called '{name}'"));
         }
-        self.spend(
-            self.module.functions[callee].params.len() as u64
-                + self.module.kernels.len() as u64 / 64,
-        )?;
+        self.spend(self.module.functions[callee].params.len() as u64)?;
+        self.spend_on_search(self.module.kernels.len())?;
         let args = routine.params.iter().map(|(id, ty)| self.describe(*id, ty));
         let args: Vec<KernelArg> = args.collect::<Result<_>>()?;
-        let size = |(operands, are_ids): ([u32; 3], bool)| {
-            let [x, y, z] = operands.map(|operand| {
-                if are_ids { self.integer_constant(operand) } else { Ok(operand.into()) }
-            });
-            let size = [x?, y?, z?];
-            require(!size.contains(&0), "a kernel's group size is zero").map(|()| size)
-        };
-        let required_group_size = entry.group_size.map(size).transpose()?;
-        let attributes =
-            required_group_size.map(|[x, y, z]| format!("reqd_work_group_size({x},{y},{z})"));
-        let func = if routine.params.iter().any(|(_, ty)| is_loaded(ty)) {
-            self.wrapper(&entry.name, &routine, callee)?
-        } else {
-            callee
-        };
-        let attributes = attributes.unwrap_or_default();
-        self.module.kernels.push(Kernel {
-            name: entry.name,
-            func,
-            args,
-            required_group_size,
-            uniform_groups: false,
-            attributes,
-        });
+        let required_group_size = self.required_group_size(function)?;
+        let attributes = required_group_size
+            .map_or(String::new(), |[x, y, z]| format!("reqd_work_group_size({x},{y},{z})"));
+        let needs_wrapper = routine.params.iter().any(|(_, ty)| is_loaded(ty));
+        let func = if needs_wrapper { self.wrapper(&name, &routine, callee)? } else { callee };
+        let kernel =
+            Kernel { name, func, args, required_group_size, uniform_groups: false, attributes };
+        self.module.kernels.push(kernel);
         Ok(())
+    }
+
+    fn required_group_size(&self, function: Id) -> Result<Option<[u64; 3]>> {
+        let size = match self.group_sizes.get(&function) {
+            None => return Ok(None),
+            Some(GroupSize::Literals(size)) => size.map(u64::from),
+            Some(GroupSize::Constants(ids)) => {
+                let [x, y, z] = ids.map(|id| self.integer_constant(id));
+                [x?, y?, z?]
+            }
+        };
+        require(!size.contains(&0), "a kernel's group size is zero").map(|()| Some(size))
     }
 
     fn describe(&self, id: Id, ty: &Ty) -> Result<KernelArg> {
@@ -141,18 +139,9 @@ impl Program<'_> {
         let received = |(_, ty): &(Id, Ty)| {
             if is_loaded(ty) { Some(Type::PTR) } else { ty.leaf_types().pop() }
         };
-        let params: Vec<Type> = routine
-            .params
-            .iter()
-            .map(received)
-            .collect::<Option<_>>()
-            .or_fail("a parameter is void")?;
-        let mut builder = Builder::new(Function::define(
-            &format!("{name}.entry"),
-            &params,
-            &[],
-            Linkage::Internal,
-        ));
+        let params: Option<Vec<Type>> = routine.params.iter().map(received).collect();
+        let (name, params) = (format!("{name}.entry"), params.or_fail("a parameter is void")?);
+        let mut builder = Builder::new(Function::define(&name, &params, &[], Linkage::Internal));
         let mut args = Vec::new();
         for (index, (_, ty)) in routine.params.iter().enumerate() {
             let param = builder.func.param(index);
@@ -162,11 +151,8 @@ impl Program<'_> {
             }
             ty.each_leaf(0, &mut |offset, leaf| {
                 let address = builder.ptr_offset(param, offset as i64);
-                args.push(builder.load(
-                    stored(leaf),
-                    address,
-                    Mem::new(Space::Constant, ty.align).at_offset(offset),
-                ));
+                let mem = Mem::new(Space::Constant, ty.align).at_offset(offset);
+                args.push(builder.load(stored(leaf), address, mem));
             });
         }
         builder.call(callee, &args, &[]);

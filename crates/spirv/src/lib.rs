@@ -14,6 +14,7 @@ mod constant;
 mod kernel;
 mod library;
 mod program;
+mod routine;
 mod types;
 
 use binary::Binary;

@@ -26,7 +26,7 @@ const OTHER_WIDTH: u32 = 32;
 const OTHER_POINTEE: u32 = 64;
 
 impl Library {
-    fn overloads(&mut self, name: &str) -> Rc<[Signature]> {
+    pub fn overloads(&mut self, name: &str) -> Rc<[Signature]> {
         if let Some(known) = self.overloads.get(name) {
             return known.clone();
         }
@@ -48,12 +48,8 @@ impl Library {
         result: Shape,
         signed: bool,
     ) -> Option<Choice> {
-        let widest = args
-            .iter()
-            .chain([&result])
-            .filter(|shape| shape.pointer.is_none())
-            .map(|shape| lanes(shape.base))
-            .max()?;
+        let values = args.iter().chain([&result]).filter(|shape| shape.pointer.is_none());
+        let widest = values.map(|shape| lanes(shape.base)).max()?;
         let overloads = self.overloads(name);
         let fitting = overloads.iter().filter(|signature| signature.params.len() == args.len());
         let forms = fitting.flat_map(|signature| [(signature, 1), (signature, widest)]);

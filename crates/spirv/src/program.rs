@@ -4,35 +4,24 @@ use crate::annotations::Annotations;
 use crate::binary::{Binary, Id, Inst};
 use crate::body::Body;
 use crate::constant::Constant;
-use crate::kernel::EntryPoint;
+use crate::kernel::{EntryPoint, GroupSize};
 use crate::library::Library;
-use crate::types::{Kind, Ty, stored};
+use crate::routine::{Callee, Routine};
+use crate::types::Ty;
 use crate::{
     CAPABILITIES, EXTENSIONS, INSTRUCTION_SETS, OrFail, Result, SIZE_LIMIT, fail, require,
 };
-use cruller_ir::{FuncId, Function, Inline, Linkage, Module, SourceFile, Space, Type};
+use cruller_ir::{Function, Linkage, Module, SourceFile};
 use rustc_hash::FxHashMap;
-use spirv::{AddressingModel, BuiltIn, Capability, FunctionControl, LinkageType, MemoryModel, Op};
+use spirv::{AddressingModel, BuiltIn, Capability, LinkageType, MemoryModel, Op};
 use std::rc::Rc;
 
-/// The most scalars in a function's parameters, or in its result.
-const MAX_SCALARS: u64 = u16::MAX as u64;
-
-/// A function of the module.
-pub struct Routine<'b> {
-    pub callee: Callee,
-    pub result: Ty,
-    pub params: Vec<(Id, Ty)>,
-    /// From its first label to its end.
-    pub body: Vec<Inst<'b>>,
-}
-
-pub enum Callee {
-    Function(FuncId),
-    /// An import by the name that C++ would give a built-in function.
-    Mangled(Rc<str>),
-    /// An import by Clang's name for `to_global`, `to_local` or `to_private`.
-    PointerIfIn(Space),
+/// An extended instruction set.
+#[derive(Clone, Copy, PartialEq)]
+pub enum InstructionSet {
+    OpenClStd,
+    /// Its instructions do not change what the program does.
+    Ignored,
 }
 
 /// What has been read of a module.
@@ -46,14 +35,15 @@ pub struct Program<'b> {
     pub constants: FxHashMap<Id, Rc<Constant>>,
     /// The built-in variables, with their pointer types.
     pub built_ins: FxHashMap<Id, (BuiltIn, Ty)>,
-    /// Each extended instruction set, and whether it is `OpenCL.std` rather than one to ignore.
-    pub sets: FxHashMap<Id, bool>,
+    pub sets: FxHashMap<Id, InstructionSet>,
     pub strings: FxHashMap<Id, String>,
     files: FxHashMap<Id, u16>,
     pub routines: FxHashMap<Id, Rc<Routine<'b>>>,
     /// The functions in the order of the module.
-    order: Vec<Id>,
-    pub entry_points: Vec<EntryPoint>,
+    pub order: Vec<Id>,
+    entry_points: Vec<EntryPoint>,
+    /// By the id of the function.
+    pub group_sizes: FxHashMap<Id, GroupSize>,
     pub spec_values: &'b [(u32, u64)],
     pub spec_constants: Vec<(u32, usize)>,
     pub library: Library,
@@ -110,6 +100,11 @@ impl<'b> Program<'b> {
         }
     }
 
+    /// Counts a search through so many items, each of which is much less work than a scalar.
+    pub fn spend_on_search(&mut self, items: usize) -> Result {
+        self.spend(items as u64 / 64)
+    }
+
     /// The index among the IR's files of the one that this `OpString` names.
     pub fn file(&mut self, id: Id) -> Result<u16> {
         let name = self.strings.get(&id).or_fail("an operand is not a string")?;
@@ -137,10 +132,10 @@ impl<'b> Program<'b> {
                 self.declare_type(inst)?
             }
             TypeImage | TypeSampler | TypeSampledImage => self.declare_type(inst)?,
-            ExtInst => require(
-                inst.operands.get(2).and_then(|set| self.sets.get(set)) == Some(&false),
-                "it must be in a function",
-            )?,
+            ExtInst => {
+                let set = inst.operands.get(2).and_then(|set| self.sets.get(set));
+                require(set == Some(&InstructionSet::Ignored), "it must be in a function")?;
+            }
             _ => self.declare_constant(inst)?,
         }
         Ok(())
@@ -160,19 +155,23 @@ impl<'b> Program<'b> {
             }
             Op::ExtInstImport => {
                 let (id, name) = (inst.word()?, inst.string()?);
-                self.sets.insert(id, name == "OpenCL.std");
+                let set = if name == "OpenCL.std" {
+                    InstructionSet::OpenClStd
+                } else {
+                    InstructionSet::Ignored
+                };
+                self.sets.insert(id, set);
                 let is_debug = name.starts_with("NonSemantic.") || name == "SPIRV.debug";
                 let is_supported = is_debug || INSTRUCTION_SETS.contains(&name.as_str());
                 (name, is_supported)
             }
             _ => {
-                let models =
-                    (inst.choice(AddressingModel::from_u32)?, inst.choice(MemoryModel::from_u32)?);
+                let addressing = inst.choice(AddressingModel::from_u32)?;
+                let memory = inst.choice(MemoryModel::from_u32)?;
                 self.has_memory_model = true;
-                (
-                    format!("{:?} {:?}", models.0, models.1),
-                    models == (AddressingModel::Physical64, MemoryModel::OpenCL),
-                )
+                let is_supported =
+                    addressing == AddressingModel::Physical64 && memory == MemoryModel::OpenCL;
+                (format!("{addressing:?} {memory:?}"), is_supported)
             }
         };
         if is_supported { Ok(()) } else { fail(format!("{name} is not supported")) }
@@ -187,61 +186,5 @@ impl<'b> Program<'b> {
             None if self.annotations.name(id).is_empty() => (format!("id{id}"), Linkage::Internal),
             None => (self.annotations.name(id).to_owned(), Linkage::Internal),
         }
-    }
-
-    /// Reads a function's heading, and takes its instructions off `rest`.
-    fn declare_function(&mut self, mut inst: Inst, rest: &mut &[Inst<'b>]) -> Result {
-        let (_result, id, control) =
-            (inst.word()?, inst.word()?, FunctionControl::from_bits_truncate(inst.word()?));
-        let prototype = self.ty(inst.word()?)?;
-        let Kind::Function(result, param_types) = &prototype.kind else {
-            return fail("its type is not a function's");
-        };
-        let length =
-            rest.iter().position(|inst| inst.op == Op::FunctionEnd).or_fail("it has no end")?;
-        let (own, following) = rest.split_at(length);
-        *rest = &following[1..];
-        let (heading, body) =
-            own.split_at(own.iter().position(|inst| inst.op == Op::Label).unwrap_or(length));
-        let ids = heading
-            .iter()
-            .filter(|inst| inst.op == Op::FunctionParameter)
-            .map(|inst| inst.operands.get(1).copied());
-        let ids: Vec<Id> = ids.collect::<Option<_>>().or_fail("a parameter has no id")?;
-        require(ids.len() == param_types.len(), "its parameters do not match its type")?;
-        let (name, linkage) = self.symbol(id);
-        require(
-            body.is_empty() == (linkage == Linkage::Imported),
-            "a function has a body unless it is imported",
-        )?;
-        let callee = if body.is_empty() && self.library.is_mangled_built_in(&name) {
-            Callee::Mangled(name.into())
-        } else if body.is_empty()
-            && let Some(space) = name.strip_prefix("__to_").and_then(Space::from_name)
-        {
-            Callee::PointerIfIn(space)
-        } else {
-            let (params, results) =
-                (self.flatten(param_types)?, self.flatten(std::slice::from_ref(result))?);
-            let mut func = Function::declare(&name, &params, &results, linkage);
-            // `DontInline` is only a hint, and Clang gives it to every function at -O0.
-            func.inline = if control.contains(FunctionControl::INLINE) {
-                Inline::Always
-            } else {
-                Inline::Auto
-            };
-            Callee::Function(self.module.functions.push(func))
-        };
-        let params = ids.into_iter().zip(param_types.iter().cloned()).collect();
-        let routine = Routine { callee, result: result.clone(), params, body: body.to_vec() };
-        self.order.push(id);
-        require(self.routines.insert(id, Rc::new(routine)).is_none(), "its id is defined twice")
-    }
-
-    fn flatten(&mut self, types: &[Ty]) -> Result<Vec<Type>> {
-        let count = types.iter().map(|ty| ty.leaves).sum();
-        require(count <= MAX_SCALARS, "it takes or gives too many scalars")?;
-        self.spend(count)?;
-        Ok(types.iter().flat_map(|ty| ty.leaf_types()).map(stored).collect())
     }
 }

@@ -1,7 +1,7 @@
-//! Arithmetic, bit operations and comparisons, component by component.
+//! Arithmetic and bit operations, component by component.
 
 use super::call::Arg;
-use super::{Accepts, Body, components, is_integer};
+use super::{Accepts, Body, Val, WRONG_TYPE, components, is_integer};
 use crate::binary::Inst;
 use crate::types::Ty;
 use crate::{Result, require};
@@ -41,35 +41,6 @@ fn binary_op(op: Op) -> Option<(BinaryOp, Accepts)> {
     })
 }
 
-/// The IR's comparison for an instruction, whether to swap its operands, and whether to invert
-/// its result.
-fn compare_op(op: Op) -> Option<(CompareOp, bool, bool)> {
-    use CompareOp::*;
-    Some(match op {
-        Op::IEqual => (Eq, false, false),
-        Op::INotEqual => (Ne, false, false),
-        Op::ULessThan => (ULt, false, false),
-        Op::ULessThanEqual => (ULe, false, false),
-        Op::UGreaterThan => (ULt, true, false),
-        Op::UGreaterThanEqual => (ULe, true, false),
-        Op::SLessThan => (SLt, false, false),
-        Op::SLessThanEqual => (SLe, false, false),
-        Op::SGreaterThan => (SLt, true, false),
-        Op::SGreaterThanEqual => (SLe, true, false),
-        Op::FOrdEqual => (FEq, false, false),
-        Op::FUnordNotEqual => (FNe, false, false),
-        Op::FOrdLessThan | Op::FOrdNotEqual | Op::LessOrGreater => (FLt, false, false),
-        Op::FOrdLessThanEqual => (FLe, false, false),
-        Op::FOrdGreaterThan => (FLt, true, false),
-        Op::FOrdGreaterThanEqual => (FLe, true, false),
-        Op::FUnordLessThan => (FLe, true, true),
-        Op::FUnordLessThanEqual => (FLt, true, true),
-        Op::FUnordGreaterThan => (FLe, false, true),
-        Op::FUnordGreaterThanEqual | Op::FUnordEqual => (FLt, false, true),
-        _ => return None,
-    })
-}
-
 impl Body<'_, '_> {
     pub(super) fn arithmetic(&mut self, mut inst: Inst, ty: &Ty) -> Result<Option<Values>> {
         if let Some((op, accepts)) = binary_op(inst.op) {
@@ -77,47 +48,17 @@ impl Body<'_, '_> {
         }
         Ok(Some(match inst.op {
             Op::SNegate | Op::FNegate => {
-                let (num, _) = components(
-                    ty,
-                    if inst.op == Op::SNegate { is_integer } else { Num::is_float },
-                )?;
-                self.operand_of(&mut inst, ty)?
-                    .into_iter()
-                    .map(|part| self.emit.negate(part, num))
-                    .collect()
+                let accepts = if inst.op == Op::SNegate { is_integer } else { Num::is_float };
+                let ((num, _), parts) = (components(ty, accepts)?, self.operand_of(&mut inst, ty)?);
+                parts.into_iter().map(|part| self.emit.negate(part, num)).collect()
             }
             Op::Not | Op::LogicalNot => {
                 components(ty, |num| !num.is_float())?;
-                self.operand_of(&mut inst, ty)?
-                    .into_iter()
-                    .map(|part| self.emit.not(part))
-                    .collect()
+                let parts = self.operand_of(&mut inst, ty)?;
+                parts.into_iter().map(|part| self.emit.not(part)).collect()
             }
-            Op::BitCount => {
-                let ((num, _), value) = (components(ty, is_integer)?, self.operand(&mut inst)?);
-                components(&value.ty, is_integer)?;
-                let counts: Values = value
-                    .parts
-                    .into_iter()
-                    .map(|part| self.emit.unary(UnaryOp::Popcount, part))
-                    .collect();
-                counts.into_iter().map(|count| self.emit.resize(count, num.ir(), false)).collect()
-            }
-            Op::Any | Op::All => {
-                let value = self.operand(&mut inst)?;
-                let (num, _) = components(&value.ty, |num| !num.is_float())?;
-                let op = if inst.op == Op::Any { BinaryOp::Or } else { BinaryOp::And };
-                let all = value.parts[1..]
-                    .iter()
-                    .fold(value.parts[0], |a, &b| self.emit.binary(op, a, b));
-                // Clang passes integers too, whose highest bits count as in OpenCL C.
-                let truth = if is_bool(num) {
-                    all
-                } else {
-                    self.emit.compare_const(CompareOp::SLt, all, 0)
-                };
-                Values::from_slice(&[truth])
-            }
+            Op::BitCount => self.bit_count(inst, ty)?,
+            Op::Any | Op::All => Values::from_slice(&[self.any_or_all(inst)?]),
             Op::IAddCarry | Op::ISubBorrow | Op::UMulExtended | Op::SMulExtended => {
                 self.double_width(inst, ty)?
             }
@@ -126,6 +67,25 @@ impl Body<'_, '_> {
             }
             _ => return Ok(None),
         }))
+    }
+
+    fn bit_count(&mut self, mut inst: Inst, ty: &Ty) -> Result<Values> {
+        let ((num, _), value) = (components(ty, is_integer)?, self.operand(&mut inst)?);
+        components(&value.ty, is_integer)?;
+        let count = |part| {
+            let count = self.emit.unary(UnaryOp::Popcount, part);
+            self.emit.resize(count, num.ir(), false)
+        };
+        Ok(value.parts.into_iter().map(count).collect())
+    }
+
+    fn any_or_all(&mut self, mut inst: Inst) -> Result<Value> {
+        let Val { ty, parts } = self.operand(&mut inst)?;
+        let (num, _) = components(&ty, |num| !num.is_float())?;
+        let op = if inst.op == Op::Any { BinaryOp::Or } else { BinaryOp::And };
+        let all = parts[1..].iter().fold(parts[0], |a, &b| self.emit.binary(op, a, b));
+        // Clang passes integers too, whose highest bits count as in OpenCL C.
+        Ok(if is_bool(num) { all } else { self.emit.compare_const(CompareOp::SLt, all, 0) })
     }
 
     fn binary(
@@ -140,10 +100,7 @@ impl Body<'_, '_> {
         let (left_num, left_lanes) = components(&left.ty, accepts)?;
         let (right_num, right_lanes) = components(&right.ty, accepts)?;
         let expected_lanes = if inst.op == Op::VectorTimesScalar { 1 } else { lanes };
-        require(
-            left_lanes == lanes && right_lanes == expected_lanes,
-            "an operand has the wrong type",
-        )?;
+        require(left_lanes == lanes && right_lanes == expected_lanes, WRONG_TYPE)?;
         let apply = |(a, &b): (Value, &Value)| {
             // A shift count may have another width, and Clang gives other operands one too.
             let (a, b) =
@@ -165,10 +122,8 @@ impl Body<'_, '_> {
         let signs = emit.binary(BinaryOp::Xor, remainder, divisor);
         let differ = emit.compare_const(CompareOp::SLt, signs, 0);
         let is_nonzero = emit.compare_const(CompareOp::Ne, remainder, 0);
-        let (adjusts, adjusted) = (
-            emit.binary(BinaryOp::And, differ, is_nonzero),
-            emit.binary(BinaryOp::Add, remainder, divisor),
-        );
+        let adjusts = emit.binary(BinaryOp::And, differ, is_nonzero);
+        let adjusted = emit.binary(BinaryOp::Add, remainder, divisor);
         emit.select(adjusts, adjusted, remainder)
     }
 
@@ -200,28 +155,12 @@ impl Body<'_, '_> {
 
     fn integer_dot(&mut self, mut inst: Inst, ty: &Ty) -> Result<Values> {
         let (num, _) = components(ty, is_integer)?;
-        let signs = [
-            !matches!(inst.op, Op::UDot | Op::UDotAccSat),
-            matches!(inst.op, Op::SDot | Op::SDotAccSat),
-        ];
-        let mut vectors = Vec::new();
-        for signed in signs {
-            let vector = self.operand(&mut inst)?;
-            let is_packed = components(&vector.ty, is_integer)? == (Num::UInt, 1);
-            let parts = if is_packed {
-                self.emit.regroup(&vector.parts, Type::I8, 4)
-            } else {
-                vector.parts
-            };
-            vectors.push(
-                parts
-                    .into_iter()
-                    .map(|part| self.emit.resize(part, num.ir(), signed))
-                    .collect::<Values>(),
-            );
-        }
+        let is_signed = !matches!(inst.op, Op::UDot | Op::UDotAccSat);
+        let are_both_signed = matches!(inst.op, Op::SDot | Op::SDotAccSat);
+        let left = self.dot_factors(&mut inst, num, is_signed)?;
+        let right = self.dot_factors(&mut inst, num, are_both_signed)?;
         let mut sum = self.emit.constant(num.ir(), 0);
-        for (&a, &b) in vectors[0].iter().zip(&vectors[1]) {
+        for (a, b) in left.into_iter().zip(right) {
             let product = self.emit.binary(BinaryOp::Mul, a, b);
             sum = self.emit.binary(BinaryOp::Add, sum, product);
         }
@@ -230,31 +169,16 @@ impl Body<'_, '_> {
             return Ok(sum.parts);
         }
         let (shape, accumulator) = (sum.shape, self.next_arg(&mut inst)?);
-        self.builtin("add_sat", &[sum, accumulator], shape, signs[0])
+        self.builtin("add_sat", &[sum, accumulator], shape, is_signed)
     }
 
-    pub(super) fn comparison(&mut self, mut inst: Inst, _: &Ty) -> Result<Option<Values>> {
-        let Some((op, swaps, inverts)) = compare_op(inst.op) else {
-            return Ok(None);
-        };
-        let left = self.operand(&mut inst)?;
-        let right = self.operand_of(&mut inst, &left.ty)?;
-        let num = match left.ty.space() {
-            Some(_) if !op.is_float() => Num::ULong,
-            _ => components(&left.ty, if op.is_float() { Num::is_float } else { is_integer })?.0,
-        };
-        let both_ways = matches!(inst.op, Op::FOrdNotEqual | Op::LessOrGreater | Op::FUnordEqual);
-        let emit = &mut self.emit;
-        let compare = |(a, b)| {
-            let (a, b) = (emit.widen(a, num), emit.widen(b, num));
-            let mut truth = if swaps { emit.compare(op, b, a) } else { emit.compare(op, a, b) };
-            if both_ways {
-                let reverse = emit.compare(op, b, a);
-                truth = emit.binary(BinaryOp::Or, truth, reverse);
-            }
-            if inverts { emit.not(truth) } else { truth }
-        };
-        Ok(Some(left.parts.into_iter().zip(right).map(compare).collect()))
+    /// Reads a vector, or four bytes packed in an integer, and extends each component to `num`.
+    fn dot_factors(&mut self, inst: &mut Inst, num: Num, is_signed: bool) -> Result<Values> {
+        let Val { ty, mut parts } = self.operand(inst)?;
+        if components(&ty, is_integer)? == (Num::UInt, 1) {
+            parts = self.emit.regroup(&parts, Type::I8, 4);
+        }
+        Ok(parts.into_iter().map(|part| self.emit.resize(part, num.ir(), is_signed)).collect())
     }
 
     /// The core instructions that are functions of OpenCL C.
@@ -264,9 +188,8 @@ impl Body<'_, '_> {
             Op::FMod => {
                 let (args, shape) = (self.args(&mut inst)?, self.shape(ty)?);
                 let remainder = Arg { shape, parts: self.builtin("fmod", &args, shape, false)? };
-                return self
-                    .builtin("copysign", &[remainder, args[1].clone()], shape, false)
-                    .map(Some);
+                let args = [remainder, args[1].clone()];
+                return self.builtin("copysign", &args, shape, false).map(Some);
             }
             Op::Dot => "dot",
             Op::IsNan => "isnan",

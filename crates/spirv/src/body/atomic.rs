@@ -1,11 +1,12 @@
 //! Atomic operations and barriers. The IR's atomics are relaxed, so fences give the orders.
 
 use super::call::Arg;
-use super::{Body, components};
+use super::memory::Pointer;
+use super::{Body, WRONG_TYPE, components};
 use crate::binary::Inst;
 use crate::types::Ty;
 use crate::{Result, require};
-use cruller_front::{Base, Num, Pointer, Shape};
+use cruller_front::{Base, Num, Shape};
 use cruller_ir::{AtomicOp, Scope, Type, Value, Values};
 use spirv::{MemorySemantics, Op};
 
@@ -52,9 +53,8 @@ impl Body<'_, '_> {
     /// Reads memory semantics. Those that are not a constant are taken to be the strongest.
     fn semantics(&mut self, inst: &mut Inst) -> Result<MemorySemantics> {
         let semantics = self.integer(inst)?;
-        Ok(MemorySemantics::from_bits_truncate(
-            self.emit.known(semantics).map_or(u32::MAX, |bits| bits as u32),
-        ))
+        let bits = self.emit.known(semantics).map_or(u32::MAX, |bits| bits as u32);
+        Ok(MemorySemantics::from_bits_truncate(bits))
     }
 
     fn fence_if(&mut self, is_needed: bool, scope: Scope) {
@@ -71,10 +71,8 @@ impl Body<'_, '_> {
             self.fence_if(semantics.intersects(ACQUIRES | RELEASES), scope);
             return Ok(());
         };
-        self.fence_if(
-            scope != Scope::Group && semantics.contains(MemorySemantics::CROSS_WORKGROUP_MEMORY),
-            scope,
-        );
+        let is_global = semantics.contains(MemorySemantics::CROSS_WORKGROUP_MEMORY);
+        self.fence_if(is_global && scope != Scope::Group, scope);
         let barrier =
             if is_work_group { cruller_ir::Op::Barrier } else { cruller_ir::Op::SubGroupBarrier };
         self.emit.inst(barrier, Type::VOID, &[]);
@@ -93,37 +91,48 @@ impl Body<'_, '_> {
         if op == AtomicOp::CompareExchange {
             semantics |= self.semantics(&mut inst)?;
         }
-        let (num, mut operands) = self.atomic_operands(inst, result)?;
+        let (num, operands) = self.atomic_operands(inst, result)?;
         self.fence_if(semantics.intersects(RELEASES), scope);
-        let old = if matches!(inst.op, Op::AtomicFMinEXT | Op::AtomicFMaxEXT) {
-            let name = if op == AtomicOp::SMin {
-                "atomic_fetch_min_explicit"
-            } else {
-                "atomic_fetch_max_explicit"
-            };
-            let target =
-                Some(Pointer { space: pointer.space, is_const: false, is_volatile: false });
-            let target = Arg {
-                shape: Shape { base: Base::Num(num, 1), pointer: target },
-                parts: Values::from_slice(&[pointer.address]),
-            };
-            let args = [target, Arg::numbers(num, &operands), self.number(Num::UInt, 0)];
-            self.builtin(name, &args, Arg::shape(num, 1), false)?[0]
-        } else {
-            let bits = if op == AtomicOp::FAdd { num.ir() } else { Type::int_of_size(num.size()) };
-            operands
-                .iter_mut()
-                .for_each(|operand| *operand = self.emit.reinterpret(*operand, bits));
-            operands.insert(0, pointer.address);
-            let old = self.emit.inst(cruller_ir::Op::Atomic(op, pointer.space), bits, &operands);
-            self.emit.reinterpret(old, num.ir())
+        let old = match inst.op {
+            Op::AtomicFMinEXT => {
+                self.by_loop("atomic_fetch_min_explicit", &pointer, num, &operands)?
+            }
+            Op::AtomicFMaxEXT => {
+                self.by_loop("atomic_fetch_max_explicit", &pointer, num, &operands)?
+            }
+            _ => self.by_instruction(op, &pointer, num, &operands),
         };
         self.fence_if(semantics.intersects(ACQUIRES), scope);
-        Ok(Values::from_slice(&[if inst.op == Op::AtomicFlagTestAndSet {
-            self.unpack(old, Type::BOOL)
-        } else {
-            old
-        }]))
+        let is_flag = inst.op == Op::AtomicFlagTestAndSet;
+        Ok(Values::from_slice(&[if is_flag { self.unpack(old, Type::BOOL) } else { old }]))
+    }
+
+    fn by_instruction(
+        &mut self,
+        op: AtomicOp,
+        pointer: &Pointer,
+        num: Num,
+        operands: &[Value],
+    ) -> Value {
+        let bits = if op == AtomicOp::FAdd { num.ir() } else { Type::int_of_size(num.size()) };
+        let mut args = Values::from_slice(&[pointer.address]);
+        args.extend(operands.iter().map(|&operand| self.emit.reinterpret(operand, bits)));
+        let old = self.emit.inst(cruller_ir::Op::Atomic(op, pointer.space), bits, &args);
+        self.emit.reinterpret(old, num.ir())
+    }
+
+    /// Calls the built-in function, with the relaxed order, for an operation that the IR lacks.
+    fn by_loop(
+        &mut self,
+        name: &str,
+        pointer: &Pointer,
+        num: Num,
+        operands: &[Value],
+    ) -> Result<Value> {
+        let shape = Shape::pointer_to(Base::Num(num, 1), pointer.space);
+        let target = Arg { shape, parts: Values::from_slice(&[pointer.address]) };
+        let args = [target, Arg::numbers(num, operands), self.number(Num::UInt, 0)];
+        Ok(self.builtin(name, &args, Arg::shape(num, 1), false)?[0])
     }
 
     /// The type that is operated on, and the IR's operands after the address.
@@ -133,10 +142,7 @@ impl Body<'_, '_> {
             (Op::AtomicFlagClear | Op::AtomicFlagTestAndSet, _) | (_, None) => Num::UInt,
             (_, Some(ty)) => components(ty, |num| num.size() >= 4)?.0,
         };
-        require(
-            given.iter().all(|val| val.ty.num() == Some((num, 1))),
-            "an operand has the wrong type",
-        )?;
+        require(given.iter().all(|val| val.ty.num() == Some((num, 1))), WRONG_TYPE)?;
         let given: Vec<Value> = given.iter().map(|val| val.parts[0]).collect();
         let mut constant = |bits| Values::from_slice(&[self.emit.constant(num.ir(), bits)]);
         let operands = match (inst.op, &given[..]) {

@@ -3,10 +3,10 @@
 use super::{Body, Val};
 use crate::binary::Inst;
 use crate::library::{Choice, demangle};
-use crate::program::Callee;
+use crate::routine::Callee;
 use crate::types::{Ty, stored, value_type};
 use crate::{OrFail, Result, fail, require};
-use cruller_front::{Base, Form, Num, Pointer, Shape};
+use cruller_front::{Base, Form, Num, Shape};
 use cruller_ir::{CompareOp, Type, Value, Values};
 
 /// An argument of a built-in function.
@@ -56,8 +56,7 @@ impl Body<'_, '_> {
         let Some(space) = ty.space() else {
             return ty.base().map(Shape::of).or_fail("an operand or the result has the wrong type");
         };
-        let pointer = Some(Pointer { space, is_const: false, is_volatile: false });
-        Ok(Shape { base: self.program.pointee(ty)?.base().unwrap_or(Base::Void), pointer })
+        Ok(Shape::pointer_to(self.program.pointee(ty)?.base().unwrap_or(Base::Void), space))
     }
 
     pub(super) fn arg(&self, val: &Val) -> Result<Arg> {
@@ -113,13 +112,11 @@ impl Body<'_, '_> {
         let is_mask = calls > 1 && signature.form == Form::Mask;
         let mut results = Values::new();
         for lane in 0..usize::from(calls) {
-            let parts: Values =
+            let mut parts: Values =
                 args.iter().flat_map(|arg| self.lane_of(arg, lane, calls)).collect();
-            let parts: Values = parts
-                .into_iter()
-                .zip(&param_types)
-                .map(|(part, &ty)| self.fit(part, ty, signed))
-                .collect();
+            for (part, &ty) in parts.iter_mut().zip(&param_types) {
+                *part = self.fit(*part, ty, signed);
+            }
             for mut value in self.emit.call(callee, &parts, &result_types) {
                 if is_mask {
                     value = self.fit(value, Type::BOOL, false);

@@ -1,6 +1,6 @@
 //! Instructions that only move the scalars of values about.
 
-use super::{Body, components};
+use super::{Body, WRONG_TYPE, components};
 use crate::binary::Inst;
 use crate::types::Ty;
 use crate::{OrFail, Result, require};
@@ -37,52 +37,50 @@ impl Body<'_, '_> {
             Op::CompositeInsert => {
                 let (part, mut whole) = (self.operand(&mut inst)?, self.operand_of(&mut inst, ty)?);
                 let range = leaves_at(ty, inst.rest())?;
-                require(range.len() == part.parts.len(), "an operand has the wrong type")?;
+                require(range.len() == part.parts.len(), WRONG_TYPE)?;
                 whole[range].copy_from_slice(&part.parts);
                 whole
             }
-            Op::VectorShuffle => {
-                let mut both = self.operand(&mut inst)?.parts;
-                both.extend(self.operand(&mut inst)?.parts);
-                // The index of all ones means any value.
-                let pick = |&index: &u32| {
-                    both.get(if index == u32::MAX { 0 } else { index as usize }).copied()
-                };
-                inst.rest()
-                    .iter()
-                    .map(pick)
-                    .collect::<Option<_>>()
-                    .or_fail("an index is outside its vectors")?
-            }
+            Op::VectorShuffle => self.shuffle(inst)?,
             Op::VectorExtractDynamic => {
                 let (vector, index) = (self.operand(&mut inst)?, self.integer(&mut inst)?);
                 components(&vector.ty, |_| true)?;
                 Values::from_slice(&[self.emit.pick(&vector.parts, index)])
             }
-            Op::VectorInsertDynamic => {
-                let vector = self.operand_of(&mut inst, ty)?;
-                let (part, index) = (self.operand(&mut inst)?.parts, self.integer(&mut inst)?);
-                let part = *part.first().or_fail("an operand has the wrong type")?;
-                let choose = |(lane, old)| {
-                    let is_here = self.emit.compare_const(CompareOp::Eq, index, lane);
-                    self.emit.select(is_here, part, old)
-                };
-                (0..).zip(vector).map(choose).collect()
-            }
-            Op::Select => {
-                let condition = self.operand(&mut inst)?;
-                let (_, lanes) = components(&condition.ty, |num| num == Num::Bool)?;
-                require(
-                    lanes == 1 || lanes as u64 == ty.leaves,
-                    "its condition has the wrong length",
-                )?;
-                let (yes, no) = (self.operand_of(&mut inst, ty)?, self.operand_of(&mut inst, ty)?);
-                let triples = condition.parts.iter().cycle().zip(yes).zip(no);
-                triples
-                    .map(|((&condition, yes), no)| self.emit.select(condition, yes, no))
-                    .collect()
-            }
+            Op::VectorInsertDynamic => self.insert_dynamic(inst, ty)?,
+            Op::Select => self.select(inst, ty)?,
             _ => return Ok(None),
         }))
+    }
+
+    fn shuffle(&mut self, mut inst: Inst) -> Result<Values> {
+        let mut both = self.operand(&mut inst)?.parts;
+        both.extend(self.operand(&mut inst)?.parts);
+        let pick = |&index: &u32| {
+            // The index of all ones means any value.
+            let index = if index == u32::MAX { 0 } else { index as usize };
+            both.get(index).copied().or_fail("an index is outside its vectors")
+        };
+        inst.rest().iter().map(pick).collect()
+    }
+
+    fn insert_dynamic(&mut self, mut inst: Inst, ty: &Ty) -> Result<Values> {
+        let vector = self.operand_of(&mut inst, ty)?;
+        let part = *self.operand(&mut inst)?.parts.first().or_fail(WRONG_TYPE)?;
+        let index = self.integer(&mut inst)?;
+        let choose = |(lane, old)| {
+            let is_here = self.emit.compare_const(CompareOp::Eq, index, lane);
+            self.emit.select(is_here, part, old)
+        };
+        Ok((0..).zip(vector).map(choose).collect())
+    }
+
+    fn select(&mut self, mut inst: Inst, ty: &Ty) -> Result<Values> {
+        let condition = self.operand(&mut inst)?;
+        let (_, lanes) = components(&condition.ty, |num| num == Num::Bool)?;
+        require(lanes == 1 || lanes as u64 == ty.leaves, "its condition has the wrong length")?;
+        let (yes, no) = (self.operand_of(&mut inst, ty)?, self.operand_of(&mut inst, ty)?);
+        let triples = condition.parts.iter().cycle().zip(yes).zip(no);
+        Ok(triples.map(|((&condition, yes), no)| self.emit.select(condition, yes, no)).collect())
     }
 }

@@ -4,15 +4,18 @@ use super::call::Arg;
 use super::convert::rounding_suffix;
 use super::{Body, Val};
 use crate::binary::Inst;
+use crate::program::{InstructionSet, Program};
 use crate::types::Ty;
 use crate::{OrFail, Result, fail};
-use cruller_front::{Base, Num, PrintfArg, Signature};
+use cruller_front::{Base, Num, PrintfArg};
 use cruller_ir::{Space, Values};
 use spirv::{FPRoundingMode, OpenclStd100Op as Std};
 
 impl Body<'_, '_> {
     pub(super) fn extended(&mut self, mut inst: Inst, ty: &Ty) -> Result<Values> {
-        if !*self.program.sets.get(&inst.word()?).or_fail("its instruction set was not imported")? {
+        let set =
+            self.program.sets.get(&inst.word()?).or_fail("its instruction set was not imported")?;
+        if *set == InstructionSet::Ignored {
             return Ok(Values::new());
         }
         let op = inst.choice(Std::from_u32)?;
@@ -48,12 +51,8 @@ impl Body<'_, '_> {
             None => (spelled, ""),
         };
         let width = if lanes == 1 { String::new() } else { lanes.to_string() };
-        self.builtin(
-            &format!("{}{width}{rounding}", stem.trim_end_matches('n')),
-            &args,
-            result,
-            false,
-        )
+        let name = format!("{}{width}{rounding}", stem.trim_end_matches('n'));
+        self.builtin(&name, &args, result, false)
     }
 
     fn printf(&mut self, mut inst: Inst) -> Result<Values> {
@@ -68,12 +67,9 @@ impl Body<'_, '_> {
                 });
             }
         }
-        let signatures = Signature::lookup(cruller_builtins::signatures(), PrintfArg::FUNCTION);
-        let callee = self.program.library.imports.get(
-            &mut self.program.module,
-            PrintfArg::FUNCTION,
-            &signatures[0],
-        );
+        let Program { library, module, .. } = self.program;
+        let signature = &library.overloads(PrintfArg::FUNCTION)[0];
+        let callee = library.imports.get(module, PrintfArg::FUNCTION, signature);
         Ok(Values::from_slice(&[self.emit.printf(callee, format, &args)]))
     }
 

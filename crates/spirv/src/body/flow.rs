@@ -5,7 +5,8 @@
 
 use super::{Body, Val};
 use crate::binary::{Id, Inst};
-use crate::program::{Program, Routine};
+use crate::program::Program;
+use crate::routine::Routine;
 use crate::types::Ty;
 use crate::{OrFail, Result, fail, require};
 use cruller_ir::{Block, Function, Mem, Space, Unroll, Value, Values};
@@ -52,14 +53,11 @@ impl<'p, 'b> Body<'p, 'b> {
     fn find_labels(&mut self, body: &[Inst]) -> Result<Id> {
         let mut end = body.len();
         let mut first = 0;
-        for (index, &(mut inst)) in
-            body.iter().enumerate().rev().filter(|(_, inst)| inst.op == Op::Label)
-        {
+        let labels = body.iter().copied().enumerate().filter(|(_, inst)| inst.op == Op::Label);
+        for (index, mut inst) in labels.rev() {
             first = inst.word()?;
-            require(
-                self.labels.blocks.insert(first, (index + 1..end, None)).is_none(),
-                "a label is defined twice",
-            )?;
+            let earlier = self.labels.blocks.insert(first, (index + 1..end, None));
+            require(earlier.is_none(), "a label is defined twice")?;
             end = index;
         }
         Ok(first)
@@ -70,26 +68,26 @@ impl<'p, 'b> Body<'p, 'b> {
         for (id, ty) in &routine.params {
             let pairs = ty.leaf_types().into_iter().zip(&mut params);
             let mut parts: Values = pairs.map(|(leaf, param)| self.unpack(param, leaf)).collect();
-            let decorations = self.program.annotations.of(*id);
-            if decorations.by_value {
-                // The original is a caller's variable, or a kernel's argument in constant memory.
-                let content = self.program.pointee(ty)?;
+            if self.program.annotations.of(*id).by_value {
                 require(parts.len() == 1, "a parameter passed by value is not a pointer")?;
-                let align = content.align.max(decorations.align.unwrap_or(1));
-                let copy = self.emit.slot(self.program.annotations.name(*id), content.size, align);
-                let mem = |space| Mem::new(space, content.align);
-                self.emit.copy(
-                    copy,
-                    mem(Space::Private),
-                    parts[0],
-                    mem(Space::Generic),
-                    content.size,
-                );
-                parts[0] = copy;
+                parts[0] = self.private_copy(*id, ty, parts[0])?;
             }
             self.define(*id, Val { ty: ty.clone(), parts })?;
         }
         Ok(())
+    }
+
+    /// Copies what a parameter points to: a caller's variable, or a kernel's argument.
+    fn private_copy(&mut self, id: Id, pointer: &Ty, original: Value) -> Result<Value> {
+        let (content, annotations) = (self.program.pointee(pointer)?, &self.program.annotations);
+        let copy = self.emit.slot(
+            annotations.name(id),
+            content.size,
+            annotations.align(id, content.align),
+        );
+        let mem = |space| Mem::new(space, content.align);
+        self.emit.copy(copy, mem(Space::Private), original, mem(Space::Generic), content.size);
+        Ok(copy)
     }
 
     fn block(&mut self, routine: &Routine, range: Range<usize>) -> Result {
@@ -123,9 +121,7 @@ impl<'p, 'b> Body<'p, 'b> {
             }
             Op::Return | Op::Unreachable => {
                 self.program.spend(routine.result.leaves)?;
-                let types = self.emit.func.results.clone();
-                let zeros: Values = types.into_iter().map(|ty| self.emit.constant(ty, 0)).collect();
-                self.emit.ret(&zeros);
+                self.emit.return_zeros();
             }
             Op::LoopMerge => {
                 let control =
@@ -185,7 +181,8 @@ impl<'p, 'b> Body<'p, 'b> {
             .take_while(|inst| matches!(inst.op, Op::Phi | Op::Line | Op::NoLine | Op::ExtInst));
         let (mut args, mut phis) = (Values::new(), Vec::<(Id, Ty)>::new());
         for &(mut phi) in leading {
-            self.program.spend(1 + phi.operands.len() as u64 / 64)?;
+            self.program.spend(1)?;
+            self.program.spend_on_search(phi.operands.len())?;
             if phi.op != Op::Phi {
                 continue;
             }
@@ -197,11 +194,8 @@ impl<'p, 'b> Body<'p, 'b> {
         }
         if known.is_none() {
             for (id, ty) in phis {
-                let parts = ty
-                    .leaf_types()
-                    .into_iter()
-                    .map(|leaf| self.emit.func.add_param(block, leaf))
-                    .collect();
+                let leaves = ty.leaf_types().into_iter();
+                let parts = leaves.map(|leaf| self.emit.func.add_param(block, leaf)).collect();
                 self.define(id, Val { ty, parts })?;
             }
             self.labels.blocks.insert(label, (range, Some(block)));

@@ -76,7 +76,11 @@ impl Body<'_, '_> {
         }
         let is_work_group = self.is_work_group(&mut inst)?;
         let function = match plain {
-            _ if inst.op == Op::GroupAsyncCopy => return self.async_copy(inst, ty).map(Some),
+            _ if inst.op == Op::GroupAsyncCopy => {
+                return self
+                    .forward("async_work_group_strided_copy", &mut inst, ty, false)
+                    .map(Some);
+            }
             Some("rotate") if inst.operands.len() == 3 => "clustered_rotate".to_owned(),
             Some(function) => function.to_owned(),
             None => collective(inst.op, inst.choice(GroupOperation::from_u32)?)?,
@@ -92,12 +96,8 @@ impl Body<'_, '_> {
             args.splice(1.., coordinates);
         }
         let name = format!("{}_group_{function}", if is_work_group { "work" } else { "sub" });
-        self.builtin(&name, &args, self.shape(ty)?, operator.is_some_and(|(_, signed)| signed))
-            .map(Some)
-    }
-
-    fn async_copy(&mut self, mut inst: Inst, ty: &Ty) -> Result<Values> {
-        self.forward("async_work_group_strided_copy", &mut inst, ty, false)
+        let signed = operator.is_some_and(|(_, signed)| signed);
+        self.builtin(&name, &args, self.shape(ty)?, signed).map(Some)
     }
 }
 

@@ -1,7 +1,7 @@
 //! Reads, writes and queries of images.
 
 use super::call::Arg;
-use super::{Body, components, is_integer};
+use super::{Body, Val, components, is_integer};
 use crate::binary::Inst;
 use crate::types::Ty;
 use crate::{Result, fail};
@@ -46,11 +46,8 @@ impl Body<'_, '_> {
             Base::Image(ImageKind::D3, _) => &["width", "height", "depth"],
             _ => &["width", "height", "array_size"],
         };
-        names
-            .iter()
-            .take(lanes)
-            .map(|name| self.query_image(&format!("get_image_{name}"), &image, num))
-            .collect()
+        let query = |name| self.query_image(&format!("get_image_{name}"), &image, num);
+        names.iter().take(lanes).map(query).collect()
     }
 
     fn read_image(&mut self, mut inst: Inst, ty: &Ty) -> Result<Values> {
@@ -61,10 +58,8 @@ impl Body<'_, '_> {
         } else {
             for index in 0..2 {
                 let element = source.ty.element(index)?;
-                args.push(self.arg(&super::Val {
-                    ty: element.ty.clone(),
-                    parts: source.parts[element.leaves].into(),
-                })?);
+                let parts = source.parts[element.leaves].into();
+                args.push(self.arg(&Val { ty: element.ty.clone(), parts })?);
             }
         }
         args.push(self.coordinates(&mut inst)?);

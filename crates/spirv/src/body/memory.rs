@@ -1,13 +1,13 @@
 //! Variables, loads, stores, copies and pointers.
 
 use super::call::Arg;
-use super::{Body, Val};
+use super::{Body, Val, components, is_integer};
 use crate::binary::{Id, Inst};
 use crate::types::{Kind, Ty, space_of, stored};
-use crate::{OrFail, Result, fail, require};
+use crate::{OrFail, Result, require};
 use cruller_front::Num;
-use cruller_ir::{BinaryOp, CompareOp, Edge, Exit, Mem, Space, Type, Value, Values};
-use spirv::{BuiltIn, MemoryAccess, Op, StorageClass};
+use cruller_ir::{BinaryOp, CompareOp, Mem, Space, Type, Value, Values};
+use spirv::{MemoryAccess, Op, StorageClass};
 
 /// A pointer operand.
 pub struct Pointer {
@@ -39,20 +39,14 @@ impl Body<'_, '_> {
 
     pub(super) fn variable(&mut self, mut inst: Inst, ty: &Ty, id: Id) -> Result<Values> {
         let content = self.program.pointee(ty)?;
-        require(
-            inst.choice(StorageClass::from_u32)? == StorageClass::Function,
-            "a variable in a function must be private",
-        )?;
-        let align = content.align.max(self.program.annotations.of(id).align.unwrap_or(1));
+        let class = inst.choice(StorageClass::from_u32)?;
+        require(class == StorageClass::Function, "a variable in a function must be private")?;
+        let align = self.program.annotations.align(id, content.align);
         let address = self.emit.slot(self.program.annotations.name(id), content.size, align);
         let mem = Mem::new(Space::Private, align);
         if let Some(initializer) = inst.optional() {
-            if self
-                .program
-                .constants
-                .get(&initializer)
-                .is_some_and(|constant| constant.leaves.is_empty())
-            {
+            let constant = self.program.constants.get(&initializer);
+            if constant.is_some_and(|constant| constant.leaves.is_empty()) {
                 self.emit.zero(address, mem, content.size);
             } else {
                 let value = self.val(initializer)?;
@@ -60,28 +54,6 @@ impl Body<'_, '_> {
             }
         }
         Ok(Values::from_slice(&[address]))
-    }
-
-    /// A private copy of a built-in variable, which the entry block fills.
-    pub(super) fn built_in_variable(&mut self, built_in: BuiltIn, pointer: Ty) -> Result<Val> {
-        let ty = self.program.pointee(&pointer)?;
-        let (num, lanes) = super::components(&ty, super::is_integer)?;
-        let (name, has_dimension) = query_function(built_in)?;
-        let entry = self.emit.func.entry();
-        let current = std::mem::replace(&mut self.emit.block, entry);
-        let mut parts = Values::new();
-        if has_dimension {
-            for dimension in 0..lanes {
-                let dimension = self.number(Num::UInt, dimension as u64);
-                parts.extend(self.builtin(name, &[dimension], Arg::shape(num, 1), false)?);
-            }
-        } else {
-            parts = self.builtin(name, &[], Arg::shape(num, lanes), false)?;
-        }
-        let address = self.emit.slot("", ty.size, ty.align);
-        self.store_val(address, Mem::new(Space::Private, ty.align), &Val { ty, parts });
-        self.emit.block = current;
-        Ok(Val { ty: pointer, parts: Values::from_slice(&[address]) })
     }
 
     pub(super) fn load(&mut self, mut inst: Inst, ty: &Ty) -> Result<Values> {
@@ -101,7 +73,7 @@ impl Body<'_, '_> {
         Ok(())
     }
 
-    fn store_val(&mut self, base: Value, mem: Mem, value: &Val) {
+    pub(super) fn store_val(&mut self, base: Value, mem: Mem, value: &Val) {
         let mut parts = value.parts.iter();
         value.ty.each_leaf(0, &mut |offset, _| {
             let part = self.pack(*parts.next().expect("a value has one part per scalar"));
@@ -136,7 +108,7 @@ impl Body<'_, '_> {
         emit.jump(header, &[zero]);
         emit.block = header;
         let more = emit.compare(CompareOp::ULt, index, size);
-        emit.exit(Exit::Branch(more, [Edge::new(body, &[]), Edge::new(done, &[])]));
+        emit.branch(more, body, done);
         emit.block = body;
         let (source, target) = (emit.ptr_add(from, index, 1), emit.ptr_add(to, index, 1));
         let byte = emit.load(Type::I8, source, from_mem.at_offset(1));
@@ -179,13 +151,8 @@ impl Body<'_, '_> {
             }
             Op::GenericPtrMemSemantics => {
                 // A fence flag of OpenCL C, moved up by eight bits, is the same in SPIR-V.
-                let pointer = self.operand(&mut inst)?;
-                let flags = self.builtin(
-                    "get_fence",
-                    &[self.arg(&pointer)?],
-                    Arg::shape(Num::UInt, 1),
-                    false,
-                )?;
+                let args = [self.next_arg(&mut inst)?];
+                let flags = self.builtin("get_fence", &args, Arg::shape(Num::UInt, 1), false)?;
                 self.emit.binary_const(BinaryOp::Shl, flags[0], 8)
             }
             Op::PtrEqual | Op::PtrNotEqual => {
@@ -199,43 +166,14 @@ impl Body<'_, '_> {
                     [a.address, b.address].map(|address| self.emit.reinterpret(address, Type::I64));
                 let bytes = self.emit.binary(BinaryOp::Sub, left, right);
                 let count = self.emit.binary_const(BinaryOp::SDiv, bytes, a.pointee.size);
-                self.emit.resize(count, super::components(ty, super::is_integer)?.0.ir(), true)
+                self.emit.resize(count, components(ty, is_integer)?.0.ir(), true)
             }
             Op::SizeOf => {
                 let size = self.pointer(&mut inst)?.pointee.size;
-                self.emit.constant(Type::I32, size)
+                self.emit.constant(components(ty, is_integer)?.0.ir(), size)
             }
             _ => return Ok(None),
         };
         Ok(Some(Values::from_slice(&[result])))
     }
-}
-
-/// The function that gives a built-in variable, and whether it takes a dimension.
-fn query_function(built_in: BuiltIn) -> Result<(&'static str, bool)> {
-    Ok(match built_in {
-        BuiltIn::GlobalInvocationId => ("get_global_id", true),
-        BuiltIn::LocalInvocationId => ("get_local_id", true),
-        BuiltIn::WorkgroupId => ("get_group_id", true),
-        BuiltIn::GlobalSize => ("get_global_size", true),
-        BuiltIn::WorkgroupSize => ("get_local_size", true),
-        BuiltIn::EnqueuedWorkgroupSize => ("get_enqueued_local_size", true),
-        BuiltIn::NumWorkgroups => ("get_num_groups", true),
-        BuiltIn::GlobalOffset => ("get_global_offset", true),
-        BuiltIn::WorkDim => ("get_work_dim", false),
-        BuiltIn::GlobalLinearId => ("get_global_linear_id", false),
-        BuiltIn::LocalInvocationIndex => ("get_local_linear_id", false),
-        BuiltIn::SubgroupSize => ("get_sub_group_size", false),
-        BuiltIn::SubgroupMaxSize => ("get_max_sub_group_size", false),
-        BuiltIn::NumSubgroups => ("get_num_sub_groups", false),
-        BuiltIn::NumEnqueuedSubgroups => ("get_enqueued_num_sub_groups", false),
-        BuiltIn::SubgroupId => ("get_sub_group_id", false),
-        BuiltIn::SubgroupLocalInvocationId => ("get_sub_group_local_id", false),
-        BuiltIn::SubgroupEqMask => ("get_sub_group_eq_mask", false),
-        BuiltIn::SubgroupGeMask => ("get_sub_group_ge_mask", false),
-        BuiltIn::SubgroupGtMask => ("get_sub_group_gt_mask", false),
-        BuiltIn::SubgroupLeMask => ("get_sub_group_le_mask", false),
-        BuiltIn::SubgroupLtMask => ("get_sub_group_lt_mask", false),
-        _ => return fail(format!("the built-in variable {built_in:?} is not supported")),
-    })
 }

@@ -2,7 +2,9 @@
 
 mod arithmetic;
 mod atomic;
+mod built_in;
 mod call;
+mod compare;
 mod composite;
 mod convert;
 mod extended;
@@ -21,6 +23,8 @@ use cruller_ir::{CompareOp, Function, Linkage, Loc, Type, Value, Values};
 use flow::Labels;
 use rustc_hash::FxHashMap;
 use spirv::Op;
+
+const WRONG_TYPE: &str = "an operand has the wrong type";
 
 /// A SPIR-V value: one IR value for each scalar in it.
 #[derive(Clone)]
@@ -56,15 +60,10 @@ impl<'p, 'b> Body<'p, 'b> {
     ) -> Result<Vec<Leaf>> {
         let mut body = Body::new(program, Function::define("", &[], &[], Linkage::Internal));
         let parts = body.result(inst, ty, id)?;
-        let leaf = |&part: &Value| {
-            let address = || {
-                body.emit.known_address(part).map(|(global, offset)| Leaf::Address(global, offset))
-            };
-            body.emit
-                .known(part)
-                .map(Leaf::Bits)
-                .or_else(address)
-                .or_fail("its result is not a constant")
+        let leaf = |&part: &Value| match (body.emit.known(part), body.emit.known_address(part)) {
+            (Some(bits), _) => Ok(Leaf::Bits(bits)),
+            (_, Some((global, offset))) => Ok(Leaf::Address(global, offset)),
+            _ => fail("its result is not a constant"),
         };
         parts.iter().map(leaf).collect()
     }
@@ -178,17 +177,16 @@ impl<'p, 'b> Body<'p, 'b> {
         let val = self.operand(inst)?;
         let is_same = val.ty.id == ty.id
             || (val.ty.leaves == ty.leaves && val.ty.leaf_types() == ty.leaf_types());
-        require(is_same, "an operand has the wrong type").map(|()| val.parts)
+        require(is_same, WRONG_TYPE).map(|()| val.parts)
     }
 
     /// The next operand, which must be one integer.
     fn integer(&mut self, inst: &mut Inst) -> Result<Value> {
         let val = self.operand(inst)?;
-        require(
-            matches!(val.ty.kind, Kind::Scalar(num) if is_integer(num)),
-            "an operand is not an integer",
-        )?;
-        Ok(val.parts[0])
+        match val.ty.kind {
+            Kind::Scalar(num) if is_integer(num) => Ok(val.parts[0]),
+            _ => fail("an operand is not an integer"),
+        }
     }
 
     /// A value as memory, parameters and results hold it.
