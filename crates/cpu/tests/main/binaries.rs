@@ -63,3 +63,25 @@ fn every_cut_and_flipped_bit_is_refused() {
         }
     }
 }
+
+#[test]
+fn damage_behind_a_right_checksum_is_refused_or_builds() {
+    const HEADER_BYTES: usize = 12;
+    let (rig, mut random) = (Rig::new(rig::cpu(Tier::Fast)), fastrand::Rng::with_seed(1));
+    for original in [STORED, &linked_binary(&rig)] {
+        for _ in 0..500 {
+            let mut body = original[HEADER_BYTES + blake3::OUT_LEN..].to_vec();
+            let at = random.usize(..body.len());
+            body[at] = random.u8(..);
+            let binary =
+                [&original[..HEADER_BYTES], blake3::hash(&body).as_bytes(), &body].concat();
+            match load(&rig, &binary) {
+                Ok(program) => {
+                    let code = program.build(&[], "").err().map(|error| error.code);
+                    assert!(matches!(code, None | Some(Code::BuildProgramFailure)), "{code:?}");
+                }
+                Err(error) => assert_eq!(error.code, Code::InvalidBinary, "{}", error.reason),
+            }
+        }
+    }
+}
