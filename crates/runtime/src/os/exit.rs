@@ -1,12 +1,15 @@
-//! Keeps `exit` from pulling a library out from under one of our threads.
+//! Keeps `exit` and `fork` from catching one of our threads inside a library.
 //!
 //! `exit` destroys LLVM's static objects, which would crash a thread that is inside LLVM. So the
 //! exiting thread first waits for the work in hand, and no other is begun. There is no safe way to
 //! stop a thread sooner: that takes a signal, and it might be holding the allocator's lock.
+//!
+//! `fork` waits in the same way, or the child would inherit LLVM's locks with nobody to free them.
 
 use super::PerProcess;
 use crate::sync::{Condvar, Mutex};
 use crate::{Error, Result, ensure};
+use std::sync::Once;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 /// Exit handlers run in reverse order of registration, and a library registers its own as it is
@@ -16,23 +19,28 @@ const EARLY_USES: usize = 8;
 #[derive(Default)]
 struct Gate {
     state: Mutex<State>,
-    vacated: Condvar,
+    changed: Condvar,
 }
 
 #[derive(Default)]
 struct State {
     closed: bool,
     inside: usize,
+    /// How many threads are about to fork.
+    forking: usize,
 }
 
 static USES: AtomicUsize = AtomicUsize::new(0);
 static GATE: PerProcess<Gate> = PerProcess::new();
 
-/// Runs `body` unless the process is exiting, and holds up an exit meanwhile.
+/// Runs `body` unless the process is exiting, and holds up an exit or a fork meanwhile.
 pub fn guarded<T>(body: impl FnOnce() -> Result<T>) -> Result<T> {
     let early = USES.fetch_add(1, Ordering::Relaxed) < EARLY_USES;
     let gate = GATE.get();
     let mut state = gate.state.lock();
+    while state.forking > 0 && state.inside == 0 {
+        state = gate.changed.wait(state);
+    }
     ensure!(!state.closed, OutOfResources, "the process is exiting");
     state.inside += 1;
     drop(state);
@@ -40,7 +48,7 @@ pub fn guarded<T>(body: impl FnOnce() -> Result<T>) -> Result<T> {
     let outcome = Error::catch(body);
     early.then(register);
     gate.state.lock().inside -= 1;
-    gate.vacated.notify_all();
+    gate.changed.notify_all();
     outcome
 }
 
@@ -62,6 +70,14 @@ pub extern "C" fn watch() {
     thread_local!(static WATCH: Watch = const { Watch });
     // It fails only once the variable has been destroyed.
     let _ = WATCH.try_with(|_| ());
+
+    static FORKS: Once = Once::new();
+    FORKS.call_once(|| {
+        // The gate's first use registers a handler, which another handler may not do.
+        GATE.get();
+        // SAFETY: The handlers do not unwind, and this library is never unloaded.
+        unsafe { libc::pthread_atfork(Some(before_fork), Some(after_fork), None) };
+    });
 }
 
 /// The thread that loads us is nearly always the one that exits, even if others do the OpenCL.
@@ -75,10 +91,26 @@ fn register() {
 }
 
 extern "C" fn close() {
+    vacate(|state| state.closed = true);
+}
+
+extern "C" fn before_fork() {
+    vacate(|state| state.forking += 1);
+}
+
+/// It runs in the parent. The child gets a new gate.
+extern "C" fn after_fork() {
+    let gate = GATE.get();
+    gate.state.lock().forking -= 1;
+    gate.changed.notify_all();
+}
+
+/// Waits for those inside, once `bar` has kept others out.
+fn vacate(bar: impl FnOnce(&mut State)) {
     let gate = GATE.get();
     let mut state = gate.state.lock();
-    state.closed = true;
+    bar(&mut state);
     while state.inside > 0 {
-        state = gate.vacated.wait(state);
+        state = gate.changed.wait(state);
     }
 }
