@@ -1,11 +1,11 @@
 //! The dispatch table that every handle points to, and the functions that a loader looks up.
 
-use crate::ffi::{Address, In};
+use crate::ffi::{Address, In, Out};
 use crate::handle::Handle;
 use crate::platform::Platform;
 use crate::*;
 use opencl_sys::cl_icd::cl_icd_dispatch;
-use opencl_sys::{cl_int, cl_platform_id, cl_uint};
+use opencl_sys::{cl_int, cl_platform_id, cl_platform_info, cl_uint};
 use std::mem::{transmute, zeroed};
 
 /// Fills each slot with the function of that name in a module, or with the function that is named.
@@ -129,12 +129,23 @@ extern "C" fn platform_extension_function(platform: Handle<Platform>, name: In<u
     platform.get().map_or(0, |_| extension_function(name))
 }
 
-// The table holds none of the exported functions: the dynamic linker could bind their names to the
-// loader's functions, which would call the table again.
+// `cl_khr_icd` has a loader look for the three functions below. The table holds none of them: the
+// dynamic linker could bind their names to the loader's functions, which would call the table again.
 
 #[unsafe(no_mangle)]
 extern "C" fn clGetExtensionFunctionAddress(name: In<u8>) -> Address {
     extension_function(name)
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn clGetPlatformInfo(
+    platform: Handle<Platform>,
+    query: cl_platform_info,
+    room: usize,
+    value: Out<u8>,
+    size: Out<usize>,
+) -> cl_int {
+    platform::clGetPlatformInfo(platform, query, room, value, size)
 }
 
 /// Gives Cruller's platform, through whose dispatch table the rest of the API is reached.
@@ -148,7 +159,5 @@ pub unsafe extern "C" fn clIcdGetPlatformIDsKHR(
     count: *mut cl_uint,
 ) -> cl_int {
     // SAFETY: This function's contract is the one that `Out` needs.
-    unsafe {
-        platform::clGetPlatformIDs(room, ffi::Out::new(platforms).cast(), ffi::Out::new(count))
-    }
+    unsafe { platform::clGetPlatformIDs(room, Out::new(platforms).cast(), Out::new(count)) }
 }
