@@ -108,6 +108,7 @@ impl<'a> Checker<'a> {
     }
 
     /// Whether each of `size` bytes at an address in an object is initialised, if that is kept.
+    #[inline(always)]
     fn defined(&mut self, object: usize, address: u64, size: u64) -> Option<&mut [bool]> {
         let (map, first) = self.objects[object].place_in_map(address)?;
         let bytes = match &mut self.maps[map] {
@@ -139,6 +140,7 @@ impl<'a> Checker<'a> {
 
     /// The object that a pointer's tag names. Without a tag, as after a trip through an integer,
     /// it is the one that holds the address.
+    #[inline(always)]
     fn object_of(&self, pointer: u64, item: u32) -> Option<usize> {
         match (pointer >> TAG_SHIFT) as usize {
             0 => {
@@ -155,6 +157,7 @@ impl<'a> Checker<'a> {
         self.object_of(pointer, item).map_or(Space::Global, |index| self.objects[index].space)
     }
 
+    #[inline(always)]
     fn rule(&mut self, request: Request, writes: bool) -> Ruling {
         let Some(index) = self.object_of(request.pointer, request.item) else {
             if self.launch.unknown_memory && (NULL_PAGES..=ADDRESS_MASK).contains(&request.pointer)
@@ -214,6 +217,7 @@ impl<'a> Checker<'a> {
         format!("at offset {} of {}", offset as i64 >> (64 - TAG_SHIFT), object.describe())
     }
 
+    #[inline(always)]
     fn note(&mut self, index: usize, request: Request, writes: bool, atomic: bool, repeats: bool) {
         let Some(history) = self.objects[index].history else { return };
         let Request { site, item, .. } = request;
@@ -240,6 +244,7 @@ impl<'a> Checker<'a> {
     }
 
     /// The address for a request that reads, marked if its content is uninitialised.
+    #[inline(always)]
     fn answer(&mut self, ruling: &Ruling, request: Request) -> u64 {
         let index = match *ruling {
             Ruling::Object(index) => index,
