@@ -148,6 +148,18 @@ impl<'a> Lexer<'a> {
     }
 }
 
+/// The text with a line feed in place of each carriage return that ends a line by itself.
+pub fn with_line_feeds<'a>(text: &'a [u8], arena: &'a Bump) -> &'a [u8] {
+    let is_alone = |&at: &usize| text.get(at + 1) != Some(&b'\n');
+    let mut returns = memchr::memchr_iter(b'\r', text).filter(is_alone).peekable();
+    if returns.peek().is_none() {
+        return text;
+    }
+    let copy = arena.alloc_slice_copy(text);
+    returns.for_each(|at| copy[at] = b'\n');
+    copy
+}
+
 /// The length of a backslash and line end at the start of `text`. Blanks may stand between.
 fn splice_length(text: &[u8]) -> Option<usize> {
     let rest = text.strip_prefix(b"\\")?;

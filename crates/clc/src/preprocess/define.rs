@@ -124,13 +124,26 @@ impl<'a> Preprocessor<'_, 'a> {
     fn parse_macro(&mut self, mut tokens: &[Token], is_function: bool) -> Result<&'a Macro<'a>> {
         let mut params = SmallVec::<[Name; 8]>::new();
         let is_variadic = is_function && self.parse_parameters(&mut tokens, &mut params)?;
-        let param = |token: &Token| params.iter().position(|&name| name == token.name);
+        let span = tokens.first().map_or(Span::default(), |first| first.span);
+        self.spend(tokens.len() * (1 + params.len() / PARAMS_PER_TOKEN), span)?;
+        let body = self.parse_body(tokens, is_function.then_some(&params), is_variadic)?;
+        let arity = is_function.then_some(params.len());
+        let body = self.unit.arena.alloc_slice_copy(&body);
+        Ok(self.unit.arena.alloc(Macro { arity, is_variadic, body, is_active: Cell::new(false) }))
+    }
+
+    /// `params` is nothing for a macro that is not like a function.
+    fn parse_body(
+        &mut self,
+        tokens: &[Token],
+        params: Option<&[Name]>,
+        is_variadic: bool,
+    ) -> Result<Vec<Piece>> {
+        let param = |token: &Token| params?.iter().position(|&name| name == token.name);
         let mut body = Vec::<Piece>::with_capacity(tokens.len());
         // The index of an open `__VA_OPT__`, and the depth of parentheses in it.
         let mut optional = None::<(usize, u32)>;
         let (mut rest, mut pasted) = (tokens.iter().peekable(), false);
-        let span = tokens.first().map_or(Span::default(), |first| first.span);
-        self.spend(tokens.len() * (1 + params.len() / PARAMS_PER_TOKEN), span)?;
         while let Some(&token) = rest.next() {
             let role = match (token.kind, &mut optional) {
                 (Tok::HashHash, _) => {
@@ -143,7 +156,7 @@ impl<'a> Preprocessor<'_, 'a> {
                     pasted = true;
                     continue;
                 }
-                (Tok::Hash, _) if is_function => match rest.next().and_then(param) {
+                (Tok::Hash, _) if params.is_some() => match rest.next().and_then(param) {
                     Some(index) => Role::Quoted(index),
                     None => return self.error(token.span, "'#' must stand before a parameter"),
                 },
@@ -172,9 +185,7 @@ impl<'a> Preprocessor<'_, 'a> {
         if let Some((start, _)) = optional {
             return self.error(body[start].token.span, "this '__VA_OPT__' is not closed");
         }
-        let arity = is_function.then_some(params.len());
-        let body = self.unit.arena.alloc_slice_copy(&body);
-        Ok(self.unit.arena.alloc(Macro { arity, is_variadic, body, is_active: Cell::new(false) }))
+        Ok(body)
     }
 
     /// Reads a list of parameters off the front of `tokens`, and tells whether it is variadic.

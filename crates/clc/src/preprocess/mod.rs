@@ -15,7 +15,7 @@ mod predefined;
 pub use pragma::Pragma;
 
 use crate::diagnostics::Result;
-use crate::lexer::Lexer;
+use crate::lexer::{self, Lexer};
 use crate::names::{Name, NameMap};
 use crate::source::Span;
 use crate::token::{Tok, Token};
@@ -117,6 +117,7 @@ impl<'a> Preprocessor<'_, 'a> {
     }
 
     fn open(&mut self, name: &'a str, text: &'a [u8], span: Span) -> Result<Lexer<'a>> {
+        let text = lexer::with_line_feeds(text, self.unit.arena);
         let Some(base) = self.unit.sources.add(name, text) else {
             let what = "the size of the source";
             return Err(self.unit.diagnostics.limit(span, what, limits::SOURCE_BYTES));
@@ -154,8 +155,9 @@ impl<'a> Preprocessor<'_, 'a> {
         let mut text = String::new();
         for define in &self.unit.input.options.defines {
             let (name, value) = define.split_once('=').unwrap_or((define, "1"));
+            let first_line = value.split(['\n', '\r']).next().unwrap_or("");
             // The empty comment keeps a final backslash from joining the next line.
-            text.extend(["#define ", name, " ", value.lines().next().unwrap_or(""), " /**/\n"]);
+            text.extend(["#define ", name, " ", first_line, " /**/\n"]);
         }
         if text.is_empty() {
             return Ok(());

@@ -126,3 +126,9 @@ fn a_standalone_source_needs_no_other_file() {
     assert_eq!(first.module.unwrap().to_bytes(), second.module.unwrap().to_bytes());
     assert_eq!(first.standalone, second.standalone);
 }
+
+#[test]
+fn a_carriage_return_ends_a_line_by_itself() {
+    let source = "// a\r#define A \\\r__LINE__\r\nconstant char x = A;\r";
+    assert_eq!(bytes_of_x(&clean(source, "")), [4]);
+}

@@ -2,6 +2,7 @@
 //! number, a string without spaces, or an enumerant as `Kind.Name`.
 
 use spirv::*;
+use std::collections::HashMap;
 use std::fmt::Debug;
 
 const PRELUDE: &str = "Capability Capability.Kernel
@@ -36,9 +37,20 @@ fn enumerant(kind: &str, name: &str) -> u32 {
     }
 }
 
+/// A number or an enumerant.
+fn word(operand: &str) -> u32 {
+    if let Ok(integer) = operand.parse::<i64>() {
+        return integer as u32;
+    }
+    operand.parse().map(f32::to_bits).unwrap_or_else(|_| {
+        let (kind, name) = operand.split_once('.').unwrap();
+        enumerant(kind, name)
+    })
+}
+
 /// A module with the memory model, `%std` and the scalar types, and then `text`.
 pub fn assemble(text: &str) -> Vec<u8> {
-    let (mut words, mut ids) = (vec![MAGIC_NUMBER, 0x0001_0400, 0, 1000, 0], Vec::new());
+    let (mut words, mut ids) = (vec![MAGIC_NUMBER, 0x0001_0400, 0, 1000, 0], HashMap::new());
     for line in PRELUDE.lines().chain(text.lines()) {
         let mut tokens: Vec<&str> = line.split_whitespace().collect();
         if let [id, "=", name, ..] = tokens[..] {
@@ -52,21 +64,13 @@ pub fn assemble(text: &str) -> Vec<u8> {
         words.push(find(name, Op::from_u32));
         for &operand in operands {
             if operand.starts_with('%') {
-                ids.extend((!ids.contains(&operand)).then_some(operand));
-                words.extend(
-                    (1..).zip(&ids).find(|(_, id)| **id == operand).map(|(number, _)| number),
-                );
+                let next = ids.len() as u32 + 1;
+                words.push(*ids.entry(operand).or_insert(next));
             } else if let Some(text) = operand.strip_prefix('"') {
                 let bytes = [text.trim_end_matches('"').as_bytes(), &[0; 4]].concat();
                 words.extend(bytes.as_chunks().0.iter().copied().map(u32::from_le_bytes));
             } else {
-                let number = operand
-                    .parse()
-                    .map(|number: i64| number as u32)
-                    .or(operand.parse().map(f32::to_bits));
-                words.push(number.unwrap_or_else(|_| {
-                    operand.split_once('.').map(|(kind, name)| enumerant(kind, name)).unwrap()
-                }));
+                words.push(word(operand));
             }
         }
         words[start] |= ((words.len() - start) as u32) << 16;
