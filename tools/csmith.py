@@ -13,6 +13,7 @@ from __future__ import annotations
 
 import argparse
 import re
+import signal
 import subprocess
 import sys
 import tempfile
@@ -21,10 +22,11 @@ from collections import Counter
 from itertools import takewhile
 from pathlib import Path
 
-# OpenCL C has no bit-fields.
-CSMITH_OPTIONS = ["--no-argc", "--no-bitfields", "--concise", "--max-funcs", "5"]
-# Some of Csmith's programs never end.
-NATIVE_SECONDS = 1
+# OpenCL C has no bit-fields. Csmith takes six times as long without the limits.
+CSMITH_OPTIONS = [
+    *("--no-argc", "--no-bitfields", "--concise"),
+    *("--max-funcs", "5", "--max-block-depth", "3", "--max-array-len-per-dim", "5"),
+]
 KERNEL_SECONDS = 120
 
 C_PRELUDE = """
@@ -33,6 +35,7 @@ C_PRELUDE = """
 #include <math.h>
 #include <stdint.h>
 #include <stdio.h>
+#include <sys/time.h>
 """
 
 OPENCL_PRELUDE = """
@@ -46,7 +49,7 @@ typedef int int32_t; typedef uint uint32_t; typedef long int64_t; typedef ulong 
 
 # What stands in for csmith.h in both languages.
 RUNTIME = """
-#define STATIC static
+#define STATIC static inline
 #define UNDEFINED(value) (value)
 #define LOG_INDEX
 #define LOG_EXEC
@@ -62,9 +65,14 @@ static uint64_t checksum = 0;
 #define main run_program
 """
 
+# Some of Csmith's programs never end, so each gets 50 ms of processor time.
 C_ENTRY = """
 #undef main
-int main(void) { run_program(); printf("%lu", checksum); }
+int main(void) {
+    setitimer(ITIMER_VIRTUAL, &(struct itimerval){.it_value.tv_usec = 50000}, 0);
+    run_program();
+    printf("%lu", checksum);
+}
 """
 
 OPENCL_ENTRY = """
@@ -83,10 +91,8 @@ arg_out: 0 buffer ulong[1] {checksum}
 """
 
 
-def output_of(*command: str | Path, cwd: Path, seconds: int | None = None) -> str:
-    return subprocess.run(
-        command, cwd=cwd, capture_output=True, text=True, check=True, timeout=seconds
-    ).stdout
+def output_of(*command: str | Path, cwd: Path) -> str:
+    return subprocess.run(command, cwd=cwd, capture_output=True, text=True, check=True).stdout
 
 
 def try_seed(seed: int, args: argparse.Namespace, scratch: Path) -> str:
@@ -98,8 +104,10 @@ def try_seed(seed: int, args: argparse.Namespace, scratch: Path) -> str:
     (scratch / "native.c").write_text(C_PRELUDE + program + C_ENTRY)
     output_of("gcc", "-w", "-fsigned-char", "-I", args.include, "native.c", cwd=scratch)
     try:
-        checksum = output_of("./a.out", cwd=scratch, seconds=NATIVE_SECONDS)
-    except subprocess.TimeoutExpired:
+        checksum = output_of("./a.out", cwd=scratch)
+    except subprocess.CalledProcessError as error:
+        if error.returncode != -signal.SIGVTALRM:
+            raise
         return "too slow under gcc"
 
     test = args.out / f"csmith-{seed}.cl"
