@@ -16,10 +16,13 @@ static int is_safe_square(REAL square) {
     return (square >= BY_TYPE(0x1p-100f, 0x1p-900)) & (square < INFINITE);
 }
 
-// The factor that brings a vector with an unsafe sum of squares into range.
+// The factor that brings a vector with an unsafe sum of squares into range. The optimiser may
+// apply it to safe ones too and drop the result, so it gives those no denormals, which are slow.
 static REAL rescaling(REAL square) {
-    return SELECT(square < K(1.0), BY_TYPE(0x1p100f, 0x1p600), BY_TYPE(0x1p-66f, 0x1p-514));
+    return SELECT(square < INFINITE, BY_TYPE(0x1p100f, 0x1p600), BY_TYPE(0x1p-66f, 0x1p-514));
 }
+
+static REAL invert_power_of_two(REAL x) { return FROM_BITS(2 * TO_BITS(K(1.0)) - TO_BITS(x)); }
 
 REAL length(REAL p) { return ABS(p); }
 REAL distance(REAL p, REAL q) { return ABS(p - q); }
@@ -27,10 +30,13 @@ REAL normalize(REAL p) { return SELECT(ABS(p) > K(0.0), COPY_SIGN(K(1.0), p), p)
 
 #define MEASURES(V) \
     REAL length(V p) { \
-        REAL square = dot(p, p); \
-        if (is_safe_square(square)) return SQRT(square); \
-        REAL factor = rescaling(square); \
-        return SQRT(dot(p * factor, p * factor)) / factor; \
+        REAL square = dot(p, p), unit = K(1.0); \
+        if (!is_safe_square(square)) { \
+            REAL factor = rescaling(square); \
+            square = dot(p * factor, p * factor); \
+            unit = invert_power_of_two(factor); \
+        } \
+        return SQRT(square) * unit; \
     } \
     REAL distance(V p, V q) { return length(p - q); } \
     V normalize(V p) { \
