@@ -1,7 +1,8 @@
 //! The device's description, and programs loaded onto it.
 
 use crate::compile::{LOCAL_MEMORY_BYTES, SUB_GROUP_SIZE};
-use crate::kernel::{CpuKernel, LoadedProgram, Tiering, llvm};
+use crate::kernel::CpuKernel;
+use crate::program::{LoadedProgram, Tiering, llvm};
 use crate::stream::CpuStream;
 use crate::{Statistics, pool};
 use cruller_runtime::backend::*;
@@ -49,6 +50,7 @@ impl Cpu {
         let tiering = Tiering {
             tier: settings.tier,
             width: settings.width,
+            tunes: !settings.untuned,
             cache: Cache::chosen_by(settings),
             driver_version: driver_version.to_owned(),
             statistics: Statistics::default(),

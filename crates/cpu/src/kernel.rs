@@ -5,18 +5,16 @@
 
 use crate::Statistics;
 use crate::checked::Checked;
-use crate::compile::{self, Code, Object};
-use crate::profiled::{FIRST_TIER, OPTIMISING_TIER};
-use cruller_ir::{Facts, Kernel, Module};
-use cruller_llvm::Llvm;
+use crate::compile::{Code, Mapping};
+use crate::program::{LoadedProgram, llvm};
+use crate::tuning::{Compiled, Step, Tuner};
+use cruller_ir::Facts;
 use cruller_runtime::backend::DeviceKernel;
-use cruller_runtime::cache::{Cache, Key};
-use cruller_runtime::os::{self, HostBlock, Mailbox, exit, on_compiler_stack};
-use cruller_runtime::profile::{Activity, Span};
+use cruller_runtime::os::{self, Mailbox, exit};
 use cruller_runtime::settings::Tier;
 use cruller_runtime::specialise::{self, Specialiser};
 use cruller_runtime::sync::Mutex;
-use cruller_runtime::{Executable, Launch, Result, error};
+use cruller_runtime::{Launch, Result, error};
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, Once, OnceLock, Weak};
 use std::time::{Duration, Instant};
@@ -30,54 +28,31 @@ const WATCHES: u32 = 64;
 /// The thread that optimises hot kernels.
 static BACKGROUND: Mailbox = Mailbox::new("cruller-compile");
 
-/// LLVM, loaded if need be.
-pub fn llvm() -> Result<&'static Llvm> {
-    exit::guarded(|| Llvm::get().map_err(|cause| error!(OutOfResources, "{cause}")))
-}
-
-/// What the programs of a device share.
-pub struct Tiering {
-    pub tier: Tier,
-    pub width: Option<u16>,
-    pub cache: Option<Cache>,
-    pub driver_version: String,
-    pub statistics: Statistics,
-}
-
-/// What the kernels of a program share.
-pub struct LoadedProgram {
-    executable: Arc<Executable>,
-    /// The program's global and constant variables.
-    data: HostBlock,
-    tier: Tier,
-    tiering: Arc<Tiering>,
-}
-
-impl LoadedProgram {
-    pub fn new(executable: &Arc<Executable>, tiering: &Arc<Tiering>) -> Result<Self> {
-        let layout = executable.data_layout()?;
-        let mut data = HostBlock::aligned(layout.size, layout.align)?;
-        let address = data.address();
-        data.bytes_mut().fill(0);
-        layout.write(executable.module(), data.bytes_mut(), address);
-        let tier = if executable.is_unoptimised() { Tier::Fast } else { tiering.tier };
-        Ok(LoadedProgram { executable: executable.clone(), data, tier, tiering: tiering.clone() })
-    }
-}
-
 /// The code for a launch.
 pub struct Choice {
     pub code: Arc<Code>,
     pub optimised: bool,
     /// The launch's family, if better code could be compiled for it.
     family: Option<usize>,
+    /// The variant's index, while it is being tuned.
+    tuned: Option<usize>,
+    /// What `code` is being measured against.
+    rival: Option<Arc<Code>>,
 }
 
 impl Choice {
-    /// How long `run` takes. While that could make the kernel hot, waiting for a processor does not
-    /// count, or a busy machine would load LLVM for the smallest of kernels.
+    /// How many neighbouring groups a chunk should have, to suit any code that may run it.
+    pub fn groups_per_tile(&self) -> u64 {
+        self.code
+            .groups_per_tile()
+            .max(self.rival.as_ref().map_or(1, |rival| rival.groups_per_tile()))
+    }
+
+    /// How long `run` takes. Where that decides something, waiting for a processor does not count, or
+    /// a busy machine would load LLVM for the smallest of kernels.
     pub fn time(&self, run: impl FnOnce()) -> Duration {
-        let clock = self.family.map_or(wall_time as fn() -> Duration, |_| os::thread_time);
+        let decides = self.family.is_some() || self.rival.is_some();
+        let clock = if decides { os::thread_time } else { wall_time };
         let begun = clock();
         run();
         clock().saturating_sub(begun)
@@ -93,6 +68,7 @@ struct Variant {
     code: Arc<Code>,
     /// Whether an earlier process compiled it.
     inherited: bool,
+    tuner: Option<Tuner>,
 }
 
 struct Tiers {
@@ -169,9 +145,12 @@ impl CpuKernel {
         self.item_time.store(each.to_bits(), Ordering::Relaxed);
     }
 
-    /// The best code for `launch`, compiled now if there is none.
+    /// The code for a chunk of `launch`: the best, compiled now if there is none, or else its rival.
     pub fn choose(&self, launch: &Launch) -> Result<Choice> {
-        if let Some(choice) = self.choose_compiled(launch) {
+        if let Some(mut choice) = self.choose_compiled(launch) {
+            if let Some(rival) = choice.rival.as_mut().filter(|_| fastrand::bool()) {
+                std::mem::swap(&mut choice.code, rival);
+            }
             return Ok(choice);
         }
         if self.program.tier == Tier::Opt {
@@ -180,8 +159,8 @@ impl CpuKernel {
             if tiers.best(launch).is_none() {
                 let family = tiers.specialiser.observe(launch);
                 let facts = tiers.specialiser.request(family);
-                let code = optimise(&self.program, self.index, &facts)?;
-                self.add_variant(&mut tiers, facts, code);
+                let compiled = self.program.optimise(self.index, &facts, None)?;
+                tiers.variants.push(self.variant(facts, compiled, false));
             }
         } else {
             self.first_tier.get_or_init(|| self.compile_first_tier(launch)).clone()?;
@@ -192,21 +171,30 @@ impl CpuKernel {
 
     /// The best code for `launch` that needs no waiting for a compiler.
     pub fn choose_compiled(&self, launch: &Launch) -> Option<Choice> {
-        let first_tier = || self.first_tier.get()?.clone().ok();
+        let first_tier = || {
+            let code = self.first_tier.get()?.clone().ok()?;
+            Some(Choice { code, optimised: false, family: None, tuned: None, rival: None })
+        };
         if self.program.tier == Tier::Fast {
-            return Some(Choice { code: first_tier()?, optimised: false, family: None });
+            return first_tier();
         }
         let mut tiers = self.tiers().lock();
-        let (code, optimised, improvable) = match tiers.best(launch) {
-            Some(variant) => {
-                let shapeless = variant.facts.local_size.is_none() && launch.range.is_uniform();
-                (variant.code.clone(), true, variant.inherited && shapeless)
+        let (mut choice, improvable) = match tiers.best(launch) {
+            Some((at, Variant { facts, code, inherited, tuner })) => {
+                let choice = Choice {
+                    code: code.clone(),
+                    optimised: true,
+                    family: None,
+                    tuned: tuner.as_ref().map(|_| at),
+                    rival: tuner.as_ref().and_then(Tuner::rival).cloned(),
+                };
+                (choice, *inherited && facts.local_size.is_none() && launch.range.is_uniform())
             }
-            None => (first_tier()?, false, true),
+            None => (first_tier()?, true),
         };
-        let family = (improvable && self.program.tier == Tier::Auto)
+        choice.family = (improvable && self.program.tier == Tier::Auto)
             .then(|| tiers.specialiser.observe(launch));
-        Some(Choice { code, optimised, family })
+        Some(choice)
     }
 
     /// Notes that the chosen code ran so many groups, and counts `time` towards optimising it.
@@ -238,19 +226,38 @@ impl CpuKernel {
         BACKGROUND.post(Box::new(move || optimise_hot(&kernel, family)));
     }
 
-    fn add_variant(&self, tiers: &mut Tiers, facts: Facts, code: Arc<Code>) {
-        tiers.variants.push(Variant { facts, code, inherited: false });
-        self.statistics().compiled_variants.add(1);
+    fn variant(&self, facts: Facts, compiled: Compiled, inherited: bool) -> Variant {
+        let Statistics { compiled_variants, cached_variants, .. } = self.statistics();
+        if inherited { cached_variants } else { compiled_variants }.add(1);
+        let code = compiled.code.clone();
+        let tuner = Tuner::new(compiled).filter(|_| self.program.tiering.tunes);
+        Variant { facts, code, inherited, tuner }
+    }
+
+    /// Counts a chunk of `items` towards tuning the chosen variant.
+    pub fn tune(&self, choice: &Choice, items: u64, time: Duration) {
+        let Some(at) = choice.tuned else { return };
+        let mut tiers = self.tiers().lock();
+        let variant = &mut tiers.variants[at];
+        match variant.tuner.as_mut().and_then(|tuner| tuner.record(&choice.code, items, time)) {
+            None => {}
+            Some(Step::Compile(mapping)) => {
+                let kernel = self.this.clone();
+                BACKGROUND.post(Box::new(move || compile_rival(&kernel, at, mapping)));
+            }
+            Some(Step::Keep(winner)) => {
+                let (program, index) = (self.program.clone(), self.index);
+                let (facts, object) = (variant.facts.clone(), winner.object.clone());
+                BACKGROUND.post(Box::new(move || program.store(index, &facts, &object)));
+                variant.code = winner.code.clone();
+                variant.tuner = Tuner::new(winner);
+                self.statistics().contests.add(1);
+            }
+        }
     }
 
     fn compile_first_tier(&self, launch: &Launch) -> Result<Arc<Code>> {
-        let (module, kernel) = self.program.definition(self.index);
-        let _span = Span::begin(Activity::Compile, &kernel.name, FIRST_TIER);
-        let begun = Instant::now();
-        let code = on_compiler_stack(|| {
-            compile::first_tier(module, kernel).map_err(|e| failure(kernel, e))
-        })?;
-        tracing::info!("compiled `{}` on the first tier in {:.1?}", kernel.name, begun.elapsed());
+        let code = self.program.first_tier(self.index)?;
         if self.program.tier == Tier::Auto {
             // A first launch of a few long groups would not report its time before it is over.
             let family = self.tiers().lock().specialiser.observe(launch);
@@ -265,18 +272,10 @@ impl CpuKernel {
         self.tiers.get_or_init(|| {
             let (module, kernel) = self.program.definition(self.index);
             let mut specialiser = Specialiser::new(module, kernel, self.program.tier == Tier::Opt);
-            let cached = self
-                .program
-                .tiering
-                .cache
-                .as_ref()
-                .map(|cache| cache.load::<Object>(self.program.key(self.index)));
-            let variants = cached.into_iter().flatten().filter_map(|(facts, object)| {
-                let code = Arc::new(object.load().ok()?);
+            let variants = self.program.cached(self.index).map(|(facts, compiled)| {
                 tracing::info!("loaded `{}` from the cache, assuming {facts:?}", kernel.name);
                 specialiser.remember(&facts);
-                self.statistics().cached_variants.add(1);
-                Some(Variant { facts, code, inherited: true })
+                self.variant(facts, compiled, true)
             });
             Mutex::new(Tiers { variants: variants.collect(), specialiser })
         })
@@ -285,28 +284,15 @@ impl CpuKernel {
 
 impl Tiers {
     /// Older variants assume more. One that knows the group's shape beats any that does not.
-    fn best(&self, launch: &Launch) -> Option<&Variant> {
-        let mut usable =
-            self.variants.iter().filter(|variant| specialise::keeps(launch, &variant.facts));
-        let rank = |variant: &Variant| (variant.facts.local_size.is_none(), variant.inherited);
+    fn best(&self, launch: &Launch) -> Option<(usize, &Variant)> {
+        let all = self.variants.iter().enumerate();
+        let mut usable = all.filter(|(_, variant)| specialise::keeps(launch, &variant.facts));
         let first = usable.next()?;
-        if first.facts.local_size.is_some() {
+        if first.1.facts.local_size.is_some() {
             return Some(first);
         }
-        std::iter::once(first).chain(usable).min_by_key(|variant| rank(variant))
-    }
-}
-
-impl LoadedProgram {
-    fn definition(&self, index: usize) -> (&Module, &Kernel) {
-        let module = self.executable.module();
-        (module, &module.kernels[index])
-    }
-
-    fn key(&self, index: usize) -> Key {
-        let Tiering { driver_version, width, .. } = &*self.tiering;
-        let compiler = format!("{driver_version} {} {width:?}", compile::machine_key());
-        Key::new(&[compiler.as_bytes(), self.executable.digest(), &index.to_le_bytes()])
+        let rank = |variant: &Variant| (variant.facts.local_size.is_none(), variant.inherited);
+        std::iter::once(first).chain(usable).min_by_key(|(_, variant)| rank(variant))
     }
 }
 
@@ -351,29 +337,26 @@ fn optimise_hot(kernel: &Weak<CpuKernel>, family: usize) {
     let (program, index) = (alive.program.clone(), alive.index);
     let facts = alive.tiers().lock().specialiser.request(family);
     drop(alive);
-    match (optimise(&program, index, &facts), kernel.upgrade()) {
-        (Ok(code), Some(kernel)) => kernel.add_variant(&mut kernel.tiers().lock(), facts, code),
+    match (program.optimise(index, &facts, None), kernel.upgrade()) {
+        (Ok(compiled), Some(kernel)) => {
+            let mut tiers = kernel.tiers().lock();
+            tiers.variants.push(kernel.variant(facts, compiled, false));
+        }
         (Ok(_), None) => {}
         (Err(error), _) => tracing::warn!("staying on the first tier: {error}"),
     }
 }
 
-fn optimise(program: &LoadedProgram, index: usize, facts: &Facts) -> Result<Arc<Code>> {
-    let (module, kernel) = program.definition(index);
-    let _span = Span::begin(Activity::Compile, &kernel.name, OPTIMISING_TIER);
-    let (llvm, width, begun) = (llvm()?, program.tiering.width, Instant::now());
-    let object = exit::guarded(|| {
-        let compiled = || compile::optimise(module, kernel, facts, width, llvm);
-        let object = on_compiler_stack(|| compiled().map_err(|cause| failure(kernel, cause)))?;
-        if let Some(cache) = &program.tiering.cache {
-            cache.store(program.key(index), facts, &object);
-        }
-        Ok(object)
-    })?;
-    tracing::info!("optimised `{}` in {:.1?}, assuming {facts:?}", kernel.name, begun.elapsed());
-    Ok(Arc::new(object.load().map_err(|cause| failure(kernel, cause))?))
-}
-
-fn failure(kernel: &Kernel, cause: compile::Error) -> cruller_runtime::Error {
-    error!(OutOfResources, "cannot compile `{}`: {cause}", kernel.name)
+/// The background task that gives a variant a rival. If that fails, the variant stays as it is.
+fn compile_rival(kernel: &Weak<CpuKernel>, variant: usize, mapping: Mapping) {
+    let Some(alive) = kernel.upgrade() else { return };
+    let (program, index) = (alive.program.clone(), alive.index);
+    let facts = alive.tiers().lock().variants[variant].facts.clone();
+    drop(alive);
+    let rival = program.optimise(index, &facts, Some(mapping));
+    let Some(kernel) = kernel.upgrade() else { return };
+    match (rival, &mut kernel.tiers().lock().variants[variant].tuner) {
+        (Ok(rival), Some(tuner)) => tuner.admit(rival),
+        (_, tuner) => *tuner = None,
+    }
 }

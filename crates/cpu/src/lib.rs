@@ -2,15 +2,18 @@
 
 mod checked;
 pub mod compile;
+mod contest;
 mod device;
 mod frame;
 mod job;
 mod kernel;
 mod pool;
 mod profiled;
+mod program;
 mod statistics;
 mod stream;
 mod transfer;
+mod tuning;
 
 pub use cruller_runtime::cache;
 pub use cruller_runtime::features::full_target as target;

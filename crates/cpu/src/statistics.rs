@@ -23,6 +23,8 @@ pub struct Statistics {
     pub optimised_groups: Counter,
     /// Variants that LLVM compiled.
     pub compiled_variants: Counter,
+    /// Contests between two forms of a variant that have been decided.
+    pub contests: Counter,
     /// Variants that came from the cache.
     pub cached_variants: Counter,
 }

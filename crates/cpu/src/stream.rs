@@ -124,8 +124,8 @@ impl LaunchTask {
         let choice = (launch.first_group == 0)
             .then(|| CpuKernel::of(&launch).choose_compiled(&launch))
             .flatten();
-        let (axis, unit) = choice
-            .map_or((0, 1), |choice| (choice.code.fastest_axis(), choice.code.groups_per_tile()));
+        let (axis, unit) =
+            choice.map_or((0, 1), |choice| (choice.code.fastest_axis(), choice.groups_per_tile()));
         Ok(LaunchTask {
             numbering: Numbering { axis, row: launch.range.groups()[usize::from(axis)], unit },
             launch,
@@ -171,6 +171,7 @@ impl Task for LaunchTask {
         kernel.warm(&choice, expected);
         let time = choice.time(|| frame.run(groups));
         kernel.ran(&choice, count, time.saturating_sub(expected));
+        kernel.tune(&choice, items, time);
         Ok(time)
     }
 

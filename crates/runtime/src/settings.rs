@@ -20,6 +20,8 @@ pub struct Settings {
     pub tier: Tier,
     /// The SIMD width that the optimising tier must use.
     pub width: Option<u16>,
+    /// Whether to keep the estimated best code, and measure no other against it.
+    pub untuned: bool,
     pub threads: Option<u32>,
     /// Whether the CPU device reports that it is a GPU.
     pub cpu_as_gpu: bool,
@@ -42,6 +44,11 @@ impl Settings {
             _ => None,
         });
         let width = variable("CRULLER_WIDTH", WIDTHS, parse_width);
+        let untuned = variable("CRULLER_TUNE", "on or off", |text| match text {
+            "on" => Some(false),
+            "off" => Some(true),
+            _ => None,
+        });
         let threads = variable("CRULLER_THREADS", "a number from 1 to 4096", |text| {
             text.parse().ok().filter(|threads| (1..=4096).contains(threads))
         });
@@ -53,6 +60,7 @@ impl Settings {
         Settings {
             tier: tier.unwrap_or_default(),
             width,
+            untuned: untuned.unwrap_or_default(),
             threads,
             cpu_as_gpu: cpu_as_gpu.unwrap_or_default(),
             cache: cache_directory(),

@@ -24,6 +24,7 @@ mod vectorise;
 mod waiting;
 
 pub use abi::*;
+pub use plan::Mapping;
 
 use cruller_ir::*;
 use cruller_opt::{Context, Effort};
@@ -55,8 +56,8 @@ pub struct Machine {
 pub enum Tier {
     /// Quickly made, and without vector types.
     First,
-    /// At this width, or the one that is estimated to be fastest.
-    Optimising { width: Option<u16> },
+    /// With this mapping, or the one that is estimated to be fastest.
+    Optimising(Option<Mapping>),
 }
 
 /// A kernel as functions that any CPU code generator can compile.
@@ -70,6 +71,8 @@ pub struct Lowered {
     pub unaliased: (FuncId, Vec<usize>),
     pub needs: Needs,
     pub report: Report,
+    /// Other mappings that may turn out faster, the most promising first.
+    pub rivals: Vec<Mapping>,
 }
 
 /// A kernel is past a limit of the compiler.
@@ -91,9 +94,9 @@ pub fn lower(
     machine: &Machine,
     tier: Tier,
 ) -> Result<Lowered, Error> {
-    let (effort, width) = match tier {
-        Tier::First => (Effort::Quick, Some(1)),
-        Tier::Optimising { width } => (Effort::Full, width),
+    let (effort, wanted) = match tier {
+        Tier::First => (Effort::Quick, Some(Mapping::plain(1))),
+        Tier::Optimising(wanted) => (Effort::Full, wanted),
     };
     let facts = &cruller_opt::specialise::complete(kernel, facts);
     let mut module = cruller_opt::kernel(program, kernel, facts, effort, machine.fused)?;
@@ -118,7 +121,7 @@ pub fn lower(
     if has_sub_groups {
         waiting::take_turns(&mut func, &item);
     }
-    let (layout, scalar) = plan::choose(&mut func, &item, machine, width);
+    let plan::Plan { layout, scalar, rivals } = plan::choose(&mut func, &item, machine, wanted);
     let dimension = if let plan::Order::Axes(axes) = layout.order { Some(axes[0]) } else { None };
     let mut report = Report {
         width: layout.width,
@@ -192,6 +195,7 @@ pub fn lower(
         entry,
         needs,
         report,
+        rivals,
     })
 }
 

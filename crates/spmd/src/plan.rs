@@ -7,6 +7,7 @@ use crate::{Machine, SUB_GROUP_SIZE, cost, waiting};
 use cruller_ir::cfg::Flow;
 use cruller_ir::*;
 use cruller_opt::dispatch;
+use serde::{Deserialize, Serialize};
 
 /// The widest tile. Masks must fit in 64 bits.
 pub const MOST_LANES: u16 = 64;
@@ -14,11 +15,18 @@ pub const MOST_LANES: u16 = 64;
 /// A larger region is compiled once, with masks, to spare the code generator.
 pub const LARGEST_VERSIONED: usize = 4000;
 
+/// A tile grows past one register only while it has no more operations than this.
+const LARGEST_WIDENED: usize = 12_000;
+
+/// How far off the estimates can be, mostly for what they cannot know: how branches go, and what
+/// stays in the cache.
+const DOUBT: f64 = 4.0;
+
 /// The most private memory for all lanes together.
 const MOST_PRIVATE_BYTES: u64 = 2 << 20;
 
 /// How a group's items are visited.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Order {
     /// The dimensions of the lanes, of the rows and of what is left.
     Axes([usize; 3]),
@@ -63,104 +71,173 @@ impl Layout {
     }
 }
 
-/// Chooses a layout, and prepares `func` for it.
+/// A layout, but for what follows from the kernel.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Mapping {
+    pub width: u16,
+    pub(crate) order: Order,
+}
+
+impl Mapping {
+    /// Lanes along the first dimension.
+    pub fn plain(width: u16) -> Mapping {
+        Mapping { width: width.min(MOST_LANES).next_power_of_two(), order: Order::Axes([0, 1, 2]) }
+    }
+}
+
+#[derive(Debug)]
+pub struct Plan {
+    pub layout: Layout,
+    /// Why the width is 1.
+    pub scalar: Option<Scalar>,
+    /// What is worth measuring against it, the most promising first.
+    pub rivals: Vec<Mapping>,
+}
+
+/// Chooses a layout, unless one is `wanted` and possible, and prepares `func` for it.
 pub fn choose(
     func: &mut Function,
     item: &Item,
     machine: &Machine,
-    width: Option<u16>,
-) -> (Layout, Option<Scalar>) {
-    let facts = item.context.facts;
-    let has = |test: &dyn Fn(Op) -> bool| {
-        func.insts().chain(func.uses()).any(|value| test(func.op(value)))
+    wanted: Option<Mapping>,
+) -> Plan {
+    let has_sub_groups = func.insts().any(|inst| func.op(inst).is_sub_group());
+    let planner = Planner {
+        item,
+        machine,
+        fusable: [0, 1, 2].map(|axis| !has_sub_groups && is_fusable(func, item, axis)),
+        private_bytes: func.slots.values().map(|slot| slot.size).sum(),
     };
-    let sub_groups = has(&Op::is_sub_group);
+    let (mapping, scalar, rivals) = if has_sub_groups {
+        (for_sub_groups(func, item.context.facts), None, Vec::new())
+    } else if let Some(obstacle) = planner.obstacle(func, wanted) {
+        (Mapping::plain(1), Some(obstacle), Vec::new())
+    } else if let Some(wanted) = wanted {
+        (wanted, None, Vec::new())
+    } else {
+        let (best, rivals) = planner.rank(&planner.candidates(func));
+        (best, (best.width == 1).then_some(Scalar::Cheaper), rivals)
+    };
+    let layout = planner.layout(mapping);
+    prepare(func, item, layout);
+    Plan { layout, scalar, rivals }
+}
+
+/// Whether the kernel cannot tell one group from its neighbours along an axis.
+fn is_fusable(func: &Function, item: &Item, axis: u8) -> bool {
     let local_args = item.kernel.args.iter().any(|arg| arg.kind == ArgKind::Pointer(Space::Local));
-    let fusable = [0, 1, 2].map(|axis| {
-        !(sub_groups
-            || local_args
-            || has(&|op| match op {
-                Op::Barrier => true,
-                Op::Query(Query::LocalId | Query::GroupId | Query::LocalSize, dimension) => {
-                    dimension == axis
-                }
-                Op::GlobalAddr(id) => item.context.module.globals[id].space == Space::Local,
-                _ => false,
-            }))
-    });
-    let fused = fusable[0];
-    let scalar = Layout { width: 1, order: Order::Axes([0, 1, 2]), fused };
-    if sub_groups {
-        if !Flow::new(func).loops.reducible {
-            dispatch::make_reducible(func);
+    let tells = |value| match func.op(value) {
+        Op::Barrier => true,
+        Op::Query(Query::LocalId | Query::GroupId | Query::LocalSize, dimension) => {
+            dimension == axis
         }
-        let whole_rows = facts
-            .local_size
-            .is_some_and(|size| size[0] % u64::from(SUB_GROUP_SIZE) == 0 || size[1..] == [1, 1]);
-        let order = if whole_rows { scalar.order } else { Order::Linear };
-        return (prepared(func, item, Layout { width: SUB_GROUP_SIZE as u16, order, fused }), None);
-    }
-    if width == Some(1) {
-        return (scalar, Some(Scalar::Requested));
-    }
-    let mut trial = func.clone();
-    let flow = item::canonicalise(&mut trial);
-    let private_bytes: u64 = func.slots.values().map(|slot| slot.size).sum();
-    let obstacle = match () {
-        () if !flow.loops.reducible => Some(Scalar::Irreducible),
-        () if !waiting::loops(&trial, &flow, facts).is_empty() => Some(Scalar::SpinLock),
-        () if private_bytes * u64::from(width.unwrap_or(machine.lanes)) > MOST_PRIVATE_BYTES => {
-            Some(Scalar::PrivateMemory)
-        }
-        () if width.is_none()
-            && facts.local_size == Some([1; 3])
-            && (!fused || facts.global_size.is_some_and(|size| size[0] == 1)) =>
-        {
-            Some(Scalar::OneItem)
-        }
-        () => None,
+        Op::GlobalAddr(id) => item.context.module.globals[id].space == Space::Local,
+        _ => false,
     };
-    if obstacle.is_some() {
-        return (scalar, obstacle);
+    !local_args && !func.insts().chain(func.uses()).any(tells)
+}
+
+fn for_sub_groups(func: &mut Function, facts: &Facts) -> Mapping {
+    if !Flow::new(func).loops.reducible {
+        dispatch::make_reducible(func);
     }
-    if let Some(width) = width {
-        return (
-            prepared(
-                func,
-                item,
-                Layout { width: width.min(MOST_LANES).next_power_of_two(), ..scalar },
-            ),
-            None,
-        );
+    let plain = Mapping::plain(SUB_GROUP_SIZE as u16);
+    let whole_rows = facts
+        .local_size
+        .is_some_and(|size| size[0] % u64::from(SUB_GROUP_SIZE) == 0 || size[1..] == [1, 1]);
+    if whole_rows { plain } else { Mapping { order: Order::Linear, ..plain } }
+}
+
+fn prepare(func: &mut Function, item: &Item, layout: Layout) {
+    if layout.order == Order::Linear {
+        item.linearise_ids(func);
     }
-    crate::pack::run(&mut trial);
-    item.context.tidy(&mut trial);
-    let flow = item::canonicalise(&mut trial);
-    let plain = Layout { width: machine.lanes, ..scalar };
-    let mut best =
-        (item.with_seeds(&plain, Among::Lanes, |seeds| cost::scalar(&trial, &flow, seeds)), scalar);
-    let mut orders = vec![scalar.order];
-    if let Some(size) = facts.local_size {
-        orders.extend(
-            (size[1] > 1 || fusable[1] && facts.work_dim >= Some(2))
-                .then_some(Order::Axes([1, 0, 2])),
-        );
-        orders.extend(
-            (size[2] > 1 || fusable[2] && facts.work_dim >= Some(3))
-                .then_some(Order::Axes([2, 1, 0])),
-        );
-        orders.extend(
-            (size[0] < u64::from(machine.lanes) && size[1] * size[2] > 1).then_some(Order::Linear),
-        );
+    if layout.width > 1 {
+        crate::bundles::widen_narrow_accesses(func);
+        item.context.tidy(func);
     }
-    for order in orders {
-        let axis = order.axes()[0];
-        let layout =
-            Layout { width: machine.lanes, order, fused: fusable[axis] && order != Order::Linear };
+}
+
+/// A mapping with its estimated cycles per work-item.
+#[derive(Clone, Copy)]
+struct Candidate {
+    mapping: Mapping,
+    cycles: f64,
+    /// Whether a tile may span groups, so that it matters how they are numbered.
+    spans_groups: bool,
+}
+
+struct Planner<'a> {
+    item: &'a Item<'a>,
+    machine: &'a Machine,
+    fusable: [bool; 3],
+    private_bytes: u64,
+}
+
+impl Planner<'_> {
+    fn layout(&self, Mapping { width, order }: Mapping) -> Layout {
+        Layout { width, order, fused: order != Order::Linear && self.fusable[order.axes()[0]] }
+    }
+
+    fn obstacle(&self, func: &Function, wanted: Option<Mapping>) -> Option<Scalar> {
+        let (facts, width) = (self.item.context.facts, wanted.map(|wanted| wanted.width));
+        if width == Some(1) {
+            return Some(Scalar::Requested);
+        }
         let mut trial = func.clone();
-        prepared(&mut trial, item, layout);
+        let flow = item::canonicalise(&mut trial);
+        let alone = facts.local_size == Some([1; 3])
+            && (!self.fusable[0] || facts.global_size.is_some_and(|size| size[0] == 1));
+        if !flow.loops.reducible {
+            Some(Scalar::Irreducible)
+        } else if !waiting::loops(&trial, &flow, facts).is_empty() {
+            Some(Scalar::SpinLock)
+        } else if self.private_bytes * u64::from(width.unwrap_or(self.machine.lanes))
+            > MOST_PRIVATE_BYTES
+        {
+            Some(Scalar::PrivateMemory)
+        } else {
+            (width.is_none() && alone).then_some(Scalar::OneItem)
+        }
+    }
+
+    /// Width 1, and then each order's widths from the narrowest.
+    fn candidates(&self, func: &Function) -> Vec<Candidate> {
+        let mut packed = func.clone();
+        item::canonicalise(&mut packed);
+        crate::pack::run(&mut packed);
+        self.item.context.tidy(&mut packed);
+        let flow = item::canonicalise(&mut packed);
+        let register = self.layout(Mapping::plain(self.machine.lanes));
+        let cycles = self
+            .item
+            .with_seeds(&register, Among::Lanes, |seeds| cost::scalar(&packed, &flow, seeds));
+        let scalar = Candidate { mapping: Mapping::plain(1), cycles, spans_groups: false };
+        let vectors = self.orders().into_iter().flat_map(|order| self.widths(func, order));
+        std::iter::once(scalar).chain(vectors).collect()
+    }
+
+    fn orders(&self) -> Vec<Order> {
+        let (facts, mut orders) = (self.item.context.facts, vec![Order::Axes([0, 1, 2])]);
+        let Some(size) = facts.local_size else { return orders };
+        for axes @ [axis, ..] in [[1, 0, 2], [2, 1, 0]] {
+            let has_neighbours = self.fusable[axis] && facts.work_dim > Some(axis as u8);
+            orders.extend((size[axis] > 1 || has_neighbours).then_some(Order::Axes(axes)));
+        }
+        let short_rows = size[0] < u64::from(self.machine.lanes) && size[1] * size[2] > 1;
+        orders.extend(short_rows.then_some(Order::Linear));
+        orders
+    }
+
+    fn widths(&self, func: &Function, order: Order) -> Vec<Candidate> {
+        let Planner { item, machine, .. } = *self;
+        let (facts, axis) = (item.context.facts, order.axes()[0]);
+        let layout = self.layout(Mapping { width: machine.lanes, order });
+        let mut trial = func.clone();
+        prepare(&mut trial, item, layout);
         crate::private::run(&mut trial, item, layout.width, false);
         let flow = item::canonicalise(&mut trial);
+        let tiles = cost::Tiles::new(&trial, &flow, item, &layout);
         let global = facts.global_size.filter(|_| layout.fused);
         let extent = layout.extents(facts)[0].or(global.map(|size| size[axis]));
         // Fusing groups into one tile must leave work for every thread.
@@ -172,24 +249,47 @@ pub fn choose(
                 .checked_next_power_of_two()
                 .unwrap_or(u64::MAX)
         });
-        let most = share.min(MOST_PRIVATE_BYTES / private_bytes.max(1));
-        let (cost, width) =
-            cost::Tiles::new(&trial, &flow, item, &layout).best_width(machine, extent, most);
-        // A later order must be clearly better, since programs lay data out for the first.
-        if cost < best.0 * if order == scalar.order || best.1.width == 1 { 1.0 } else { 0.85 } {
-            best = (cost, Layout { width, ..layout });
-        }
+        // A row of unknown length may leave most of a wide tile empty.
+        let widest = if extent.is_some() { MOST_LANES } else { 2 * machine.lanes };
+        let most = share.min(MOST_PRIVATE_BYTES / self.private_bytes.max(1)).min(widest.into());
+        let fits = |&width: &u16| {
+            u64::from(width) <= most
+                && (width <= machine.lanes || tiles.code_size(machine, width) <= LARGEST_WIDENED)
+        };
+        let candidate = |width: u16| Candidate {
+            mapping: Mapping { width, order },
+            cycles: tiles.at_width(machine, width, extent),
+            spans_groups: layout.fused
+                && facts.local_size.is_none_or(|size| size[axis] < width.into()),
+        };
+        (1..=MOST_LANES.ilog2()).map(|power| 1 << power).filter(fits).map(candidate).collect()
     }
-    (prepared(func, item, best.1), (best.1.width == 1).then_some(Scalar::Cheaper))
-}
 
-fn prepared(func: &mut Function, item: &Item, layout: Layout) -> Layout {
-    if layout.order == Order::Linear {
-        item.linearise_ids(func);
+    /// The best candidate, and its rivals.
+    fn rank(&self, candidates: &[Candidate]) -> (Mapping, Vec<Mapping>) {
+        let (scalar, vectors) = candidates.split_first().expect("width 1 is a candidate");
+        let wider = |best: Candidate, next: Candidate| {
+            if next.cycles < cost::WORTH_MORE_CODE * best.cycles { next } else { best }
+        };
+        let orders = vectors.chunk_by(|a, b| a.mapping.order == b.mapping.order);
+        let leaders: Vec<_> =
+            orders.filter_map(|widths| widths.iter().copied().reduce(wider)).collect();
+        // A later order must be clearly better, since programs lay data out for the first.
+        let best = leaders.iter().fold(scalar, |best, next| {
+            let margin = if best.mapping.width == 1 { 1.0 } else { 0.85 };
+            if next.cycles < margin * best.cycles { next } else { best }
+        });
+        let lanes = self.machine.lanes;
+        let whole_registers = vectors.iter().filter(|other| {
+            let Mapping { width, order } = other.mapping;
+            order == best.mapping.order && [lanes, 2 * lanes, 4 * lanes].contains(&width)
+        });
+        let other_orders = leaders
+            .iter()
+            .filter(|other| other.mapping.order != best.mapping.order && !other.spans_groups);
+        let mut rivals: Vec<_> = whole_registers.chain(other_orders).chain([scalar]).collect();
+        rivals.retain(|other| other.mapping != best.mapping && other.cycles < DOUBT * best.cycles);
+        rivals.sort_by(|a, b| a.cycles.total_cmp(&b.cycles));
+        (best.mapping, rivals.iter().map(|rival| rival.mapping).collect())
     }
-    if layout.width > 1 {
-        crate::bundles::widen_narrow_accesses(func);
-        item.context.tidy(func);
-    }
-    layout
 }

@@ -55,8 +55,13 @@ fn main() -> std::process::ExitCode {
             ..Facts::default()
         };
         let width = file.setting("width").map(str::parse).transpose()?;
-        let lowered =
-            lower(&module, &module.kernels[0], &facts, &MACHINE, Tier::Optimising { width })?;
+        let lowered = lower(
+            &module,
+            &module.kernels[0],
+            &facts,
+            &MACHINE,
+            Tier::Optimising(width.map(cruller_spmd::Mapping::plain)),
+        )?;
         cruller_ir::verify(&lowered.module)?;
         let report = lowered.report;
         let notes: String = report

@@ -1,10 +1,11 @@
 //! Maps machine code. No page is ever writable and executable at once.
 
 use super::{Error, GroupFn, host};
-use cruller_spmd::Needs;
+use cruller_spmd::{Mapping, Needs};
 use memmap2::{Mmap, MmapMut};
 use serde::{Deserialize, Serialize};
 use std::io::Write;
+use std::time::Duration;
 
 /// A compiled kernel, in the form that the cache stores.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -15,6 +16,10 @@ pub struct Object {
     /// Where the address of a function of this process goes, and its name.
     pub(super) imports: Vec<(usize, String)>,
     pub(super) needs: Needs,
+    /// The mappings that it has yet to be measured against, the most promising first.
+    pub rivals: Vec<Mapping>,
+    /// The processor time that making it took.
+    pub compile_time: Duration,
 }
 
 /// A kernel that can run. Dropping it unmaps the code.

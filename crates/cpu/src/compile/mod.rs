@@ -5,7 +5,9 @@ mod host;
 mod load;
 
 pub use cruller_spmd::report::{self, Report};
-pub use cruller_spmd::{GroupFn, LOCAL_MARGIN_BYTES, LOCAL_MEMORY_BYTES, Launch, SUB_GROUP_SIZE};
+pub use cruller_spmd::{
+    GroupFn, LOCAL_MARGIN_BYTES, LOCAL_MEMORY_BYTES, Launch, Mapping, SUB_GROUP_SIZE,
+};
 pub use host::machine_key;
 pub use load::{Code, Object};
 
@@ -53,19 +55,20 @@ pub fn first_tier(module: &Module, kernel: &Kernel) -> Result<Code, Error> {
         entry,
         imports,
         needs: lowered.needs,
+        ..Object::default()
     }
     .load()
 }
 
-/// Fast code for the launches that keep `facts`, at the given or the best SIMD width.
+/// Fast code for the launches that keep `facts`, with the given or the most promising mapping.
 pub fn optimise(
     module: &Module,
     kernel: &Kernel,
     facts: &Facts,
-    width: Option<u16>,
+    mapping: Option<Mapping>,
     llvm: &Llvm,
 ) -> Result<Object, Error> {
-    let lowered = vectorise(module, kernel, facts, width)?;
+    let lowered = vectorise(module, kernel, facts, mapping)?;
     let Report { width, rows, dimension, .. } = lowered.report;
     tracing::debug!(
         "`{}` runs in tiles of {width} by {rows}, along dimension {dimension:?}",
@@ -84,7 +87,12 @@ pub fn optimise(
     let object = unit(&lowered).compile(llvm, Output::Object)?;
     elf::link(
         &object,
-        Object { name: kernel.name.clone(), needs: lowered.needs, ..Object::default() },
+        Object {
+            name: kernel.name.clone(),
+            needs: lowered.needs,
+            rivals: lowered.rivals,
+            ..Object::default()
+        },
     )
 }
 
@@ -95,7 +103,7 @@ pub fn explain(
     facts: &Facts,
     width: Option<u16>,
 ) -> Result<Report, Error> {
-    Ok(vectorise(module, kernel, facts, width)?.report)
+    Ok(vectorise(module, kernel, facts, width.map(Mapping::plain))?.report)
 }
 
 /// What the optimising tier would make.
@@ -106,7 +114,7 @@ pub fn emit(
     width: Option<u16>,
     what: Emit,
 ) -> Result<String, Error> {
-    show(&vectorise(module, kernel, facts, width)?, what)
+    show(&vectorise(module, kernel, facts, width.map(Mapping::plain))?, what)
 }
 
 /// The facts of an ordinary launch, for showing a kernel without one.
@@ -135,15 +143,9 @@ fn vectorise(
     module: &Module,
     kernel: &Kernel,
     facts: &Facts,
-    width: Option<u16>,
+    mapping: Option<Mapping>,
 ) -> Result<Lowered, Error> {
-    Ok(cruller_spmd::lower(
-        module,
-        kernel,
-        facts,
-        &host::get().machine,
-        Tier::Optimising { width },
-    )?)
+    Ok(cruller_spmd::lower(module, kernel, facts, &host::get().machine, Tier::Optimising(mapping))?)
 }
 
 fn unit(lowered: &Lowered) -> Unit<'_> {

@@ -76,6 +76,30 @@ fn a_running_launch_switches_tiers_and_gives_the_same_bits() {
 }
 
 #[test]
+fn a_long_running_kernel_is_tuned_and_gives_the_same_bits() {
+    const ITEMS: usize = 1 << 16;
+    let source = "kernel void k(global uint *out) {
+        uint x = get_global_id(0);
+        for (uint n = 0; n < 500; n++) x = x * x + n;
+        out[get_global_id(0)] = x;
+    }";
+    if !has_llvm() {
+        return;
+    }
+    let iterate = |id| (0..500).fold(id, |x: u32, n| x.wrapping_mul(x).wrapping_add(n));
+    let expected: Vec<_> = (0..ITEMS as u32).map(iterate).collect();
+    let rig = Rig::new(rig::cpu(Tier::Opt));
+    let (kernel, begun) = (rig.kernel(source), Instant::now());
+    while rig.cpu.statistics().contests.get() < 2 {
+        assert!(begun.elapsed().as_secs() < 300, "no second contest was decided");
+        let out = rig.buffer(&vec![0; ITEMS]);
+        set_buffer(&kernel, 0, &out);
+        rig.run(launch(&kernel, &rig.queue, ITEMS, 64));
+        assert!(rig.read(&out) == expected);
+    }
+}
+
+#[test]
 fn variants_grow_more_general_and_stay_few() {
     if !has_llvm() {
         return;

@@ -1,0 +1,124 @@
+//! What a program's kernels share, and their way through the optimising compiler and the cache.
+
+use crate::Statistics;
+use crate::compile::{self, Code, Mapping, Object};
+use crate::profiled::{FIRST_TIER, OPTIMISING_TIER};
+use crate::tuning::Compiled;
+use cruller_ir::{Facts, Kernel, Module};
+use cruller_llvm::Llvm;
+use cruller_runtime::cache::{Cache, Key};
+use cruller_runtime::os::{self, HostBlock, exit, on_compiler_stack};
+use cruller_runtime::profile::{Activity, Span};
+use cruller_runtime::settings::Tier;
+use cruller_runtime::{Executable, Result, error};
+use std::sync::Arc;
+use std::time::Instant;
+
+/// LLVM, loaded if need be.
+pub fn llvm() -> Result<&'static Llvm> {
+    exit::guarded(|| Llvm::get().map_err(|cause| error!(OutOfResources, "{cause}")))
+}
+
+/// What the programs of a device share.
+pub struct Tiering {
+    pub tier: Tier,
+    pub width: Option<u16>,
+    /// Whether long-running code is measured against other forms of itself.
+    pub tunes: bool,
+    pub cache: Option<Cache>,
+    pub driver_version: String,
+    pub statistics: Statistics,
+}
+
+/// What the kernels of a program share. A kernel is named by its index.
+pub struct LoadedProgram {
+    pub executable: Arc<Executable>,
+    /// The program's global and constant variables.
+    pub data: HostBlock,
+    pub tier: Tier,
+    pub tiering: Arc<Tiering>,
+}
+
+impl LoadedProgram {
+    pub fn new(executable: &Arc<Executable>, tiering: &Arc<Tiering>) -> Result<Self> {
+        let layout = executable.data_layout()?;
+        let mut data = HostBlock::aligned(layout.size, layout.align)?;
+        let address = data.address();
+        data.bytes_mut().fill(0);
+        layout.write(executable.module(), data.bytes_mut(), address);
+        let tier = if executable.is_unoptimised() { Tier::Fast } else { tiering.tier };
+        Ok(LoadedProgram { executable: executable.clone(), data, tier, tiering: tiering.clone() })
+    }
+
+    pub fn definition(&self, index: usize) -> (&Module, &Kernel) {
+        let module = self.executable.module();
+        (module, &module.kernels[index])
+    }
+
+    pub fn first_tier(&self, index: usize) -> Result<Code> {
+        let (module, kernel) = self.definition(index);
+        let _span = Span::begin(Activity::Compile, &kernel.name, FIRST_TIER);
+        let begun = Instant::now();
+        let code = on_compiler_stack(|| {
+            compile::first_tier(module, kernel).map_err(|cause| failure(kernel, cause))
+        })?;
+        tracing::info!("compiled `{}` on the first tier in {:.1?}", kernel.name, begun.elapsed());
+        Ok(code)
+    }
+
+    /// Compiles a variant's first form, which goes into the cache, or a `rival` to it.
+    pub fn optimise(
+        &self,
+        index: usize,
+        facts: &Facts,
+        rival: Option<Mapping>,
+    ) -> Result<Compiled> {
+        let (module, kernel) = self.definition(index);
+        let _span = Span::begin(Activity::Compile, &kernel.name, OPTIMISING_TIER);
+        let (llvm, mapping) = (llvm()?, rival.or(self.tiering.width.map(Mapping::plain)));
+        let object = exit::guarded(|| {
+            let begun = os::thread_time();
+            let compiled = || compile::optimise(module, kernel, facts, mapping, llvm);
+            let mut object =
+                on_compiler_stack(|| compiled().map_err(|cause| failure(kernel, cause)))?;
+            object.compile_time = os::thread_time().saturating_sub(begun);
+            if rival.is_none() {
+                self.store(index, facts, &object);
+            }
+            Ok(object)
+        })?;
+        tracing::info!(
+            "optimised `{}` in {:.1?}, assuming {facts:?}",
+            kernel.name,
+            object.compile_time
+        );
+        let code = Arc::new(object.load().map_err(|cause| failure(kernel, cause))?);
+        Ok(Compiled { object, code })
+    }
+
+    pub fn store(&self, index: usize, facts: &Facts, object: &Object) {
+        if let Some(cache) = &self.tiering.cache {
+            cache.store(self.key(index), facts, object);
+        }
+    }
+
+    /// The variants that earlier processes compiled, oldest first.
+    pub fn cached(&self, index: usize) -> impl Iterator<Item = (Facts, Compiled)> {
+        let entries =
+            self.tiering.cache.as_ref().map(|cache| cache.load::<Object>(self.key(index)));
+        entries.into_iter().flatten().filter_map(|(facts, object)| {
+            let code = Arc::new(object.load().ok()?);
+            Some((facts, Compiled { object, code }))
+        })
+    }
+
+    fn key(&self, index: usize) -> Key {
+        let Tiering { driver_version, width, .. } = &*self.tiering;
+        let compiler = format!("{driver_version} {} {width:?}", compile::machine_key());
+        Key::new(&[compiler.as_bytes(), self.executable.digest(), &index.to_le_bytes()])
+    }
+}
+
+fn failure(kernel: &Kernel, cause: compile::Error) -> cruller_runtime::Error {
+    error!(OutOfResources, "cannot compile `{}`: {cause}", kernel.name)
+}
