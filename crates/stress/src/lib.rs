@@ -12,7 +12,8 @@ mod print;
 mod run;
 mod shrink;
 
-pub use generate::generate;
+pub use evaluate::Results;
+pub use generate::{Size, generate};
 pub use model::Case;
 pub use run::{Mismatch, Runner, WIDTHS};
 pub use shrink::shrink;

@@ -1,7 +1,7 @@
 //! The command for long runs of random kernels.
 
 use clap::Parser;
-use cruller_stress::{Case, Mismatch, Runner, WIDTHS, generate, shrink};
+use cruller_stress::{Case, Mismatch, Runner, Size, WIDTHS, generate, shrink};
 use std::error::Error;
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -17,6 +17,8 @@ struct Arguments {
     /// The number of kernels.
     #[arg(long, default_value_t = 1000)]
     count: u64,
+    #[arg(long, value_enum, default_value_t = Size::Large)]
+    size: Size,
     /// Stop after this many seconds.
     #[arg(long)]
     seconds: Option<u64>,
@@ -26,6 +28,9 @@ struct Arguments {
     /// Use only the first tier, which needs no LLVM.
     #[arg(long)]
     first_tier: bool,
+    /// Run nothing, and write every kernel as a test file for another device or implementation.
+    #[arg(long, conflicts_with_all = ["first_tier", "one_width"])]
+    write: bool,
     /// Where failures go. `running.cl` there is the kernel in hand, in case it crashes or hangs.
     #[arg(long, default_value = "target/stress")]
     out: PathBuf,
@@ -33,19 +38,26 @@ struct Arguments {
 
 fn main() -> Result<ExitCode, Box<dyn Error>> {
     let arguments = Arguments::parse();
+    std::fs::create_dir_all(&arguments.out)?;
+    let seeds = (arguments.from..).take(arguments.count as usize);
+    let path_of = |seed| arguments.out.join(format!("seed-{seed}.cl"));
+    if arguments.write {
+        for seed in seeds {
+            std::fs::write(path_of(seed), generate(seed, arguments.size).test_file())?;
+        }
+        return Ok(ExitCode::SUCCESS);
+    }
     let widths = if arguments.first_tier { &[][..] } else { &WIDTHS };
     let optimising: Vec<Runner> =
         widths.iter().map(|&width| Runner::optimising(width)).collect::<Result<_, _>>()?;
     let (first_tier, running) = (Runner::first_tier(), arguments.out.join("running.cl"));
-    std::fs::create_dir_all(&arguments.out)?;
     let (begun, mut kernels, mut failures) = (Instant::now(), 0, 0);
     let has_time =
         |_: &u64| arguments.seconds.is_none_or(|seconds| begun.elapsed().as_secs() < seconds);
-    for seed in (arguments.from..).take(arguments.count as usize).take_while(has_time) {
-        let case = generate(seed);
-        if !case.is_valid() {
-            return Err(format!("the generator made an invalid kernel from seed {seed}").into());
-        }
+    for seed in seeds.take_while(has_time) {
+        let case = generate(seed, arguments.size);
+        let expected =
+            case.results().ok_or_else(|| format!("seed {seed} gives an invalid kernel"))?;
         let chosen = match arguments.one_width {
             true if seed % 2 == 0 => &optimising[..1],
             true => std::slice::from_ref(&optimising[seed as usize / 2 % optimising.len()]),
@@ -57,8 +69,8 @@ fn main() -> Result<ExitCode, Box<dyn Error>> {
                 &running,
                 format!("// Seed {seed}, {}\n{}", runner.name, case.source()),
             )?;
-            if let Some(mismatch) = runner.check(&case) {
-                let path = arguments.out.join(format!("seed-{seed}.cl"));
+            if let Some(mismatch) = runner.check(&case, &expected) {
+                let path = path_of(seed);
                 println!("seed {seed} fails with {}: {mismatch}", runner.name);
                 std::fs::write(&path, report(runner, case, &mismatch))?;
                 println!("shrunk to {}", path.display());
@@ -79,8 +91,9 @@ fn main() -> Result<ExitCode, Box<dyn Error>> {
 fn report(runner: &Runner, case: Case, mismatch: &Mismatch) -> String {
     let is_alike =
         |other: Mismatch| std::mem::discriminant(&other) == std::mem::discriminant(mismatch);
-    let small = shrink(case, |case| runner.check(case).is_some_and(is_alike));
-    let outcome = runner.check(&small).unwrap_or_else(|| mismatch.clone()).to_string();
+    let check = |case: &Case| runner.check(case, &case.results()?);
+    let small = shrink(case, |case| check(case).is_some_and(is_alike));
+    let outcome = check(&small).unwrap_or_else(|| mismatch.clone()).to_string();
     format!(
         "// With {}, {}\n{}",
         runner.name,

@@ -69,16 +69,13 @@ impl Runner {
         Runner { name, context, queue }
     }
 
-    /// Runs the launches in turn on one kernel object, so that later ones get code that assumes
-    /// less. A case that is not valid, as shrinking may make, has no mismatch.
-    pub fn check(&self, case: &Case) -> Option<Mismatch> {
-        let expected: Vec<Results> =
-            case.launches.iter().map(|launch| evaluate(case, launch)).collect::<Option<_>>()?;
+    /// Runs the launches in turn on one kernel object, so that later ones get code that assumes less.
+    pub fn check(&self, case: &Case, expected: &[Results]) -> Option<Mismatch> {
         let compare = || {
             let program = Program::from_source(&self.context, case.source().into());
             program.build(&[], BUILD_OPTIONS)?;
             let kernel = Kernel::new(&program, "k")?;
-            for (index, (launch, expected)) in case.launches.iter().zip(&expected).enumerate() {
+            for (index, (launch, expected)) in case.launches.iter().zip(expected).enumerate() {
                 if let Some(mismatch) =
                     difference(index, expected, &self.launch(case, &kernel, launch)?)
                 {
@@ -174,8 +171,8 @@ fn difference(launch: usize, expected: &Results, actual: &Results) -> Option<Mis
 }
 
 impl Case {
-    /// Whether the evaluator gives every launch a meaning. It does for every generated case.
-    pub fn is_valid(&self) -> bool {
-        self.launches.iter().all(|launch| evaluate(self, launch).is_some())
+    /// What each launch must give. Every generated case has results, but a shrunk one may not.
+    pub fn results(&self) -> Option<Vec<Results>> {
+        self.launches.iter().map(|launch| evaluate(self, launch)).collect()
     }
 }

@@ -1,12 +1,12 @@
 //! A quick run of random kernels, and a check that the tester can fail.
 
-use cruller_stress::{Runner, WIDTHS, generate, shrink};
+use cruller_stress::{Runner, Size, WIDTHS, generate, shrink};
 use std::io::Write;
 
-fn assert_agrees(runner: &Runner, seed: u64) {
-    let case = generate(seed);
-    assert!(case.is_valid(), "seed {seed} gives an invalid kernel");
-    if let Some(mismatch) = runner.check(&case) {
+fn assert_agrees(runner: &Runner, seed: u64, size: Size) {
+    let case = generate(seed, size);
+    let expected = case.results().unwrap_or_else(|| panic!("seed {seed} gives an invalid kernel"));
+    if let Some(mismatch) = runner.check(&case, &expected) {
         panic!("seed {seed} fails with {}: {mismatch}\n{}", runner.name, case.source());
     }
 }
@@ -14,14 +14,17 @@ fn assert_agrees(runner: &Runner, seed: u64) {
 #[test]
 fn the_first_tier_agrees_with_the_evaluator() {
     let runner = Runner::first_tier();
-    (0..150).for_each(|seed| assert_agrees(&runner, seed));
+    (0..150).for_each(|seed| assert_agrees(&runner, seed, Size::Large));
 }
 
 #[test]
 fn every_width_agrees_with_the_evaluator() {
     for (index, width) in (0..).zip(WIDTHS) {
         match Runner::optimising(width) {
-            Ok(runner) => (0..5).for_each(|seed| assert_agrees(&runner, 5 * index + seed)),
+            Ok(runner) => {
+                (0..5).for_each(|seed| assert_agrees(&runner, 5 * index + seed, Size::Large));
+                (0..15).for_each(|seed| assert_agrees(&runner, 15 * index + seed, Size::Small));
+            }
             Err(cause) => return skip(&cause),
         }
     }
@@ -30,9 +33,11 @@ fn every_width_agrees_with_the_evaluator() {
 /// LLVM 22 once made a wild address of the lanes of a serial atomic in this kernel.
 #[test]
 fn serial_atomics_keep_their_lanes_apart() {
-    match Runner::optimising(None) {
-        Ok(runner) => assert_agrees(&runner, 1066),
-        Err(cause) => skip(&cause),
+    for width in WIDTHS {
+        match Runner::optimising(width) {
+            Ok(runner) => assert_agrees(&runner, 1066, Size::Large),
+            Err(cause) => return skip(&cause),
+        }
     }
 }
 
@@ -44,10 +49,11 @@ fn skip(cause: &str) {
 
 #[test]
 fn shrinking_keeps_only_what_the_failure_needs() {
-    let has_ticket =
-        |case: &cruller_stress::Case| case.is_valid() && case.source().contains("atomic_inc");
+    let has_ticket = |case: &cruller_stress::Case| {
+        case.results().is_some() && case.source().contains("atomic_inc")
+    };
     let case = (0..)
-        .map(generate)
+        .map(|seed| generate(seed, Size::Large))
         .find(|case| has_ticket(case) && case.source().lines().count() > 50)
         .unwrap();
     let source = shrink(case, has_ticket).source();

@@ -50,10 +50,21 @@ struct Generator {
     uses_sub_groups: bool,
     labels: usize,
     statements_left: usize,
+    is_small: bool,
+}
+
+/// How much a case holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Size {
+    /// Up to 30 statements on 5 to 13 variables, which are each stored, and two launches.
+    Large,
+    /// Up to 8 statements on 2 to 6 variables, which are stored as one digest, and one launch.
+    Small,
 }
 
 /// The case for this seed.
-pub fn generate(seed: u64) -> Case {
+pub fn generate(seed: u64, size: Size) -> Case {
+    let is_small = size == Size::Small;
     let mut rng = Rng::with_seed(seed);
     let inputs = [(); 2].map(|()| {
         let ty = if rng.u8(..5) == 0 { FLOAT } else { pick(&mut rng, &INTEGERS) };
@@ -68,7 +79,7 @@ pub fn generate(seed: u64) -> Case {
         cells: pick(&mut rng, &[1, 2, 3, 4, 4, 8, 8]),
         uses_barriers: rng.u8(..5) < 2,
         body: Vec::new(),
-        launches: (0..2).map(|_| launch(&mut rng)).collect(),
+        launches: (0..if is_small { 1 } else { 2 }).map(|_| launch(&mut rng)).collect(),
     };
     let mut generator = Generator {
         is_interleaved: rng.bool(),
@@ -76,7 +87,11 @@ pub fn generate(seed: u64) -> Case {
         uses_sub_groups: rng.u8(..6) == 0,
         spells_linear_id: case.launches.iter().all(|launch| launch.offset == [0; 3])
             && rng.u8(..4) > 0,
-        statements_left: pick(&mut rng, &[1, 2, 4, 4, 8, 8, 15, 30]),
+        statements_left: pick(
+            &mut rng,
+            if is_small { &[2, 3, 4, 6, 8] } else { &[1, 2, 4, 4, 8, 8, 15, 30] },
+        ),
+        is_small,
         rng,
         case,
         variables: Vec::new(),
@@ -144,11 +159,13 @@ impl Generator {
     }
 
     fn declare_all(&mut self) {
-        for is_uniform in [false, false, false, true, true] {
+        let scalars: &[bool] =
+            if self.is_small { &[false, true] } else { &[false, false, false, true, true] };
+        for &is_uniform in scalars {
             let ty = self.pick(&INTEGERS);
             self.declare(ty, 1, is_uniform);
         }
-        for _ in 0..self.rng.usize(..5) {
+        for _ in 0..self.rng.usize(..if self.is_small { 3 } else { 5 }) {
             let (scalar, vector) = (self.pick(&INTEGERS), self.pick(&VECTORS));
             match self.rng.u8(..5) {
                 0 => drop(self.declare(FLOAT, 1, false)),

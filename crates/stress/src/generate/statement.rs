@@ -50,18 +50,23 @@ impl Generator {
     pub(super) fn kernel_body(&mut self) -> Vec<Stmt> {
         let context = Context { is_collective: true, targets: Vec::new(), nesting: 0 };
         let variables = self.variables.clone();
-        let mut body: Vec<Stmt> =
-            variables.iter().take(8).map(|variable| self.assign(variable.clone())).collect();
+        let mut body: Vec<Stmt> = variables
+            .iter()
+            .take(if self.is_small { 4 } else { 8 })
+            .map(|variable| self.assign(variable.clone()))
+            .collect();
         while self.statements_left > 0 {
             body.push(self.statement(&context));
         }
-        for (index, variable) in variables.into_iter().enumerate() {
-            let value = Expr::load(self.element(variable, Need { is_uniform: false, depth: 0 }));
-            let value = if value.ty.lanes > 1 {
-                Expr::new(value.ty.times(1), Kind::Component(0), [value])
-            } else {
-                value
-            };
+        let mut values: Vec<Expr> =
+            variables.into_iter().map(|variable| self.sample(variable)).collect();
+        if self.is_small {
+            let ty = self.case.output;
+            let digest =
+                |sum: Expr, value| sum.with_constant(Operator::Mul, 31).with(Operator::Add, value);
+            values = vec![values.into_iter().fold(Expr::constant(ty, 0), digest)];
+        }
+        for (index, value) in values.into_iter().enumerate() {
             let place = self.own_output(
                 index / self.case.cells % 2,
                 1,
@@ -79,6 +84,16 @@ impl Generator {
             return vec![Stmt::If(is_inside, body, Vec::new())];
         }
         body
+    }
+
+    /// One scalar of a variable.
+    fn sample(&mut self, variable: Variable) -> Expr {
+        let value = Expr::load(self.element(variable, Need { is_uniform: false, depth: 0 }));
+        if value.ty.lanes > 1 {
+            Expr::new(value.ty.times(1), Kind::Component(0), [value])
+        } else {
+            value
+        }
     }
 
     fn statements(&mut self, context: &Context) -> Vec<Stmt> {
