@@ -26,10 +26,13 @@ VERDICTS = ("passed", "failed", "skipped", "timed out")
 QUICK_MODES = {
     "allocations": ["5%"],
     "c11_atomics": ["-internalIterations", "100"],
+    "conversions": ["-[1024]"],
     "images/clCopyImage": ["small_images"],
     "images/clFillImage": ["small_images"],
     "images/clGetInfo": ["small_images"],
     "images/clReadWriteImage": ["small_images"],
+    "images/kernel_read_write": ["no_offsets"],
+    "math_brute_force": ["-[1024]"],
     "thread_dimensions": ["-n", "1024", "-b", "16777216"],
 }
 

@@ -19,11 +19,11 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, Once, OnceLock, Weak};
 use std::time::{Duration, Instant};
 
-/// A kernel is hot once it has run for this long without optimised code.
+/// A kernel is hot once it has run for this long without optimised code, or longer if it is large.
 const HOT: Duration = Duration::from_millis(3);
 
-/// How often a kernel's first launch is looked at, at most.
-const WATCHES: u32 = 64;
+/// A first launch is watched for this many times as long, in case the machine is busy.
+const WATCHED: u32 = 32;
 
 /// The thread that optimises hot kernels.
 static BACKGROUND: Mailbox = Mailbox::new("cruller-compile");
@@ -74,6 +74,8 @@ struct Variant {
 struct Tiers {
     variants: Vec<Variant>,
     specialiser: Specialiser,
+    /// How long a family must run to be hot.
+    hot: Duration,
 }
 
 /// A kernel on the CPU.
@@ -217,7 +219,7 @@ impl CpuKernel {
 
     fn warm_family(&self, family: usize, time: Duration) {
         let mut tiers = self.tiers().lock();
-        if tiers.specialiser.warm(family, time) < HOT {
+        if tiers.specialiser.warm(family, time) < tiers.hot {
             return;
         }
         // Launches that come before the compiler is free may still show facts to be fleeting.
@@ -257,12 +259,16 @@ impl CpuKernel {
     }
 
     fn compile_first_tier(&self, launch: &Launch) -> Result<Arc<Code>> {
+        let begun = os::thread_time();
         let code = self.program.first_tier(self.index)?;
         if self.program.tier == Tier::Auto {
+            // LLVM takes tens of times as long, which a short run of a large kernel would never repay.
+            let hot = HOT.max(os::thread_time().saturating_sub(begun));
+            self.tiers().lock().hot = hot;
             // A first launch of a few long groups would not report its time before it is over.
             let family = self.tiers().lock().specialiser.observe(launch);
             let (kernel, begun) = (self.this.clone(), (Instant::now(), os::process_time()));
-            BACKGROUND.post(Box::new(move || watch_first_launch(&kernel, family, begun)));
+            BACKGROUND.post(Box::new(move || watch_first_launch(&kernel, family, hot, begun)));
         }
         Ok(Arc::new(code))
     }
@@ -277,7 +283,7 @@ impl CpuKernel {
                 specialiser.remember(&facts);
                 self.variant(facts, compiled, true)
             });
-            Mutex::new(Tiers { variants: variants.collect(), specialiser })
+            Mutex::new(Tiers { variants: variants.collect(), specialiser, hot: HOT })
         })
     }
 }
@@ -296,20 +302,24 @@ impl Tiers {
     }
 }
 
-/// Makes a kernel hot if its first launch goes on for long enough from `begun`, a moment and the
+/// Makes a kernel hot if its first launch goes on for `hot` from `begun`, a moment and the
 /// process's processor time then.
-fn watch_first_launch(kernel: &Weak<CpuKernel>, family: usize, begun: (Instant, Duration)) {
+fn watch_first_launch(
+    kernel: &Weak<CpuKernel>,
+    family: usize,
+    hot: Duration,
+    begun: (Instant, Duration),
+) {
     let mut was_busy = false;
-    for round in 1..=WATCHES {
-        let due = begun.0 + HOT / 2 * round;
-        std::thread::sleep(due.saturating_duration_since(Instant::now()));
+    for wait in (1..).map(|round| HOT / 2 * round).take_while(|&wait| wait <= hot * WATCHED) {
+        std::thread::sleep((begun.0 + wait).saturating_duration_since(Instant::now()));
         let Some(kernel) = kernel.upgrade().filter(|kernel| kernel.estimate(1).is_none()) else {
             return;
         };
         let busy = os::process_time().saturating_sub(begun.1);
         // One reading may be of a stall, such as a slow page fault or the hypervisor's.
-        if was_busy && busy >= HOT {
-            return kernel.warm_family(family, HOT);
+        if was_busy && busy >= hot {
+            return kernel.warm_family(family, hot);
         }
         was_busy = busy >= HOT / 4;
     }

@@ -5,6 +5,7 @@
 //! descriptor is its bytes, and a local pointer is a `u64` offset in dynamic shared memory, whose
 //! first [`Ptx::local_bytes`] hold the local variables.
 
+mod aliasing;
 mod approximate;
 mod operations;
 
@@ -184,7 +185,8 @@ impl Unit<'_> {
                 }
                 ArgKind::Pointer(space) => {
                     let distinct = space == Space::Constant
-                        || self.facts.args.get(index) == Some(&ArgFact::Distinct);
+                        || self.facts.args.get(index) == Some(&ArgFact::Distinct)
+                            && aliasing::may_be_exclusive(self.module, self.kernel.func, param);
                     format!("ptr {}%{param}", if distinct { "noalias " } else { "" })
                 }
                 ArgKind::Bytes { size, align } => by_value(size, align, param.to_string()),

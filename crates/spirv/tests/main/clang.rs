@@ -5,7 +5,8 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-/// Runs a module as the description of a kernel test file says.
+/// Runs a module as the description of a kernel test file says, on the first device or the one that
+/// `CRULLER_TEST_DEVICE` names.
 #[track_caller]
 pub fn assert_passes(module: &[u8], description: &str) {
     let folder = tempfile::tempdir().unwrap();
@@ -14,7 +15,8 @@ pub fn assert_passes(module: &[u8], description: &str) {
     std::fs::write(&config, description).unwrap();
     // SAFETY: This is that very function, and its platform is static.
     let platform = unsafe { Platform::listed_by(cruller::clIcdGetPlatformIDsKHR, None) }.unwrap();
-    let session = platform.device(None).and_then(Session::new).unwrap();
+    let device = std::env::var("CRULLER_TEST_DEVICE").ok();
+    let session = platform.device(device.as_deref()).and_then(Session::new).unwrap();
     let report = Runner::new(session, Settings { config: Some(config), ..Settings::default() })
         .run(&program)
         .unwrap();
