@@ -72,7 +72,7 @@ pub fn run(launch: &Launch, printed: Option<&HostBlock>, mode: Mode) -> Result<(
     ensure!(
         private <= MAX_PRIVATE_BYTES,
         OutOfResources,
-        "a group needs {private} bytes of private memory"
+        "a group needs {private} bytes of private memory, and the limit is {MAX_PRIVATE_BYTES}"
     );
     let printf = printed.map_or(0, HostBlock::address);
     let mut frame = Frame::new(&checked.code, launch, described.data, printf)?;
