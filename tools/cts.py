@@ -72,6 +72,17 @@ class Runner:
         return verdict
 
 
+def only_platform(icd: Path, vendors: Path) -> dict[str, str]:
+    """An environment in which any loader finds this library and no other.
+
+    Khronos's loader takes only a folder, and would quietly test what is installed instead.
+    """
+    vendors.mkdir(exist_ok=True)
+    (vendors / "tested.icd").write_text(f"{icd.absolute()}\n")
+    kept = {name: value for name, value in os.environ.items() if name != "OCL_ICD_FILENAMES"}
+    return {**kept, "OCL_ICD_VENDORS": f"{vendors.absolute()}/", "CRULLER_CACHE": "off"}
+
+
 def find_suites(build: Path) -> dict[str, Path]:
     programs = (path for path in build.rglob("test_*") if path.is_file() and not path.suffix)
     return {str(path.parent.relative_to(build)): path for path in sorted(programs)}
@@ -96,8 +107,7 @@ def main() -> int:
         parser.error(f"the suites in {args.build} are: {' '.join(found) or 'none'}")
     logs = args.logs or Path(tempfile.mkdtemp(prefix="cts-"))
     logs.mkdir(parents=True, exist_ok=True)
-    choice = {"OCL_ICD_VENDORS": str(args.icd.absolute()), "CRULLER_CACHE": "off"}
-    runner = Runner({**os.environ, **choice}, logs.absolute(), args.timeout)
+    runner = Runner(only_platform(args.icd, logs / "vendors"), logs.absolute(), args.timeout)
 
     results: dict[str, Counter[str]] = {}
     with ThreadPoolExecutor(args.jobs) as pool:

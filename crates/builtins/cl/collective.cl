@@ -35,6 +35,7 @@ EACH_INTEGER(BITWISE_COMBINATIONS, )
 // For when every work-item of the sub-group takes part.
 #define WHOLE_SUB_GROUP(T, op) \
     T sub_group_scan_inclusive_##op(T x) { \
+        x = TOGETHER(x); \
         for (uint step = 1; step < get_max_sub_group_size(); step *= 2) { \
             T joined = combine_##op(sub_group_shuffle_up(x, step), x); \
             x = SELECT(get_sub_group_local_id() >= step, joined, x); \

@@ -49,10 +49,13 @@ uint4 get_sub_group_le_mask(void) { return as_ballot(earlier_lanes() | own_lane(
 uint4 get_sub_group_ge_mask(void) { return as_ballot(present_lanes() & ~earlier_lanes()); }
 uint4 get_sub_group_gt_mask(void) { return get_sub_group_ge_mask() ^ get_sub_group_eq_mask(); }
 
-int sub_group_any(int predicate) { return __ir_sub_group_ballot(predicate != 0) != 0; }
-int sub_group_all(int predicate) { return __ir_sub_group_ballot(predicate == 0) == 0; }
-int sub_group_non_uniform_any(int predicate) { return sub_group_any(predicate); }
-int sub_group_non_uniform_all(int predicate) { return sub_group_all(predicate); }
+int sub_group_non_uniform_any(int predicate) { return __ir_sub_group_ballot(predicate != 0) != 0; }
+int sub_group_non_uniform_all(int predicate) { return __ir_sub_group_ballot(predicate == 0) == 0; }
+
+// A function of the whole sub-group first waits for it, since a GPU's lanes may be apart.
+#define TOGETHER(value) (__ir_sub_group_barrier(), value)
+int sub_group_any(int predicate) { return TOGETHER(sub_group_non_uniform_any(predicate)); }
+int sub_group_all(int predicate) { return TOGETHER(sub_group_non_uniform_all(predicate)); }
 int sub_group_elect(void) { return (active_lanes() & earlier_lanes()) == 0; }
 
 uint4 sub_group_ballot(int predicate) { return as_ballot(__ir_sub_group_ballot(predicate != 0)); }
@@ -90,7 +93,7 @@ int sub_group_ballot_bit_extract(uint4 ballot, uint index) {
         return sub_group_clustered_rotate(x, delta, get_max_sub_group_size()); \
     } \
     ELEMENTWISE T sub_group_broadcast(T x, BROADCAST uint lane) { \
-        return __ir_sub_group_shuffle(x, lane); \
+        return TOGETHER(__ir_sub_group_shuffle(x, lane)); \
     } \
     ELEMENTWISE T sub_group_non_uniform_broadcast(T x, BROADCAST uint lane) { \
         return __ir_sub_group_shuffle(x, lane); \
@@ -99,6 +102,6 @@ int sub_group_ballot_bit_extract(uint4 ballot, uint index) {
         return __ir_sub_group_shuffle(x, ctz(active_lanes())); \
     } \
     int sub_group_non_uniform_all_equal(T x) { \
-        return sub_group_all(x == sub_group_broadcast_first(x)); \
+        return sub_group_non_uniform_all(x == sub_group_broadcast_first(x)); \
     }
 EACH_TYPE(LANE_EXCHANGES, )

@@ -2,6 +2,7 @@
 //!
 //! Chunks go to either side at random, so both see the same mix of easy and hard work.
 
+use std::fmt;
 use std::time::Duration;
 
 /// A rival must take no more than this share of the champion's time.
@@ -87,6 +88,14 @@ impl Contest {
         } else {
             Side::Champion
         })
+    }
+}
+
+impl fmt::Display for Contest {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let [champion, rival] = self.0;
+        let (ratio, chunks) = (rival.rate() / champion.rate(), champion.chunks + rival.chunks);
+        write!(f, "the rival took {ratio:.2} times as long, over {chunks} chunks")
     }
 }
 

@@ -42,7 +42,7 @@ impl<'a> Frame<'a> {
         ensure!(
             local_bytes <= LOCAL_MEMORY_BYTES,
             OutOfResources,
-            "{local_bytes} bytes of local memory"
+            "{local_bytes} bytes of local memory, and the limit is {LOCAL_MEMORY_BYTES}"
         );
         let mut offsets = offsets.into_iter();
         let words = launch.arguments.iter().map(|argument| match argument {
@@ -102,7 +102,7 @@ fn workspace(scratch: u64, stack: u64) -> Result<OwnStack> {
     ensure!(
         private <= MAX_PRIVATE_BYTES,
         OutOfResources,
-        "a group needs {private} bytes of private memory"
+        "a group needs {private} bytes of private memory, and the limit is {MAX_PRIVATE_BYTES}"
     );
     let head = (SCRATCH_OFFSET + scratch.max(USUAL_SCRATCH_BYTES)) as usize;
     let stack = (stack + STACK_MARGIN_BYTES).max(USUAL_STACK_BYTES) as usize;

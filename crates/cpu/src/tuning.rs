@@ -89,7 +89,7 @@ impl Tuner {
                 // A chunk may have begun under an earlier contest.
                 let (side, _) = sides.into_iter().find(|side| Arc::ptr_eq(&side.1.code, code))?;
                 let winner = with_default_floats(|| contest.record(side, items, time))?;
-                tracing::debug!("the {winner:?} wins {contest:?}");
+                tracing::debug!("the {winner:?} wins: {contest}");
                 let Compiled { object, code } =
                     if winner == Side::Rival { &**rival } else { &self.champion };
                 let mut object = object.clone();

@@ -215,7 +215,7 @@ pub enum Op {
     Barrier,
     /// A query and its dimension, 0 to 2.
     Query(Query, u8),
-    /// Orders the memory accesses of a sub-group.
+    /// Waits for the whole sub-group, and orders its memory accesses.
     SubGroupBarrier,
     /// (value, `I32` lane): that lane's value, or some value if it is inactive or absent.
     SubGroupShuffle,

@@ -24,6 +24,26 @@ fn assembly(w: &mut Writer, ty: Type, text: &str, constraints: &str, args: &[&Op
     )
 }
 
+/// An instruction whose result, its first operand, follows from the others.
+fn pure_assembly(
+    w: &mut Writer,
+    ty: Type,
+    name: &str,
+    constraints: &str,
+    args: &[&Operand],
+) -> Operand {
+    let (result, operands) =
+        (type_name(ty), list((0..=args.len()).map(|index| format!("${index}"))));
+    let attributes = "nounwind readnone willreturn";
+    w.call(
+        ty,
+        format_args!(
+            "{result} asm \"{name} {operands};\", \"{constraints}\"({}) {attributes}",
+            list(args)
+        ),
+    )
+}
+
 fn active_lanes(w: &mut Writer) -> Operand {
     assembly(w, Type::I32, "activemask.b32 $0;", "=r", &[])
 }
@@ -72,10 +92,8 @@ impl Unit<'_> {
                 };
                 w.external(ty, &format!("llvm.nvvm.isspacep.{name}"), &[&x[0]])
             }
-            Op::SubGroupBarrier => {
-                let lanes = active_lanes(w);
-                assembly(w, ty, "bar.warp.sync $0;", "r,~{memory}", &[&lanes])
-            }
+            // The active lanes would not do: those that a loop has held up are not among them.
+            Op::SubGroupBarrier => assembly(w, ty, "bar.warp.sync 0xffffffff;", "~{memory}", &[]),
             Op::SubGroupBallot => {
                 let lanes = active_lanes(w);
                 w.external(ty, "llvm.nvvm.vote.ballot.sync", &[&lanes, &x[0]])
@@ -88,31 +106,28 @@ impl Unit<'_> {
                 let left = w.simple("and", &count, &constant(Type::I32, 63));
                 let right = w.simple("sub", &constant(Type::I32, 64), &left);
                 let [high, low] = [("shl", left), ("shr", right)].map(|(name, count)| {
-                    w.call(
-                        ty,
-                        format_args!(
-                            "i64 asm \"{name}.b64 $0, $1, $2;\", \"=l,l,r\"({}, {count})",
-                            x[0]
-                        ),
-                    )
+                    pure_assembly(w, ty, &format!("{name}.b64"), "=l,l,r", &[&x[0], &count])
                 });
                 w.simple("or", &high, &low)
             }
             Op::SubGroupShuffle => shuffle(w, &x[0], &x[1]),
+            // The instruction saturates, but LLVM 17 turns its intrinsic into a cast that need not.
             Op::Cast(op @ (CastOp::FToS | CastOp::FToU))
                 if (x[0].ty, ty) == (Type::F32, Type::I32) =>
             {
-                w.external(
-                    ty,
-                    if op == CastOp::FToS { "llvm.nvvm.f2i.rz" } else { "llvm.nvvm.f2ui.rz" },
-                    &[&x[0]],
-                )
+                let sign = if op == CastOp::FToS { 's' } else { 'u' };
+                pure_assembly(w, ty, &format!("cvt.rzi.{sign}32.f32"), "=r,f", &[&x[0]])
             }
             Op::Call(callee) => {
                 let instruction = self.module.functions[callee].name.strip_prefix(INSTRUCTION)?;
-                let (operands, constraints) =
-                    (list((0..=x.len()).map(|index| format!("${index}"))), ",f".repeat(x.len()));
-                w.call(Type::F32, format_args!("float asm \"{instruction} {operands};\", \"=f{constraints}\"({}) nounwind readnone willreturn", list(x)))
+                let constraints = format!("=f{}", ",f".repeat(x.len()));
+                pure_assembly(
+                    w,
+                    Type::F32,
+                    instruction,
+                    &constraints,
+                    &x.iter().collect::<Vec<_>>(),
+                )
             }
             Op::Load(Mem { space, .. }) | Op::Store(Mem { space, .. }) | Op::Atomic(_, space) => {
                 // LLVM finds the space of what comes straight from an argument or a variable.
