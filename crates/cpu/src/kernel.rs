@@ -28,6 +28,9 @@ const WATCHED: u32 = 32;
 /// The thread that optimises hot kernels.
 static BACKGROUND: Mailbox = Mailbox::new("cruller-compile");
 
+/// The thread that compiles rivals, which must not keep a kernel on the first tier waiting.
+static TUNING: Mailbox = Mailbox::new("cruller-tune");
+
 /// The code for a launch.
 pub struct Choice {
     pub code: Arc<Code>,
@@ -241,18 +244,19 @@ impl CpuKernel {
         let Some(at) = choice.tuned else { return };
         let mut tiers = self.tiers().lock();
         let variant = &mut tiers.variants[at];
-        match variant.tuner.as_mut().and_then(|tuner| tuner.record(&choice.code, items, time)) {
+        let Some(tuner) = &mut variant.tuner else { return };
+        match tuner.record(&choice.code, items, time) {
             None => {}
             Some(Step::Compile(mapping)) => {
                 let kernel = self.this.clone();
-                BACKGROUND.post(Box::new(move || compile_rival(&kernel, at, mapping)));
+                TUNING.post(Box::new(move || compile_rival(&kernel, at, mapping)));
             }
-            Some(Step::Keep(winner)) => {
+            Some(Step::Decided) => {
                 let (program, index) = (self.program.clone(), self.index);
-                let (facts, object) = (variant.facts.clone(), winner.object.clone());
-                BACKGROUND.post(Box::new(move || program.store(index, &facts, &object)));
-                variant.code = winner.code.clone();
-                variant.tuner = Tuner::new(winner);
+                let (facts, object) = (variant.facts.clone(), tuner.champion.object.clone());
+                variant.code = tuner.champion.code.clone();
+                variant.tuner.take_if(|_| object.rivals.is_empty());
+                TUNING.post(Box::new(move || program.store(index, &facts, &object)));
                 self.statistics().contests.add(1);
             }
         }

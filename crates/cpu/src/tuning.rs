@@ -3,18 +3,18 @@
 //! The cost model cannot know how branches go or what stays in the cache. All mappings give the
 //! same bits, so a rival is measured on the application's own launches.
 
-use crate::compile::{Code, Mapping, Object};
+use crate::compile::{self, Code, Mapping, Object};
 use crate::contest::{Contest, Side};
 use crate::pool;
 use cruller_runtime::os::with_default_floats;
 use std::sync::Arc;
 use std::time::Duration;
 
-/// Before each rival, a variant runs for as long as it took to compile, and at least for this long.
-const LEAST_PATIENCE: Duration = Duration::from_millis(40);
+/// Each rival is paid for by running as long as the variant took to compile, and at least this long.
+const LEAST_PRICE: Duration = Duration::from_millis(40);
 
-/// Slower compilations are not repeated: they hold up other kernels, and the process's exit.
-const LONGEST_COMPILATION: Duration = Duration::from_millis(600);
+/// A rival that should take longer to compile is left out, since it could hold up the process's exit.
+const LONGEST_COMPILATION: Duration = Duration::from_millis(500);
 
 /// A rival may be many times slower, so one chunk must be small beside the time so far.
 const CHUNKS_AT_STAKE: u32 = 32;
@@ -26,8 +26,7 @@ pub struct Compiled {
 }
 
 enum Stage {
-    /// With the time run since the last contest.
-    Waiting(Duration),
+    Waiting,
     Compiling,
     Measuring(Box<Compiled>, Contest),
 }
@@ -36,25 +35,28 @@ enum Stage {
 pub enum Step {
     /// Compile this, and pass it to [`Tuner::admit`].
     Compile(Mapping),
-    /// A contest is over, and this is its winner.
-    Keep(Compiled),
+    /// A contest is over, so [`Tuner::champion`] has changed, if only in its rivals.
+    Decided,
 }
 
 pub struct Tuner {
-    champion: Compiled,
+    pub champion: Compiled,
     stage: Stage,
-    total: Duration,
+    /// The time run over all threads, and how much of that has paid for rivals.
+    earned: Duration,
+    spent: Duration,
 }
 
 impl Tuner {
     /// There is none if the code has no rival that is worth compiling.
-    pub fn new(champion: Compiled) -> Option<Tuner> {
-        let Object { rivals, compile_time, .. } = &champion.object;
-        (!rivals.is_empty() && *compile_time <= LONGEST_COMPILATION).then_some(Tuner {
-            champion,
-            stage: Stage::Waiting(Duration::ZERO),
-            total: Duration::ZERO,
-        })
+    pub fn new(mut champion: Compiled) -> Option<Tuner> {
+        let Object { rivals, compile_time, width, .. } = &mut champion.object;
+        let growth = |rival: &Mapping| {
+            (rival.width.div_ceil(compile::lanes()) / width.div_ceil(compile::lanes())).max(1)
+        };
+        rivals.retain(|rival| *compile_time * growth(rival).into() <= LONGEST_COMPILATION);
+        let (earned, spent) = Default::default();
+        (!rivals.is_empty()).then_some(Tuner { champion, stage: Stage::Waiting, earned, spent })
     }
 
     /// The code that is being measured against the champion.
@@ -71,16 +73,15 @@ impl Tuner {
 
     /// Notes that `code` ran a chunk.
     pub fn record(&mut self, code: &Arc<Code>, items: u64, time: Duration) -> Option<Step> {
-        self.total += time;
+        self.earned += time;
         match &mut self.stage {
-            Stage::Waiting(run) => {
-                *run += time;
+            Stage::Waiting => {
                 let Object { rivals, compile_time, .. } = &mut self.champion.object;
-                let is_due = *run >= LEAST_PATIENCE.max(*compile_time) * pool::threads();
-                if !is_due || self.total < time * CHUNKS_AT_STAKE {
+                let due = self.spent + LEAST_PRICE.max(*compile_time) * pool::threads();
+                if rivals.is_empty() || self.earned < due.max(time * CHUNKS_AT_STAKE) {
                     return None;
                 }
-                self.stage = Stage::Compiling;
+                (self.stage, self.spent) = (Stage::Compiling, due);
                 Some(Step::Compile(rivals.remove(0)))
             }
             Stage::Compiling => None,
@@ -88,13 +89,17 @@ impl Tuner {
                 let sides = [(Side::Champion, &self.champion), (Side::Rival, &**rival)];
                 // A chunk may have begun under an earlier contest.
                 let (side, _) = sides.into_iter().find(|side| Arc::ptr_eq(&side.1.code, code))?;
-                let winner = with_default_floats(|| contest.record(side, items, time))?;
-                tracing::debug!("the {winner:?} wins: {contest}");
-                let Compiled { object, code } =
-                    if winner == Side::Rival { &**rival } else { &self.champion };
-                let mut object = object.clone();
-                object.rivals.clone_from(&self.champion.object.rivals);
-                Some(Step::Keep(Compiled { object, code: code.clone() }))
+                let winner = with_default_floats(|| {
+                    let winner = contest.record(side, items, time)?;
+                    tracing::debug!("the {winner:?} wins: {contest}");
+                    Some(winner)
+                })?;
+                if winner == Side::Rival {
+                    rival.object.rivals = std::mem::take(&mut self.champion.object.rivals);
+                    std::mem::swap(&mut self.champion, rival);
+                }
+                self.stage = Stage::Waiting;
+                Some(Step::Decided)
             }
         }
     }

@@ -19,6 +19,11 @@ pub fn get() -> &'static Host {
     HOST.get_or_init(detect)
 }
 
+/// The 32-bit lanes of a vector register.
+pub fn lanes() -> u16 {
+    get().machine.lanes
+}
+
 /// Everything about the processor that affects the code.
 pub fn machine_key() -> String {
     format!("{:x?} {}", get().model, get().features.join(","))

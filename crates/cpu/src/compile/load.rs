@@ -16,6 +16,8 @@ pub struct Object {
     /// Where the address of a function of this process goes, and its name.
     pub(super) imports: Vec<(usize, String)>,
     pub(super) needs: Needs,
+    /// The work-items in a row of its tiles.
+    pub width: u16,
     /// The mappings that it has yet to be measured against, the most promising first.
     pub rivals: Vec<Mapping>,
     /// The processor time that making it took.
