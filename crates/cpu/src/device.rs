@@ -4,13 +4,12 @@ use crate::compile::{LOCAL_MEMORY_BYTES, SUB_GROUP_SIZE};
 use crate::kernel::CpuKernel;
 use crate::program::{LoadedProgram, Tiering, llvm};
 use crate::stream::CpuStream;
-use crate::{Statistics, pool};
+use crate::{Statistics, pool, system};
 use cruller_runtime::backend::*;
 use cruller_runtime::cache::{Cache, Key};
 use cruller_runtime::os::exit;
 use cruller_runtime::settings::{Settings, Tier};
 use cruller_runtime::{Executable, Result};
-use std::io::{BufRead, BufReader};
 use std::sync::{Arc, OnceLock};
 
 /// The host's processors as one device.
@@ -22,9 +21,9 @@ pub struct Cpu {
 impl Cpu {
     /// `driver_version` must differ between any two builds whose compilers differ.
     pub fn new(driver_version: &str, settings: &Settings) -> Cpu {
-        let (name, clock_mhz) = processor();
-        let memory_bytes = system_value(libc::_SC_PHYS_PAGES) * system_value(libc::_SC_PAGESIZE);
-        let caches = [libc::_SC_LEVEL3_CACHE_SIZE, libc::_SC_LEVEL2_CACHE_SIZE].map(system_value);
+        let (name, clock_mhz) = system::processor();
+        let memory_bytes = system::memory_bytes();
+        let caches = [libc::_SC_LEVEL3_CACHE_SIZE, libc::_SC_LEVEL2_CACHE_SIZE].map(system::value);
         let info = DeviceInfo {
             kind: if settings.cpu_as_gpu { DeviceKind::Gpu } else { DeviceKind::Cpu },
             uuid: Key::new(&[name.as_bytes()]).uuid(),
@@ -41,7 +40,7 @@ impl Cpu {
             memory_bytes,
             max_allocation_bytes: memory_bytes / 2,
             cache_bytes: caches[0].max(caches[1]),
-            cache_line_bytes: system_value(libc::_SC_LEVEL1_DCACHE_LINESIZE).max(64) as u32,
+            cache_line_bytes: system::value(libc::_SC_LEVEL1_DCACHE_LINESIZE).max(64) as u32,
             local_memory_bytes: LOCAL_MEMORY_BYTES,
             max_parameter_bytes: 4096,
             exact_division: true,
@@ -96,27 +95,4 @@ impl DeviceProgram for CpuProgram {
     fn kernel(&self, index: usize) -> Result<Arc<dyn DeviceKernel>> {
         Ok(self.kernels[index].get_or_init(|| CpuKernel::new(&self.program, index)).clone())
     }
-}
-
-/// A value of `sysconf`, or 0 if it is unknown.
-fn system_value(name: libc::c_int) -> u64 {
-    // SAFETY: The call has no preconditions.
-    unsafe { libc::sysconf(name) }.max(0) as u64
-}
-
-/// The first processor's name and clock.
-fn processor() -> (String, u32) {
-    let (mut name, mut clock_mhz) = (format!("{} processor", std::env::consts::ARCH), 0);
-    let file = std::fs::File::open("/proc/cpuinfo").into_iter();
-    // A small buffer, because the kernel takes its time over each further processor.
-    let lines =
-        file.flat_map(|file| BufReader::with_capacity(512, file).lines().map_while(Result::ok));
-    for line in lines.take_while(|line| !line.is_empty()) {
-        match line.split_once(':').map(|(key, value)| (key.trim(), value.trim())) {
-            Some(("model name", value)) => name = value.to_owned(),
-            Some(("cpu MHz", value)) => clock_mhz = value.parse().unwrap_or(0.0) as u32,
-            _ => {}
-        }
-    }
-    (name, clock_mhz)
 }

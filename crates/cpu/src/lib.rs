@@ -12,6 +12,7 @@ mod profiled;
 mod program;
 mod statistics;
 mod stream;
+mod system;
 mod transfer;
 mod tuning;
 
