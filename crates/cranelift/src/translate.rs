@@ -171,9 +171,15 @@ impl Translator<'_> {
                 self.bitcast(ty, bits)
             }
             Op::Load(_) => self.b.ins().load(machine_type(ty), flags, x[0], 0),
-            Op::Store(_) => return (self.b.ins().store(flags, x[1], x[0], 0), None).1,
+            Op::Store(_) => {
+                self.b.ins().store(flags, x[1], x[0], 0);
+                return None;
+            }
             Op::Atomic(op, _) => self.atomic(op, ty, &x),
-            Op::Fence(_) => return (self.b.ins().fence(), None).1,
+            Op::Fence(_) => {
+                self.b.ins().fence();
+                return None;
+            }
             Op::Call(id) => {
                 let callee = &self.module.functions[id];
                 let name = if callee.is_defined() { Ok(id) } else { Err(callee.name.as_str()) };

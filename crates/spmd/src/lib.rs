@@ -28,6 +28,8 @@ pub use plan::Mapping;
 
 use cruller_ir::*;
 use cruller_opt::{Context, Effort};
+use item::Item;
+use plan::Plan;
 use report::Report;
 
 /// The most private memory that one work-item may have.
@@ -108,95 +110,91 @@ pub fn lower(
     callees.retain(|&id| id != kernel.func && module.functions[id].is_defined());
     let pure = item::pure_functions(&module, &callees);
     let streamed = streaming::arguments(&module.functions[kernel.func], kernel, facts, machine);
-    let item = item::Item {
+    let item = Item {
         kernel,
         streamed: &streamed,
         context: Context { module: &module, facts, fused: machine.fused },
         pure: &pure,
     };
 
-    let mut func = module.functions[kernel.func].clone();
-    let has_sub_groups = func.insts().any(|inst| func.op(inst).reveals_sub_groups());
-    item.prepare(&mut func);
-    if has_sub_groups {
-        waiting::take_turns(&mut func, &item);
-    }
-    let plan::Plan { layout, scalar, rivals } = plan::choose(&mut func, &item, machine, wanted);
-    let dimension = if let plan::Order::Axes(axes) = layout.order { Some(axes[0]) } else { None };
-    let mut report = Report {
-        width: layout.width,
-        rows: 1,
-        dimension,
-        fused: layout.fused,
-        scalar,
-        ..Report::default()
-    };
-    let barriers = func.insts().any(|inst| func.op(inst) == Op::Barrier);
-    let frame_align = func
-        .slots
-        .values()
-        .map(|slot| slot.align)
-        .fold(if layout.width > 1 { 64 } else { 8 }, u64::max);
-    let saved_at =
-        private::run(&mut func, &item, layout.width, barriers).next_multiple_of(frame_align);
-    item.context.check("private", &func);
-    let regions = regions::split(func, &item, &layout, &mut report);
-    let frame = group::Frame {
-        saved_at,
-        size: (saved_at + regions.saved_bytes).next_multiple_of(frame_align),
-    };
-    let mut group = group::build(&item, layout, regions, frame, machine, &mut report);
-    item.context.tidy(&mut group);
-    if effort == Effort::Full {
-        cruller_opt::addresses::run(&mut group, facts);
-        item.context.tidy(&mut group);
-        if layout.width == 1 {
-            pack::run(&mut group);
-            item.context.check("pack", &group);
-            item.context.tidy(&mut group);
-        }
-    } else if layout.width > 1 {
-        group = scalarise::scalarise(&group);
-        item.context.tidy(&mut group);
-    }
+    let func = module.functions[kernel.func].clone();
+    let Group { mut func, frame, plan, report } =
+        group_function(func, &item, machine, effort, wanted);
 
     let places = finish::Places {
         module: program,
         data: DataLayout::of(program),
         local: program.local_layout(kernel.func),
     };
-    places.lower(&mut group, true);
+    places.lower(&mut func, true);
     callees.iter().for_each(|&id| places.lower(&mut module.functions[id], false));
-    let entry = finish::entry(kernel.func, &group.params);
-    module.functions[kernel.func] = group;
+    let entry = finish::entry(kernel.func, &func.params);
+    module.functions[kernel.func] = func;
     let entry = module.functions.push(entry);
     module.kernels.clear();
     let reached = module.reach([entry]).functions;
-    reached.iter().for_each(|&id| {
-        Context { module: &module, facts, fused: machine.fused }
-            .check("finish", &module.functions[id])
-    });
+    let context = Context { module: &module, facts, fused: machine.fused };
+    reached.iter().for_each(|&id| context.check("finish", &module.functions[id]));
 
-    let [along, rows, rest] = layout.extents(facts);
-    let frames = (|| Some(along?.div_ceil(layout.width.into()) * rows? * rest?))();
-    let own = facts.local_size.filter(|_| layout.fused).map(|size| size[layout.order.axes()[0]]);
-    let groups_per_tile = own.map_or(1, |own| u64::from(layout.width).div_ceil(own));
     let needs = Needs {
         local_bytes: places.local.size,
         stack_bytes: stack_bytes(&module, &reached),
-        fastest_axis: if layout.fused { layout.order.axes()[0] as u8 } else { 0 },
-        groups_per_tile,
+        fastest_axis: plan.layout.fused_axis().unwrap_or(0) as u8,
+        groups_per_tile: plan.layout.groups_per_tile(facts),
         frame_bytes: frame.size,
-        frames,
+        frames: plan.layout.frames(facts),
     };
-    Ok(Lowered {
-        unaliased: (kernel.func, finish::unaliased(program, kernel, facts)),
-        module,
-        entry,
-        needs,
-        report,
-        rivals,
-    })
+    let unaliased = (kernel.func, finish::unaliased(program, kernel, facts));
+    Ok(Lowered { unaliased, module, entry, needs, report, rivals: plan.rivals })
+}
+
+/// A work-group function that still names its variables, and how it was made.
+struct Group {
+    func: Function,
+    frame: group::Frame,
+    plan: Plan,
+    report: Report,
+}
+
+fn group_function(
+    mut func: Function,
+    item: &Item,
+    machine: &Machine,
+    effort: Effort,
+    wanted: Option<Mapping>,
+) -> Group {
+    let has_sub_groups = func.insts().any(|inst| func.op(inst).reveals_sub_groups());
+    item.prepare(&mut func);
+    if has_sub_groups {
+        waiting::take_turns(&mut func, item);
+    }
+    let plan = plan::choose(&mut func, item, machine, wanted);
+    let (layout, mut report) = (plan.layout, plan.report());
+
+    let barriers = func.insts().any(|inst| func.op(inst) == Op::Barrier);
+    let least_align = if layout.width > 1 { 64 } else { 8 };
+    let align = func.slots.values().map(|slot| slot.align).fold(least_align, u64::max);
+    let saved_at = private::run(&mut func, item, layout.width, barriers).next_multiple_of(align);
+    item.context.check("private", &func);
+    let regions = regions::split(func, item, &layout, &mut report);
+    let frame =
+        group::Frame { saved_at, size: (saved_at + regions.saved_bytes).next_multiple_of(align) };
+
+    let mut func = group::build(item, layout, regions, frame, machine, &mut report);
+    item.context.tidy(&mut func);
+    if effort == Effort::Full {
+        cruller_opt::addresses::run(&mut func, item.context.facts);
+        item.context.tidy(&mut func);
+        if layout.width == 1 {
+            pack::run(&mut func);
+            item.context.check("pack", &func);
+            item.context.tidy(&mut func);
+        }
+    } else if layout.width > 1 {
+        func = scalarise::scalarise(&func);
+        item.context.tidy(&mut func);
+    }
+    Group { func, frame, plan, report }
 }
 
 fn stack_bytes(module: &Module, functions: &[FuncId]) -> u64 {

@@ -1,7 +1,7 @@
 //! Chooses how work-items map to SIMD lanes.
 
 use crate::item::{self, Among, Item};
-use crate::report::Scalar;
+use crate::report::{Report, Scalar};
 
 use crate::{Machine, SUB_GROUP_SIZE, cost, waiting};
 use cruller_ir::cfg::Flow;
@@ -63,6 +63,23 @@ impl Layout {
         }
     }
 
+    /// The dimension along which neighbouring groups run as one.
+    pub fn fused_axis(&self) -> Option<usize> {
+        self.fused.then_some(self.order.axes()[0])
+    }
+
+    /// How many such neighbours it takes to fill the lanes.
+    pub fn groups_per_tile(&self, facts: &Facts) -> u64 {
+        let own = facts.local_size.zip(self.fused_axis()).map(|(size, axis)| size[axis]);
+        own.map_or(1, |own| u64::from(self.width).div_ceil(own))
+    }
+
+    /// How many rows of lanes a group has, if that is fixed.
+    pub fn frames(&self, facts: &Facts) -> Option<u64> {
+        let [along, rows, rest] = self.extents(facts);
+        Some(along?.div_ceil(self.width.into()) * rows? * rest?)
+    }
+
     /// Whether the last chunk of a row may have inactive lanes.
     pub fn has_tail(&self, facts: &Facts) -> bool {
         let unfused = Layout { fused: false, ..*self };
@@ -92,6 +109,15 @@ pub struct Plan {
     pub scalar: Option<Scalar>,
     /// What is worth measuring against it, the most promising first.
     pub rivals: Vec<Mapping>,
+}
+
+impl Plan {
+    /// A report that so far has only what the plan decided.
+    pub fn report(&self) -> Report {
+        let Layout { width, order, fused } = self.layout;
+        let dimension = (order != Order::Linear).then_some(order.axes()[0]);
+        Report { width, rows: 1, dimension, fused, scalar: self.scalar, ..Report::default() }
+    }
 }
 
 /// Chooses a layout, unless one is `wanted` and possible, and prepares `func` for it.

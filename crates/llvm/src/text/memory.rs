@@ -8,18 +8,12 @@ impl Writer<'_> {
         let Inst { op, ty, .. } = func.values[inst];
         let (name, unaligned) = (type_name(ty), constant(Type::I32, 1));
         // Programs cast pointers freely, which costs nothing on a CPU if no alignment is claimed.
-        let align = |mem: Mem, ty: Type| {
-            if self.dialect == Dialect::Gpu {
-                u64::from(mem.align).max(1)
-            } else {
-                ty.size().min(1)
-            }
-        };
+        let align = |mem: Mem| if self.dialect == Dialect::Gpu { mem.align.max(1) } else { 1 };
         let volatile = |mem: Mem| if mem.volatile { "volatile " } else { "" };
         match op {
             Op::PtrAdd(scale) => self.address(func, inst, scale, x),
             Op::Load(mem) => {
-                let align = align(mem, ty);
+                let align = align(mem);
                 let loaded = self.define(
                     ty,
                     format_args!("load {}{name}, {}, align {align}", volatile(mem), x[0]),
@@ -30,7 +24,7 @@ impl Writer<'_> {
                 if maybe_unset { self.define(ty, format_args!("freeze {loaded}")) } else { loaded }
             }
             Op::Store(mem) => {
-                let align = align(mem, x[1].ty);
+                let align = align(mem);
                 self.line(format_args!(
                     "  store {}{}, {}, align {align}",
                     volatile(mem),

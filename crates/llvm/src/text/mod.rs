@@ -245,7 +245,7 @@ impl<'a> Writer<'a> {
             let exit = &func.blocks[block].exit;
             let operands: Vec<_> =
                 exit.operands().iter().map(|&value| self.value(func, value)).collect();
-            self.exit(exit, &operands);
+            self.exit(block, exit, &operands);
             for (index, edge) in exit.edges().iter().enumerate() {
                 if index == 1 && edge.to == exit.edges()[0].to {
                     self.label = format!("{block}.else");
@@ -256,7 +256,7 @@ impl<'a> Writer<'a> {
                     edge.args.iter().map(|&arg| self.kept_value(func, arg)).collect(),
                 ));
             }
-            bodies.push(std::mem::take(&mut self.out).replace("%SELF", &format!("%{block}")));
+            bodies.push(std::mem::take(&mut self.out));
         }
         self.out = head;
         for (&block, body) in cfg.order.iter().zip(bodies) {
@@ -279,11 +279,12 @@ impl<'a> Writer<'a> {
         self.line(format_args!("}}"));
     }
 
-    fn exit(&mut self, exit: &Exit, operands: &[Operand]) {
+    fn exit(&mut self, block: Block, exit: &Exit, operands: &[Operand]) {
         match (exit, operands) {
             (Exit::Jump(edge), _) => self.line(format_args!("  br label %{}", edge.to)),
             (Exit::Branch(_, [yes, no]), _) => {
-                let no = if yes.to == no.to { "SELF.else".to_owned() } else { no.to.to_string() };
+                // Two edges to one block may pass different values, which a phi tells apart by label.
+                let no = if yes.to == no.to { format!("{block}.else") } else { no.to.to_string() };
                 self.line(format_args!("  br {}, label %{}, label %{no}", operands[0], yes.to));
             }
             (_, []) => self.line(format_args!("  ret void")),

@@ -1,18 +1,14 @@
 //! Builds the work-group function: a loop over groups and, in it, a loop over items per region.
 
+mod tiles;
+
 use crate::Machine;
 use crate::abi::Launch;
-use crate::cost::{SPARE_REGISTERS, Tiles};
-use crate::item::{self, Among, Extra, Item};
-use crate::plan::{LARGEST_VERSIONED, Layout, Order};
+use crate::item::{Extra, Item};
+use crate::plan::{Layout, Order};
 use crate::regions::{Region, Regions};
 use crate::report::Report;
-use crate::shape::Shapes;
-use crate::speculate::{self, Guesses};
-use crate::vectorise::{Source, Vectoriser};
-use cruller_ir::cfg::Flow;
 use cruller_ir::*;
-use cruller_opt::edit::Copy;
 use rustc_hash::FxHashMap;
 use std::mem::offset_of;
 
@@ -321,165 +317,5 @@ impl Group<'_> {
                 .copied()
                 .unwrap_or_else(|| self.carried[index - self.args.len() - Extra::ALL.len()]),
         }
-    }
-
-    fn each_tile(&self, b: &mut Builder, rows: u16, body: impl FnOnce(&mut Builder, [Value; 3])) {
-        count(b, self.extents[2], 1, |b, outer| {
-            count(b, self.extents[1], rows.into(), |b, row| {
-                count(b, self.extents[0], self.layout.width.into(), |b, along| {
-                    body(b, [along, row, outer])
-                })
-            });
-        });
-    }
-
-    /// Runs a region for every item of the group.
-    fn region(&self, b: &mut Builder, mut func: Function, machine: &Machine, report: &mut Report) {
-        if self.layout.width == 1 {
-            return self.each_tile(b, 1, |b, position| self.one_item(b, &func, position));
-        }
-        self.split_crowded_loops(&mut func, machine);
-        let flow = item::canonicalise(&mut func);
-        if self.is_same_for_all(&func, &flow) {
-            let zero = b.constant(Type::I64, 0);
-            return self.one_item(b, &func, [zero; 3]);
-        }
-        let versioned = func.size() <= LARGEST_VERSIONED;
-        let tiled = versioned && !func.insts().any(|inst| func.op(inst).is_sub_group());
-        let rows = if tiled {
-            Tiles::new(&func, &flow, self.item, &self.layout)
-                .best_rows(machine, self.layout.width)
-                .1
-        } else {
-            1
-        };
-        report.rows = report.rows.max(rows);
-        let among = if rows > 1 { Among::Tile } else { Among::Lanes };
-        let guesses = if versioned {
-            self.item.with_seeds(&self.layout, among, |seeds| {
-                speculate::guess(&func, &flow, self.item, seeds)
-            })
-        } else {
-            Guesses::default()
-        };
-        let tail = self.layout.has_tail(self.item.context.facts);
-        let mut slots = FxHashMap::default();
-        let mut emit = |b: &mut Builder,
-                        guesses: &Guesses,
-                        rows: u16,
-                        [along, top, outer]: [Value; 3],
-                        report: &mut Report,
-                        finish: &dyn Fn(Vectoriser)| {
-            let mut leaf = |b: &mut Builder, value: Value, row: usize| match func.op(value) {
-                Op::SlotAddr(slot) => *slots
-                    .entry((slot, row))
-                    .or_insert_with(|| b.slot("", func.slots[slot].size, func.slots[slot].align)),
-                _ => {
-                    let row = b.binary_const(BinaryOp::Add, top, row as u64);
-                    self.leaf(b, &func, value, [along, row, outer])
-                }
-            };
-            self.item.with_seeds(
-                &self.layout,
-                if rows > 1 { Among::Tile } else { Among::Lanes },
-                |seeds| {
-                    let source = Source {
-                        func: &func,
-                        flow: &flow,
-                        seeds,
-                        guesses,
-                        module: self.item.context.module,
-                        streamed: self.item.streamed,
-                    };
-                    finish(Vectoriser::new(b, &source, rows.into(), &mut leaf, machine, report));
-                },
-            );
-        };
-        self.each_tile(b, rows, |b, position @ [along, top, outer]| {
-            let remaining = if b.func.as_const(along) == Some(0) {
-                self.extents[0]
-            } else {
-                b.binary(BinaryOp::Sub, self.extents[0], along)
-            };
-            let masked = |vectoriser: Vectoriser| vectoriser.emit(tail.then_some(remaining));
-            let never_full = b
-                .func
-                .as_const(self.extents[0])
-                .is_some_and(|extent| extent < self.layout.width.into());
-            if !versioned || never_full || !tail && guesses.shapes.is_empty() {
-                let none = Guesses::default();
-                return emit(b, &none, rows, position, report, &masked);
-            }
-            let [fast, general, done] = [(); 3].map(|()| b.func.add_block());
-            let width = b.constant(Type::I64, self.layout.width.into());
-            let full = if tail {
-                b.compare(CompareOp::SLe, width, remaining)
-            } else {
-                b.constant(Type::BOOL, 1)
-            };
-            b.branch(full, fast, general);
-            b.block = fast;
-            emit(b, &guesses, rows, position, report, &|vectoriser| vectoriser.emit_or(general));
-            b.jump(done, &[]);
-            b.block = general;
-            let row_count = b.constant(Type::I64, rows.into());
-            count(b, row_count, 1, |b, row| {
-                let row = b.binary(BinaryOp::Add, top, row);
-                emit(
-                    b,
-                    &Guesses::default(),
-                    1,
-                    [along, row, outer],
-                    &mut Report::default(),
-                    &masked,
-                );
-            });
-            b.jump(done, &[]);
-            b.block = done;
-        });
-    }
-
-    fn split_crowded_loops(&self, func: &mut Function, machine: &Machine) {
-        let weigh = |func: &Function, flow: &Flow| {
-            let shapes = self.item.with_seeds(&self.layout, Among::Lanes, |seeds| {
-                Shapes::new(func, flow, seeds, &FxHashMap::default())
-            });
-            let registers = |value| {
-                (func.ty(value).bits() * u32::from(self.layout.width))
-                    .div_ceil(32 * u32::from(machine.lanes))
-            };
-            func.values
-                .keys()
-                .filter(|&value| shapes.of(value).stride.is_none())
-                .map(|value| (value, registers(value)))
-                .collect()
-        };
-        item::join_returns(func);
-        if cruller_opt::fission::run(func, (machine.registers - SPARE_REGISTERS).into(), weigh) {
-            self.item.context.tidy(func);
-        }
-    }
-
-    /// Whether every item does the very same, so that one can stand for all.
-    fn is_same_for_all(&self, func: &Function, flow: &Flow) -> bool {
-        let shapes = self.item.with_seeds(&self.layout, Among::Group, |seeds| {
-            Shapes::new(func, flow, seeds, &FxHashMap::default())
-        });
-        let volatile = |op| matches!(op, Op::Load(mem) | Op::Store(mem) if mem.volatile);
-        func.insts().all(|inst| {
-            shapes.of(inst).is_uniform()
-                && !volatile(func.op(inst))
-                && !func.op(inst).is_sub_group()
-        }) && func.uses().all(|value| shapes.of(value).is_uniform())
-    }
-
-    /// Runs a region for one item, with its branches as they are.
-    fn one_item(&self, b: &mut Builder, func: &Function, position: [Value; 3]) {
-        let mut copy = Copy::default();
-        let queries = func.insts().filter(|&inst| matches!(func.op(inst), Op::Query(..)));
-        for value in func.blocks[func.entry()].params.iter().copied().chain(queries) {
-            copy.values.insert(value, self.leaf(b, func, value, position));
-        }
-        b.block = copy.inline(&mut b.func, b.block, func, Loc::default());
     }
 }
