@@ -12,7 +12,7 @@ use cruller_opt::loops;
 pub enum Extra {
     /// The item's coordinate along the lanes.
     Along,
-    /// The item's lane.
+    /// The item's place among those that are stored side by side.
     Lane,
     /// Where the private variables of the item's row of lanes outlive barriers.
     Frame,
@@ -191,8 +191,8 @@ impl Item<'_> {
                 .position(|&param| param == value)
                 .and_then(|index| self.extra_at(index))
             {
-                Some(Extra::Along) => Shape::strided(1, zeros),
-                Some(Extra::Lane) => Shape::strided(1, 64),
+                Some(Extra::Lane) if layout.width == layout.stored => Shape::strided(1, 64),
+                Some(Extra::Along | Extra::Lane) => Shape::strided(1, zeros),
                 Some(Extra::Frame | Extra::Saved) => Shape::UNIFORM.by_row(rows),
                 _ => Shape::UNIFORM,
             },

@@ -47,6 +47,9 @@ impl Order {
 #[derive(Clone, Copy, Debug)]
 pub struct Layout {
     pub width: u16,
+    /// How many items' private and saved values lie side by side. It is the kernel's width, and
+    /// stays so for code that runs at a smaller one.
+    pub stored: u16,
     pub order: Order,
     /// Whether groups that are neighbours along the lanes run as one.
     pub fused: bool,
@@ -114,7 +117,7 @@ pub struct Plan {
 impl Plan {
     /// A report that so far has only what the plan decided.
     pub fn report(&self) -> Report {
-        let Layout { width, order, fused } = self.layout;
+        let Layout { width, order, fused, .. } = self.layout;
         let dimension = (order != Order::Linear).then_some(order.axes()[0]);
         Report { width, rows: 1, dimension, fused, scalar: self.scalar, ..Report::default() }
     }
@@ -202,7 +205,12 @@ struct Planner<'a> {
 
 impl Planner<'_> {
     fn layout(&self, Mapping { width, order }: Mapping) -> Layout {
-        Layout { width, order, fused: order != Order::Linear && self.fusable[order.axes()[0]] }
+        Layout {
+            width,
+            stored: width,
+            order,
+            fused: order != Order::Linear && self.fusable[order.axes()[0]],
+        }
     }
 
     fn obstacle(&self, func: &Function, wanted: Option<Mapping>) -> Option<Scalar> {

@@ -28,6 +28,21 @@ pub struct Region {
     /// The regions that may follow; 0 stands for the end of the kernel. If there are several,
     /// the region stores the number of the next in the first cell of [`Extra::Carried`].
     pub next: Vec<usize>,
+    /// Whether it may run at a smaller width than the kernel's.
+    pub can_narrow: bool,
+}
+
+impl Region {
+    fn new(func: Function, item: &Item, next: Vec<usize>) -> Region {
+        let saved = item.extra(&func, Extra::Saved);
+        // A first lane is saved once for a whole row, so a part of the row must not change it.
+        let needs_row = |inst| match func.op(inst) {
+            Op::Store(_) => split_offset(&func, func.args(inst)[0]).0 == saved,
+            op => op.is_sub_group(),
+        };
+        let can_narrow = !func.insts().any(needs_row);
+        Region { func, next, can_narrow }
+    }
 }
 
 #[derive(Debug, Default)]
@@ -60,7 +75,7 @@ struct Cut {
 pub fn split(mut func: Function, item: &Item, layout: &Layout, report: &mut Report) -> Regions {
     let mut cuts = isolate_barriers(&mut func);
     if cuts.is_empty() {
-        return Regions { regions: vec![Region { func, next: vec![0] }], ..Regions::default() };
+        return Regions { regions: vec![Region::new(func, item, vec![0])], ..Regions::default() };
     }
     let flow = item::canonicalise(&mut func);
     let analyse = |among| {
@@ -315,7 +330,7 @@ impl Cutter<'_> {
             Copy::default().import(&mut func, whole, &order, Loc::default());
             self.item.context.tidy(&mut func);
             self.drop_idle_saves(&mut func);
-            self.result.regions.push(Region { func, next });
+            self.result.regions.push(Region::new(func, self.item, next));
         }
     }
 

@@ -130,13 +130,13 @@ impl Tiles {
 
     /// The cycles per work-item at a width, for rows of `extent` items.
     pub fn at_width(&self, machine: &Machine, width: u16, extent: Option<u64>) -> f64 {
-        let filled = extent
-            .map_or(1.0, |extent| extent as f64 / extent.next_multiple_of(width.into()) as f64);
-        // The last tile of a row runs under a mask, and one row at a time.
-        let last = extent
-            .filter(|_| filled < 1.0)
-            .map_or(0.0, |extent| 1.0 / extent.div_ceil(width.into()) as f64);
-        let masked = 1.3 * self.cycles(&self.one_row, machine, width, 1);
-        (self.best_rows(machine, width).0 * (1.0 - last) + masked * last) / filled
+        let whole = self.best_rows(machine, width).0;
+        let Some(extent) = extent else { return whole };
+        // What is left of a row runs under a mask, one row and after a full tile one register at a time.
+        let left = extent % u64::from(width);
+        let edge = if left == extent { width } else { width.min(machine.lanes) };
+        let masked = 1.3 * self.cycles(&self.one_row, machine, edge, 1);
+        (whole * (extent - left) as f64 + masked * left.next_multiple_of(edge.into()) as f64)
+            / extent as f64
     }
 }

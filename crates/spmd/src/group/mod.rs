@@ -39,6 +39,7 @@ pub struct Frame {
 }
 
 /// What stays the same throughout a group.
+#[derive(Clone)]
 struct Group<'a> {
     item: &'a Item<'a>,
     layout: Layout,
@@ -91,7 +92,9 @@ pub fn build(
         let blocks: Vec<_> = regions.regions.iter().map(|_| b.func.add_block()).collect();
         let end = b.func.add_block();
         b.jump(blocks[0], &[]);
-        for (Region { func, next }, &block) in regions.regions.into_iter().zip(&blocks) {
+        let is_alone = blocks.len() == 1;
+        for (Region { func, next, can_narrow }, &block) in regions.regions.into_iter().zip(&blocks)
+        {
             b.block = block;
             let carried = (1..).zip(&regions.carried).map(|(cell, &ty)| {
                 let address = b.ptr_offset(cells, 8 * cell);
@@ -99,7 +102,11 @@ pub fn build(
             });
             group.carried = carried.collect();
             b.store(cells, zero, PRIVATE);
-            group.region(b, func, machine, report);
+            let narrowest = if can_narrow { machine.lanes.min(layout.width) } else { layout.width };
+            // The plan has weighed a kernel of one region already.
+            let width =
+                if is_alone { layout.width } else { group.best_width(&func, narrowest, machine) };
+            group.at_width(width).region(b, func, narrowest, machine, report);
             dispatch(b, cells, &next, |number| if number == 0 { end } else { blocks[number] });
         }
         b.block = end;
@@ -264,6 +271,15 @@ impl Group<'_> {
         b.block = done;
     }
 
+    fn at_width(&self, width: u16) -> Self {
+        Group { layout: Layout { width, ..self.layout }, ..self.clone() }
+    }
+
+    /// The [`Extra::Lane`] of a tile's first item.
+    fn lane(&self, b: &mut Builder, along: Value) -> Value {
+        b.binary_const(BinaryOp::And, along, (self.layout.stored - self.layout.width).into())
+    }
+
     /// The value of a parameter or a query of `src` for the item at a position.
     fn leaf(
         &self,
@@ -292,16 +308,18 @@ impl Group<'_> {
             .expect("a leaf is a parameter");
         match self.item.extra_at(index) {
             Some(Extra::Along) => along,
-            Some(Extra::Lane) => b.constant(Type::I64, 0),
+            Some(Extra::Lane) => self.lane(b, along),
             Some(extra @ (Extra::Frame | Extra::Saved)) => {
-                let width = u64::from(self.layout.width);
+                let width = u64::from(self.layout.stored);
                 let padded = b.binary_const(BinaryOp::Add, self.extents[0], width - 1);
                 let padded = b.binary_const(BinaryOp::And, padded, width.wrapping_neg());
                 let rows = b.binary(BinaryOp::Mul, outer, self.extents[1]);
                 let rows = b.binary(BinaryOp::Add, rows, row);
                 let before = b.binary(BinaryOp::Mul, rows, padded);
                 let start = b.ptr_add(param(b, Param::Scratch), before, self.frame.size / width);
-                let frame = b.ptr_add(start, along, self.frame.size / width);
+                let lane = self.lane(b, along);
+                let first = b.binary(BinaryOp::Sub, along, lane);
+                let frame = b.ptr_add(start, first, self.frame.size / width);
                 b.ptr_offset(
                     frame,
                     if extra == Extra::Saved { self.frame.saved_at as i64 } else { 0 },

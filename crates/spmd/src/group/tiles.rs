@@ -4,7 +4,7 @@ use super::{Group, count};
 use crate::Machine;
 use crate::cost::{SPARE_REGISTERS, Tiles};
 use crate::item::{self, Among, Item};
-use crate::plan::LARGEST_VERSIONED;
+use crate::plan::{LARGEST_VERSIONED, Layout};
 use crate::report::Report;
 use crate::shape::Shapes;
 use crate::speculate::{self, Guesses};
@@ -13,6 +13,9 @@ use cruller_ir::cfg::Flow;
 use cruller_ir::*;
 use cruller_opt::edit::Copy;
 use rustc_hash::FxHashMap;
+
+/// The share of the cycles at which a region leaves the kernel's width.
+const CLEARLY_BETTER: f64 = 0.8;
 
 impl Group<'_> {
     fn each_tile(&self, b: &mut Builder, rows: u16, body: impl FnOnce(&mut Builder, [Value; 3])) {
@@ -25,11 +28,26 @@ impl Group<'_> {
         });
     }
 
-    /// Runs a region for every item of the group.
+    /// The kernel's width, unless a region is clearly better off with the `narrowest`.
+    pub(super) fn best_width(&self, func: &Function, narrowest: u16, machine: &Machine) -> u16 {
+        let Layout { width, .. } = self.layout;
+        if narrowest == width {
+            return width;
+        }
+        let mut func = func.clone();
+        let flow = item::canonicalise(&mut func);
+        let tiles = Tiles::new(&func, &flow, self.item, &self.layout);
+        let [narrow, wide] = [narrowest, width].map(|width| tiles.best_rows(machine, width).0);
+        if narrow < CLEARLY_BETTER * wide { narrowest } else { width }
+    }
+
+    /// Runs a region for every item of the group. Tiles at the edges run at the `narrowest` width,
+    /// since masked code is the largest and the least used.
     pub(super) fn region(
         &self,
         b: &mut Builder,
         mut func: Function,
+        narrowest: u16,
         machine: &Machine,
         report: &mut Report,
     ) {
@@ -57,8 +75,8 @@ impl Group<'_> {
                 speculate::guess(&func, &flow, self.item, seeds)
             })
         });
-        let mut tiler =
-            Tiler { group: self, func: &func, flow: &flow, machine, slots: FxHashMap::default() };
+        let (edges, slots) = (&self.at_width(narrowest), FxHashMap::default());
+        let mut tiler = Tiler { group: self, edges, func: &func, flow: &flow, machine, slots };
         self.each_tile(b, rows, |b, position| {
             tiler.tile(b, Tile { position, rows }, guesses.as_ref(), report)
         });
@@ -123,6 +141,8 @@ struct Tile {
 /// Emits the versions of one region.
 struct Tiler<'a> {
     group: &'a Group<'a>,
+    /// The same, at the width for tiles that are not full or where a guess is wrong.
+    edges: &'a Group<'a>,
     func: &'a Function,
     flow: &'a Flow,
     machine: &'a Machine,
@@ -140,18 +160,17 @@ impl Tiler<'_> {
         report: &mut Report,
     ) {
         let Group { layout, extents: [extent, ..], item, .. } = *self.group;
-        let ([along, top, outer], tail) = (tile.position, layout.has_tail(item.context.facts));
-        let is_first = b.func.as_const(along) == Some(0);
-        let remaining = if is_first { extent } else { b.binary(BinaryOp::Sub, extent, along) };
-        let masked = |vectoriser: Vectoriser| vectoriser.emit(tail.then_some(remaining));
+        let tail = layout.has_tail(item.context.facts);
         let can_fill = b.func.as_const(extent).is_none_or(|extent| extent >= layout.width.into());
         let Some(guesses) =
             guesses.filter(|guesses| can_fill && (tail || !guesses.shapes.is_empty()))
         else {
-            return self.version(b, tile, &Guesses::default(), report, masked);
+            return self.general(b, self.group, tile, report);
         };
         let [fast, general, done] = [(); 3].map(|()| b.func.add_block());
-        let width = b.constant(Type::I64, layout.width.into());
+        let [along, top, outer] = tile.position;
+        let (width, remaining) =
+            (b.constant(Type::I64, layout.width.into()), self.remaining(b, along));
         let full = if tail {
             b.compare(CompareOp::SLe, width, remaining)
         } else {
@@ -159,27 +178,58 @@ impl Tiler<'_> {
         };
         b.branch(full, fast, general);
         b.block = fast;
-        self.version(b, tile, guesses, report, |vectoriser| vectoriser.emit_or(general));
+        self.version(b, self.group, tile, guesses, report, |vectoriser| {
+            vectoriser.emit_or(general)
+        });
         b.jump(done, &[]);
         b.block = general;
-        let rows = b.constant(Type::I64, tile.rows.into());
+        let (rows, part) = (b.constant(Type::I64, tile.rows.into()), self.edges.layout.width);
+        let lanes = if tail && part < layout.width {
+            b.binary(BinaryOp::SMin, width, remaining)
+        } else {
+            width
+        };
         count(b, rows, 1, |b, row| {
-            let row = Tile { position: [along, b.binary(BinaryOp::Add, top, row), outer], rows: 1 };
-            self.version(b, row, &Guesses::default(), &mut Report::default(), masked);
+            count(b, lanes, part.into(), |b, lane| {
+                let [along, row] = [(along, lane), (top, row)]
+                    .map(|(start, step)| b.binary(BinaryOp::Add, start, step));
+                let part = Tile { position: [along, row, outer], rows: 1 };
+                self.general(b, self.edges, part, &mut Report::default());
+            })
         });
         b.jump(done, &[]);
         b.block = done;
     }
 
+    /// The items of a row from `along` on.
+    fn remaining(&self, b: &mut Builder, along: Value) -> Value {
+        let extent = self.group.extents[0];
+        if b.func.as_const(along) == Some(0) {
+            extent
+        } else {
+            b.binary(BinaryOp::Sub, extent, along)
+        }
+    }
+
+    /// The version for any tile.
+    fn general(&mut self, b: &mut Builder, group: &Group, tile: Tile, report: &mut Report) {
+        let tail = group.layout.has_tail(group.item.context.facts);
+        let count = tail.then(|| self.remaining(b, tile.position[0]));
+        self.version(b, group, tile, &Guesses::default(), report, |vectoriser| {
+            vectoriser.emit(count)
+        });
+    }
+
     fn version(
         &mut self,
         b: &mut Builder,
+        group: &Group,
         Tile { position: [along, top, outer], rows }: Tile,
         guesses: &Guesses,
         report: &mut Report,
         emit: impl FnOnce(Vectoriser),
     ) {
-        let Tiler { group, func, flow, machine, ref mut slots } = *self;
+        let Tiler { func, flow, machine, ref mut slots, .. } = *self;
         let mut leaf = |b: &mut Builder, value: Value, row: usize| match func.op(value) {
             Op::SlotAddr(slot) => *slots
                 .entry((slot, row))
