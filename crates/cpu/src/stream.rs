@@ -15,6 +15,10 @@ use std::time::{Duration, Instant};
 /// A launch that is expected to take less than this is not worth handing to another thread.
 const TINY: Duration = Duration::from_micros(12);
 
+/// What any launch counts towards making its kernel hot. One that is launched a thousand times will
+/// be launched more, and a process's memory should settle early.
+const LEAST_HEAT: Duration = Duration::from_micros(3);
+
 /// The largest copy or fill for which the same holds.
 const TINY_BYTES: u64 = 128 << 10;
 
@@ -81,7 +85,7 @@ fn run_tiny_launch(launch: &mut Launch) -> Result<bool> {
     drop(frame);
     kernel.measured(items.min(done * launch.range.group_items()), time);
     // Any more is a long group, which the pool will show, or time without a processor.
-    kernel.ran(&choice, done, time.min(4 * TINY));
+    kernel.ran(&choice, done, time.clamp(LEAST_HEAT, 4 * TINY));
     launch.first_group = done;
     Ok(done == groups)
 }
