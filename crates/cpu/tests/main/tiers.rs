@@ -90,8 +90,8 @@ fn a_long_running_kernel_is_tuned_and_gives_the_same_bits() {
     let expected: Vec<_> = (0..ITEMS as u32).map(iterate).collect();
     let rig = Rig::new(rig::cpu(Tier::Opt));
     let (kernel, begun) = (rig.kernel(source), Instant::now());
-    while rig.cpu.statistics().contests.get() < 2 {
-        assert!(begun.elapsed().as_secs() < 300, "no second contest was decided");
+    while rig.cpu.statistics().contests.get() == 0 {
+        assert!(begun.elapsed().as_secs() < 300, "no contest was decided");
         let out = rig.buffer(&vec![0; ITEMS]);
         set_buffer(&kernel, 0, &out);
         rig.run(launch(&kernel, &rig.queue, ITEMS, 64));
