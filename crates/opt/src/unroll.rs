@@ -35,7 +35,8 @@ pub fn run(func: &mut Function) -> bool {
     for (index, course) in courses.iter().enumerate() {
         let Some(course) = course.as_ref().filter(|_| !touched[index]) else { continue };
         let data = &flow.loops.loops[index];
-        let body: usize = data.blocks.iter().map(|&block| func.blocks[block].insts.len()).sum();
+        let insts = data.blocks.iter().flat_map(|&block| &func.blocks[block].insts);
+        let body: usize = insts.map(|&inst| weight(func.op(inst))).sum();
         let growth = course.trips * body.saturating_sub(course.counted.len()).max(1);
         let frees_array = indexed_slots(func, &data.blocks)
             .any(|(slot, at)| course.counted.contains(&at) && !stuck.contains(&slot));
@@ -54,6 +55,11 @@ pub fn run(func: &mut Function) -> bool {
         }
     }
     touched.contains(&true)
+}
+
+/// An atomic is later written out for each lane, and is too slow to gain from unrolling.
+fn weight(op: Op) -> usize {
+    if matches!(op, Op::Atomic(..)) { 32 } else { 1 }
 }
 
 /// How a loop with constant bounds runs.

@@ -5,6 +5,7 @@ use crate::bundles;
 use crate::item::Item;
 use crate::shape::{Seeds, Shapes};
 use crate::speculate::{self, Likely};
+use crate::vectorise::combiner;
 use cruller_ir::cfg::Flow;
 use cruller_ir::*;
 use cruller_opt::edit::{root, split_offset};
@@ -237,7 +238,11 @@ impl Counter<'_> {
         let Inst { op, ty, ref args, .. } = self.func.values[inst];
         let slots = timing(self.func, inst).1;
         match op {
-            Op::Atomic(..) if self.shapes.of(args[0]).is_scalar() => Work::Shared(slots + 10.0),
+            Op::Atomic(op, _)
+                if self.shapes.of(args[0]).is_scalar() && combiner(op, ty).is_some() =>
+            {
+                Work::Shared(slots + 10.0)
+            }
             _ if !self.is_vector(inst) => Work::Shared(slots),
             Op::Atomic(..) | Op::Call(_) => Work::Serial(slots + 1.0),
             Op::Binary(SDiv | UDiv | SRem | URem | SMulHi | UMulHi) if ty == Type::I64 => {
