@@ -12,7 +12,10 @@ const TRIPLE: &str = "x86_64-unknown-linux-gnu";
 
 /// For code that is vectorised already. `instcombine` is left out because it narrows masks to
 /// single bits, which costs a pack and an unpack wherever one leaves a block.
-const VECTOR_PASSES: &str = "function(sroa,early-cse<memssa>,jump-threading,simplifycfg,loop-mssa(loop-rotate,licm),loop(indvars,loop-unroll-full),gvn,dse,adce,simplifycfg)";
+///
+/// `gvn` must leave loads alone. It would cut a scalar out of an earlier vector by shifting one wide
+/// integer, which only `instcombine` turns back into lanes, and which LLVM 17 and 22 miscompile.
+const VECTOR_PASSES: &str = "function(sroa,early-cse<memssa>,jump-threading,simplifycfg,loop-mssa(loop-rotate,licm),loop(indvars,loop-unroll-full),early-cse<memssa>,gvn<no-memdep>,dse,adce,simplifycfg)";
 
 const SCALAR_PASSES: &str = "default<O2>";
 

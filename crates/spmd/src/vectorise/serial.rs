@@ -106,9 +106,7 @@ impl Vectoriser<'_> {
         let values = inputs.iter().zip(buffers).map(|(&input, buffer)| {
             let (Some(buffer), ty) = (buffer, b.ty(input).lane()) else { return input };
             let address = b.ptr_add(buffer, lane, ty.size());
-            // Otherwise LLVM 22 may cut the lanes out of one wide integer, and then use two of
-            // them together as an index.
-            b.load(ty, address, Mem { volatile: true, ..MEM })
+            b.load(ty, address, MEM)
         });
         let values: Values = values.collect();
         run(b, lane, &values);
