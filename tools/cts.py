@@ -26,7 +26,7 @@ VERDICTS = ("passed", "failed", "skipped", "timed out")
 QUICK_MODES = {
     "allocations": ["5%"],
     "c11_atomics": ["-internalIterations", "100"],
-    "conversions": ["-[1024]"],
+    "conversions": ["-1"],
     "images/clCopyImage": ["small_images"],
     "images/clFillImage": ["small_images"],
     "images/clGetInfo": ["small_images"],
