@@ -106,7 +106,7 @@ impl Body<'_, '_> {
             let (a, b) =
                 (self.emit.convert(a, left_num, num), self.emit.convert(b, right_num, num));
             let (a, b) = (self.emit.widen(a, num), self.emit.widen(b, num));
-            let result = self.emit.binary(op, a, b);
+            let result = super::extension::binary(&mut self.emit, op, a, b);
             match inst.op {
                 Op::LogicalEqual => self.emit.not(result),
                 Op::SMod => self.with_divisor_sign(result, b),

@@ -8,6 +8,7 @@ mod compare;
 mod composite;
 mod convert;
 mod extended;
+mod extension;
 mod flow;
 mod group;
 mod image;

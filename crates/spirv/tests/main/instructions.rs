@@ -44,6 +44,29 @@ fn assert_gives(expected: [i32; 4], declarations: &str, body: &str) {
 }
 
 #[test]
+fn shifts_that_spell_an_extension_keep_their_meaning() {
+    // A half of `((id << 33) + addend) >> 30`. A `long` constant is its low and its high word.
+    let assert_half = |expected, addend: &str, shift: u32| {
+        let constants = format!(
+            "%33 = Constant %long 33 0
+            %30 = Constant %long 30 0
+            %addend = Constant %long {addend}
+            %shift = Constant %long {shift} 0"
+        );
+        let body = "%raised = ShiftLeftLogical %long %wide_id %33
+            %sum = IAdd %long %raised %addend
+            %lowered = ShiftRightArithmetic %long %sum %30
+            %half = ShiftRightLogical %long %lowered %shift
+            %result = UConvert %int %half";
+        assert_gives(expected, &constants, body);
+    };
+    assert_half([-12, -4, 4, 12], "0 -3", 0);
+    assert_half([-1, -1, 0, 0], "0 -3", 32);
+    assert_half([1, 1, -2, -2], "0 2147483645", 32);
+    assert_half([1, 9, 17, 25], "1073741824 0", 0);
+}
+
+#[test]
 fn a_signed_modulus_has_the_sign_of_the_divisor() {
     assert_gives([0, -2, -1, 0], "%minus3 = Constant %int -3", "%result = SMod %int %id %minus3");
 }
