@@ -2,10 +2,11 @@
 //!
 //! Only an extension tells the vectoriser that neighbouring items' indices are consecutive.
 
-use cruller_ir::{BinaryOp, Builder, Op, Type, Value};
+use cruller_front::Emitter;
+use cruller_ir::{BinaryOp, Op, Type, Value};
 
 /// `left op right`, written with an extension if it is one.
-pub fn binary(b: &mut Builder, op: BinaryOp, left: Value, right: Value) -> Value {
+pub fn binary(b: &mut Emitter, op: BinaryOp, left: Value, right: Value) -> Value {
     let constant = b.func.as_const(right).filter(|_| b.ty(left) == Type::I64);
     match (op, constant) {
         (BinaryOp::And, Some(0xffff_ffff)) => {
@@ -23,8 +24,8 @@ pub fn binary(b: &mut Builder, op: BinaryOp, left: Value, right: Value) -> Value
 
 /// The high half of a value whose low half is plainly zero: a multiple of 2^32, perhaps plus a
 /// constant one.
-fn high_half(b: &mut Builder, value: Value) -> Option<Value> {
-    let with_constant = |b: &Builder, value| match (b.func.op(value), b.func.args(value)) {
+fn high_half(b: &mut Emitter, value: Value) -> Option<Value> {
+    let with_constant = |b: &Emitter, value| match (b.func.op(value), b.func.args(value)) {
         (Op::Binary(op), &[inner, constant]) => Some((op, inner, b.func.as_const(constant)?)),
         _ => None,
     };
