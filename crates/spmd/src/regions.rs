@@ -330,6 +330,11 @@ impl Cutter<'_> {
             Copy::default().import(&mut func, whole, &order, Loc::default());
             self.item.context.tidy(&mut func);
             self.drop_idle_saves(&mut func);
+            // A region that begins inside a loop may enter the loop's other paths at several places.
+            if self.width > 1 && !Flow::new(&func).loops.reducible {
+                cruller_opt::dispatch::make_reducible(&mut func);
+                self.item.context.tidy(&mut func);
+            }
             self.result.regions.push(Region::new(func, self.item, next));
         }
     }

@@ -383,7 +383,12 @@ impl<'a> Vectoriser<'a> {
             Op::SubGroupBallot => {
                 let (truth, lanes) = (self.vector(args[0], row), self.or_all(active.lanes));
                 let truth = self.b.binary(BinaryOp::And, truth, lanes);
-                let bits = self.bits(truth);
+                let mut bits = self.bits(truth);
+                // A tile this wide is no sub-group, and is only asked whether any lane votes.
+                if self.width > 32 {
+                    let high = self.b.binary_const(BinaryOp::LShr, bits, 32);
+                    bits = self.b.binary(BinaryOp::Or, bits, high);
+                }
                 Some(self.b.resize(bits, ty, false))
             }
             Op::SubGroupShuffle => {
