@@ -11,6 +11,7 @@ import struct
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from .opencl import (
@@ -39,6 +40,30 @@ def exit_in_flight() -> None:
         cl.launch(kernel, len(INPUT))
     cl.call("Flush", cl.queue)
     time.sleep(0.05)
+
+
+@scenario(seconds=120)
+def exit_from_another_thread() -> None:
+    """A thread that never touched OpenCL may exit at any moment of the first compilation."""
+    body = "float x = p[i]; for (int n = 0; n < 5000; n++) x = tan(x) + pow(x, n); p[i] = x;"
+
+    def work() -> None:
+        cl = Cl()
+        cl.launch(cl.kernel(cl.build(source(body)), cl.buffer(INPUT)), len(INPUT))
+        cl.call("Flush", cl.queue)
+
+    for delay in range(0, 100, 4):
+        if (pid := os.fork()) == 0:
+            code = 1
+            try:
+                with ThreadPoolExecutor() as other:
+                    other.submit(work).result()
+                time.sleep(delay / 1000)
+                code = 0
+            finally:
+                ct.CDLL(None).exit(code)
+        code = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+        require(code == 0, f"an exit after {delay} ms ended with status {code}")
 
 
 @scenario()

@@ -1,6 +1,6 @@
 //! The device's description, and programs loaded onto it.
 
-use crate::compile::{LOCAL_MEMORY_BYTES, SUB_GROUP_SIZE};
+use crate::compile::{self, LOCAL_MEMORY_BYTES, Mapping, SUB_GROUP_SIZE};
 use crate::kernel::CpuKernel;
 use crate::program::{LoadedProgram, Tiering, llvm};
 use crate::stream::CpuStream;
@@ -8,7 +8,7 @@ use crate::{Statistics, pool, system};
 use cruller_runtime::backend::*;
 use cruller_runtime::cache::{Cache, Key};
 use cruller_runtime::os::exit;
-use cruller_runtime::settings::{Settings, Tier};
+use cruller_runtime::settings::{Lanes, Settings, Tier};
 use cruller_runtime::{Executable, Result};
 use std::sync::{Arc, OnceLock};
 
@@ -48,7 +48,7 @@ impl Cpu {
         };
         let tiering = Tiering {
             tier: settings.tier,
-            width: settings.width,
+            mapping: forced_mapping(settings),
             tunes: !settings.untuned,
             cache: Cache::chosen_by(settings),
             driver_version: driver_version.to_owned(),
@@ -60,6 +60,15 @@ impl Cpu {
     pub fn statistics(&self) -> &Statistics {
         &self.tiering.statistics
     }
+}
+
+fn forced_mapping(Settings { width, lanes, .. }: &Settings) -> Option<Mapping> {
+    let dimension = match lanes {
+        None => return width.map(Mapping::plain),
+        Some(Lanes::Dimension(axis)) => Some(*axis),
+        Some(Lanes::Linear) => None,
+    };
+    Some(Mapping::along(dimension, width.unwrap_or_else(compile::lanes)))
 }
 
 impl Backend for Cpu {

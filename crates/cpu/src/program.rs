@@ -16,13 +16,16 @@ use std::time::Instant;
 
 /// LLVM, loaded if need be.
 pub fn llvm() -> Result<&'static Llvm> {
-    exit::guarded(|| Llvm::get().map_err(|cause| error!(OutOfResources, "{cause}")))
+    exit::guarded(cruller_llvm::outlasts_exit, || {
+        Llvm::get().map_err(|cause| error!(OutOfResources, "{cause}"))
+    })
 }
 
 /// What the programs of a device share.
 pub struct Tiering {
     pub tier: Tier,
-    pub width: Option<u16>,
+    /// The mapping that the user forces.
+    pub mapping: Option<Mapping>,
     /// Whether long-running code is measured against other forms of itself.
     pub tunes: bool,
     pub cache: Option<Cache>,
@@ -75,8 +78,8 @@ impl LoadedProgram {
     ) -> Result<Compiled> {
         let (module, kernel) = self.definition(index);
         let _span = Span::begin(Activity::Compile, &kernel.name, OPTIMISING_TIER);
-        let (llvm, mapping) = (llvm()?, rival.or(self.tiering.width.map(Mapping::plain)));
-        let object = exit::guarded(|| {
+        let (llvm, mapping) = (llvm()?, rival.or(self.tiering.mapping));
+        let object = exit::guarded(cruller_llvm::outlasts_exit, || {
             let begun = os::thread_time();
             let compiled = || compile::optimise(module, kernel, facts, mapping, llvm);
             let mut object =
@@ -113,8 +116,8 @@ impl LoadedProgram {
     }
 
     fn key(&self, index: usize) -> Key {
-        let Tiering { driver_version, width, .. } = &*self.tiering;
-        let compiler = format!("{driver_version} {} {width:?}", compile::machine_key());
+        let Tiering { driver_version, mapping, .. } = &*self.tiering;
+        let compiler = format!("{driver_version} {} {mapping:?}", compile::machine_key());
         Key::new(&[compiler.as_bytes(), self.executable.digest(), &index.to_le_bytes()])
     }
 }

@@ -42,7 +42,7 @@ pub struct GpuProgram {
 }
 
 fn llvm() -> Result<&'static Llvm> {
-    exit::guarded(|| {
+    exit::guarded(cruller_llvm::outlasts_exit, || {
         Llvm::get().map_err(|cause| error!(OutOfResources, "the GPU needs LLVM: {cause}"))
     })
 }
@@ -247,7 +247,7 @@ impl GpuKernel {
         let failure = |cause| error!(OutOfResources, "cannot compile `{}`: {cause}", kernel.name);
         let compile =
             || ptx::compile(module, kernel, facts, compiler.capability, llvm).map_err(failure);
-        let ptx = exit::guarded(|| on_compiler_stack(compile))?;
+        let ptx = exit::guarded(cruller_llvm::outlasts_exit, || on_compiler_stack(compile))?;
         tracing::info!(
             "compiled `{}` to PTX in {:.1?}, assuming {facts:?}",
             kernel.name,

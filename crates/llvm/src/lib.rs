@@ -6,9 +6,11 @@ mod library;
 mod neighbours;
 pub mod ptx;
 mod search;
+mod shim;
 mod text;
 
 pub use library::{Llvm, Output};
+pub use neighbours::outlasts_exit;
 
 /// LLVM is missing, or refused what it was given.
 #[derive(Clone, Debug, thiserror::Error)]

@@ -4,7 +4,7 @@
 //! its own, and none of LLVM's global options is touched, since the host may use it too.
 
 use crate::{Error, neighbours, search};
-use libloading::os::unix::{Library, RTLD_LAZY, RTLD_LOCAL};
+use libloading::os::unix::Library;
 use std::ffi::{CStr, CString, c_char, c_int, c_uint, c_void};
 use std::path::{Path, PathBuf};
 use std::ptr::null_mut;
@@ -129,21 +129,19 @@ impl Llvm {
                 })
                 .ok_or(Error::Missing),
         };
-        LOADED.get_or_init(load).as_ref().map_err(Error::clone)
+        LOADED.get_or_init(|| neighbours::as_ours(load)).as_ref().map_err(Error::clone)
     }
 
     fn open(wanted: &Path) -> Result<Llvm, Error> {
-        let (path, binding) = &neighbours::plan(wanted);
+        // SAFETY: The user or the file's name says that it is an LLVM.
+        let (ref path, library) = unsafe { neighbours::load(wanted) };
         let unusable = |cause: String| Error::Unusable { path: path.display().to_string(), cause };
         let explain = |error: libloading::Error| {
             unusable(
                 std::error::Error::source(&error).map_or(error.to_string(), ToString::to_string),
             )
         };
-        // SAFETY: LLVM's initialisers only set up its own state.
-        let library = unsafe { Library::open(Some(path), RTLD_LAZY | RTLD_LOCAL | binding) }
-            .map_err(explain)?;
-        let library = &*Box::leak(Box::new(library));
+        let library = &*Box::leak(Box::new(library.map_err(explain)?));
         let api = Api::bind(library).map_err(explain)?;
         // SAFETY: The function, which is new in version 16, writes through the pointers given.
         let reported = unsafe {
@@ -189,7 +187,7 @@ impl Llvm {
 
     pub(crate) fn host_cpu(&self) -> String {
         // SAFETY: It takes nothing and gives a message.
-        unsafe { self.take((self.api.LLVMGetHostCPUName)()) }
+        neighbours::as_ours(|| unsafe { self.take((self.api.LLVMGetHostCPUName)()) })
     }
 
     /// # Safety
@@ -207,6 +205,10 @@ impl Llvm {
     }
 
     pub(crate) fn compile(&self, text: &str, job: &Job) -> Result<Vec<u8>, Error> {
+        neighbours::as_ours(|| self.run(text, job))
+    }
+
+    fn run(&self, text: &str, job: &Job) -> Result<Vec<u8>, Error> {
         let api = &self.api;
         let [triple, cpu, features, passes] = [job.triple, job.cpu, job.features, job.passes]
             .map(|text| CString::new(text).unwrap_or_default());

@@ -14,12 +14,60 @@ pub enum Tier {
     Opt,
 }
 
+/// What the SIMD lanes of the optimising tier run along.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Lanes {
+    Dimension(usize),
+    /// The linear local id.
+    Linear,
+}
+
+/// The generations of vector instructions, oldest first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Instructions {
+    Sse2,
+    Sse4,
+    Avx2,
+    Avx512,
+}
+
+/// A processor to compile for in place of this one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Processor {
+    /// The newest instructions to use, if this processor has them.
+    pub newest: Instructions,
+    /// Whether to choose among them as for Intel's processors, or as for AMD's.
+    pub is_intel: Option<bool>,
+}
+
+impl Processor {
+    fn parse(text: &str) -> Option<Processor> {
+        let (newest, is_intel) = match text.split_once('-') {
+            None => (text, None),
+            Some((newest, "intel")) => (newest, Some(true)),
+            Some((newest, "amd")) => (newest, Some(false)),
+            Some(_) => return None,
+        };
+        let newest = match newest {
+            "sse2" => Instructions::Sse2,
+            "sse4" => Instructions::Sse4,
+            "avx2" => Instructions::Avx2,
+            "avx512" => Instructions::Avx512,
+            _ => return None,
+        };
+        Some(Processor { newest, is_intel })
+    }
+}
+
 /// The user's choices.
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
     pub tier: Tier,
     /// The SIMD width that the optimising tier must use.
     pub width: Option<u16>,
+    pub lanes: Option<Lanes>,
+    /// It holds for the whole process, so only that of [`Settings::get`] counts.
+    pub processor: Option<Processor>,
     /// Whether to keep the estimated best code, and measure no other against it.
     pub untuned: bool,
     pub threads: Option<u32>,
@@ -44,6 +92,12 @@ impl Settings {
             _ => None,
         });
         let width = variable("CRULLER_WIDTH", WIDTHS, parse_width);
+        let lanes = variable("CRULLER_LANES", "0, 1, 2 or linear", |text| match text {
+            "linear" => Some(Lanes::Linear),
+            _ => text.parse().ok().filter(|&axis| axis < 3).map(Lanes::Dimension),
+        });
+        let processors = "sse2, sse4, avx2 or avx512, perhaps followed by -intel or -amd";
+        let processor = variable("CRULLER_PROCESSOR", processors, Processor::parse);
         let untuned = variable("CRULLER_TUNE", "on or off", |text| match text {
             "on" => Some(false),
             "off" => Some(true),
@@ -60,6 +114,8 @@ impl Settings {
         Settings {
             tier: tier.unwrap_or_default(),
             width,
+            lanes,
+            processor,
             untuned: untuned.unwrap_or_default(),
             threads,
             cpu_as_gpu: cpu_as_gpu.unwrap_or_default(),

@@ -25,6 +25,9 @@ const DOUBT: f64 = 4.0;
 /// The most private memory for all lanes together.
 const MOST_PRIVATE_BYTES: u64 = 2 << 20;
 
+/// The order of the dimensions when lanes run along each.
+const AXES: [[usize; 3]; 3] = [[0, 1, 2], [1, 0, 2], [2, 1, 0]];
+
 /// How a group's items are visited.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Order {
@@ -101,7 +104,13 @@ pub struct Mapping {
 impl Mapping {
     /// Lanes along the first dimension.
     pub fn plain(width: u16) -> Mapping {
-        Mapping { width: width.min(MOST_LANES).next_power_of_two(), order: Order::Axes([0, 1, 2]) }
+        Mapping::along(Some(0), width)
+    }
+
+    /// Lanes along a dimension, or else along the linear local id.
+    pub fn along(dimension: Option<usize>, width: u16) -> Mapping {
+        let order = dimension.map_or(Order::Linear, |axis| Order::Axes(AXES[axis]));
+        Mapping { width: width.min(MOST_LANES).next_power_of_two(), order }
     }
 }
 
@@ -252,9 +261,9 @@ impl Planner<'_> {
     }
 
     fn orders(&self) -> Vec<Order> {
-        let (facts, mut orders) = (self.item.context.facts, vec![Order::Axes([0, 1, 2])]);
+        let (facts, mut orders) = (self.item.context.facts, vec![Order::Axes(AXES[0])]);
         let Some(size) = facts.local_size else { return orders };
-        for axes @ [axis, ..] in [[1, 0, 2], [2, 1, 0]] {
+        for axes @ [axis, ..] in [AXES[1], AXES[2]] {
             let has_neighbours = self.fusable[axis] && facts.work_dim > Some(axis as u8);
             orders.extend((size[axis] > 1 || has_neighbours).then_some(Order::Axes(axes)));
         }

@@ -1,6 +1,7 @@
 //! This processor, and the functions of this process that generated code may call.
 
 use cruller_ir::{CastOp, Type, fold};
+use cruller_runtime::settings::{Instructions, Settings};
 use cruller_spmd::Machine;
 use std::arch::is_x86_feature_detected;
 use std::arch::x86_64::__cpuid;
@@ -33,16 +34,19 @@ fn detect() -> Host {
     macro_rules! detected {
         ($($name:tt),*) => { [$(is_x86_feature_detected!($name).then_some($name)),*] };
     }
-    let mut features: Vec<_> = detected!(
-        "sse3", "ssse3", "sse4.1", "sse4.2", "popcnt", "lzcnt", "bmi2", "movbe", "avx", "avx2",
-        "fma", "f16c"
-    )
-    .into_iter()
-    .flatten()
-    .collect();
-    features.extend(is_x86_feature_detected!("bmi1").then_some("bmi"));
+    let wanted = Settings::get().processor;
+    let allows = |instructions| wanted.is_none_or(|wanted| wanted.newest >= instructions);
+    let mut features = Vec::new();
+    if allows(Instructions::Sse4) {
+        features.extend(detected!("sse3", "ssse3", "sse4.1", "sse4.2", "popcnt").iter().flatten());
+    }
+    if allows(Instructions::Avx2) {
+        let newer = detected!("lzcnt", "bmi2", "movbe", "avx", "avx2", "fma", "f16c");
+        features.extend(newer.iter().flatten());
+        features.extend(is_x86_feature_detected!("bmi1").then_some("bmi"));
+    }
     let basic = detected!("avx512f", "avx512bw", "avx512dq", "avx512vl", "avx512cd");
-    let wide = basic.iter().all(Option::is_some);
+    let wide = allows(Instructions::Avx512) && basic.iter().all(Option::is_some);
     if wide {
         features.extend(
             basic
@@ -52,7 +56,8 @@ fn detect() -> Host {
         );
     }
     let (vendor, avx2) = (__cpuid(0).ebx, features.contains(&"avx2"));
-    let intel = vendor.to_le_bytes() == *b"Genu";
+    let intel =
+        wanted.and_then(|wanted| wanted.is_intel).unwrap_or(vendor.to_le_bytes() == *b"Genu");
     let fast_gather = intel && avx2;
     features.extend(fast_gather.then_some("fast-gather"));
     let machine = Machine {

@@ -1,8 +1,9 @@
 //! Keeps `exit` and `fork` from catching one of our threads inside a library.
 //!
-//! `exit` destroys LLVM's static objects, which would crash a thread that is inside LLVM. So the
+//! If `exit` destroys LLVM's static objects, that crashes a thread that is inside LLVM. So the
 //! exiting thread first waits for the work in hand, and no other is begun. There is no safe way to
-//! stop a thread sooner: that takes a signal, and it might be holding the allocator's lock.
+//! stop a thread sooner: that takes a signal, and it might be holding the allocator's lock. If the
+//! objects outlast the exit, it waits only briefly, for the work to reach the cache.
 //!
 //! `fork` waits in the same way, or the child would inherit LLVM's locks with nobody to free them.
 
@@ -11,10 +12,14 @@ use crate::sync::{Condvar, Mutex};
 use crate::{Error, Result, ensure};
 use std::sync::Once;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::{Duration, Instant};
 
 /// Exit handlers run in reverse order of registration, and a library registers its own as it is
 /// loaded and first used. So ours is registered anew around this many uses.
 const EARLY_USES: usize = 8;
+
+/// How long an exit waits for work that it could leave running.
+const GRACE: Duration = Duration::from_millis(300);
 
 #[derive(Default)]
 struct Gate {
@@ -28,13 +33,15 @@ struct State {
     inside: usize,
     /// How many threads are about to fork.
     forking: usize,
+    outlasts_exit: Option<fn() -> bool>,
 }
 
 static USES: AtomicUsize = AtomicUsize::new(0);
 static GATE: PerProcess<Gate> = PerProcess::new();
 
 /// Runs `body` unless the process is exiting, and holds up an exit or a fork meanwhile.
-pub fn guarded<T>(body: impl FnOnce() -> Result<T>) -> Result<T> {
+/// `outlasts_exit` says whether the library that it uses stays whole through an exit.
+pub fn guarded<T>(outlasts_exit: fn() -> bool, body: impl FnOnce() -> Result<T>) -> Result<T> {
     let early = USES.fetch_add(1, Ordering::Relaxed) < EARLY_USES;
     let gate = GATE.get();
     let mut state = gate.state.lock();
@@ -43,6 +50,7 @@ pub fn guarded<T>(body: impl FnOnce() -> Result<T>) -> Result<T> {
     }
     ensure!(!state.closed, OutOfResources, "the process is exiting");
     state.inside += 1;
+    state.outlasts_exit = Some(outlasts_exit);
     drop(state);
     early.then(register);
     let outcome = Error::catch(body);
@@ -91,11 +99,30 @@ fn register() {
 }
 
 extern "C" fn close() {
-    vacate(|state| state.closed = true);
+    let gate = GATE.get();
+    let mut state = gate.state.lock();
+    // The handler is registered many times, and only its first call gives grace.
+    let mut grace = if std::mem::replace(&mut state.closed, true) { Duration::ZERO } else { GRACE };
+    while state.inside > 0 {
+        if !state.outlasts_exit.is_some_and(|outlasts| outlasts()) {
+            state = gate.changed.wait(state);
+        } else if grace.is_zero() {
+            break;
+        } else {
+            let begun = Instant::now();
+            state = gate.changed.wait_for(state, grace);
+            grace = grace.saturating_sub(begun.elapsed());
+        }
+    }
 }
 
 extern "C" fn before_fork() {
-    vacate(|state| state.forking += 1);
+    let gate = GATE.get();
+    let mut state = gate.state.lock();
+    state.forking += 1;
+    while state.inside > 0 {
+        state = gate.changed.wait(state);
+    }
 }
 
 /// It runs in the parent. The child gets a new gate.
@@ -103,14 +130,4 @@ extern "C" fn after_fork() {
     let gate = GATE.get();
     gate.state.lock().forking -= 1;
     gate.changed.notify_all();
-}
-
-/// Waits for those inside, once `bar` has kept others out.
-fn vacate(bar: impl FnOnce(&mut State)) {
-    let gate = GATE.get();
-    let mut state = gate.state.lock();
-    bar(&mut state);
-    while state.inside > 0 {
-        state = gate.changed.wait(state);
-    }
 }
