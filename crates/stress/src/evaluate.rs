@@ -4,7 +4,8 @@
 //! valid kernel may not do is refused, which keeps shrinking honest.
 
 use crate::model::*;
-use crate::number::{self, Bits, Operator, Type, UINT};
+use crate::number::{self, Bits, MOST_LANES, Type, UINT};
+use crate::operation::{self, Operator};
 use cruller_cpu::compile::SUB_GROUP_SIZE;
 
 /// More rounds than any generated loop has.
@@ -134,8 +135,10 @@ impl Group<'_> {
     }
 
     fn statement(&mut self, statement: &Stmt, items: &[usize]) -> Option<()> {
-        let is_collective =
-            matches!(statement, Stmt::Barrier | Stmt::Publish { .. } | Stmt::SubGroup(..));
+        let is_collective = matches!(
+            statement,
+            Stmt::Barrier | Stmt::Publish { .. } | Stmt::Fold(_) | Stmt::Together(..)
+        );
         let ends_early = matches!(statement, Stmt::Return) && self.case.uses_barriers;
         if (is_collective || ends_early) && items.len() != self.items.len() {
             return None;
@@ -146,9 +149,7 @@ impl Group<'_> {
                 self.block(yes, &taking)?;
                 self.block(no, &others)?;
             }
-            Stmt::Loop { label, counter, limit, form, body } => {
-                self.iteration(*label, counter, limit, form, body, items)?
-            }
+            Stmt::Loop(iteration) => self.iteration(iteration, items)?,
             Stmt::Switch { label, value, arms } => {
                 let values = self.scalars(value, items)?;
                 for (index, arm) in arms.iter().enumerate() {
@@ -163,18 +164,29 @@ impl Group<'_> {
                 }
                 self.resume(items, Pause::Left(*label));
             }
-            Stmt::Block(label, body) => {
+            Stmt::Block(label, body) | Stmt::Call { label, body, .. } => {
                 self.block(body, items)?;
                 self.resume(items, Pause::Left(*label));
             }
             Stmt::Barrier => {}
-            Stmt::Publish { condition, value } => {
+            Stmt::Publish { condition, value, is_mirrored } => {
                 let (values, (writers, _)) =
                     (self.scalars(value, items)?, self.split(condition, items)?);
-                writers.into_iter().for_each(|item| self.shared[item] = values[item]);
+                for item in writers {
+                    self.shared[if *is_mirrored { items.len() - 1 - item } else { item }] =
+                        values[item];
+                }
             }
-            Stmt::SubGroup(place, collective, value) => {
-                self.sub_group(place, *collective, value, items)?
+            Stmt::Fold(op) => {
+                for distance in (0..MAX_GROUP.ilog2()).rev().map(|level| 1 << level) {
+                    for item in 0..items.len().saturating_sub(distance).min(distance) {
+                        let other = self.shared[item + distance];
+                        update(&mut self.shared[item], *op, other)?;
+                    }
+                }
+            }
+            Stmt::Together(place, team, collective, value) => {
+                self.together(place, *team, *collective, value, items)?
             }
             _ => items.iter().try_for_each(|&item| self.alone(statement, item))?,
         }
@@ -198,7 +210,7 @@ impl Group<'_> {
             Stmt::Leave(label) => self.items[item].pause = Some(Pause::Left(*label)),
             Stmt::Continue(label) => self.items[item].pause = Some(Pause::Continued(*label)),
             Stmt::Return => self.items[item].pause = Some(Pause::Returned),
-            Stmt::Count { operator, is_local, index, value } => {
+            Stmt::Count { operator, is_local, index, value, .. } => {
                 let index =
                     Some(self.value(index, item)?[0] as usize).filter(|&index| index < COUNTERS)?;
                 let value = self.value(value, item)?[0];
@@ -212,6 +224,13 @@ impl Group<'_> {
                     COUNTER_OPERATORS[*operator],
                     value,
                 )?;
+            }
+            Stmt::Fetch { old, target, operator, value } => {
+                let (found, value) =
+                    (self.access(target, None, item)?[0], self.value(value, item)?[0]);
+                let new = operator.map_or(Some(value), |op| op.apply(UINT, found, value))?;
+                self.store(target, [new; MOST_LANES], item)?;
+                self.store(old, [number::convert(UINT, old.ty, found); MOST_LANES], item)?;
             }
             Stmt::Ticket => {
                 let ticket = self.results.counters[TICKET];
@@ -227,21 +246,10 @@ impl Group<'_> {
         Some(())
     }
 
-    fn iteration(
-        &mut self,
-        label: usize,
-        counter: &Place,
-        limit: &Expr,
-        form: &LoopForm,
-        body: &[Stmt],
-        items: &[usize],
-    ) -> Option<()> {
-        let count = Expr::load(counter.clone());
-        let (next, more) = (
-            count.clone().with_constant(Operator::Add, 1),
-            count.with(Operator::Less, limit.clone()),
-        );
-        items.iter().try_for_each(|&item| self.store(counter, [0; 4], item))?;
+    fn iteration(&mut self, iteration: &Loop, items: &[usize]) -> Option<()> {
+        let &Loop { label, ref counter, ref first, ref more, ref next, ref form, ref body } =
+            iteration;
+        items.iter().try_for_each(|&item| self.assign(counter, first, item))?;
         let mut inside = items.to_vec();
         for round in 0..MAX_ROUNDS {
             let rest = match form {
@@ -252,7 +260,7 @@ impl Group<'_> {
                     rest
                 }
                 _ => {
-                    inside = self.split(&more, &inside)?.0;
+                    inside = self.split(more, &inside)?.0;
                     body
                 }
             };
@@ -263,19 +271,21 @@ impl Group<'_> {
                 self.resume(items, Pause::Left(label));
                 return Some(());
             }
-            inside.iter().try_for_each(|&item| self.assign(counter, &next, item))?;
+            inside.iter().try_for_each(|&item| self.assign(counter, next, item))?;
         }
         None
     }
 
-    fn sub_group(
+    fn together(
         &mut self,
         place: &Place,
+        team: Team,
         collective: Collective,
         value: &Expr,
         items: &[usize],
     ) -> Option<()> {
-        let (values, size) = (self.scalars(value, items)?, SUB_GROUP_SIZE as usize);
+        let size = if team == Team::Group { items.len() } else { SUB_GROUP_SIZE as usize };
+        let values = self.scalars(value, items)?;
         let combine = |op: Operator, values: &[u64]| {
             values.iter().try_fold(0, |sum, &value| op.apply(UINT, sum, value))
         };
@@ -285,9 +295,10 @@ impl Group<'_> {
                 Collective::Reduce(op) => combine(op, lanes)?,
                 Collective::InclusiveSum => combine(Operator::Add, &lanes[..=lane])?,
                 Collective::Shuffle(distance) => lanes[(lane + distance) % lanes.len()],
+                Collective::Broadcast => lanes[0],
                 Collective::Any => (combine(Operator::Or, lanes)? != 0).into(),
             };
-            self.store(place, [number::convert(UINT, place.ty, result); 4], item)?;
+            self.store(place, [number::convert(UINT, place.ty, result); MOST_LANES], item)?;
         }
         Some(())
     }
@@ -307,7 +318,7 @@ impl Group<'_> {
             Some(index) => index.ty.value(self.value(index, item)?[0]),
             None => 0,
         };
-        let (mut bits, size) = ([0; 4], place.ty.times(1).size());
+        let (mut bits, size) = (Bits::default(), place.ty.times(1).size());
         for lane in 0..place.ty.lanes {
             let margin = if matches!(place.region, Region::Input(_)) { INPUT_MARGIN } else { 0 };
             let (index, new) = (
@@ -321,10 +332,11 @@ impl Group<'_> {
                     if let Some(new) = new {
                         bytes.copy_from_slice(&new.to_le_bytes()[..size]);
                     }
-                    bytes.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte))
+                    number::from_bytes(bytes)
                 }
                 Region::Input(buffer) => (index < INPUT_LENGTH)
                     .then(|| self.case.inputs[buffer].1[index % INPUT_PERIOD])?,
+                Region::Table => *self.case.inputs[0].1.get(index)?,
                 Region::Shared => *self.shared.get(index)?,
                 Region::Output(buffer) => {
                     let id = self.query(Query::GlobalLinearId, item);
@@ -366,32 +378,47 @@ impl Group<'_> {
             Kind::Constant(bits) => *bits,
             Kind::Query(query) => self.query(*query, item),
             Kind::Load(place) => return self.access(place, None, item),
-            Kind::Unary(function) => function.apply(from, operand(0)?[0]),
-            Kind::Binary(op) => {
-                let (mut left, right) = (operand(0)?, operand(1)?);
-                for lane in 0..from.lanes {
-                    left[lane] = op.apply(from, left[lane], right[lane])?;
-                }
-                return Some(left);
-            }
-            Kind::Convert => {
-                return Some(operand(0)?.map(|bits| number::convert(from, expr.ty, bits)));
-            }
-            Kind::Observe => number::observe(operand(0)?[0]),
             Kind::Choose => {
                 let arm = if operand(0)?[0] != 0 { 1 } else { 2 };
                 return operand(arm);
             }
             Kind::LogicalAnd => (operand(0)?[0] != 0 && operand(1)?[0] != 0).into(),
             Kind::LogicalOr => (operand(0)?[0] != 0 || operand(1)?[0] != 0).into(),
-            Kind::Build => {
-                let mut bits = [0; 4];
-                (0..expr.ty.lanes)
-                    .try_for_each(|lane| operand(lane).map(|part| bits[lane] = part[0]))?;
-                return Some(bits);
+            Kind::Reinterpret => return Some(number::reinterpret(from, expr.ty, operand(0)?)),
+            Kind::Build => return components(expr.ty, |lane| Some(operand(lane)?[0])),
+            _ => {
+                let mut operands = [Bits::default(); 4];
+                for (index, bits) in operands.iter_mut().enumerate().take(expr.operands.len()) {
+                    *bits = operand(index)?;
+                }
+                return components(expr.ty, |lane| component(expr, from, &operands, lane));
             }
-            Kind::Component(lane) => operand(0)?[*lane],
         };
-        Some([scalar; 4])
+        Some([scalar; MOST_LANES])
     }
+}
+
+fn components(ty: Type, mut each: impl FnMut(usize) -> Option<u64>) -> Option<Bits> {
+    let mut bits = Bits::default();
+    (0..ty.lanes).try_for_each(|lane| each(lane).map(|part| bits[lane] = part))?;
+    Some(bits)
+}
+
+/// One component of an expression that evaluates all its operands, of which the first has type `from`.
+fn component(expr: &Expr, from: Type, [a, b, c, d]: &[Bits; 4], lane: usize) -> Option<u64> {
+    let holds = |op: &Operator, lane: usize| op.apply(from, a[lane], b[lane]) == Some(1);
+    Some(match &expr.kind {
+        Kind::Unary(function) => function.apply(from, a[lane]),
+        Kind::Binary(op) => op.apply(from, a[lane], b[lane])?,
+        Kind::Fma => operation::fused(from, [a[lane], b[lane], c[lane]]),
+        Kind::Convert => number::convert(from, expr.ty, a[lane]),
+        Kind::Saturate => expr.ty.saturate(from.value(a[lane])),
+        Kind::Observe => number::observe(from, a[lane]),
+        Kind::Swizzle(lanes) => a[lanes[lane]],
+        Kind::Shuffle => a[b[lane] as usize % from.lanes],
+        Kind::Select(op) => (if holds(op, lane) { c } else { d })[lane],
+        Kind::Any(op) => (0..from.lanes).any(|lane| holds(op, lane)).into(),
+        Kind::All(op) => (0..from.lanes).all(|lane| holds(op, lane)).into(),
+        _ => unreachable!("other expressions are evaluated whole"),
+    })
 }

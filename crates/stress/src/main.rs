@@ -1,7 +1,7 @@
 //! The command for long runs of random kernels.
 
 use clap::Parser;
-use cruller_stress::{Case, Mismatch, Runner, Size, WIDTHS, generate, shrink};
+use cruller_stress::{Case, MAPPINGS, Mismatch, Runner, Size, generate, shrink};
 use std::error::Error;
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -22,7 +22,7 @@ struct Arguments {
     /// Stop after this many seconds.
     #[arg(long)]
     seconds: Option<u64>,
-    /// Try each kernel at one width, which its seed chooses; mostly the default one.
+    /// Try each kernel at one width, which its seed chooses; most often the default one.
     #[arg(long, conflicts_with = "first_tier")]
     one_width: bool,
     /// Use only the first tier, which needs no LLVM.
@@ -47,9 +47,9 @@ fn main() -> Result<ExitCode, Box<dyn Error>> {
         }
         return Ok(ExitCode::SUCCESS);
     }
-    let widths = if arguments.first_tier { &[][..] } else { &WIDTHS };
+    let mappings = if arguments.first_tier { &[][..] } else { &MAPPINGS };
     let optimising: Vec<Runner> =
-        widths.iter().map(|&width| Runner::optimising(width)).collect::<Result<_, _>>()?;
+        mappings.iter().copied().map(Runner::optimising).collect::<Result<_, _>>()?;
     let (first_tier, running) = (Runner::first_tier(), arguments.out.join("running.cl"));
     let (begun, mut kernels, mut failures) = (Instant::now(), 0, 0);
     let has_time =
@@ -59,8 +59,8 @@ fn main() -> Result<ExitCode, Box<dyn Error>> {
         let expected =
             case.results().ok_or_else(|| format!("seed {seed} gives an invalid kernel"))?;
         let chosen = match arguments.one_width {
-            true if seed % 2 == 0 => &optimising[..1],
-            true => std::slice::from_ref(&optimising[seed as usize / 2 % optimising.len()]),
+            true if seed % 3 == 0 => &optimising[..1],
+            true => std::slice::from_ref(&optimising[seed as usize / 3 % optimising.len()]),
             false => &optimising,
         };
         kernels += 1;

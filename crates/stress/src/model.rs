@@ -1,6 +1,7 @@
 //! Random kernels as data.
 
-use crate::number::{Function, Operator, Type, UINT};
+use crate::number::{Type, UINT};
+use crate::operation::{Function, Operator};
 
 /// The elements of each input buffer: enough for any 16-bit index past [`INPUT_MARGIN`].
 pub const INPUT_LENGTH: usize = INPUT_MARGIN + (1 << 16);
@@ -25,6 +26,7 @@ pub struct Case {
     pub(crate) private_bytes: usize,
     /// The element type and the repeating content of each input buffer.
     pub(crate) inputs: [(Type, Vec<u64>); 2],
+    pub(crate) restricts_inputs: bool,
     /// The element type of both output buffers.
     pub(crate) output: Type,
     /// The elements of each output buffer that belong to one work-item.
@@ -37,7 +39,19 @@ pub struct Case {
 #[derive(Clone)]
 pub struct Declaration {
     pub name: String,
-    pub text: String,
+    pub type_name: String,
+    /// 1 unless it is an array.
+    pub length: usize,
+    pub home: Home,
+}
+
+/// Where a work-item's own variable is.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Home {
+    Private,
+    Volatile,
+    /// Its element of an array in local memory.
+    Local,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -45,6 +59,8 @@ pub struct Launch {
     pub dimensions: usize,
     pub global: [usize; 3],
     pub local: [usize; 3],
+    /// Whether the launch states `local`. If not, the kernel cannot tell its groups apart.
+    pub has_local: bool,
     pub offset: [usize; 3],
     pub scalars: [u32; 2],
     /// Whether both output parameters are one buffer.
@@ -77,6 +93,8 @@ pub enum Region {
     /// The bytes in this range of a work-item's private memory.
     Private(usize, usize),
     Input(usize),
+    /// A program-scope array that holds one period of the first input.
+    Table,
     /// Each element is used by one work-item only.
     Output(usize),
     /// The local array that [`Stmt::Publish`] writes.
@@ -109,8 +127,12 @@ pub enum Kind {
     Load(Place),
     Unary(Function),
     Binary(Operator),
+    Fma,
     Convert,
-    /// The bits of a `float` that is not NaN.
+    /// A conversion between integers that saturates.
+    Saturate,
+    Reinterpret,
+    /// The bits of a floating-point number that is not NaN.
     Observe,
     /// `?:`, which evaluates only the arm that it takes.
     Choose,
@@ -118,7 +140,15 @@ pub enum Kind {
     LogicalOr,
     /// A vector of its operands.
     Build,
-    Component(usize),
+    /// These components of a vector.
+    Swizzle(Vec<usize>),
+    /// The components of the first operand that the second names.
+    Shuffle,
+    /// The third or the fourth operand, by comparing the first two component by component.
+    Select(Operator),
+    /// Whether any components compare so.
+    Any(Operator),
+    All(Operator),
 }
 
 impl Expr {
@@ -155,13 +185,22 @@ impl Expr {
     }
 }
 
-/// What all the work-items of a sub-group compute together.
+/// The work-items that compute something together.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Team {
+    SubGroup,
+    Group,
+}
+
+/// What a [`Team`] computes.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Collective {
     Reduce(Operator),
     InclusiveSum,
     /// Each takes the value of the lane this far on, round the sub-group.
     Shuffle(usize),
+    /// Each takes the first one's value.
+    Broadcast,
     Any,
 }
 
@@ -174,6 +213,27 @@ pub enum LoopForm {
     EnteredAt(usize, Expr),
 }
 
+/// The counter starts at `first`, and becomes `next` after each round. Rounds begin while `more` holds.
+#[derive(Clone)]
+pub struct Loop {
+    pub label: usize,
+    pub counter: Place,
+    pub first: Expr,
+    pub more: Expr,
+    pub next: Expr,
+    pub form: LoopForm,
+    pub body: Vec<Stmt>,
+}
+
+/// How an atomic update is spelled.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum AtomicForm {
+    Plain,
+    Explicit,
+    /// A loop round `atomic_cmpxchg`.
+    Retried,
+}
+
 #[derive(Clone)]
 pub enum Stmt {
     Assign(Place, Expr),
@@ -182,14 +242,7 @@ pub enum Stmt {
     /// A copy of one private struct to another.
     Copy(Place, Place),
     If(Expr, Vec<Stmt>, Vec<Stmt>),
-    /// The counter runs from zero while it is less than the limit, which is evaluated each time.
-    Loop {
-        label: usize,
-        counter: Place,
-        limit: Expr,
-        form: LoopForm,
-        body: Vec<Stmt>,
-    },
+    Loop(Box<Loop>),
     /// The last arm is the default. An arm runs on into the next unless it leaves.
     Switch {
         label: usize,
@@ -198,26 +251,64 @@ pub enum Stmt {
     },
     /// A block whose end can be jumped to.
     Block(usize, Vec<Stmt>),
-    /// A jump to the end of the loop, switch or block with this label.
+    /// A block that is spelled as a call of a function, to which the variables are passed.
+    Call {
+        label: usize,
+        attribute: Option<&'static str>,
+        body: Vec<Stmt>,
+    },
+    /// A jump to the end of the loop, switch, block or function with this label.
     Leave(usize),
     /// A jump to the next round of the loop with this label.
     Continue(usize),
     Return,
     Barrier,
     /// Between two barriers, the work-items for which the condition holds set their own
-    /// elements of the shared array.
+    /// elements of the shared array, counted from its end if `is_mirrored`.
     Publish {
         condition: Expr,
         value: Expr,
+        is_mirrored: bool,
     },
+    /// A tree reduction of the shared array in place, with a barrier after each level.
+    Fold(Operator),
     /// An atomic update of a global or local counter, by one of [`COUNTER_OPERATORS`].
     Count {
         operator: usize,
         is_local: bool,
+        form: AtomicForm,
         index: Expr,
         value: Expr,
     },
     /// Takes a number from one counter, and adds its square to another.
     Ticket,
-    SubGroup(Place, Collective, Expr),
+    /// An atomic update, or else exchange, of an output element, whose old value goes to `old`.
+    Fetch {
+        old: Place,
+        target: Place,
+        operator: Option<Operator>,
+        value: Expr,
+    },
+    Together(Place, Team, Collective, Expr),
+}
+
+impl Stmt {
+    /// The statements directly within.
+    pub fn bodies(&mut self) -> Vec<&mut Vec<Stmt>> {
+        match self {
+            Stmt::If(_, yes, no) => vec![yes, no],
+            Stmt::Loop(iteration) => vec![&mut iteration.body],
+            Stmt::Block(_, body) | Stmt::Call { body, .. } => vec![body],
+            Stmt::Switch { arms, .. } => arms.iter_mut().collect(),
+            _ => Vec::new(),
+        }
+    }
+}
+
+/// Visits each statement, and then those within it.
+pub fn each_statement(body: &mut [Stmt], visit: &mut dyn FnMut(&mut Stmt)) {
+    for statement in body {
+        visit(statement);
+        statement.bodies().into_iter().for_each(|inner| each_statement(inner, visit));
+    }
 }

@@ -1,21 +1,25 @@
-//! The types of random kernels, and their operations as the specification defines them.
+//! The types of random kernels, and what their bits stand for.
+
+use half::f16;
 
 /// A scalar type.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Scalar {
     Int { bits: u32, signed: bool },
-    Float,
+    Float { bits: u32 },
 }
 
-/// A scalar, or a vector of two or four.
+/// A scalar, or a vector of up to [`MOST_LANES`].
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Type {
     pub scalar: Scalar,
     pub lanes: usize,
 }
 
+pub const MOST_LANES: usize = 8;
+
 /// The bits of each component, zero-extended.
-pub type Bits = [u64; 4];
+pub type Bits = [u64; MOST_LANES];
 
 pub const UCHAR: Type = Type::int(8, false);
 pub const CHAR: Type = Type::int(8, true);
@@ -25,20 +29,32 @@ pub const UINT: Type = Type::int(32, false);
 pub const INT: Type = Type::int(32, true);
 pub const ULONG: Type = Type::int(64, false);
 pub const LONG: Type = Type::int(64, true);
-pub const FLOAT: Type = Type { scalar: Scalar::Float, lanes: 1 };
+pub const HALF: Type = Type::float(16);
+pub const FLOAT: Type = Type::float(32);
+pub const DOUBLE: Type = Type::float(64);
 
 impl Type {
     pub const fn int(bits: u32, signed: bool) -> Type {
         Type { scalar: Scalar::Int { bits, signed }, lanes: 1 }
     }
 
+    const fn float(bits: u32) -> Type {
+        Type { scalar: Scalar::Float { bits }, lanes: 1 }
+    }
+
     pub const fn times(self, lanes: usize) -> Type {
         Type { lanes, ..self }
     }
 
+    /// The unsigned integers with the same bits.
+    pub fn unsigned(self) -> Type {
+        Type::int(self.bits(), false).times(self.lanes)
+    }
+
     /// The width of a component.
     pub fn bits(self) -> u32 {
-        if let Scalar::Int { bits, .. } = self.scalar { bits } else { 32 }
+        let (Scalar::Int { bits, .. } | Scalar::Float { bits }) = self.scalar;
+        bits
     }
 
     pub fn size(self) -> usize {
@@ -46,7 +62,7 @@ impl Type {
     }
 
     pub fn is_float(self) -> bool {
-        self.scalar == Scalar::Float
+        matches!(self.scalar, Scalar::Float { .. })
     }
 
     pub fn is_signed(self) -> bool {
@@ -64,120 +80,65 @@ impl Type {
         i128::from(bits) - (i128::from(is_negative) << self.bits())
     }
 
-    fn saturate(self, value: i128) -> u64 {
+    /// The bits of the component that is nearest to `value`.
+    pub fn saturate(self, value: i128) -> u64 {
         let least = if self.is_signed() { -1 << (self.bits() - 1) } else { 0 };
         self.wrap(value.clamp(least, least + (1 << self.bits()) - 1))
     }
-}
 
-/// An operation on two values of one type. A comparison gives an `int`.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Operator {
-    Add,
-    Sub,
-    Mul,
-    Div,
-    Rem,
-    And,
-    Or,
-    Xor,
-    Shl,
-    Shr,
-    Min,
-    Max,
-    Rotate,
-    MulHi,
-    AddSat,
-    Less,
-    LessEqual,
-    Equal,
-    NotEqual,
-}
-
-/// An operation on one integer.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Function {
-    Not,
-    Clz,
-    Popcount,
-}
-
-fn float(bits: u64) -> f32 {
-    f32::from_bits(bits as u32)
-}
-
-impl Operator {
-    pub fn is_comparison(self) -> bool {
-        matches!(self, Operator::Less | Operator::LessEqual | Operator::Equal | Operator::NotEqual)
-    }
-
-    /// Nothing where the result is not defined.
-    pub fn apply(self, ty: Type, left: u64, right: u64) -> Option<u64> {
-        use Operator::*;
-        if ty.is_float() {
-            return Some(self.apply_float(float(left), float(right)));
+    /// The number that a floating-point component stands for.
+    pub fn real(self, bits: u64) -> f64 {
+        match self.bits() {
+            16 => f16::from_bits(bits as u16).to_f64(),
+            32 => f32::from_bits(bits as u32).into(),
+            _ => f64::from_bits(bits),
         }
-        let (a, b, count) = (ty.value(left), ty.value(right), right as u32 % ty.bits());
-        Some(ty.wrap(match self {
-            Add => a + b,
-            Sub => a - b,
-            Mul => a.wrapping_mul(b),
-            Div | Rem if b <= 0 => return None,
-            Div => a / b,
-            Rem => a % b,
-            And => a & b,
-            Or => a | b,
-            Xor => a ^ b,
-            Shl => a << count,
-            Shr => a >> count,
-            Min => a.min(b),
-            Max => a.max(b),
-            Rotate => i128::from(left) << count | i128::from(left) >> (ty.bits() - count),
-            MulHi => a.wrapping_mul(b) >> ty.bits(),
-            AddSat => ty.saturate(a + b).into(),
-            Less => (a < b).into(),
-            LessEqual => (a <= b).into(),
-            Equal => (a == b).into(),
-            NotEqual => (a != b).into(),
-        }))
     }
 
-    fn apply_float(self, a: f32, b: f32) -> u64 {
-        use Operator::*;
-        match self {
-            Add => (a + b).to_bits().into(),
-            Sub => (a - b).to_bits().into(),
-            Mul => (a * b).to_bits().into(),
-            Less => (a < b).into(),
-            LessEqual => (a <= b).into(),
-            Equal => (a == b).into(),
-            NotEqual => (a != b).into(),
-            _ => unreachable!("{self:?} is not generated for floats"),
+    /// The bits of the floating-point component that is nearest to `real`.
+    pub fn round(self, real: f64) -> u64 {
+        match self.bits() {
+            16 => {
+                // The crate's own conversion rounds twice.
+                let exponent = (real.to_bits() >> 52 & 0x7ff) as i32 - 1023;
+                let unit = 2f64.powi(exponent.max(-14) - 10);
+                f16::from_f64((real / unit).round_ties_even() * unit).to_bits().into()
+            }
+            32 => (real as f32).to_bits().into(),
+            _ => real.to_bits(),
         }
     }
 }
 
-impl Function {
-    pub fn apply(self, ty: Type, bits: u64) -> u64 {
-        match self {
-            Function::Not => ty.wrap(!i128::from(bits)),
-            Function::Clz => (bits.leading_zeros() + ty.bits() - 64).into(),
-            Function::Popcount => bits.count_ones().into(),
-        }
-    }
-}
-
-/// Converts a component. From `float` it saturates, so that every input has a defined result.
+/// Converts a component. From floating point it saturates, so that every input has a defined result.
 pub fn convert(from: Type, to: Type, bits: u64) -> u64 {
     match (from.is_float(), to.is_float()) {
-        (true, true) => bits,
-        (true, false) => to.saturate(float(bits) as i128),
-        (false, true) => (from.value(bits) as f32).to_bits().into(),
+        (true, true) => to.round(from.real(bits)),
+        (true, false) => to.saturate(from.real(bits) as i128),
+        (false, true) if to.bits() == 32 => (from.value(bits) as f32).to_bits().into(),
+        (false, true) => to.round(from.value(bits) as f64),
         (false, false) => to.wrap(from.value(bits)),
     }
 }
 
-/// The bits of a `float`, with zero for NaN, whose bits may differ between compilers.
-pub fn observe(bits: u64) -> u64 {
-    if float(bits).is_nan() { 0 } else { bits }
+/// The same bytes as another type, lowest first.
+pub fn reinterpret(from: Type, to: Type, bits: Bits) -> Bits {
+    let bytes =
+        bits.iter().flat_map(|lane| lane.to_le_bytes().into_iter().take(from.times(1).size()));
+    let (bytes, mut result): (Vec<u8>, _) = (bytes.collect(), Bits::default());
+    for (lane, bytes) in result.iter_mut().zip(bytes.chunks(to.times(1).size())) {
+        *lane = from_bytes(bytes);
+    }
+    result
+}
+
+/// A component that is in memory.
+pub fn from_bytes(bytes: &[u8]) -> u64 {
+    bytes.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte))
+}
+
+/// A `uint` made of a floating-point number's bits, or zero for NaN, whose bits may differ between
+/// compilers.
+pub fn observe(ty: Type, bits: u64) -> u64 {
+    if ty.real(bits).is_nan() { 0 } else { UINT.wrap((bits ^ bits >> 32).into()) }
 }

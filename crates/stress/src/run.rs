@@ -2,17 +2,33 @@
 
 use crate::evaluate::{Results, evaluate};
 use crate::model::{Case, INPUT_LENGTH, Launch};
-use crate::number::{Type, UINT};
+use crate::number::{Type, UINT, from_bytes};
 use crate::print::BUILD_OPTIONS;
 use cruller_cpu::Cpu;
 use cruller_runtime::os::HostPointer;
-use cruller_runtime::settings::{Settings, Tier};
+use cruller_runtime::settings::{Lanes, Settings, Tier};
 use cruller_runtime::*;
 use std::fmt;
 use std::sync::Arc;
 
-/// The widths of the optimising tier to try; the first lets it choose.
-pub const WIDTHS: [Option<u16>; 6] = [None, Some(1), Some(4), Some(8), Some(16), Some(32)];
+/// A width of the optimising tier, and what its lanes run along.
+pub type Mapping = (Option<u16>, Option<Lanes>);
+
+/// Those to try. The first lets the compiler choose, and the others stand for what tuning may.
+pub const MAPPINGS: [Mapping; 12] = [
+    (None, None),
+    (Some(1), None),
+    (Some(2), None),
+    (Some(4), None),
+    (Some(8), None),
+    (Some(16), None),
+    (Some(32), None),
+    (Some(64), None),
+    (Some(8), Some(Lanes::Dimension(1))),
+    (Some(16), Some(Lanes::Dimension(1))),
+    (Some(4), Some(Lanes::Dimension(2))),
+    (Some(16), Some(Lanes::Linear)),
+];
 
 /// How a case failed.
 #[derive(Clone, Debug, PartialEq)]
@@ -47,20 +63,25 @@ pub struct Runner {
 
 impl Runner {
     pub fn first_tier() -> Runner {
-        Runner::new("CRULLER_TIER=fast".to_owned(), Tier::Fast, None)
+        Runner::new("CRULLER_TIER=fast".to_owned(), Tier::Fast, (None, None))
     }
 
     /// The error says why there is no LLVM.
-    pub fn optimising(width: Option<u16>) -> std::result::Result<Runner, String> {
+    pub fn optimising(mapping: Mapping) -> std::result::Result<Runner, String> {
         cruller_llvm::Llvm::get().map_err(|error| error.to_string())?;
-        let forced = width.map_or(String::new(), |width| format!(" CRULLER_WIDTH={width}"));
-        Ok(Runner::new(format!("CRULLER_TIER=opt{forced}"), Tier::Opt, width))
+        let width = mapping.0.map_or(String::new(), |width| format!(" CRULLER_WIDTH={width}"));
+        let lanes = match mapping.1 {
+            None => String::new(),
+            Some(Lanes::Dimension(axis)) => format!(" CRULLER_LANES={axis}"),
+            Some(Lanes::Linear) => " CRULLER_LANES=linear".to_owned(),
+        };
+        Ok(Runner::new(format!("CRULLER_TIER=opt{width}{lanes}"), Tier::Opt, mapping))
     }
 
-    fn new(name: String, tier: Tier, width: Option<u16>) -> Runner {
+    fn new(name: String, tier: Tier, (width, lanes): Mapping) -> Runner {
         let device = Device::new(Arc::new(Cpu::new(
             "stress",
-            &Settings { tier, width, ..Settings::default() },
+            &Settings { tier, width, lanes, ..Settings::default() },
         )));
         let context = Context::new(std::slice::from_ref(&device), Vec::new(), None)
             .expect("the CPU makes a context");
@@ -106,12 +127,10 @@ impl Runner {
         }
         let [offset, global, local] = [&launch.offset, &launch.global, &launch.local]
             .map(|sizes| &sizes[..launch.dimensions]);
-        self.finish(
-            kernel.launch(
-                &self.queue,
-                kernel.range(&self.queue, Some(offset), global, Some(local))?,
-            )?,
-        )?;
+        self.finish(kernel.launch(
+            &self.queue,
+            kernel.range(&self.queue, Some(offset), global, launch.has_local.then_some(local))?,
+        )?)?;
         let outputs = [self.read(case.output, &first)?, self.read(case.output, &second)?];
         Ok(Results { outputs, counters: self.read(UINT, &counters)? })
     }
@@ -140,10 +159,7 @@ impl Runner {
         let host =
             Region::host(unsafe { HostPointer::new(bytes.as_mut_ptr().cast()) }, buffer.size)?;
         self.finish(Command::copy(buffer.linear_region(0, buffer.size)?, host)?)?;
-        Ok(bytes
-            .chunks(ty.size())
-            .map(|element| element.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte)))
-            .collect())
+        Ok(bytes.chunks(ty.size()).map(from_bytes).collect())
     }
 
     fn finish(&self, command: Command) -> Result<()> {

@@ -10,10 +10,15 @@ struct Editor {
 
 /// A case from which no single edit can take anything without making `fails` false.
 pub fn shrink(mut case: Case, mut fails: impl FnMut(&Case) -> bool) -> Case {
-    let passes: [fn(&mut Editor, &mut Case); 3] = [
+    let passes: [fn(&mut Editor, &mut Case); 4] = [
         Editor::launches,
         |editor, case| editor.statements(&mut case.body),
-        |editor, case| each_expression(&mut case.body, &mut |expr| editor.expression(expr)),
+        |editor, case| {
+            each_statement(&mut case.body, &mut |statement| {
+                expressions(statement).into_iter().for_each(|expr| editor.expression(expr))
+            })
+        },
+        Editor::declarations,
     ];
     let mut has_shrunk = true;
     while std::mem::take(&mut has_shrunk) {
@@ -65,23 +70,26 @@ impl Editor {
         }
     }
 
+    fn declarations(&mut self, case: &mut Case) {
+        for declaration in &mut case.declarations {
+            if declaration.home != Home::Private && self.takes() {
+                declaration.home = Home::Private;
+            }
+        }
+    }
+
     fn statements(&mut self, body: &mut Vec<Stmt>) {
         for index in (0..body.len()).rev() {
             let mut replacements = vec![Vec::new()];
             match &body[index] {
                 Stmt::If(_, yes, no) => replacements.extend([yes.clone(), no.clone()]),
-                Stmt::Loop { label, body, .. } | Stmt::Block(label, body)
-                    if !jumps_to(body, *label) =>
-                {
-                    replacements.push(body.clone())
-                }
-                _ => {}
+                other => replacements.extend(unwrapped(other)),
             }
             if let Some(replacement) = replacements.into_iter().find(|_| self.takes()) {
                 body.splice(index..=index, replacement);
                 return;
             }
-            bodies(&mut body[index]).into_iter().for_each(|inner| self.statements(inner));
+            body[index].bodies().into_iter().for_each(|inner| self.statements(inner));
         }
     }
 
@@ -103,41 +111,39 @@ impl Editor {
     }
 }
 
-fn bodies(statement: &mut Stmt) -> Vec<&mut Vec<Stmt>> {
+/// The statement's body, if that can stand in its place.
+fn unwrapped(statement: &Stmt) -> Option<Vec<Stmt>> {
+    let (label, mut body) = match statement {
+        Stmt::Loop(iteration) => (iteration.label, iteration.body.clone()),
+        Stmt::Block(label, body) | Stmt::Call { label, body, .. } => (*label, body.clone()),
+        _ => return None,
+    };
+    let mut is_target = false;
+    each_statement(&mut body, &mut |inner| {
+        is_target |=
+            matches!(inner, Stmt::Leave(target) | Stmt::Continue(target) if *target == label)
+    });
+    (!is_target).then_some(body)
+}
+
+/// The expressions directly in a statement.
+fn expressions(statement: &mut Stmt) -> Vec<&mut Expr> {
     match statement {
-        Stmt::If(_, yes, no) => vec![yes, no],
-        Stmt::Loop { body, .. } | Stmt::Block(_, body) => vec![body],
-        Stmt::Switch { arms, .. } => arms.iter_mut().collect(),
-        _ => Vec::new(),
-    }
-}
-
-fn jumps_to(body: &[Stmt], label: usize) -> bool {
-    body.iter().any(|statement| match statement {
-        Stmt::Leave(target) | Stmt::Continue(target) => *target == label,
-        _ => bodies(&mut statement.clone()).into_iter().any(|inner| jumps_to(inner, label)),
-    })
-}
-
-fn each_expression(body: &mut [Stmt], visit: &mut dyn FnMut(&mut Expr)) {
-    for statement in body {
-        match statement {
-            Stmt::Assign(place, value) | Stmt::SubGroup(place, _, value) => {
-                visit(value);
-                place.index.iter_mut().for_each(|index| visit(index));
-            }
-            Stmt::AssignEither(first, _, second)
-            | Stmt::Publish { condition: first, value: second }
-            | Stmt::Count { index: first, value: second, .. }
-            | Stmt::Loop { limit: first, form: LoopForm::EnteredAt(_, second), .. } => {
-                visit(first);
-                visit(second);
-            }
-            Stmt::If(only, ..)
-            | Stmt::Loop { limit: only, .. }
-            | Stmt::Switch { value: only, .. } => visit(only),
-            _ => {}
+        Stmt::Assign(place, value)
+        | Stmt::Together(place, _, _, value)
+        | Stmt::Fetch { target: place, value, .. } => {
+            std::iter::once(value).chain(place.index.as_deref_mut()).collect()
         }
-        bodies(statement).into_iter().for_each(|inner| each_expression(inner, visit));
+        Stmt::AssignEither(first, _, second)
+        | Stmt::Publish { condition: first, value: second, .. }
+        | Stmt::Count { index: first, value: second, .. } => vec![first, second],
+        Stmt::If(only, ..) | Stmt::Switch { value: only, .. } => vec![only],
+        Stmt::Loop(iteration) => match &mut **iteration {
+            Loop { first, more, form: LoopForm::EnteredAt(_, enters), .. } => {
+                vec![first, more, enters]
+            }
+            Loop { first, more, .. } => vec![first, more],
+        },
+        _ => Vec::new(),
     }
 }

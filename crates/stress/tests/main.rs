@@ -1,6 +1,6 @@
 //! A quick run of random kernels, and a check that the tester can fail.
 
-use cruller_stress::{Runner, Size, WIDTHS, generate, shrink};
+use cruller_stress::{MAPPINGS, Runner, Size, generate, shrink};
 use std::io::Write;
 
 fn assert_agrees(runner: &Runner, seed: u64, size: Size) {
@@ -19,23 +19,12 @@ fn the_first_tier_agrees_with_the_evaluator() {
 
 #[test]
 fn every_width_agrees_with_the_evaluator() {
-    for (index, width) in (0..).zip(WIDTHS) {
-        match Runner::optimising(width) {
+    for (index, mapping) in (0..).zip(MAPPINGS) {
+        match Runner::optimising(mapping) {
             Ok(runner) => {
                 (0..5).for_each(|seed| assert_agrees(&runner, 5 * index + seed, Size::Large));
                 (0..15).for_each(|seed| assert_agrees(&runner, 15 * index + seed, Size::Small));
             }
-            Err(cause) => return skip(&cause),
-        }
-    }
-}
-
-/// LLVM 22 once made a wild address of the lanes of a serial atomic in this kernel.
-#[test]
-fn serial_atomics_keep_their_lanes_apart() {
-    for width in WIDTHS {
-        match Runner::optimising(width) {
-            Ok(runner) => assert_agrees(&runner, 1066, Size::Large),
             Err(cause) => return skip(&cause),
         }
     }

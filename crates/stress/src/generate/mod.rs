@@ -3,8 +3,11 @@
 //! A kernel has no races because a work-item writes only its own output elements, the shared
 //! array changes only between barriers, and each counter has one commutative operation.
 
+mod access;
 mod expression;
+mod loops;
 mod statement;
+mod together;
 
 use crate::model::*;
 use crate::number::*;
@@ -12,8 +15,31 @@ use fastrand::Rng;
 
 const INTEGERS: [Type; 12] =
     [UINT, UINT, UINT, INT, INT, INT, ULONG, LONG, UCHAR, CHAR, USHORT, SHORT];
-const VECTORS: [Type; 5] =
-    [UINT.times(4), UINT.times(2), UCHAR.times(4), FLOAT.times(4), ULONG.times(2)];
+const FLOATS: [Type; 6] = [FLOAT, FLOAT, FLOAT, DOUBLE, DOUBLE, HALF];
+const VECTORS: [Type; 16] = [
+    UINT.times(4),
+    UINT.times(4),
+    UINT.times(2),
+    INT.times(3),
+    INT.times(8),
+    UCHAR.times(4),
+    CHAR.times(8),
+    SHORT.times(4),
+    ULONG.times(2),
+    FLOAT.times(4),
+    FLOAT.times(4),
+    FLOAT.times(2),
+    FLOAT.times(3),
+    FLOAT.times(8),
+    DOUBLE.times(2),
+    HALF.times(4),
+];
+
+/// The most work-items in a launch, which keeps their indices within the inputs.
+const MAX_ITEMS: usize = 4096;
+
+/// The largest variable to put in local memory, of which a GPU has little.
+const LARGEST_LOCAL_BYTES: usize = 16;
 
 /// The members of `struct S`, with their offsets and lengths. It has 48 bytes.
 const MEMBERS: [(&str, Type, usize, usize); 5] = [
@@ -34,6 +60,8 @@ struct Variable {
     /// Whether it has one value in all the work-items of a group.
     is_uniform: bool,
     is_counter: bool,
+    /// Whether a plain pointer may point to it.
+    has_address: bool,
 }
 
 struct Generator {
@@ -47,7 +75,11 @@ struct Generator {
     index_type: Type,
     /// Whether output indices are computed from the global ids, as is usual without an offset.
     spells_linear_id: bool,
+    /// Whether the kernel may tell one group from another. If not, the compiler may merge them.
+    sees_groups: bool,
     uses_sub_groups: bool,
+    /// The calls so far, which may be made again.
+    calls: Vec<statement::Callable>,
     labels: usize,
     statements_left: usize,
     is_small: bool,
@@ -67,24 +99,34 @@ pub fn generate(seed: u64, size: Size) -> Case {
     let is_small = size == Size::Small;
     let mut rng = Rng::with_seed(seed);
     let inputs = [(); 2].map(|()| {
-        let ty = if rng.u8(..5) == 0 { FLOAT } else { pick(&mut rng, &INTEGERS) };
+        let ty = if rng.u8(..4) == 0 {
+            pick(&mut rng, &[FLOAT, FLOAT, DOUBLE])
+        } else {
+            pick(&mut rng, &INTEGERS)
+        };
         (ty, (0..INPUT_PERIOD).map(|_| interesting_bits(&mut rng, ty)).collect())
     });
+    let sees_groups = rng.u8(..3) > 0;
     let case = Case {
         seed,
         declarations: Vec::new(),
         private_bytes: 0,
         inputs,
+        restricts_inputs: rng.bool(),
         output: pick(&mut rng, &[UINT, UINT, UINT, ULONG, USHORT, UCHAR]),
         cells: pick(&mut rng, &[1, 2, 3, 4, 4, 8, 8]),
-        uses_barriers: rng.u8(..5) < 2,
+        uses_barriers: sees_groups && rng.u8(..5) < 3,
         body: Vec::new(),
-        launches: (0..if is_small { 1 } else { 2 }).map(|_| launch(&mut rng)).collect(),
+        launches: (0..if is_small { 1 } else { 2 })
+            .map(|_| launch(&mut rng, sees_groups))
+            .collect(),
     };
     let mut generator = Generator {
         is_interleaved: rng.bool(),
         index_type: pick(&mut rng, &[UINT, INT, ULONG]),
-        uses_sub_groups: rng.u8(..6) == 0,
+        sees_groups,
+        uses_sub_groups: sees_groups && rng.u8(..5) == 0,
+        calls: Vec::new(),
         spells_linear_id: case.launches.iter().all(|launch| launch.offset == [0; 3])
             && rng.u8(..4) > 0,
         statements_left: pick(
@@ -117,17 +159,25 @@ fn interesting(rng: &mut Rng) -> i128 {
     }
 }
 
-/// The bits of such a number, or for `float` of a quarter of it.
+/// The bits of such a number. In floating point it is a quarter of that, or else a special value.
 fn interesting_bits(rng: &mut Rng, ty: Type) -> u64 {
     let value = interesting(rng);
-    if ty.is_float() { (value as f32 / 4.0).to_bits().into() } else { ty.wrap(value) }
+    match rng.u8(..24) {
+        _ if !ty.is_float() => ty.wrap(value),
+        0 => ty.round(pick(rng, &[-0.0, -0.0, f64::INFINITY, f64::NEG_INFINITY, f64::NAN])),
+        // A subnormal number.
+        1 => rng.u64(1..1000),
+        2 | 3 => ty.round(value as f64 / -3.0),
+        _ => ty.round(value as f64 / 4.0),
+    }
 }
 
-fn launch(rng: &mut Rng) -> Launch {
+fn launch(rng: &mut Rng, sees_groups: bool) -> Launch {
     let mut launch = Launch {
         dimensions: pick(rng, &[1, 1, 1, 2, 2, 3]),
         global: [1; 3],
         local: [1; 3],
+        has_local: sees_groups || rng.u8(..3) > 0,
         offset: [0; 3],
         scalars: [(); 2].map(|()| interesting(rng) as u32),
         aliased: rng.u8(..3) == 0,
@@ -139,13 +189,20 @@ fn launch(rng: &mut Rng) -> Launch {
         let local = if is_square { room.min(16) } else { local };
         room /= local;
         launch.local[axis] = local;
-        launch.global[axis] = local * rng.usize(1..=if axis == 0 { 3 } else { 2 })
-            + if is_uniform { 0 } else { rng.usize(..local) };
+        let most_groups = if !sees_groups && local <= 8 {
+            12
+        } else if axis == 0 {
+            3
+        } else {
+            2
+        };
+        launch.global[axis] =
+            local * rng.usize(1..=most_groups) + if is_uniform { 0 } else { rng.usize(..local) };
         if has_offset {
             launch.offset[axis] = pick(rng, &[0, 3, 250, 65_530, (1 << 31) - 5, (1 << 32) - 9]);
         }
     }
-    launch
+    if launch.items() <= MAX_ITEMS { launch } else { self::launch(rng, sees_groups) }
 }
 
 impl Generator {
@@ -166,40 +223,53 @@ impl Generator {
             self.declare(ty, 1, is_uniform);
         }
         for _ in 0..self.rng.usize(..if self.is_small { 3 } else { 5 }) {
-            let (scalar, vector) = (self.pick(&INTEGERS), self.pick(&VECTORS));
-            match self.rng.u8(..5) {
-                0 => drop(self.declare(FLOAT, 1, false)),
-                1 => drop(self.declare(vector, 1, false)),
-                2 => self.declare_structs(),
-                _ => {
-                    let length = self.pick(&[2, 4, 5, 8, 19]);
-                    self.declare(scalar, length, false);
-                }
+            let (integer, float, vector) =
+                (self.pick(&INTEGERS), self.pick(&FLOATS), self.pick(&VECTORS));
+            let length = self.pick(&[2, 4, 5, 8, 19]);
+            match self.rng.u8(..12) {
+                0..=2 => drop(self.declare(float, 1, false)),
+                3..=5 => drop(self.declare(vector, 1, false)),
+                6 | 7 => self.declare_structs(),
+                8 => drop(self.declare(float, length, false)),
+                _ => drop(self.declare(integer, length, false)),
             }
         }
     }
 
-    /// Sets private bytes aside for a declaration such as `int NAME[4]`.
-    fn allocate(&mut self, type_name: &str, suffix: &str, ty: Type, size: usize) -> Place {
+    /// Declares a variable, and sets the evaluator's bytes aside for it.
+    fn allocate(
+        &mut self,
+        type_name: String,
+        length: usize,
+        ty: Type,
+        size: usize,
+    ) -> (Place, Home) {
         let (name, start) = (format!("v{}", self.case.declarations.len()), self.case.private_bytes);
         self.case.private_bytes += size;
-        let text = format!("{type_name} {name}{suffix} = {{0}};");
-        self.case.declarations.push(Declaration { name: name.clone(), text });
-        Place { text: name, region: Region::Private(start, start + size), ty, index: None }
+        let locals = self.case.declarations.iter().filter(|own| own.home == Home::Local).count();
+        let home = match self.rng.u8(..40) {
+            0 => Home::Volatile,
+            1..=3 if self.sees_groups && size <= LARGEST_LOCAL_BYTES && locals < 4 => Home::Local,
+            _ => Home::Private,
+        };
+        self.case.declarations.push(Declaration { name: name.clone(), type_name, length, home });
+        (Place { text: name, region: Region::Private(start, start + size), ty, index: None }, home)
     }
 
     fn declare(&mut self, ty: Type, length: usize, is_uniform: bool) -> Place {
-        let suffix = if length == 1 { String::new() } else { format!("[{length}]") };
-        let place = self.allocate(&ty.to_string(), &suffix, ty, ty.size() * length);
-        let variable = |place, length| Variable { place, length, is_uniform, is_counter: false };
-        if length > 1 && ty.size() > 1 && self.chance(25) {
+        let (place, home) = self.allocate(ty.to_string(), length, ty, ty.size() * length);
+        let has_address = home != Home::Volatile;
+        let variable =
+            |place, length| Variable { place, length, is_uniform, is_counter: false, has_address };
+        if length > 1 && ty.size() > 1 && !ty.is_float() && has_address && self.chance(25) {
             let bytes =
                 Place { text: format!("((uchar *){})", place.text), ty: UCHAR, ..place.clone() };
             self.variables.push(variable(bytes, length * ty.size()));
         }
         if ty.lanes > 1 {
             let size = ty.size() / ty.lanes;
-            self.variables.push(variable(part(&place, "y", ty.times(1), size, size), 1));
+            let component = variable(part(&place, "y", ty.times(1), size, size), 1);
+            self.variables.push(Variable { has_address: false, ..component });
         }
         self.variables.push(variable(place.clone(), length));
         place
@@ -207,14 +277,16 @@ impl Generator {
 
     fn declare_structs(&mut self) {
         for _ in 0..2 {
-            let whole = self.allocate("struct S", "", UCHAR, STRUCT_BYTES);
+            let (whole, home) = self.allocate("struct S".into(), 1, UCHAR, STRUCT_BYTES);
             for (name, ty, offset, length) in MEMBERS {
                 let place = part(&whole, name, ty, offset, ty.size() * length);
+                let has_address = home != Home::Volatile;
                 self.variables.push(Variable {
                     place,
                     length,
                     is_uniform: false,
                     is_counter: false,
+                    has_address,
                 });
             }
             self.structs.push(whole);

@@ -4,6 +4,7 @@ use super::expression::Need;
 use super::{Generator, Variable};
 use crate::model::*;
 use crate::number::*;
+use crate::operation::Operator;
 
 const MAX_NESTING: usize = 4;
 const MAX_LOOPS: usize = 3;
@@ -19,15 +20,26 @@ struct Target {
 
 /// Where a statement stands.
 #[derive(Clone)]
-struct Context {
+pub struct Context {
     /// Whether all of a group's work-items get here, or none.
-    is_collective: bool,
+    pub is_collective: bool,
+    /// How often a work-item may get here.
+    pub rounds: usize,
+    /// Whether this is in a function other than the kernel.
+    is_called: bool,
     targets: Vec<Target>,
     nesting: usize,
 }
 
+/// A call, and what its function needs of a [`Context`].
+pub struct Callable {
+    call: Stmt,
+    is_collective: bool,
+    rounds: usize,
+}
+
 impl Context {
-    fn inner(&self, stays_collective: bool) -> Context {
+    pub fn inner(&self, stays_collective: bool) -> Context {
         Context {
             is_collective: self.is_collective && stays_collective,
             nesting: self.nesting + 1,
@@ -35,20 +47,26 @@ impl Context {
         }
     }
 
-    fn within(mut self, label: usize, is_loop: bool) -> Context {
+    pub fn within(mut self, label: usize, is_loop: bool) -> Context {
         self.targets.push(Target { label, is_loop, is_collective: self.is_collective });
         self
     }
 }
 
 impl Generator {
-    fn need(&mut self, is_uniform: bool) -> Need {
+    pub(super) fn need(&mut self, is_uniform: bool) -> Need {
         Need { is_uniform, depth: self.pick(&[0, 1, 1, 2, 2, 3]) }
     }
 
     /// Sets the variables, computes, and stores the variables.
     pub(super) fn kernel_body(&mut self) -> Vec<Stmt> {
-        let context = Context { is_collective: true, targets: Vec::new(), nesting: 0 };
+        let context = Context {
+            is_collective: true,
+            rounds: 1,
+            is_called: false,
+            targets: Vec::new(),
+            nesting: 0,
+        };
         let variables = self.variables.clone();
         let mut body: Vec<Stmt> = variables
             .iter()
@@ -66,14 +84,19 @@ impl Generator {
                 |sum: Expr, value| sum.with_constant(Operator::Mul, 31).with(Operator::Add, value);
             values = vec![values.into_iter().fold(Expr::constant(ty, 0), digest)];
         }
+        let overwrites = values.len() <= 2 * self.case.cells && self.chance(25);
         for (index, value) in values.into_iter().enumerate() {
             let place = self.own_output(
                 index / self.case.cells % 2,
                 1,
                 Expr::constant(UINT, (index % self.case.cells) as i128),
             );
-            let sum = Expr::load(place.clone()).with(Operator::Add, value);
-            body.push(Stmt::Assign(place, sum));
+            let stored = if overwrites {
+                value.to(place.ty)
+            } else {
+                Expr::load(place.clone()).with(Operator::Add, value)
+            };
+            body.push(Stmt::Assign(place, stored));
         }
         // The usual test against the size of the problem.
         if !self.case.uses_barriers && !self.uses_sub_groups && self.chance(40) {
@@ -86,17 +109,16 @@ impl Generator {
         body
     }
 
-    /// One scalar of a variable.
+    /// An integer that shows one scalar of a variable.
     fn sample(&mut self, variable: Variable) -> Expr {
         let value = Expr::load(self.element(variable, Need { is_uniform: false, depth: 0 }));
-        if value.ty.lanes > 1 {
-            Expr::new(value.ty.times(1), Kind::Component(0), [value])
-        } else {
-            value
-        }
+        let (ty, lane) = (value.ty.times(1), self.rng.usize(..value.ty.lanes));
+        let scalar =
+            if value.ty == ty { value } else { Expr::new(ty, Kind::Swizzle(vec![lane]), [value]) };
+        if ty.is_float() { Expr::new(UINT, Kind::Observe, [scalar]) } else { scalar }
     }
 
-    fn statements(&mut self, context: &Context) -> Vec<Stmt> {
+    pub(super) fn statements(&mut self, context: &Context) -> Vec<Stmt> {
         let mut body: Vec<Stmt> =
             (0..self.pick(&[1, 1, 2, 2, 3, 4])).map(|_| self.statement(context)).collect();
         if self.chance(20) {
@@ -109,7 +131,7 @@ impl Generator {
         self.statements_left = self.statements_left.saturating_sub(1);
         let can_nest = context.nesting < MAX_NESTING && self.statements_left > 0;
         let loops = context.targets.iter().filter(|target| target.is_loop).count();
-        match self.rng.u8(..32) {
+        match self.rng.u8(..34) {
             0..=5 if can_nest => self.branch(context),
             6..=9 if can_nest && loops < MAX_LOOPS => self.iteration(context),
             10 if can_nest => self.switch(context),
@@ -122,10 +144,12 @@ impl Generator {
                 Stmt::If(condition, self.jump(&inner).into_iter().collect(), Vec::new())
             }
             14..=18 if context.is_collective && self.case.uses_barriers => self.synchronisation(),
-            19..=21 if context.is_collective && self.uses_sub_groups => self.sub_group(),
+            19..=21 if context.is_collective && self.uses_sub_groups => {
+                self.collective(Team::SubGroup)
+            }
             22 => self.atomic(),
             23..=25 => {
-                let lanes = Some(self.pick(&[1, 1, 2, 4, 4]))
+                let lanes = Some(self.pick(&[1, 1, 1, 2, 3, 4, 4, 8]))
                     .filter(|&lanes| self.fits_output(lanes))
                     .unwrap_or(1);
                 let need = self.need(false);
@@ -134,11 +158,12 @@ impl Generator {
                 Stmt::Assign(place, value)
             }
             26 => self.indirect().unwrap_or_else(|| self.assignment(context)),
+            27 | 28 if can_nest => self.call(context),
             _ => self.assignment(context),
         }
     }
 
-    fn label(&mut self) -> usize {
+    pub(super) fn label(&mut self) -> usize {
         self.labels += 1;
         self.labels
     }
@@ -156,24 +181,24 @@ impl Generator {
         Stmt::If(condition, yes, if self.chance(40) { self.statements(&inner) } else { Vec::new() })
     }
 
-    fn iteration(&mut self, context: &Context) -> Stmt {
-        let (label, is_uniform, has_two_entries) = (self.label(), self.chance(55), self.chance(6));
-        let need = self.need(is_uniform);
-        let (limit, stays) =
-            (self.below(6, need), is_uniform && !has_two_entries && self.chance(70));
-        let inner = context.inner(stays).within(label, true);
-        let (counter, first) =
-            (self.declare(limit.ty, 1, inner.is_collective), self.variables.len() - 1);
-        self.variables[first].is_counter = true;
-        let body = self.statements(&inner);
-        let form = match has_two_entries {
-            true => LoopForm::EnteredAt(
-                self.rng.usize(..body.len()),
-                self.condition(Need { is_uniform, depth: 1 }),
-            ),
-            false => LoopForm::For,
+    /// A new function, or an earlier one that is valid here.
+    fn call(&mut self, context: &Context) -> Stmt {
+        let fits = |known: &&Callable| {
+            known.rounds >= context.rounds && (context.is_collective || !known.is_collective)
         };
-        Stmt::Loop { label, counter, limit, form, body }
+        let fitting: Vec<&Callable> = self.calls.iter().filter(fits).collect();
+        if let Some(known) = self.rng.choice(fitting).filter(|_| self.rng.bool()) {
+            return known.call.clone();
+        }
+        let (label, stays) = (self.label(), self.chance(60));
+        let inner = Context { targets: Vec::new(), is_called: true, ..context.inner(stays) };
+        // The optimising tier inlines all but `cold` functions.
+        let attribute = self.pick(&[None, None, Some("noinline"), Some("cold"), Some("cold")]);
+        let (is_collective, rounds) = (inner.is_collective, inner.rounds);
+        let call =
+            Stmt::Call { label, attribute, body: self.statements(&inner.within(label, false)) };
+        self.calls.push(Callable { call: call.clone(), is_collective, rounds });
+        call
     }
 
     fn switch(&mut self, context: &Context) -> Stmt {
@@ -191,7 +216,7 @@ impl Generator {
 
     fn jump(&mut self, context: &Context) -> Option<Stmt> {
         let may_part = !self.case.uses_barriers && !self.uses_sub_groups;
-        if (context.is_collective || may_part) && self.chance(10) {
+        if (context.is_collective || may_part) && !context.is_called && self.chance(10) {
             return Some(Stmt::Return);
         }
         let allowed =
@@ -227,61 +252,15 @@ impl Generator {
             let structs = self.structs.clone();
             return Some(Stmt::Copy(self.pick(&structs), self.pick(&structs)));
         }
-        let has_address =
-            |v: &Variable| !v.is_uniform && !v.is_counter && !v.place.text.ends_with(".y");
+        let has_address = |v: &Variable| !v.is_uniform && !v.is_counter && v.has_address;
         let (first, need) = (self.variable(has_address)?, self.need(false));
         let second =
             self.variable(|variable| has_address(variable) && variable.place.ty == first.place.ty)?;
         let value = self.expression(first.place.ty, need);
-        Some(Stmt::AssignEither(
-            self.condition(need),
-            [first, second].map(|variable| self.element(variable, need)),
-            value,
-        ))
-    }
-
-    fn synchronisation(&mut self) -> Stmt {
-        if self.chance(30) {
-            return Stmt::Barrier;
+        let mut places = [first, second].map(|variable| self.element(variable, need));
+        if value.ty == self.case.output && self.chance(50) {
+            places[1] = self.output(1, need);
         }
-        let need = self.need(false);
-        let condition = if self.chance(50) { self.condition(need) } else { Expr::constant(INT, 1) };
-        Stmt::Publish { condition, value: self.expression(UINT, need) }
-    }
-
-    fn sub_group(&mut self) -> Stmt {
-        use Collective::*;
-        let distance = self.rng.usize(..8);
-        let collective = self.pick(&[
-            Reduce(Operator::Add),
-            Reduce(Operator::Max),
-            InclusiveSum,
-            Shuffle(distance),
-            Any,
-        ]);
-        let need = self.need(false);
-        let value =
-            if collective == Any { self.condition(need) } else { self.expression(UINT, need) };
-        let fits =
-            |v: &Variable| !v.is_uniform && !v.is_counter && v.length == 1 && v.place.ty.lanes == 1;
-        Stmt::SubGroup(
-            self.variable(fits).expect("some scalars are not uniform").place,
-            collective,
-            value.to(UINT),
-        )
-    }
-
-    fn atomic(&mut self) -> Stmt {
-        if self.chance(25) {
-            return Stmt::Ticket;
-        }
-        let (is_uniform, operator) = (self.chance(30), self.rng.usize(..COUNTER_OPERATORS.len()));
-        let (index, need) = (self.below(COUNTERS, Need { is_uniform, depth: 1 }), self.need(false));
-        Stmt::Count {
-            operator,
-            is_local: self.case.uses_barriers && self.chance(50),
-            index,
-            value: self.expression(UINT, need),
-        }
+        Some(Stmt::AssignEither(self.condition(need), places, value))
     }
 }
