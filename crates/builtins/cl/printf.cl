@@ -25,13 +25,12 @@ static constant char *string_argument(ulong address) {
     return address ? (constant char *)address : "(null)";
 }
 
-COLD int __printf(constant char *format, const ulong *args, uint count) {
+static COLD int append_record(global printf_header *header, constant char *format, const ulong *args, uint count) {
     uint length = 8 + 16 * count + string_size(format);
     for (uint i = 0; i < count; i++)
         if (args[2 * i] == STRING_TAG) length += string_size(string_argument(args[2 * i + 1]));
     length = (length + 7) & ~7u;
 
-    global printf_header *header = (global printf_header *)__ir_printf_buffer();
     // Once the buffer is full the counter stays put, so that it cannot wrap.
     if (__ir_atomic_load(&header->used) > header->capacity) return -1;
     ulong start = __ir_atomic_add(&header->used, length);
@@ -49,4 +48,9 @@ COLD int __printf(constant char *format, const ulong *args, uint count) {
     for (uint i = 0; i < count; i++)
         if (args[2 * i] == STRING_TAG) text = append_string(text, string_argument(args[2 * i + 1]));
     return 0;
+}
+
+// Only a kernel can ask for the buffer, so what asks is inlined at every call and must be small.
+int __printf(constant char *format, const ulong *args, uint count) {
+    return append_record((global printf_header *)__ir_printf_buffer(), format, args, count);
 }

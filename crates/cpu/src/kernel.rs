@@ -79,6 +79,7 @@ struct Tiers {
     specialiser: Specialiser,
     /// How long a family must run to be hot.
     hot: Duration,
+    is_too_large: bool,
 }
 
 /// A kernel on the CPU.
@@ -158,20 +159,26 @@ impl CpuKernel {
             }
             return Ok(choice);
         }
-        if self.program.tier == Tier::Opt {
-            // The lock makes the launch's other threads wait for the same variant.
-            let mut tiers = self.tiers().lock();
-            if tiers.best(launch).is_none() {
-                let family = tiers.specialiser.observe(launch);
-                let facts = tiers.specialiser.request(family);
-                let compiled = self.program.optimise(self.index, &facts, None)?;
-                tiers.variants.push(self.variant(facts, compiled, false));
-            }
-        } else {
+        if self.program.tier != Tier::Opt || !self.optimise_now(launch)? {
             self.first_tier.get_or_init(|| self.compile_first_tier(launch)).clone()?;
         }
         self.choose_compiled(launch)
             .ok_or_else(|| error!(OutOfResources, "no code suits the launch"))
+    }
+
+    /// Makes sure of optimised code for `launch`, unless the kernel is too large.
+    fn optimise_now(&self, launch: &Launch) -> Result<bool> {
+        // The lock makes the launch's other threads wait for the same variant.
+        let mut tiers = self.tiers().lock();
+        if tiers.best(launch).is_none() && !tiers.is_too_large {
+            let family = tiers.specialiser.observe(launch);
+            let facts = tiers.specialiser.request(family);
+            match self.program.optimise(self.index, &facts, None)? {
+                Some(compiled) => tiers.variants.push(self.variant(facts, compiled, false)),
+                None => tiers.is_too_large = true,
+            }
+        }
+        Ok(!tiers.is_too_large)
     }
 
     /// The best code for `launch` that needs no waiting for a compiler.
@@ -197,7 +204,7 @@ impl CpuKernel {
             }
             None => (first_tier()?, true),
         };
-        choice.family = (improvable && self.program.tier == Tier::Auto)
+        choice.family = (improvable && self.program.tier == Tier::Auto && !tiers.is_too_large)
             .then(|| tiers.specialiser.observe(launch));
         Some(choice)
     }
@@ -287,7 +294,12 @@ impl CpuKernel {
                 specialiser.remember(&facts);
                 self.variant(facts, compiled, true)
             });
-            Mutex::new(Tiers { variants: variants.collect(), specialiser, hot: HOT })
+            Mutex::new(Tiers {
+                variants: variants.collect(),
+                specialiser,
+                hot: HOT,
+                is_too_large: false,
+            })
         })
     }
 }
@@ -352,10 +364,11 @@ fn optimise_hot(kernel: &Weak<CpuKernel>, family: usize) {
     let facts = alive.tiers().lock().specialiser.request(family);
     drop(alive);
     match (program.optimise(index, &facts, None), kernel.upgrade()) {
-        (Ok(compiled), Some(kernel)) => {
+        (Ok(Some(compiled)), Some(kernel)) => {
             let mut tiers = kernel.tiers().lock();
             tiers.variants.push(kernel.variant(facts, compiled, false));
         }
+        (Ok(None), Some(kernel)) => kernel.tiers().lock().is_too_large = true,
         (Ok(_), None) => {}
         (Err(error), _) => tracing::warn!("staying on the first tier: {error}"),
     }
@@ -370,7 +383,7 @@ fn compile_rival(kernel: &Weak<CpuKernel>, variant: usize, mapping: Mapping) {
     let rival = program.optimise(index, &facts, Some(mapping));
     let Some(kernel) = kernel.upgrade() else { return };
     match (rival, &mut kernel.tiers().lock().variants[variant].tuner) {
-        (Ok(rival), Some(tuner)) => tuner.admit(rival),
+        (Ok(Some(rival)), Some(tuner)) => tuner.admit(rival),
         (_, tuner) => *tuner = None,
     }
 }

@@ -69,34 +69,42 @@ impl LoadedProgram {
         Ok(code)
     }
 
-    /// Compiles a variant's first form, which goes into the cache, or a `rival` to it.
+    /// Compiles a variant's first form, which goes into the cache, or a `rival` to it. There is none
+    /// for a kernel that is too large for LLVM.
     pub fn optimise(
         &self,
         index: usize,
         facts: &Facts,
         rival: Option<Mapping>,
-    ) -> Result<Compiled> {
+    ) -> Result<Option<Compiled>> {
         let (module, kernel) = self.definition(index);
         let _span = Span::begin(Activity::Compile, &kernel.name, OPTIMISING_TIER);
         let (llvm, mapping) = (llvm()?, rival.or(self.tiering.mapping));
         let object = exit::guarded(cruller_llvm::outlasts_exit, || {
             let begun = os::thread_time();
-            let compiled = || compile::optimise(module, kernel, facts, mapping, llvm);
-            let mut object =
-                on_compiler_stack(|| compiled().map_err(|cause| failure(kernel, cause)))?;
+            let mut object = match on_compiler_stack(|| {
+                Ok(compile::optimise(module, kernel, facts, mapping, llvm))
+            })? {
+                Err(cause @ compile::Error::TooLarge(_)) => {
+                    tracing::warn!("`{}` stays on the first tier: {cause}", kernel.name);
+                    return Ok(None);
+                }
+                outcome => outcome.map_err(|cause| failure(kernel, cause))?,
+            };
             object.compile_time = os::thread_time().saturating_sub(begun);
             if rival.is_none() {
                 self.store(index, facts, &object);
             }
-            Ok(object)
+            Ok(Some(object))
         })?;
+        let Some(object) = object else { return Ok(None) };
         tracing::info!(
             "optimised `{}` in {:.1?}, assuming {facts:?}",
             kernel.name,
             object.compile_time
         );
         let code = Arc::new(object.load().map_err(|cause| failure(kernel, cause))?);
-        Ok(Compiled { object, code })
+        Ok(Some(Compiled { object, code }))
     }
 
     pub fn store(&self, index: usize, facts: &Facts, object: &Object) {

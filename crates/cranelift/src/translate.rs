@@ -73,7 +73,7 @@ pub fn function(
         slots,
         hosts: Vec::new(),
     };
-    let order = cfg::Cfg::new(func).order;
+    let cfg::Flow { cfg: cfg::Cfg { order, .. }, loops, .. } = cfg::Flow::new(func);
     let blocks: PrimaryMap<Block, _> = func.blocks.keys().map(|_| t.b.create_block()).collect();
     for &block in &order {
         for &param in &func.blocks[block].params {
@@ -95,6 +95,15 @@ pub fn function(
         let passed: Vec<Vec<_>> = passed.collect();
         match exit {
             Exit::Jump(edge) => t.b.ins().jump(blocks[edge.to], &passed[0]),
+            // Cranelift lays out all that follows the second edge first. A body that came after the
+            // rest of the function would have its values seem to live through all that.
+            Exit::Branch(_, [yes, no])
+                if loops.of(block).is_none_or(|own| loops.contains(own, yes.to)) =>
+            {
+                let zero = t.int(Type::BOOL, 0);
+                let fails = t.b.ins().icmp(IntCC::Equal, operands[0], zero);
+                t.b.ins().brif(fails, blocks[no.to], &passed[1], blocks[yes.to], &passed[0])
+            }
             Exit::Branch(_, [yes, no]) => {
                 t.b.ins().brif(operands[0], blocks[yes.to], &passed[0], blocks[no.to], &passed[1])
             }

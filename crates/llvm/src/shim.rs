@@ -148,6 +148,6 @@ mod tests {
         for (name, address) in symbols {
             assert_eq!(unsafe { *library.get::<usize>(name).unwrap() }, address);
         }
-        assert_eq!(unsafe { library.get::<extern "C" fn(f64) -> f64>("cbrt") }.unwrap()(27.0), 3.0);
+        assert_eq!(unsafe { library.get::<extern "C" fn(f64) -> f64>("fabs") }.unwrap()(-3.0), 3.0);
     }
 }

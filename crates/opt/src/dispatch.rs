@@ -6,7 +6,7 @@
 //! Trap: in reverse postorder a loop's exit can come before its latch, so the items that leave first
 //! would run on alone.
 
-use crate::edit::{Variable, build, demote, split_edge};
+use crate::edit::{Storage, Variable, build, demote, split_edge};
 use crate::promote;
 use cruller_ir::cfg::{Cfg, homes};
 use cruller_ir::*;

@@ -182,6 +182,12 @@ pub fn root(func: &Function, mut pointer: Value) -> Value {
     pointer
 }
 
+/// A place that holds a value.
+pub trait Storage: std::marker::Copy {
+    fn get(self, b: &mut Builder) -> Value;
+    fn set(self, b: &mut Builder, value: Value);
+}
+
 /// A value of any type that is assigned like a variable, until [`crate::promote`] puts it in
 /// SSA form. Passes use these in place of repairing SSA form by hand.
 #[derive(Clone, Copy, Debug)]
@@ -204,18 +210,20 @@ impl Variable {
         Variable::new(func, func.ty(value))
     }
 
-    pub fn get(self, b: &mut Builder) -> Value {
-        b.load(self.ty, self.address, Self::MEM)
-    }
-
-    pub fn set(self, b: &mut Builder, value: Value) {
-        b.store(self.address, value, Self::MEM);
-    }
-
     /// Gives it a value that nothing will rely on, so that its old one is dead.
     pub fn clear(self, b: &mut Builder) {
         let zero = b.constant(self.ty, 0);
         self.set(b, zero);
+    }
+}
+
+impl Storage for Variable {
+    fn get(self, b: &mut Builder) -> Value {
+        b.load(self.ty, self.address, Self::MEM)
+    }
+
+    fn set(self, b: &mut Builder, value: Value) {
+        b.store(self.address, value, Self::MEM);
     }
 }
 
@@ -224,7 +232,7 @@ impl Variable {
 pub fn demote(
     func: &mut Function,
     order: &[Block],
-    variables: &SecondaryMap<Value, Option<Variable>>,
+    variables: &SecondaryMap<Value, Option<impl Storage>>,
     reads: impl Fn(Value, Block) -> bool,
 ) {
     build(func, |b| {
@@ -235,7 +243,7 @@ pub fn demote(
                 _ => value,
             };
             let assign = |b: &mut Builder, value| {
-                variables[value].inspect(|variable: &Variable| variable.set(b, value))
+                variables[value].inspect(|variable| variable.set(b, value))
             };
             let insts = std::mem::take(&mut b.func.blocks[block].insts);
             for param in b.func.blocks[block].params.clone() {

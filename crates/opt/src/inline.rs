@@ -3,6 +3,7 @@
 use crate::edit::Copy;
 use crate::{Effort, Error};
 use cruller_ir::*;
+use std::collections::VecDeque;
 
 /// The most operations that a function may have.
 pub const HARD_LIMIT: usize = 4_000_000;
@@ -16,6 +17,10 @@ const QUICK_CALLEE: usize = 64;
 /// A function grows to this size by choice. Past it, code generation takes many seconds.
 const FULL_BUDGET: usize = 60_000;
 
+/// Copying a function up a chain of calls, link by link, takes quadratic time. So one that holds
+/// this many levels of calls is left for the top of the chain to inline.
+const DEEPEST: u32 = 32;
+
 /// The finished functions of one kernel.
 #[derive(Debug)]
 pub struct Inliner<'a> {
@@ -23,6 +28,9 @@ pub struct Inliner<'a> {
     call_sites: SecondaryMap<FuncId, u32>,
     /// Whether a function needs to know its work-item, group or launch, and so cannot stay a call.
     bound: SecondaryMap<FuncId, bool>,
+    sizes: SecondaryMap<FuncId, usize>,
+    /// How many levels of calls have been inlined into a function.
+    depths: SecondaryMap<FuncId, u32>,
     module: &'a Module,
     effort: Effort,
     /// Whether sub-groups may wait for each other, which they can do only in the kernel's function.
@@ -53,6 +61,8 @@ impl<'a> Inliner<'a> {
             functions,
             call_sites,
             bound: SecondaryMap::new(),
+            sizes: SecondaryMap::new(),
+            depths: SecondaryMap::new(),
             module,
             effort,
             has_sub_groups,
@@ -63,10 +73,11 @@ impl<'a> Inliner<'a> {
     pub fn finish(&mut self, id: FuncId, func: Function) {
         let bound = func.insts().chain(func.uses()).any(|value| match func.op(value) {
             Op::Barrier | Op::Query(..) | Op::InSpace(_) => true,
+            Op::Call(callee) if self.bound[callee] => true,
             Op::GlobalAddr(global) => !self.module.is_self_contained(global),
             op => op.is_sub_group() || self.has_sub_groups && op.watches(),
         });
-        (self.bound[id], self.functions[id]) = (bound, func);
+        (self.bound[id], self.sizes[id], self.functions[id]) = (bound, func.size(), func);
     }
 
     pub fn into_functions(self) -> PrimaryMap<FuncId, Function> {
@@ -75,7 +86,7 @@ impl<'a> Inliner<'a> {
 
     fn wanted(&self, id: FuncId, caller_size: usize) -> bool {
         let callee = &self.functions[id];
-        let size = callee.size();
+        let size = self.sizes[id];
         if !callee.is_defined() || self.bound[id] {
             return self.bound[id];
         }
@@ -93,16 +104,31 @@ impl<'a> Inliner<'a> {
         }
     }
 
-    /// Inlines the calls of `func` that are needed or worth it. Its callees must be finished.
-    pub fn inline_into(&self, func: &mut Function) -> Result<(), Error> {
+    /// Whether it is for `caller` to decide on a call, which may have come with an inlined function.
+    fn decides(&self, caller: FuncId, callee: FuncId, is_copy: bool) -> bool {
+        match self.depths[callee] >= DEEPEST {
+            true => self.call_sites[caller] != 1,
+            false => !is_copy,
+        }
+    }
+
+    /// Inlines the calls of `func`, which is function `id`, that are needed or worth it. Its callees
+    /// must be finished.
+    pub fn inline_into(&mut self, id: FuncId, func: &mut Function) -> Result<(), Error> {
         let mut size = func.size();
         let mut returned = SecondaryMap::<Value, Option<Block>>::new();
         let mut replaced = SecondaryMap::<Value, Option<Value>>::new();
-        for mut block in cfg::Cfg::new(func).order {
+        let (own_blocks, mut pending) =
+            (func.blocks.len(), VecDeque::from(cfg::Cfg::new(func).order));
+        while let Some(mut block) = pending.pop_front() {
+            let is_copy = block.index() >= own_blocks;
             for inst in std::mem::take(&mut func.blocks[block].insts) {
                 match func.op(inst) {
-                    Op::Call(callee) if self.wanted(callee, size) => {
-                        size += self.functions[callee].size();
+                    Op::Call(callee)
+                        if self.decides(id, callee, is_copy) && self.wanted(callee, size) =>
+                    {
+                        self.depths[id] = self.depths[id].max(self.depths[callee] + 1);
+                        size += self.sizes[callee];
                         if size > HARD_LIMIT {
                             return Err(Error::TooLarge(func.name.clone()));
                         }
@@ -111,6 +137,8 @@ impl<'a> Inliner<'a> {
                         copy.values.extend(params.copied().zip(func.args(inst).iter().copied()));
                         block = copy.inline(func, block, callee, func.values[inst].loc);
                         returned[inst] = Some(block);
+                        // The copy's blocks follow the one that receives its results.
+                        pending.extend((block.index() + 1..func.blocks.len()).map(Block::new));
                     }
                     Op::Result(index) if let Some(rest) = returned[func.args(inst)[0]] => {
                         replaced[inst] = Some(func.blocks[rest].params[usize::from(index)]);

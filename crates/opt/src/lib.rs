@@ -111,8 +111,9 @@ pub fn kernel(
     for &id in order.iter().filter(|&&id| module.functions[id].is_defined()) {
         let mut func = module.functions[id].clone();
         // The budget for inlining should not be spent on the caller's loads and stores.
-        promote::run(&mut func);
-        inliner.inline_into(&mut func)?;
+        promote::run_within_reason(&mut func);
+        inliner.inline_into(id, &mut func)?;
+        promote::run_within_reason(&mut func);
         context.check("inline", &func);
         if id == kernel.func {
             context.tidy(&mut func);

@@ -1,6 +1,6 @@
 //! Puts loops in the form that unrolling and vectorising need.
 
-use crate::edit::{Variable, build, demote, forwarder, split_edge};
+use crate::edit::{Storage, Variable, build, demote, forwarder, split_edge};
 use crate::{clean, promote};
 use cruller_ir::cfg::{Flow, Source, homes};
 use cruller_ir::*;

@@ -13,6 +13,10 @@ use std::ops::Range;
 /// No slot is this large, and sums of smaller offsets cannot overflow.
 const FARTHEST: i64 = 1 << 40;
 
+/// The budget of [`run_within_reason`], which is far above what real programs need.
+const FEWEST_ARGUMENTS_REFUSED: usize = 300_000;
+const ARGUMENTS_PER_OPERATION: usize = 8;
+
 /// A part of a slot that every access covers whole or not at all.
 struct Piece {
     offset: i64,
@@ -37,6 +41,7 @@ fn bytes(ty: Type) -> i64 {
 struct Promoter {
     places: SecondaryMap<Value, Option<(Slot, i64)>>,
     pieces_of: SecondaryMap<Slot, Option<Range<usize>>>,
+    refused: SecondaryMap<Slot, bool>,
     pieces: Vec<Piece>,
     current: Vec<Option<Value>>,
     undo: Vec<(usize, Option<Value>)>,
@@ -44,6 +49,16 @@ struct Promoter {
 
 /// Promotes what it can, and says whether there was anything.
 pub fn run(func: &mut Function) -> bool {
+    promote(func, usize::MAX)
+}
+
+/// The same for a program's own variables, which may stay in memory. Many variables that are set on
+/// many paths need arguments for each on each, so those past a budget become volatile instead.
+pub fn run_within_reason(func: &mut Function) {
+    promote(func, FEWEST_ARGUMENTS_REFUSED.max(ARGUMENTS_PER_OPERATION * func.size()));
+}
+
+fn promote(func: &mut Function, most_arguments: usize) -> bool {
     if func.slots.is_empty() {
         return false;
     }
@@ -55,7 +70,7 @@ pub fn run(func: &mut Function) -> bool {
     if promoter.pieces.is_empty() {
         return false;
     }
-    build(func, |b| promoter.rename(b, &cfg));
+    build(func, |b| promoter.rename(b, &cfg, most_arguments));
     true
 }
 
@@ -171,32 +186,45 @@ impl Promoter {
 
     /// Adds a parameter wherever stores to a piece meet; gives the pieces of each block's.
     fn add_params(
-        &self,
+        &mut self,
         func: &mut Function,
         cfg: &Cfg,
         dominators: &Dominators,
+        mut arguments_left: usize,
     ) -> SecondaryMap<Block, Vec<(usize, Value)>> {
         let frontiers = dominators.frontiers(cfg);
         let mut params = SecondaryMap::<Block, Vec<(usize, Value)>>::new();
-        for (index, piece) in
-            self.pieces.iter().enumerate().filter(|(_, piece)| piece.crosses_blocks)
-        {
-            let mut pending = piece.stored_in.clone();
-            while let Some(block) = pending.pop() {
-                for &join in &frontiers[block] {
-                    if params[join].last().is_none_or(|last| last.0 != index) {
-                        params[join].push((index, func.add_param(join, piece.ty)));
-                        pending.push(join);
+        let mut latest = SecondaryMap::<Block, Option<usize>>::new();
+        for (slot, own) in self.pieces_of.iter_mut() {
+            let mut joins = Vec::new();
+            for index in
+                own.clone().unwrap_or_default().filter(|&index| self.pieces[index].crosses_blocks)
+            {
+                let mut pending = self.pieces[index].stored_in.clone();
+                while let Some(block) = pending.pop().filter(|_| arguments_left > 0) {
+                    for &join in &frontiers[block] {
+                        if latest[join].replace(index) != Some(index) {
+                            arguments_left = arguments_left.saturating_sub(cfg.preds[join].len());
+                            joins.push((join, index));
+                            pending.push(join);
+                        }
                     }
                 }
+                if arguments_left == 0 {
+                    (*own, joins, self.refused[slot]) = (None, Vec::new(), true);
+                    break;
+                }
+            }
+            for (join, index) in joins {
+                params[join].push((index, func.add_param(join, self.pieces[index].ty)));
             }
         }
         params
     }
 
-    fn rename(&mut self, b: &mut Builder, cfg: &Cfg) {
+    fn rename(&mut self, b: &mut Builder, cfg: &Cfg, most_arguments: usize) {
         let dominators = Dominators::new(cfg);
-        let params = self.add_params(&mut b.func, cfg, &dominators);
+        let params = self.add_params(&mut b.func, cfg, &dominators, most_arguments);
         let mut order = cfg.order.clone();
         order.sort_unstable_by_key(|&block| dominators.preorder(block));
         self.current = vec![None; self.pieces.len()];
@@ -216,6 +244,9 @@ impl Promoter {
                 // An address that was itself just loaded from a variable waits for the next run.
                 let address =
                     b.func.args(inst).first().and_then(|&first| self.place(&b.func, first));
+                if let Op::Load(mem) | Op::Store(mem) = &mut b.func.values[inst].op {
+                    mem.volatile |= address.is_some_and(|place| self.refused[place.0]);
+                }
                 match (b.func.op(inst), address.filter(|place| self.pieces_of[place.0].is_some())) {
                     (Op::Load(_), Some(place)) => {
                         replaced[inst] = Some(self.load(b, place, b.ty(inst)))

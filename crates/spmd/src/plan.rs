@@ -18,6 +18,9 @@ pub const LARGEST_VERSIONED: usize = 4000;
 /// A tile grows past one register only while it has no more operations than this.
 const LARGEST_WIDENED: usize = 12_000;
 
+/// Past this [`span`], vectorising would itself take many seconds.
+const LONGEST_SPAN: usize = 1_000_000;
+
 /// How far off the estimates can be, mostly for what they cannot know: how branches go, and what
 /// stays in the cache.
 const DOUBT: f64 = 4.0;
@@ -161,6 +164,14 @@ pub fn choose(
     Plan { layout, scalar, rivals }
 }
 
+/// How many blocks all forward edges together pass over. A mask must be kept over each.
+fn span(func: &Function, Flow { cfg, .. }: &Flow) -> usize {
+    let edges = cfg.order.iter().enumerate().flat_map(|(at, &block)| {
+        func.blocks[block].exit.edges().iter().map(move |edge| (at, edge.to))
+    });
+    edges.map(|(at, to)| cfg.position(to).saturating_sub(at)).sum()
+}
+
 /// Whether the kernel cannot tell one group from its neighbours along an axis.
 fn is_fusable(func: &Function, item: &Item, axis: u8) -> bool {
     let local_args = item.kernel.args.iter().any(|arg| arg.kind == ArgKind::Pointer(Space::Local));
@@ -233,6 +244,8 @@ impl Planner<'_> {
             && (!self.fusable[0] || facts.global_size.is_some_and(|size| size[0] == 1));
         if !flow.loops.reducible {
             Some(Scalar::Irreducible)
+        } else if span(&trial, &flow) > LONGEST_SPAN {
+            Some(Scalar::TooLarge)
         } else if !waiting::loops(&trial, &flow, facts).is_empty() {
             Some(Scalar::SpinLock)
         } else if self.private_bytes * u64::from(width.unwrap_or(self.machine.lanes))

@@ -45,6 +45,7 @@ pub enum Scalar {
     SpinLock,
     OneItem,
     PrivateMemory,
+    TooLarge,
     Cheaper,
 }
 
@@ -136,6 +137,7 @@ impl fmt::Display for Scalar {
             Scalar::PrivateMemory => {
                 "its private variables are too large to have one copy per lane"
             }
+            Scalar::TooLarge => "as vector code it would take too long to compile",
             Scalar::Cheaper => {
                 "its gathers, scatters, atomics or calls would cost more than vectors save"
             }

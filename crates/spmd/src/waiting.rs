@@ -9,7 +9,7 @@ use crate::shape::{Seeds, Shape, Shapes};
 use cruller_ir::cfg::{Cfg, Flow};
 use cruller_ir::*;
 use cruller_opt::dispatch::{self, Offers};
-use cruller_opt::edit::{self, Variable};
+use cruller_opt::edit::{self, Storage, Variable};
 
 /// The headers of the loops that may wait for another work-item.
 ///

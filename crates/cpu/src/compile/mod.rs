@@ -11,13 +11,19 @@ pub use cruller_spmd::{
 pub use host::{lanes, machine_key};
 pub use load::{Code, Object};
 
-use cruller_ir::{Facts, Kernel, Module};
+use cruller_ir::cfg::Flow;
+use cruller_ir::{Facts, Function, Kernel, Module};
 use cruller_llvm::cpu::Unit;
 use cruller_llvm::{Llvm, Output};
 use cruller_spmd::{Lowered, Tier};
 
 /// LLVM would take minutes and gigabytes over a larger kernel, which stays on the first tier.
 const LARGEST_OPTIMISED: usize = 400_000;
+
+/// LLVM's time grows faster with these than with operations, so each counts as this many.
+const BLOCK_WEIGHT: usize = 20;
+const LOOP_WEIGHT: usize = 100;
+const BLOCK_ARGUMENT_WEIGHT: usize = 8;
 
 /// Why a kernel has no code.
 #[derive(Debug, thiserror::Error)]
@@ -28,7 +34,7 @@ pub enum Error {
     Cranelift(#[from] cruller_cranelift::Error),
     #[error(transparent)]
     Llvm(#[from] cruller_llvm::Error),
-    #[error("it has {0} operations, and the optimising tier takes {LARGEST_OPTIMISED}")]
+    #[error("it counts as {0} operations, and the optimising tier takes {LARGEST_OPTIMISED}")]
     TooLarge(usize),
     #[error("cannot load the generated code: {0}")]
     Load(String),
@@ -74,13 +80,7 @@ pub fn optimise(
         "`{}` runs in tiles of {width} by {rows}, along dimension {dimension:?}",
         kernel.name
     );
-    let size: usize = lowered
-        .module
-        .reach([lowered.entry])
-        .functions
-        .iter()
-        .map(|&id| lowered.module.functions[id].size())
-        .sum();
+    let size = weight(&lowered);
     if size > LARGEST_OPTIMISED {
         return Err(Error::TooLarge(size));
     }
@@ -146,7 +146,31 @@ fn vectorise(
     facts: &Facts,
     mapping: Option<Mapping>,
 ) -> Result<Lowered, Error> {
-    Ok(cruller_spmd::lower(module, kernel, facts, &host::get().machine, Tier::Optimising(mapping))?)
+    let lower = |mapping| {
+        cruller_spmd::lower(module, kernel, facts, &host::get().machine, Tier::Optimising(mapping))
+    };
+    let lowered = lower(mapping)?;
+    if lowered.report.width == 1 || weight(&lowered) <= LARGEST_OPTIMISED {
+        return Ok(lowered);
+    }
+    drop(lowered);
+    let mut narrow = lower(Some(Mapping::plain(1)))?;
+    narrow.report.scalar = narrow.report.scalar.and(Some(report::Scalar::TooLarge));
+    Ok(narrow)
+}
+
+/// The size of the code, in operations, as it bears on LLVM.
+fn weight(Lowered { module, entry, .. }: &Lowered) -> usize {
+    let weigh = |func: &Function| {
+        let Flow { cfg, loops, .. } = Flow::new(func);
+        let edges = cfg.order.iter().flat_map(|&block| func.blocks[block].exit.edges());
+        func.size()
+            + BLOCK_WEIGHT * cfg.order.len()
+            + LOOP_WEIGHT * loops.loops.len()
+            + BLOCK_ARGUMENT_WEIGHT * edges.map(|edge| edge.args.len()).sum::<usize>()
+    };
+    let functions = module.reach([*entry]).functions.into_iter().map(|id| &module.functions[id]);
+    functions.filter(|func| func.is_defined()).map(weigh).sum()
 }
 
 fn unit(lowered: &Lowered) -> Unit<'_> {

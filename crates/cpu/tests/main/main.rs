@@ -2,6 +2,7 @@
 
 mod binaries;
 mod graphs;
+mod huge;
 mod rig;
 mod separate_memory;
 mod tiers;

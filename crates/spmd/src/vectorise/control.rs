@@ -10,7 +10,7 @@ use crate::bundles;
 use crate::report::Note;
 use cruller_ir::cfg::Flow;
 use cruller_ir::*;
-use cruller_opt::edit::Variable;
+use cruller_opt::edit::{Storage, Variable};
 
 /// A block with no more than this many pure operations runs without a test for active lanes.
 const UNTESTED: usize = 12;

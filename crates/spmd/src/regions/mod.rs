@@ -7,17 +7,27 @@
 //! Trap: a load is never repeated, because another item may have stored there before reaching
 //! the barrier.
 
+mod plain;
+
 use crate::item::{self, Among, Extra, Item};
 use crate::plan::Layout;
 use crate::report::{Note, Report};
 use crate::shape::Shapes;
 use cruller_ir::cfg::{Cfg, Flow};
 use cruller_ir::*;
-use cruller_opt::edit::{self, Copy, Variable, root, split_offset};
-use rustc_hash::FxHashMap;
+use cruller_opt::edit::{self, Copy, Storage, Variable, root, split_offset};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// The most operations that are repeated to spare saving a value.
 const RECOMPUTE_LIMIT: u32 = 24;
+
+/// Regions repeat the code that they share, and each barrier saves what lives across it, so both can
+/// grow as the square of a kernel's size. Past this size and multiple, the kernel is run [`plain`]ly.
+const LARGEST_CUT: usize = 50_000;
+const MOST_GROWTH: usize = 6;
+
+/// How many unused parameters cost as much to compile as an operation.
+const CARRIED_PER_OPERATION: usize = 8;
 
 const MEM: Mem = Mem { space: Space::Private, align: 1, volatile: false };
 
@@ -86,7 +96,10 @@ pub fn split(mut func: Function, item: &Item, layout: &Layout, report: &mut Repo
     let shapes = flow.loops.reducible.then(|| (analyse(Among::Group), analyse(Among::Lanes)));
     let keeps =
         choose_keeps(&func, &flow, shapes.as_ref().map(|(group, lanes)| (group, lanes)), layout);
-    find_live(&func, &flow, &mut cuts, &keeps);
+    let budget = LARGEST_CUT.max(MOST_GROWTH * func.size());
+    if !regions_fit(&func, &cuts, budget) || !find_live(&func, &flow, &mut cuts, &keeps, budget) {
+        return plain::split(func, &flow.cfg, &cuts, item, layout.width);
+    }
     // Returning before a barrier that others reach is not allowed, but GPUs put up with it.
     let may_drop_out = shapes.is_none_or(|(group, _)| {
         group.partial.iter().any(|&(block, _)| cuts.iter().any(|cut| cut.before == block))
@@ -117,6 +130,14 @@ pub fn split(mut func: Function, item: &Item, layout: &Layout, report: &mut Repo
     };
     cutter.cut(&flow.cfg, &cuts, may_drop_out);
     cutter.result
+}
+
+/// A region that begins inside a loop may enter the loop's other paths at several places.
+fn make_vectorisable(func: &mut Function, item: &Item, width: u16) {
+    if width > 1 && !Flow::new(func).loops.reducible {
+        cruller_opt::dispatch::make_reducible(func);
+        item.context.tidy(func);
+    }
 }
 
 /// Ends a block at each barrier, and moves all code out of the entry block.
@@ -185,38 +206,80 @@ fn choose_keeps(
     keeps
 }
 
-/// Lists the values that are live across each cut, and those that recomputing them needs.
+/// In reverse postorder, the blocks that `start` leads to without passing the end of one that `stops`.
+fn reach(func: &Function, start: Block, stops: impl Fn(Block) -> bool) -> Vec<Block> {
+    let (mut seen, mut postorder, mut stack) =
+        (FxHashSet::from_iter([start]), Vec::new(), vec![(start, 0)]);
+    while let Some((block, next)) = stack.last_mut() {
+        let edge =
+            func.blocks[*block].exit.edges().iter().rev().nth(*next).filter(|_| !stops(*block));
+        *next += 1;
+        match edge {
+            Some(edge) => stack.extend(seen.insert(edge.to).then_some((edge.to, 0))),
+            None => postorder.extend(stack.pop().map(|(block, _)| block)),
+        }
+    }
+    postorder.reverse();
+    postorder
+}
+
+/// Whether the regions after the cuts together have no more than `budget` operations.
+fn regions_fit(func: &Function, cuts: &[Cut], budget: usize) -> bool {
+    let ends: FxHashSet<Block> = cuts.iter().map(|cut| cut.before).collect();
+    let mut blocks =
+        cuts.iter().flat_map(|cut| reach(func, cut.after, |block| ends.contains(&block)));
+    blocks
+        .try_fold(budget, |left, block| left.checked_sub(func.blocks[block].insts.len() + 1))
+        .is_some()
+}
+
+/// The uses of values outside the blocks that define them, sorted.
+fn distant_uses(
+    func: &Function,
+    cfg: &Cfg,
+    homes: &SecondaryMap<Value, Option<Block>>,
+) -> Vec<(Value, Block)> {
+    let mut uses = Vec::new();
+    for &block in &cfg.order {
+        let data = &func.blocks[block];
+        let used =
+            data.insts.iter().flat_map(|&inst| func.args(inst)).copied().chain(data.exit.uses());
+        uses.extend(used.filter(|&value| homes[value] != Some(block)).map(|value| (value, block)));
+    }
+    uses.sort_unstable();
+    uses
+}
+
+/// Lists the values that are live across each cut, and those that recomputing them needs. It gives
+/// up, and says so, past `budget` of them.
 fn find_live(
     func: &Function,
     flow: &Flow,
     cuts: &mut [Cut],
     keeps: &SecondaryMap<Value, Option<Keep>>,
-) {
+    budget: usize,
+) -> bool {
     let homes = cfg::homes(func, &flow.cfg);
     let mut cut_before = SecondaryMap::<Block, Option<usize>>::new();
     cuts.iter().enumerate().for_each(|(index, cut)| cut_before[cut.after] = Some(index));
-    let mut uses = Vec::new();
-    for &block in &flow.cfg.order {
-        let data = &func.blocks[block];
-        let used =
-            data.insts.iter().flat_map(|&inst| func.args(inst)).copied().chain(data.exit.uses());
-        uses.extend(
-            used.filter(|&value| keeps[value].is_some() && homes[value] != Some(block))
-                .map(|value| (value, block)),
-        );
-    }
-    uses.sort_unstable();
-    let mut live_in = SecondaryMap::<Block, Option<Value>>::new();
-    for (value, block) in uses {
+    let uses = distant_uses(func, &flow.cfg, &homes);
+    let (mut live_in, mut found) = (SecondaryMap::<Block, Option<Value>>::new(), 0);
+    for (value, block) in uses.into_iter().filter(|&(value, _)| keeps[value].is_some()) {
         let mut pending = vec![block];
         while let Some(block) = pending.pop() {
             if homes[value] != Some(block) && live_in[block].replace(value) != Some(value) {
-                cut_before[block].inspect(|&index| cuts[index].live.push(value));
+                if let Some(index) = cut_before[block] {
+                    cuts[index].live.push(value);
+                    found += 1;
+                }
                 pending.extend(flow.cfg.preds[block].iter().map(|pred| pred.0));
             }
         }
+        if found > budget {
+            return false;
+        }
     }
-    for cut in cuts {
+    for cut in &mut *cuts {
         let mut pending = cut.live.clone();
         while let Some(value) = pending.pop() {
             match keeps[value] {
@@ -228,6 +291,10 @@ fn find_live(
         cut.live.sort_unstable();
         cut.live.dedup();
     }
+    // Each region has a parameter for every carried value.
+    let carried =
+        cuts.iter().flat_map(|cut| &cut.live).filter(|&&value| keeps[value] == Some(Keep::Carry));
+    carried.collect::<FxHashSet<_>>().len() * cuts.len() <= CARRIED_PER_OPERATION * budget
 }
 
 /// For each value, one of those that block parameters join it to. Such values share storage, so
@@ -318,7 +385,7 @@ impl Cutter<'_> {
         for start in starts {
             self.b.func.blocks[entry].exit = Exit::Jump(Edge::new(start, &[]));
             let whole = &self.b.func;
-            let order = Cfg::new(whole).order;
+            let order = reach(whole, entry, |_| false);
             let mut next: Vec<_> = order
                 .iter()
                 .filter(|&&block| whole.blocks[block].exit.edges().is_empty())
@@ -330,11 +397,7 @@ impl Cutter<'_> {
             Copy::default().import(&mut func, whole, &order, Loc::default());
             self.item.context.tidy(&mut func);
             self.drop_idle_saves(&mut func);
-            // A region that begins inside a loop may enter the loop's other paths at several places.
-            if self.width > 1 && !Flow::new(&func).loops.reducible {
-                cruller_opt::dispatch::make_reducible(&mut func);
-                self.item.context.tidy(&mut func);
-            }
+            make_vectorisable(&mut func, self.item, self.width as u16);
             self.result.regions.push(Region::new(func, self.item, next));
         }
     }
