@@ -37,7 +37,9 @@ impl Library {
     }
 
     pub fn is_mangled_built_in(&mut self, symbol: &str) -> bool {
-        demangle(symbol).is_some_and(|(name, _)| !self.overloads(name).is_empty())
+        demangle(symbol).is_some_and(|(name, _)| {
+            conversion_named(name).is_some() || !self.overloads(name).is_empty()
+        })
     }
 
     /// The overload that best fits. `signed` says which integers to prefer.
@@ -135,6 +137,15 @@ pub fn demangle(symbol: &str) -> Option<(&str, bool)> {
             _ => rest.get(1..)?,
         };
     }
+}
+
+/// The type of the components that a function such as `convert_double2_rtz` gives, and the end of
+/// its name, which states saturation and rounding.
+pub fn conversion_named(name: &str) -> Option<(Num, &str)> {
+    let rest = name.strip_prefix("convert_")?;
+    let (ty, mode) = rest.split_at(rest.find('_').unwrap_or(rest.len()));
+    let num = Num::from_name(ty.trim_end_matches(|c: char| c.is_ascii_digit()))?;
+    (num != Num::Bool && !num.is_wide()).then_some((num, mode))
 }
 
 /// Splits off a name that its length precedes.

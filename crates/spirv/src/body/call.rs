@@ -2,7 +2,7 @@
 
 use super::{Body, Val};
 use crate::binary::Inst;
-use crate::library::{Choice, demangle};
+use crate::library::{Choice, conversion_named, demangle};
 use crate::routine::Callee;
 use crate::types::{Ty, stored, value_type};
 use crate::{OrFail, Result, fail, require};
@@ -38,7 +38,10 @@ impl Body<'_, '_> {
             }
             Callee::Mangled(symbol) => {
                 let (name, signed) = demangle(symbol).or_fail("it calls no function")?;
-                return self.forward(name, &mut inst, ty, signed);
+                return match conversion_named(name) {
+                    Some((to, mode)) => self.named_conversion(&mut inst, signed, (to, ty), mode),
+                    None => self.forward(name, &mut inst, ty, signed),
+                };
             }
         };
         let mut args = Vec::new();

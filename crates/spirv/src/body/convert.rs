@@ -59,16 +59,38 @@ impl Body<'_, '_> {
         let saturates = !to.is_float()
             && (decorations.saturated
                 || matches!(inst.op, Op::SatConvertSToU | Op::SatConvertUToS));
-        if !saturates && decorations.rounding.is_none() {
-            return Ok(Some(
-                value.parts.into_iter().map(|part| self.emit.convert(part, from, to)).collect(),
-            ));
-        }
+
         let (saturation, rounding) =
             (if saturates { "_sat" } else { "" }, decorations.rounding.map_or("", rounding_suffix));
-        let name = format!("convert_{}{saturation}{rounding}", to.name());
-        self.builtin(&name, &[Arg::numbers(from, &value.parts)], self.shape(ty)?, from.is_signed())
-            .map(Some)
+        self.convert(value.parts, from, (to, ty), &format!("{saturation}{rounding}")).map(Some)
+    }
+
+    /// A conversion that Clang has left as a call. `signed` is of an integer operand.
+    pub(super) fn named_conversion(
+        &mut self,
+        inst: &mut Inst,
+        signed: bool,
+        (to, ty): (Num, &Ty),
+        mode: &str,
+    ) -> Result<Values> {
+        let value = self.operand(inst)?;
+        let integer = if signed { Side::Signed } else { Side::Unsigned };
+        let from = Side::Float.num(&value.ty).or_else(|_| integer.num(&value.ty))?;
+        self.convert(value.parts, from, (to, ty), mode)
+    }
+
+    fn convert(
+        &mut self,
+        parts: Values,
+        from: Num,
+        (to, ty): (Num, &Ty),
+        mode: &str,
+    ) -> Result<Values> {
+        if mode.is_empty() {
+            return Ok(parts.into_iter().map(|part| self.emit.convert(part, from, to)).collect());
+        }
+        let name = format!("convert_{}{mode}", to.name());
+        self.builtin(&name, &[Arg::numbers(from, &parts)], self.shape(ty)?, from.is_signed())
     }
 
     fn bit_cast(&mut self, mut inst: Inst, ty: &Ty) -> Result<Values> {

@@ -60,6 +60,7 @@ fn opencl_c() {
         "builtins/images.cl",
         "builtins/math_special_values.cl",
         "builtins/shuffle.cl",
+        "builtins/vector_conversions_to_floats.cl",
         "compiler/atomic_cmpxchg_retry_between_barriers.cl",
         "compiler/barrier_in_shared_function.cl",
         "compiler/goto_irreducible_loop.cl",

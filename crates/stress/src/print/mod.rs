@@ -92,13 +92,14 @@ impl Case {
             if !words(&body).any(|word| word == name) {
                 continue;
             } else if *home != Home::Local {
-                before.push(format!("{} = {{0}};", own.spelled(name)));
+                let zero = if *length > 1 || type_name.starts_with("struct") { "{0}" } else { "0" };
+                before.push(format!("{} = {zero};", own.spelled(name)));
                 continue;
             }
             let mine = format!("{name}[get_local_linear_id()]");
             before.push(format!("local {};", own.spelled(&format!("{name}[{MAX_GROUP}]"))));
             before.push(match length {
-                1 => format!("{mine} = ({type_name}){{0}};"),
+                1 => format!("{mine} = 0;"),
                 _ => format!("for (int i = 0; i < {length}; i++) {mine}[i] = 0;"),
             });
             body = rename(&body, name, &mine);
