@@ -14,8 +14,7 @@ const MATH_PERMISSIONS: &[&str] = &[
 ];
 
 /// Options that ask for what this compiler always does.
-const DEFAULTS: &[&str] =
-    &["-cl-mad-enable", "-cl-strict-aliasing", "-cl-fp32-correctly-rounded-divide-sqrt", "-g"];
+const DEFAULTS: &[&str] = &["-cl-mad-enable", "-cl-strict-aliasing", "-g"];
 
 /// The options of `clBuildProgram`, `clCompileProgram` or `clLinkProgram`.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -30,6 +29,7 @@ pub struct Options {
     pub fast_relaxed_math: bool,
     pub finite_math_only: bool,
     pub uniform_groups: bool,
+    pub exact_division: bool,
     pub opt_disable: bool,
     pub kernel_arg_info: bool,
     /// `-w`.
@@ -108,6 +108,7 @@ impl Options {
             }
             "-cl-finite-math-only" => self.finite_math_only = true,
             "-cl-uniform-work-group-size" => self.uniform_groups = true,
+            "-cl-fp32-correctly-rounded-divide-sqrt" => self.exact_division = true,
             "-cl-opt-disable" => self.opt_disable = true,
             "-cl-kernel-arg-info" => self.kernel_arg_info = true,
             "-w" => self.no_warnings = true,

@@ -121,8 +121,10 @@ pub fn build(arguments: &Arguments) -> Result<ExitCode, Error> {
         }
         Some(Form::Ptx) => {
             let llvm = cruller_llvm::Llvm::get()?;
+            let exact = cruller_clc::Options::parse(&source.options)?.exact_division;
             return source.show_each(&module, |kernel, facts| {
-                cruller_llvm::ptx::compile(&module, kernel, facts, 80, llvm).map(|ptx| ptx.text)
+                cruller_llvm::ptx::compile(&module, kernel, facts, 80, exact, llvm)
+                    .map(|ptx| ptx.text)
             });
         }
         Some(Form::Ir) => Emit::Ir,

@@ -221,7 +221,8 @@ impl GpuKernel {
 
     fn key(&self) -> Key {
         let Compiler { capability, driver_version, .. } = &*self.program.compiler;
-        let compiler = format!("{driver_version} sm_{capability}");
+        let exact = self.program.executable.needs_exact_division();
+        let compiler = format!("{driver_version} sm_{capability} {exact}");
         Key::new(&[
             compiler.as_bytes(),
             self.program.executable.digest(),
@@ -245,8 +246,10 @@ impl GpuKernel {
         let _span = Span::begin(Activity::Compile, &kernel.name, "PTX");
         let (llvm, begun) = (llvm()?, Instant::now());
         let failure = |cause| error!(OutOfResources, "cannot compile `{}`: {cause}", kernel.name);
-        let compile =
-            || ptx::compile(module, kernel, facts, compiler.capability, llvm).map_err(failure);
+        let exact = self.program.executable.needs_exact_division();
+        let compile = || {
+            ptx::compile(module, kernel, facts, compiler.capability, exact, llvm).map_err(failure)
+        };
         let ptx = exit::guarded(cruller_llvm::outlasts_exit, || on_compiler_stack(compile))?;
         tracing::info!(
             "compiled `{}` to PTX in {:.1?}, assuming {facts:?}",

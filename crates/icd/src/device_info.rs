@@ -114,9 +114,7 @@ fn language(device: &Arc<Device>, query: cl_device_info, answer: &Answer) -> Opt
         CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION => answer.versioned([]),
         CL_DEVICE_HALF_FP_CONFIG => answer.wide(FP_CONFIG),
         CL_DEVICE_SINGLE_FP_CONFIG => {
-            let exact =
-                u64::from(device.info().exact_division) * CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
-            answer.wide(FP_CONFIG | ALL_ROUNDINGS_AND_FMA | exact)
+            answer.wide(FP_CONFIG | ALL_ROUNDINGS_AND_FMA | CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT)
         }
         CL_DEVICE_DOUBLE_FP_CONFIG => answer.wide(FP_CONFIG | ALL_ROUNDINGS_AND_FMA),
         CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES => answer.wide(ATOMIC_CAPABILITIES),

@@ -45,8 +45,7 @@ pub struct DeviceInfo {
     pub cache_line_bytes: u32,
     pub local_memory_bytes: u64,
     pub max_parameter_bytes: u64,
-    /// Whether single-precision division and square root are correctly rounded.
-    pub exact_division: bool,
+
     /// Whether the device works in the host's memory. It then has fine-grained system SVM and
     /// no dedicated local memory; otherwise it has [`Backend::memory`] and coarse-grained SVM.
     pub host_memory: bool,

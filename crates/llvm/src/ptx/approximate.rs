@@ -32,7 +32,7 @@ fn replacement(name: &str) -> Option<(&'static str, f32, f32)> {
     })
 }
 
-pub fn substitute(program: &Module, kernel: &Kernel) -> Module {
+pub fn substitute(program: &Module, kernel: &Kernel, exact_division: bool) -> Module {
     let mut module = program.clone();
     let is_library = |func: &Function| func.insts().all(|inst| !func.values[inst].loc.is_known());
     for id in program
@@ -54,7 +54,9 @@ pub fn substitute(program: &Module, kernel: &Kernel) -> Module {
             let exact =
                 |arg: Value| matches!(b.func.op(arg), Op::Cast(CastOp::HalfToFloat) | Op::Const(_));
             let (instruction, before, after) = match b.func.op(inst) {
-                Op::Binary(BinaryOp::FDiv) if ty == Type::F32 && !exact(args[1]) => {
+                Op::Binary(BinaryOp::FDiv)
+                    if ty == Type::F32 && !exact_division && !exact(args[1]) =>
+                {
                     ("div.full.f32", 1.0, 1.0)
                 }
                 Op::Result(0) if ty == Type::F32 => {
@@ -64,7 +66,8 @@ pub fn substitute(program: &Module, kernel: &Kernel) -> Module {
                         .get(callee)
                         .filter(|callee| is_library(callee) && callee.results.len() == 1)?;
                     args = Values::from_slice(b.func.args(args[0]));
-                    replacement(callee.name.split('.').nth(1)?)?
+                    let name = callee.name.split('.').nth(1)?;
+                    replacement(name).filter(|_| !exact_division || name != "sqrt")?
                 }
                 _ => return None,
             };

@@ -58,16 +58,18 @@ pub struct Ptx {
 }
 
 /// Compiles for launches that keep `facts`, on a GPU whose compute capability times ten is `sm`.
+/// With `exact_division`, that and `sqrt` are correctly rounded in single precision too.
 pub fn compile(
     program: &Module,
     kernel: &Kernel,
     facts: &Facts,
     sm: u32,
+    exact_division: bool,
     llvm: &Llvm,
 ) -> Result<Ptx, Error> {
     let facts = &cruller_opt::specialise::complete(kernel, facts);
     let module = cruller_opt::kernel(
-        &approximate::substitute(program, kernel),
+        &approximate::substitute(program, kernel, exact_division),
         kernel,
         facts,
         Effort::Full,

@@ -192,7 +192,7 @@ impl Executable {
         Ok(layout)
     }
 
-    /// A hash of the module, which covers the source, its included files and the options.
+    /// A hash of the module, which covers the source, its included files and the front end's options.
     pub fn digest(&self) -> &[u8] {
         self.digest.get_or_init(|| blake3::hash(&self.module().to_bytes())).as_bytes()
     }
@@ -213,6 +213,11 @@ impl Executable {
     /// Whether any of it was built with `-cl-opt-disable`.
     pub fn is_unoptimised(&self) -> bool {
         self.has_option(|options| options.opt_disable)
+    }
+
+    /// Whether any of it asks that single-precision division and square root be correctly rounded.
+    pub fn needs_exact_division(&self) -> bool {
+        self.has_option(|options| options.exact_division)
     }
 
     fn has_option(&self, is_set: fn(&Options) -> bool) -> bool {
