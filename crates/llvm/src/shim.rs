@@ -22,12 +22,14 @@ pub fn create(needed: &Path, symbols: &[(&CStr, usize)]) -> io::Result<(File, Pa
         return Err(io::Error::other("the C library is older than version 2.28"));
     }
     // SAFETY: The name is a C string, and a descriptor that is returned has no other owner.
-    let mut file = unsafe {
+    let first = unsafe {
         match libc::memfd_create(c"cruller-llvm".as_ptr(), libc::MFD_CLOEXEC) {
             -1 => return Err(io::Error::last_os_error()),
             descriptor => File::from_raw_fd(descriptor),
         }
     };
+    // A copy is numbered from 3, so it never takes the place of a standard stream that was closed.
+    let mut file = first.try_clone()?;
     file.write_all(&image(needed, symbols))?;
     // A debugger would take `self` to mean itself.
     let path = Path::new("/proc/self/fd").canonicalize()?.join(file.as_raw_fd().to_string());

@@ -1,8 +1,8 @@
 //! Random loops. A counter is never negative, and stays small enough to index the inputs.
 
-use super::Generator;
 use super::expression::Need;
 use super::statement::Context;
+use super::{Generator, Variable};
 use crate::model::*;
 use crate::number::*;
 use crate::operation::Operator::{self, *};
@@ -51,6 +51,66 @@ impl Generator {
             false => LoopForm::For,
         };
         Stmt::Loop(Box::new(Loop { label, counter, first, more, next, form, body }))
+    }
+
+    /// More sums of products than there are registers, as in a blocked matrix product.
+    pub(super) fn accumulation(&mut self) -> Stmt {
+        let (ty, count) = (self.pick(&[FLOAT, FLOAT, UINT, DOUBLE]), self.pick(&[12, 16, 24, 36]));
+        let (known, total) = (self.variables.len(), self.varying_scalar());
+        let [sums, outer, inner] =
+            [(ty, count), (INT, 1), (INT, 1)].map(|(ty, length)| self.declare(ty, length, false));
+
+        // Nothing else may use them, or the sums would stay in memory.
+        self.variables.truncate(known);
+        self.variables.push(Variable {
+            place: outer.clone(),
+            length: 1,
+            is_uniform: false,
+            is_counter: true,
+            has_address: false,
+        });
+        let factor = self.load(1, Need { is_uniform: false, depth: 1 }).to(ty);
+        self.variables.pop();
+
+        let [k, j] = [&outer, &inner].map(|counter| Expr::load(counter.clone()));
+        let sum = Place { index: Some(Box::new(j.clone())), ..sums };
+        let index = Some(Box::new(k.with_constant(Mul, count).with(Add, j)));
+        let weight = Place {
+            text: "in1".into(),
+            region: Region::Input(1),
+            ty: self.case.inputs[1].0,
+            index,
+        };
+        let step = Expr::load(sum.clone()).with(Add, factor.with(Mul, Expr::load(weight)));
+        let result = if ty.is_float() {
+            Expr::new(UINT, Kind::Observe, [Expr::load(sum.clone())])
+        } else {
+            Expr::load(sum.clone())
+        };
+        let gather = Expr::load(total.clone()).with(Add, result);
+        let (count, depth) = (
+            Expr::constant(INT, count as i128),
+            Expr::query(Query::Scalar(1)).with_constant(Rem, 5),
+        );
+        let each_sum = self.count_up(&inner, count.clone(), Stmt::Assign(sum, step));
+        let body = vec![
+            self.count_up(&outer, depth, each_sum),
+            self.count_up(&inner, count, Stmt::Assign(total, gather)),
+        ];
+        Stmt::Block(self.label(), body)
+    }
+
+    fn count_up(&mut self, counter: &Place, limit: Expr, body: Stmt) -> Stmt {
+        let count = Expr::load(counter.clone());
+        Stmt::Loop(Box::new(Loop {
+            label: self.label(),
+            counter: counter.clone(),
+            first: Expr::constant(counter.ty, 0),
+            more: count.clone().with(Less, limit),
+            next: count.with_constant(Add, 1),
+            form: LoopForm::For,
+            body: vec![body],
+        }))
     }
 
     /// Nothing for a counter that goes up from zero to a small limit.

@@ -158,6 +158,7 @@ impl Generator {
                 Stmt::Assign(place, value)
             }
             26 => self.indirect().unwrap_or_else(|| self.assignment(context)),
+            29 if context.rounds == 1 && self.chance(25) => self.accumulation(),
             27 | 28 if can_nest => self.call(context),
             _ => self.assignment(context),
         }

@@ -40,7 +40,7 @@ impl Generator {
         Stmt::Together(self.varying_scalar(), team, collective, value.to(UINT))
     }
 
-    fn varying_scalar(&mut self) -> Place {
+    pub(super) fn varying_scalar(&mut self) -> Place {
         let fits =
             |v: &Variable| !v.is_uniform && !v.is_counter && v.length == 1 && v.place.ty.lanes == 1;
         self.variable(fits).expect("some scalars are not uniform").place
