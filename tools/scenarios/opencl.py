@@ -42,7 +42,6 @@ INVALID_EVENT = -58
 INVALID_BUFFER_SIZE = -61
 
 # Parameter types: p pointer or handle, i int, u uint, q 64-bit flags, z size_t.
-# The clCreate* functions take one more pointer, for the status.
 PARAMETER_TYPES = {
     "p": ct.c_void_p,
     "i": ct.c_int32,
@@ -55,12 +54,29 @@ SIGNATURES = {
     "CreateBuffer": "pqzp",
     "CreateCommandQueue": "ppq",
     "CreateContext": "puppp",
+    "CreateImage": "pqppp",
     "CreateKernel": "pp",
     "CreateProgramWithBinary": "pupppp",
     "CreateProgramWithSource": "pupp",
+    "CreateSubBuffer": "pqup",
     "CreateUserEvent": "p",
+    "EnqueueCopyBuffer": "pppzzzupp",
+    "EnqueueCopyBufferRect": "ppppppzzzzupp",
+    "EnqueueCopyBufferToImage": "pppzppupp",
+    "EnqueueCopyImage": "ppppppupp",
+    "EnqueueCopyImageToBuffer": "pppppzupp",
+    "EnqueueFillBuffer": "pppzzzupp",
+    "EnqueueFillImage": "pppppupp",
+    "EnqueueMapBuffer": "ppuqzzupp",
+    "EnqueueMapImage": "ppuqppppupp",
     "EnqueueNDRangeKernel": "ppupppupp",
     "EnqueueReadBuffer": "ppuzzpupp",
+    "EnqueueReadBufferRect": "ppupppzzzzpupp",
+    "EnqueueReadImage": "ppuppzzpupp",
+    "EnqueueUnmapMemObject": "pppupp",
+    "EnqueueWriteBuffer": "ppuzzpupp",
+    "EnqueueWriteBufferRect": "ppupppzzzzpupp",
+    "EnqueueWriteImage": "ppuppzzpupp",
     "Finish": "p",
     "Flush": "p",
     "GetDeviceIDs": "pqupp",
@@ -79,6 +95,9 @@ SIGNATURES = {
     "SetUserEventStatus": "pi",
     "WaitForEvents": "up",
 }
+
+# These take one more pointer, for the status.
+GIVING_POINTERS = ("Create", "EnqueueMap")
 
 
 class ClError(Exception):
@@ -107,7 +126,7 @@ class Cl:
         library = ct.CDLL("libOpenCL.so.1")
         self._functions = {name: getattr(library, "cl" + name) for name in SIGNATURES}
         for name, function in self._functions.items():
-            creates = name.startswith("Create")
+            creates = name.startswith(GIVING_POINTERS)
             function.argtypes = [PARAMETER_TYPES[c] for c in SIGNATURES[name] + "p" * creates]
             function.restype = ct.c_void_p if creates else ct.c_int32
         found = handles(None)
@@ -119,7 +138,7 @@ class Cl:
 
     def call(self, name: str, *args: Any) -> int:
         """Call cl<name>; return the new handle, if any; raise ClError on failure."""
-        if name.startswith("Create"):
+        if name.startswith(GIVING_POINTERS):
             status = ct.c_int32()
             handle = self._functions[name](*args, ct.byref(status))
             code = status.value
