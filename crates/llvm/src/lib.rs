@@ -2,6 +2,7 @@
 //! assembly comes out. LLVM gets no fast-math flags, so it never changes a result.
 
 pub mod cpu;
+mod fatal;
 mod library;
 mod neighbours;
 pub mod ptx;

@@ -3,7 +3,7 @@
 //! The library has local symbol scope and is never unloaded. Each compilation has a context of
 //! its own, and none of LLVM's global options is touched, since the host may use it too.
 
-use crate::{Error, neighbours, search};
+use crate::{Error, fatal, neighbours, search};
 use libloading::os::unix::Library;
 use std::ffi::{CStr, CString, c_char, c_int, c_uint, c_void};
 use std::path::{Path, PathBuf};
@@ -100,6 +100,12 @@ impl Drop for Owned {
         // SAFETY: Each handle is paired with its own kind's disposer, and is owned by no other.
         unsafe { (self.1)(self.0) }
     }
+}
+
+/// Leaks what LLVM was in the middle of when it gave up.
+fn abandon(step: &'static str, objects: [Owned; 2]) -> Error {
+    std::mem::forget(objects);
+    Error::Failed { step, cause: "it met a fatal error, and wrote why to standard error".into() }
 }
 
 /// The errors that LLVM reports to a context. Without a handler it would end the process.
@@ -260,22 +266,29 @@ impl Llvm {
                 Owned((api.LLVMCreatePassBuilderOptions)(), api.LLVMDisposePassBuilderOptions);
             (api.LLVMPassBuilderOptionsSetSLPVectorization)(options.0, 1);
             (api.LLVMPassBuilderOptionsSetLoopUnrolling)(options.0, job.unroll.into());
-            let error = (api.LLVMRunPasses)(module, passes.as_ptr(), machine.0, options.0);
+            let (passes, raw_machine, raw_options) = (passes.as_ptr(), machine.0, options.0);
+            let Some(error) =
+                fatal::survive(|| (api.LLVMRunPasses)(module, passes, raw_machine, raw_options))
+            else {
+                return Err(abandon("optimise", [context, machine]));
+            };
             if !error.is_null() {
                 let message = (api.LLVMGetErrorMessage)(error);
                 let cause = CStr::from_ptr(message).to_string_lossy().into_owned();
                 (api.LLVMDisposeErrorMessage)(message);
                 return Err(Error::Failed { step: "optimise", cause });
             }
+            let (emit, mut has_survived) = (api.LLVMTargetMachineEmitToMemoryBuffer, true);
             check("generate code", &mut |message| {
-                (api.LLVMTargetMachineEmitToMemoryBuffer)(
-                    machine.0,
-                    module,
-                    job.output as c_int,
-                    message,
-                    &mut output,
-                )
+                let status = fatal::survive(|| {
+                    emit(raw_machine, module, job.output as c_int, message, &mut output)
+                });
+                has_survived = status.is_some();
+                status.unwrap_or(0)
             })?;
+            if !has_survived {
+                return Err(abandon("generate code", [context, machine]));
+            }
             let output = Owned(output, api.LLVMDisposeMemoryBuffer);
             std::slice::from_raw_parts(
                 (api.LLVMGetBufferStart)(output.0).cast(),
@@ -287,6 +300,37 @@ impl Llvm {
             Ok(bytes)
         } else {
             Err(Error::Failed { step: "generate code", cause: diagnostics.1.join("; ") })
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::io::Write;
+
+    #[test]
+    fn a_fatal_error_is_an_error_and_the_next_compilation_works() {
+        let skip = |cause| writeln!(std::io::stderr(), "skipped a test that needs LLVM: {cause}");
+        let Ok(llvm) = Llvm::get().map_err(skip) else { return };
+        let job = Job {
+            triple: "x86_64-unknown-linux-gnu",
+            cpu: "x86-64",
+            features: "",
+            passes: "default<O1>",
+            unroll: false,
+            output: Output::Assembly,
+        };
+        let calling = |name: &str| {
+            format!(
+                "declare i32 @{name}()\ndefine i32 @f() {{\n%x = call i32 @{name}()\nret i32 %x\n}}"
+            )
+        };
+        for _ in 0..2 {
+            let error = llvm.compile(&calling("llvm.nvvm.read.ptx.sreg.tid.x"), &job).unwrap_err();
+            assert!(error.to_string().contains("fatal error"), "{error}");
+            let assembly = llvm.compile(&calling("plain"), &job).unwrap();
+            assert!(String::from_utf8_lossy(&assembly).contains("plain"));
         }
     }
 }

@@ -5,9 +5,9 @@
 //! therefore binds deeply, behind a [`shim`] that gives it back what a process must have only one of.
 //!
 //! The shim also keeps LLVM's static objects from being destroyed at exit, which can come from any
-//! thread while one of ours is making or using them.
+//! thread while one of ours is making or using them. And it lets a [`fatal`] error be survived.
 
-use crate::shim;
+use crate::{fatal, shim};
 use libloading::os::unix::{Library, RTLD_LAZY, RTLD_LOCAL};
 use std::cell::Cell;
 use std::ffi::{CStr, OsStr, c_int, c_void};
@@ -80,8 +80,10 @@ pub unsafe fn load(wanted: &Path) -> (PathBuf, Result<Library, libloading::Error
     // A sanitiser ends a process that binds deeply.
     if address(c"__sanitizer_set_report_path").is_none() {
         let shared = SHARED.iter().filter_map(|&name| Some((name, address(name)? as usize)));
-        let symbols: Vec<_> =
-            shared.chain([(c"__cxa_atexit", at_exit as *const () as usize)]).collect();
+        let symbols: Vec<_> = shared
+            .chain([(c"__cxa_atexit", at_exit as *const () as usize)])
+            .chain(fatal::replacements())
+            .collect();
         match shim::create(wanted, &symbols) {
             Ok((file, path)) => {
                 if let Ok(library) = open(&path, libc::RTLD_DEEPBIND) {
