@@ -93,7 +93,7 @@ impl Context<'_> {
     }
 }
 
-/// A module with the variables of `module`, under the same ids, and this one kernel, optimised.
+/// A module that declares the variables of `module`, under the same ids, and this one kernel, optimised.
 ///
 /// Whatever depends on the work-item or its group is inlined into the kernel's function.
 /// Functions that it no longer reaches are left as declarations.
@@ -147,10 +147,12 @@ pub fn kernel(
     Ok(result)
 }
 
-/// Initial values belong to the program's data block, and may be large.
+/// Initial values belong to the program's data block, and may be large. The variable becomes a
+/// declaration, or a later pass would take it for one that holds zeros.
 fn without_contents(global: &cruller_ir::Global) -> cruller_ir::Global {
     cruller_ir::Global {
         name: global.name.clone(),
+        linkage: cruller_ir::Linkage::Imported,
         init: Vec::new(),
         pointers: Vec::new(),
         ..*global
