@@ -62,6 +62,7 @@ pub fn run(func: &mut Function, context: &Context) {
         cells: Vec::new(),
     };
     let mut taken = SecondaryMap::<Block, Vec<cfg::Source>>::new();
+    let mut dead = SecondaryMap::<Block, bool>::new();
     let mut visited = SecondaryMap::<Block, bool>::new();
     let mut cells_after = SecondaryMap::<Block, Vec<Cell>>::new();
     for block in order {
@@ -70,7 +71,9 @@ pub fn run(func: &mut Function, context: &Context) {
         // Irreducible flow can enter a block from one that comes later.
         let side_entry = later.any(|pred| !s.dominators.dominates(block, pred.0));
         visited[block] = true;
-        if taken[block].is_empty() && !side_entry && block != s.func.entry() {
+        let is_entered = !taken[block].is_empty() || side_entry;
+        if s.dominators.parent(block).is_some_and(|parent| dead[parent] || !is_entered) {
+            dead[block] = true;
             s.func.blocks[block].insts.clear();
             continue;
         }
