@@ -19,6 +19,10 @@ const VECTOR_PASSES: &str = "function(sroa,early-cse<memssa>,jump-threading,simp
 
 const SCALAR_PASSES: &str = "default<O2>";
 
+/// Before LLVM 21, the loop vectoriser misses that an index such as `i * 3 % 16` wraps. No option
+/// takes it out of the default pipeline, so this is that pipeline's first half, and then SLP.
+const OLDER_SCALAR_PASSES: &str = "thinlto-pre-link<O2>,function(loop-mssa(loop-rotate),slp-vectorizer,vector-combine,instcombine,loop-mssa(licm),instsimplify,div-rem-pairs,simplifycfg)";
+
 /// What to compile.
 #[derive(Clone, Copy, Debug)]
 pub struct Unit<'a> {
@@ -62,7 +66,11 @@ impl Unit<'_> {
                 .then(|| "+evex512".to_owned()),
         );
 
-        let passes = if self.vectorised { VECTOR_PASSES } else { SCALAR_PASSES };
+        let passes = match llvm.version() {
+            _ if self.vectorised => VECTOR_PASSES,
+            ..21 => OLDER_SCALAR_PASSES,
+            _ => SCALAR_PASSES,
+        };
         llvm.compile(
             &self.text(&llvm.host_cpu()),
             &Job {

@@ -123,7 +123,11 @@ pub fn function(name: &str) -> Option<usize> {
         "ceil" => |x: f64| -> f64 { x.ceil() }
         "truncf" => |x: f32| -> f32 { x.trunc() }
         "trunc" => |x: f64| -> f64 { x.trunc() }
-        "rintf" | "nearbyintf" => |x: f32| -> f32 { x.round_ties_even() }
-        "rint" | "nearbyint" => |x: f64| -> f64 { x.round_ties_even() }
+        "fminf" => |a: f32, b: f32| -> f32 { a.min(b) }
+        "fmin" => |a: f64, b: f64| -> f64 { a.min(b) }
+        "fmaxf" => |a: f32, b: f32| -> f32 { a.max(b) }
+        "fmax" => |a: f64, b: f64| -> f64 { a.max(b) }
+        "rintf" | "nearbyintf" | "roundevenf" => |x: f32| -> f32 { x.round_ties_even() }
+        "rint" | "nearbyint" | "roundeven" => |x: f64| -> f64 { x.round_ties_even() }
     }
 }

@@ -50,10 +50,11 @@ impl Writer<'_> {
             }
             Op::MaskedStore(_) | Op::Scatter(_) => {
                 let kind = if x[0].ty.is_vector() { "scatter" } else { "store" };
+                let mask = if kind == "store" { self.hidden(&x[2], x[1].ty) } else { x[2].clone() };
                 self.external(
                     ty,
                     &format!("llvm.masked.{kind}.{}.{}", suffix(x[1].ty), suffix(x[0].ty)),
-                    &[&x[1], &x[0], &unaligned, &x[2]],
+                    &[&x[1], &x[0], &unaligned, &mask],
                 )
             }
             Op::Atomic(op, _) => self.atomic(op, ty, x),
@@ -63,6 +64,24 @@ impl Writer<'_> {
             }
             _ => panic!("`{op}` was not lowered before code generation"),
         }
+    }
+
+    /// A mask for storing `ty` that LLVM cannot see through. With AVX-512, LLVM 22 merges a truncation
+    /// into a masked store, and if it then finds that one lane is set, stores that lane untruncated.
+    fn hidden(&mut self, mask: &Operand, ty: Type) -> Operand {
+        let may_truncate = ty.is_int() && ty.size() < 8;
+        if !may_truncate || !matches!(self.dialect, Dialect::Cpu { mask_registers: true, .. }) {
+            return mask.clone();
+        }
+        // Not every version lets assembly take a mask register.
+        let (lanes, word) = (mask.ty.lanes, Type::I64);
+        let [widen, narrow] = if lanes == 64 { ["bitcast"; 2] } else { ["zext", "trunc"] };
+        let bits = self.define(word, format_args!("bitcast {mask} to i{lanes}")).name;
+        let plain = self.define(word, format_args!("{widen} i{lanes} {bits} to i64"));
+        let opaque =
+            self.call(word, format_args!("i64 asm \"\", \"=r,0\"({plain}) nounwind readnone"));
+        let bits = self.define(word, format_args!("{narrow} {opaque} to i{lanes}")).name;
+        self.define(mask.ty, format_args!("bitcast i{lanes} {bits} to {}", type_name(mask.ty)))
     }
 
     /// Keeps a scalar base and 32-bit indices in sight, which is what a gather instruction takes.
