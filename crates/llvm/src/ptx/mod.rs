@@ -7,7 +7,9 @@
 
 mod aliasing;
 mod approximate;
+mod narrowing;
 mod operations;
+mod rejoin;
 
 use crate::library::Job;
 use crate::text::{Dialect, Writer, list, type_name};
@@ -68,13 +70,14 @@ pub fn compile(
     llvm: &Llvm,
 ) -> Result<Ptx, Error> {
     let facts = &cruller_opt::specialise::complete(kernel, facts);
-    let module = cruller_opt::kernel(
+    let mut module = cruller_opt::kernel(
         &approximate::substitute(program, kernel, exact_division),
         kernel,
         facts,
         Effort::Full,
         true,
     )?;
+    rejoin::after_retries(&mut module, kernel.func);
     let locals = program.local_layout(kernel.func);
     let unit = Unit {
         program,
@@ -102,7 +105,8 @@ pub fn compile(
             output: Output::Assembly,
         },
     )?;
-    let mut text = String::from_utf8_lossy(&text).trim_end_matches('\0').to_owned();
+    let mut text =
+        narrowing::store_from_copies(String::from_utf8_lossy(&text).trim_end_matches('\0'));
     if parameter_bytes(kernel) > USUAL_PARAMETER_BYTES {
         // Not every LLVM knows this version, which changes nothing else that we use.
         text = text.replacen(".version 7.0", ".version 8.1", 1).replacen(

@@ -1,6 +1,7 @@
 //! The operations that a GPU does in its own way.
 
 use super::approximate::INSTRUCTION;
+use super::rejoin::MEET;
 use super::{Launch, Unit, WARP_SIZE};
 use crate::text::{Operand, Writer, constant, list, type_name};
 use cruller_ir::*;
@@ -42,6 +43,10 @@ fn pure_assembly(
             list(args)
         ),
     )
+}
+
+fn is_zero(func: &Function, value: Value) -> bool {
+    func.as_const(value).is_some_and(|bits| bits & func.ty(value).mask() >> 1 == 0)
 }
 
 fn active_lanes(w: &mut Writer) -> Operand {
@@ -117,6 +122,20 @@ impl Unit<'_> {
             {
                 let sign = if op == CastOp::FToS { 's' } else { 'u' };
                 pure_assembly(w, ty, &format!("cvt.rzi.{sign}32.f32"), "=r,f", &[&x[0]])
+            }
+            // LLVM would turn the choice into `min` or `max`, which may give the other zero.
+            Op::Select
+                if ty.is_float()
+                    && let Some(at) = (1..3).find(|&at| is_zero(func, func.args(inst)[at])) =>
+            {
+                let (mut x, constraints) =
+                    (x.to_vec(), if ty == Type::F32 { "=f,f" } else { "=d,d" });
+                x[at] =
+                    pure_assembly(w, ty, &format!("mov.b{}", ty.bits()), constraints, &[&x[at]]);
+                w.select(&x[0], &x[1], &x[2])
+            }
+            Op::Call(callee) if self.module.functions[callee].name == MEET => {
+                assembly(w, Type::VOID, "bar.warp.sync $0;", "r", &[&x[0]])
             }
             Op::Call(callee) => {
                 let instruction = self.module.functions[callee].name.strip_prefix(INSTRUCTION)?;
