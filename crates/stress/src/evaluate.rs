@@ -6,7 +6,6 @@
 use crate::model::*;
 use crate::number::{self, Bits, MOST_LANES, Type, UINT};
 use crate::operation::{self, Operator};
-use cruller_cpu::compile::SUB_GROUP_SIZE;
 
 /// More rounds than any generated loop has.
 const MAX_ROUNDS: usize = 64;
@@ -284,7 +283,7 @@ impl Group<'_> {
         value: &Expr,
         items: &[usize],
     ) -> Option<()> {
-        let size = if team == Team::Group { items.len() } else { SUB_GROUP_SIZE as usize };
+        let size = if team == Team::Group { items.len() } else { self.case.sub_group_size };
         let values = self.scalars(value, items)?;
         let combine = |op: Operator, values: &[u64]| {
             values.iter().try_fold(0, |sum, &value| op.apply(UINT, sum, value))

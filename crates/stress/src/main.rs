@@ -28,8 +28,11 @@ struct Arguments {
     /// Use only the first tier, which needs no LLVM.
     #[arg(long)]
     first_tier: bool,
-    /// Run nothing, and write every kernel as a test file for another device or implementation.
+    /// Use only the first GPU.
     #[arg(long, conflicts_with_all = ["first_tier", "one_width"])]
+    gpu: bool,
+    /// Run nothing, and write every kernel as a test file for another device or implementation.
+    #[arg(long, conflicts_with_all = ["first_tier", "one_width", "gpu"])]
     write: bool,
     /// Where failures go. `running.cl` there is the kernel in hand, in case it crashes or hangs.
     #[arg(long, default_value = "target/stress")]
@@ -47,15 +50,17 @@ fn main() -> Result<ExitCode, Box<dyn Error>> {
         }
         return Ok(ExitCode::SUCCESS);
     }
-    let mappings = if arguments.first_tier { &[][..] } else { &MAPPINGS };
+    let mappings = if arguments.first_tier || arguments.gpu { &[][..] } else { &MAPPINGS };
     let optimising: Vec<Runner> =
         mappings.iter().copied().map(Runner::optimising).collect::<Result<_, _>>()?;
-    let (first_tier, running) = (Runner::first_tier(), arguments.out.join("running.cl"));
+    let first =
+        if arguments.gpu { Runner::gpu().ok_or("there is no GPU")? } else { Runner::first_tier() };
+    let running = arguments.out.join("running.cl");
     let (begun, mut kernels, mut failures) = (Instant::now(), 0, 0);
     let has_time =
         |_: &u64| arguments.seconds.is_none_or(|seconds| begun.elapsed().as_secs() < seconds);
     for seed in seeds.take_while(has_time) {
-        let case = generate(seed, arguments.size);
+        let case = first.adopt(generate(seed, arguments.size));
         let expected =
             case.results().ok_or_else(|| format!("seed {seed} gives an invalid kernel"))?;
         let chosen = match arguments.one_width {
@@ -64,7 +69,7 @@ fn main() -> Result<ExitCode, Box<dyn Error>> {
             false => &optimising,
         };
         kernels += 1;
-        for runner in std::iter::once(&first_tier).chain(chosen) {
+        for runner in std::iter::once(&first).chain(chosen) {
             std::fs::write(
                 &running,
                 format!("// Seed {seed}, {}\n{}", runner.name, case.source()),

@@ -32,6 +32,8 @@ pub struct Case {
     /// The elements of each output buffer that belong to one work-item.
     pub(crate) cells: usize,
     pub(crate) uses_barriers: bool,
+    /// That of the device for which the results are meant.
+    pub(crate) sub_group_size: usize,
     pub(crate) body: Vec<Stmt>,
     pub(crate) launches: Vec<Launch>,
 }

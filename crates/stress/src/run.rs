@@ -1,4 +1,4 @@
-//! Runs a case on the CPU device, and compares what it gives with the evaluator's results.
+//! Runs a case on a device, and compares what it gives with the evaluator's results.
 
 use crate::evaluate::{Results, evaluate};
 use crate::model::{Case, INPUT_LENGTH, Launch};
@@ -53,9 +53,9 @@ impl fmt::Display for Mismatch {
     }
 }
 
-/// A device with one tier and width.
+/// A GPU, or the CPU with one tier and width.
 pub struct Runner {
-    /// The environment variables that select the same.
+    /// For the CPU, the environment variables that select the same.
     pub name: String,
     context: Arc<Context>,
     queue: Arc<Queue>,
@@ -63,7 +63,7 @@ pub struct Runner {
 
 impl Runner {
     pub fn first_tier() -> Runner {
-        Runner::new("CRULLER_TIER=fast".to_owned(), Tier::Fast, (None, None))
+        Runner::cpu("CRULLER_TIER=fast".to_owned(), Tier::Fast, (None, None))
     }
 
     /// The error says why there is no LLVM.
@@ -75,18 +75,31 @@ impl Runner {
             Some(Lanes::Dimension(axis)) => format!(" CRULLER_LANES={axis}"),
             Some(Lanes::Linear) => " CRULLER_LANES=linear".to_owned(),
         };
-        Ok(Runner::new(format!("CRULLER_TIER=opt{width}{lanes}"), Tier::Opt, mapping))
+        Ok(Runner::cpu(format!("CRULLER_TIER=opt{width}{lanes}"), Tier::Opt, mapping))
     }
 
-    fn new(name: String, tier: Tier, (width, lanes): Mapping) -> Runner {
-        let device = Device::new(Arc::new(Cpu::new(
-            "stress",
-            &Settings { tier, width, lanes, ..Settings::default() },
-        )));
+    /// The first GPU, if there is one.
+    pub fn gpu() -> Option<Runner> {
+        let gpu = cruller_cuda::discover("stress", &Settings::default()).into_iter().next()?;
+        Some(Runner::new("the GPU".to_owned(), Device::new(Arc::new(gpu))))
+    }
+
+    fn cpu(name: String, tier: Tier, (width, lanes): Mapping) -> Runner {
+        let settings = Settings { tier, width, lanes, ..Settings::default() };
+        Runner::new(name, Device::new(Arc::new(Cpu::new("stress", &settings))))
+    }
+
+    /// The same kernel, with the results that this device must give.
+    pub fn adopt(&self, case: Case) -> Case {
+        Case { sub_group_size: self.context.devices[0].info().sub_group_size as usize, ..case }
+    }
+
+    fn new(name: String, device: Arc<Device>) -> Runner {
         let context = Context::new(std::slice::from_ref(&device), Vec::new(), None)
-            .expect("the CPU makes a context");
+            .expect("a device makes a context");
         let mode = QueueMode { out_of_order: false, profiling: false };
-        let queue = Queue::new(&context, &device, mode, Vec::new()).expect("the CPU makes a queue");
+        let queue =
+            Queue::new(&context, &device, mode, Vec::new()).expect("a device makes a queue");
         Runner { name, context, queue }
     }
 

@@ -93,7 +93,7 @@ impl Generator {
     }
 
     fn input(&mut self, lanes: usize, need: Need) -> Expr {
-        let (buffer, style) = (self.rng.usize(..2), self.rng.u8(..15));
+        let (buffer, style) = (self.rng.usize(..2), self.rng.u8(..16));
         let ty = self.case.inputs[buffer].0.times(lanes);
         let at = |index| {
             let text = format!("in{buffer}");
@@ -151,8 +151,13 @@ impl Generator {
                 at(pixel.with_constant(Mul, lanes))
             }
             9..=11 if !need.is_uniform => at(self.matrix_index(wide)),
-            12 if lanes == 1 && buffer == 0 => {
-                let index = Some(Box::new(self.below(INPUT_PERIOD, need)));
+            12 | 13 if lanes == 1 && buffer == 0 => {
+                // Only the work-group's code shows some of these indices to be constant.
+                let index = match self.chance(50) {
+                    true => self.query(need.is_uniform).with_constant(And, 31),
+                    false => self.below(INPUT_PERIOD, need),
+                };
+                let index = Some(Box::new(index));
                 Expr::load(Place { text: "table".into(), region: Region::Table, ty, index })
             }
             _ => at(self.below(bound, need)),

@@ -174,7 +174,7 @@ impl Generator {
         }
     }
 
-    fn query(&mut self, is_uniform: bool) -> Expr {
+    pub(super) fn query(&mut self, is_uniform: bool) -> Expr {
         use Query::*;
         let (axis, scalar) = (self.pick(&[0, 0, 0, 1, 1, 2]), self.rng.usize(..2));
         match is_uniform || self.chance(20) {

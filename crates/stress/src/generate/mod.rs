@@ -116,6 +116,7 @@ pub fn generate(seed: u64, size: Size) -> Case {
         output: pick(&mut rng, &[UINT, UINT, UINT, ULONG, USHORT, UCHAR]),
         cells: pick(&mut rng, &[1, 2, 3, 4, 4, 8, 8]),
         uses_barriers: sees_groups && rng.u8(..5) < 3,
+        sub_group_size: cruller_cpu::compile::SUB_GROUP_SIZE as usize,
         body: Vec::new(),
         launches: (0..if is_small { 1 } else { 2 })
             .map(|_| launch(&mut rng, sees_groups))
