@@ -17,11 +17,9 @@ const TRIPLE: &str = "x86_64-unknown-linux-gnu";
 /// integer, which only `instcombine` turns back into lanes, and which LLVM 17 and 22 miscompile.
 const VECTOR_PASSES: &str = "function(sroa,early-cse<memssa>,jump-threading,simplifycfg,loop-mssa(loop-rotate,licm),loop(indvars,loop-unroll-full),early-cse<memssa>,gvn<no-memdep>,dse,adce,simplifycfg)";
 
-const SCALAR_PASSES: &str = "default<O2>";
-
-/// Before LLVM 21, the loop vectoriser misses that an index such as `i * 3 % 16` wraps. No option
+/// LLVM's loop vectoriser, from 15 to 22, can miss that an index such as `i * 3 % 16` wraps. No option
 /// takes it out of the default pipeline, so this is that pipeline's first half, and then SLP.
-const OLDER_SCALAR_PASSES: &str = "thinlto-pre-link<O2>,function(loop-mssa(loop-rotate),slp-vectorizer,vector-combine,instcombine,loop-mssa(licm),instsimplify,div-rem-pairs,simplifycfg)";
+const SCALAR_PASSES: &str = "thinlto-pre-link<O2>,function(loop-mssa(loop-rotate),slp-vectorizer,vector-combine,instcombine,loop-mssa(licm),instsimplify,div-rem-pairs,simplifycfg)";
 
 /// What to compile.
 #[derive(Clone, Copy, Debug)]
@@ -66,11 +64,7 @@ impl Unit<'_> {
                 .then(|| "+evex512".to_owned()),
         );
 
-        let passes = match llvm.version() {
-            _ if self.vectorised => VECTOR_PASSES,
-            ..21 => OLDER_SCALAR_PASSES,
-            _ => SCALAR_PASSES,
-        };
+        let passes = if self.vectorised { VECTOR_PASSES } else { SCALAR_PASSES };
         llvm.compile(
             &self.text(&llvm.host_cpu()),
             &Job {
