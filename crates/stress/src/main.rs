@@ -77,6 +77,11 @@ fn main() -> Result<ExitCode, Box<dyn Error>> {
             if let Some(mismatch) = runner.check(&case, &expected) {
                 let path = path_of(seed);
                 println!("seed {seed} fails with {}: {mismatch}", runner.name);
+                // After a fault a GPU refuses everything, so there is no shrinking and no going on.
+                if arguments.gpu && matches!(mismatch, Mismatch::Refused(_)) {
+                    std::fs::write(&path, case.test_file())?;
+                    return Ok(ExitCode::FAILURE);
+                }
                 std::fs::write(&path, report(runner, case, &mismatch))?;
                 println!("shrunk to {}", path.display());
                 failures += 1;

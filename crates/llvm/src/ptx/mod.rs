@@ -7,7 +7,7 @@
 
 mod aliasing;
 mod approximate;
-mod narrowing;
+mod assembler;
 mod operations;
 mod rejoin;
 
@@ -106,7 +106,7 @@ pub fn compile(
         },
     )?;
     let mut text =
-        narrowing::store_from_copies(String::from_utf8_lossy(&text).trim_end_matches('\0'));
+        assembler::work_round_faults(String::from_utf8_lossy(&text).trim_end_matches('\0'));
     if parameter_bytes(kernel) > USUAL_PARAMETER_BYTES {
         // Not every LLVM knows this version, which changes nothing else that we use.
         text = text.replacen(".version 7.0", ".version 8.1", 1).replacen(

@@ -19,24 +19,26 @@ pub fn after_retries(module: &mut Module, kernel: FuncId) {
         return;
     }
     let meet = module.functions.push(Function::declare(MEET, &[Type::I32], &[], Linkage::Host));
-    let func = &mut module.functions[kernel];
-    let flow = loops::canonicalise(func);
+    let (func, mut retrying) = (&mut module.functions[kernel], Vec::new());
+    let flow = Flow::new(func);
     for (index, data) in flow.loops.loops.iter().enumerate() {
         let ways_in = flow.cfg.preds[data.header].iter();
         let ways_in: Vec<_> = ways_in.filter(|pred| !flow.loops.contains(index, pred.0)).collect();
         let (&[&entry], &[exit]) = (&ways_in[..], &loops::exits(func, &flow, index)[..]) else {
             continue;
         };
-        if only_retries(func, &flow, data) {
-            let [before, after] = [entry, exit].map(|edge| edit::split_edge(func, edge));
-            edit::build(func, |b| {
-                b.block = before;
-                let yes = b.constant(Type::BOOL, 1);
-                let lanes = b.inst(Op::SubGroupBallot, Type::I32, &[yes]);
-                b.block = after;
-                b.call(meet, &[lanes], &[]);
-            });
-        }
+        retrying.extend(only_retries(func, &flow, data).then_some([entry, exit]));
+    }
+    // One loop's exit may be the next one's entry. An edge's latest split lies nearest to its source.
+    for edges in retrying {
+        let [before, after] = edges.map(|edge| edit::split_edge(func, edge));
+        edit::build(func, |b| {
+            b.block = before;
+            let yes = b.constant(Type::BOOL, 1);
+            let lanes = b.inst(Op::SubGroupBallot, Type::I32, &[yes]);
+            b.block = after;
+            b.call(meet, &[lanes], &[]);
+        });
     }
 }
 

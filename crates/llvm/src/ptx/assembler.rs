@@ -1,0 +1,95 @@
+//! Rewrites the lines of PTX that NVIDIA's assembler is known to translate wrongly.
+
+/// The prefixes of LLVM's untyped registers, the longer first, and their widths.
+const REGISTERS: [(&str, u32); 3] = [("%rs", 16), ("%rd", 64), ("%r", 32)];
+
+/// On 16 bits, the assembler merges these with a later comparison or extension, and loses the width.
+const WIDENED: [&str; 5] = ["min", "max", "neg", "abs", "mul.hi"];
+
+pub fn work_round_faults(ptx: &str) -> String {
+    let rewrite =
+        |line: &str| with_copies(line).or_else(|| widened(line)).unwrap_or_else(|| line.to_owned());
+    ptx.lines().map(|line| rewrite(line) + "\n").collect()
+}
+
+/// The same on 32 bits, if the line is one of [`WIDENED`].
+fn widened(line: &str) -> Option<String> {
+    let (name, operands) = line.trim().strip_suffix(';')?.split_once(char::is_whitespace)?;
+    let (name, sign) = name
+        .strip_suffix("16")?
+        .rsplit_once('.')
+        .filter(|(name, sign)| WIDENED.contains(name) && ["s", "u"].contains(sign))?;
+    let mut operands = operands.split(',').map(str::trim);
+    let (result, mut text, mut wide) =
+        (operands.next()?, String::from("\t{ .reg .b16 short; .reg .b32 wide<2>; "), String::new());
+    for (index, operand) in operands.enumerate() {
+        text += &format!("mov.b16 short, {operand}; cvt.{sign}32.{sign}16 wide{index}, short; ");
+        wide += &format!(", wide{index}");
+    }
+    text += &match name {
+        "mul.hi" => format!("mul.lo.{sign}32 wide0{wide}; shr.u32 wide0, wide0, 16;"),
+        _ => format!("{name}.{sign}32 wide0{wide};"),
+    };
+    Some(format!("{text} cvt.u16.u32 {result}, wide0; }}"))
+}
+
+/// The same from copies of its registers, if the line is a store that narrows. From an untyped register
+/// that a floating-point instruction has set, the assembler would store the value and not the bits.
+fn with_copies(line: &str) -> Option<String> {
+    let name = line.split_whitespace().find(|word| !word.starts_with('@'))?;
+    let bits: u32 = name.strip_prefix("st.")?.rsplit('.').next()?.get(1..)?.parse().ok()?;
+    let (start, values) = line.split_once("],")?;
+    let mut copies = String::new();
+    let mut copied = |(index, piece): (usize, &str)| {
+        let value = piece.trim_matches([' ', '\t', '{', '}', ',', ';']);
+        match REGISTERS.into_iter().find(|(prefix, _)| value.starts_with(prefix)) {
+            Some((_, width)) if width > bits => {
+                copies +=
+                    &format!(".reg .b{width} copy{index}; mov.b{width} copy{index}, {value}; ");
+                piece.replace(value, &format!("copy{index}"))
+            }
+            _ => piece.to_owned(),
+        }
+    };
+    let values: String = values.split_inclusive([',', ';']).enumerate().map(&mut copied).collect();
+    (!copies.is_empty()).then(|| format!("\t{{ {copies}\n{start}],{values}\n\t}}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn rewritten(line: &str) -> Option<String> {
+        with_copies(line).map(|text| text.split_whitespace().collect::<Vec<_>>().join(" "))
+    }
+
+    #[test]
+    fn some_operations_on_16_bits_are_done_on_32() {
+        let start = "\t{ .reg .b16 short; .reg .b32 wide<2>; mov.b16 short, %rs1;";
+        assert_eq!(
+            widened("\tneg.s16 \t%rs2, %rs1;").unwrap(),
+            format!(
+                "{start} cvt.s32.s16 wide0, short; neg.s32 wide0, wide0; cvt.u16.u32 %rs2, wide0; }}"
+            )
+        );
+        for line in ["max.f16 %rs2, %rs1, %rs1;", "min.s32 %r2, %r1, 3;", "add.s16 %rs2, %rs1, 3;"]
+        {
+            assert_eq!(widened(line), None);
+        }
+    }
+
+    #[test]
+    fn only_registers_that_are_wider_than_the_store_are_copied() {
+        assert_eq!(
+            rewritten("\tst.global.b8 \t[%rd4], %r1;").unwrap(),
+            "{ .reg .b32 copy0; mov.b32 copy0, %r1; st.global.b8 [%rd4], copy0; }"
+        );
+        assert_eq!(
+            rewritten("\t@%p1 st.v2.u8 [%rd4+2], {0, %rs12};").unwrap(),
+            "{ .reg .b16 copy1; mov.b16 copy1, %rs12; @%p1 st.v2.u8 [%rd4+2], {0, copy1}; }"
+        );
+        for line in ["st.u16 [%rd4], %rs1;", "st.f32 [%rd4], %f1;", "ld.u8 %r1, [%rd4];", ""] {
+            assert_eq!(rewritten(line), None);
+        }
+    }
+}
