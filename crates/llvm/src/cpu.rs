@@ -65,6 +65,10 @@ impl Unit<'_> {
         );
 
         let passes = if self.vectorised { VECTOR_PASSES } else { SCALAR_PASSES };
+        // From 18 on, the pass as it is named in text checks itself, and fails if it could do more.
+        let combine =
+            if llvm.version() >= 18 { "instcombine<no-verify-fixpoint>" } else { "instcombine" };
+        let passes = &passes.replace("instcombine", combine);
         llvm.compile(
             &self.text(&llvm.host_cpu()),
             &Job {
