@@ -7,7 +7,7 @@ dimensions: 1
 global_size: 1 0 0
 
 [test]
-arg_in: 0 buffer long[4] 4 1 -32768 -3
+arg_in: 0 buffer long[3] 4 1 -32768
 arg_out: 1 buffer long[5] 2 77 -32768 0 2
 !*/
 kernel void k(global const long *in, global long *out) {
@@ -16,5 +16,5 @@ kernel void k(global const long *in, global long *out) {
     short negated = -convert_short_sat((double)in[2]);
     out[2] = negated;
     out[3 + (negated & 7)] = 0;
-    out[4] = (uint)(ushort)(char)in[3] % 19;
+    out[4] = (uint)(ushort)(char)sub_group_shuffle(-3, 0) % 19;
 }

@@ -37,7 +37,12 @@ fn many_values_live_across_many_barriers() {
         repeat(400, |n| format!("uint v{n} = x = x * x + {n}; barrier(CLK_LOCAL_MEM_FENCE);"))
             + "x = 0;"
             + &repeat(400, |n| format!("x = x * 3 + v{n};"));
-    let expected = |id| digest((0..400).scan(id, |x, n| Some(*x = square(*x, n)).map(|()| *x)));
+    let expected = |mut x| {
+        digest((0..400).map(|n| {
+            x = square(x, n);
+            x
+        }))
+    };
     check(Tier::Fast, "", &body, expected);
     if has_llvm() {
         assert!(check(Tier::Opt, "", &body, expected));

@@ -7,8 +7,12 @@ const REGISTERS: [(&str, u32); 3] = [("%rs", 16), ("%rd", 64), ("%r", 32)];
 const WIDENED: [&str; 5] = ["min", "max", "neg", "abs", "mul.hi"];
 
 pub fn work_round_faults(ptx: &str) -> String {
-    let rewrite =
-        |line: &str| with_copies(line).or_else(|| widened(line)).unwrap_or_else(|| line.to_owned());
+    let rewrite = |line: &str| {
+        with_copies(line)
+            .or_else(|| widened(line))
+            .or_else(|| extended(line))
+            .unwrap_or_else(|| line.to_owned())
+    };
     ptx.lines().map(|line| rewrite(line) + "\n").collect()
 }
 
@@ -31,6 +35,17 @@ fn widened(line: &str) -> Option<String> {
         _ => format!("{name}.{sign}32 wide0{wide};"),
     };
     Some(format!("{text} cvt.u16.u32 {result}, wide0; }}"))
+}
+
+/// The same by way of 32 bits, if the line extends a signed byte to 16. Of a constant, the assembler
+/// would keep 32 bits.
+fn extended(line: &str) -> Option<String> {
+    let (name, operands) = line.trim().strip_suffix(';')?.split_once(char::is_whitespace)?;
+    let (result, byte) = operands.trim().split_once(',')?;
+    let extends = matches!(name, "cvt.s16.s8" | "cvt.s8.s16" | "cvt.s8.s32" | "cvt.s8.s64");
+    (extends && result.starts_with("%rs")).then(|| {
+        format!("\t{{ .reg .b32 wide; cvt.s32.s8 wide,{byte}; cvt.u16.u32 {result}, wide; }}")
+    })
 }
 
 /// The same from copies of its registers, if the line is a store that narrows. From an untyped register
@@ -76,6 +91,13 @@ mod tests {
         {
             assert_eq!(widened(line), None);
         }
+    }
+
+    #[test]
+    fn a_byte_is_extended_by_way_of_32_bits() {
+        let expected = "\t{ .reg .b32 wide; cvt.s32.s8 wide, %rd4; cvt.u16.u32 %rs3, wide; }";
+        assert_eq!(extended("\tcvt.s8.s64 \t%rs3, %rd4;").unwrap(), expected);
+        assert_eq!(extended("\tcvt.s32.s8 \t%r3, %rs4;"), None);
     }
 
     #[test]
