@@ -146,10 +146,14 @@ mod tests {
     fn it_gives_its_own_symbols_and_those_of_what_it_needs() {
         let symbols = [(c"first", 0x1234), (c"sin", 0x5678)];
         let (_file, path) = create(Path::new("libm.so.6"), &symbols).unwrap();
+        // SAFETY: The shim has no code, and the C library is loaded already.
         let library = unsafe { Library::new(path) }.unwrap();
         for (name, address) in symbols {
+            // SAFETY: An address fits a `usize`.
             assert_eq!(unsafe { *library.get::<usize>(name).unwrap() }, address);
         }
-        assert_eq!(unsafe { library.get::<extern "C" fn(f64) -> f64>("fabs") }.unwrap()(-3.0), 3.0);
+        // SAFETY: This is the function's type.
+        let fabs = unsafe { library.get::<extern "C" fn(f64) -> f64>("fabs") }.unwrap();
+        assert_eq!(fabs(-3.0), 3.0);
     }
 }
