@@ -43,7 +43,6 @@ impl Cpu {
             cache_line_bytes: system::value(libc::_SC_LEVEL1_DCACHE_LINESIZE).max(64) as u32,
             local_memory_bytes: LOCAL_MEMORY_BYTES,
             max_parameter_bytes: 4096,
-
             host_memory: true,
         };
         let tiering = Tiering {

@@ -90,7 +90,6 @@ impl Gpu {
             cache_line_bytes: 128,
             local_memory_bytes: card.attribute(attribute::SHARED_MEMORY_PER_BLOCK)?.into(),
             max_parameter_bytes: 4096 - size_of::<cruller_llvm::ptx::Launch>() as u64,
-
             host_memory: false,
         };
         let compiler = Compiler {

@@ -132,6 +132,18 @@ pub fn split(mut func: Function, item: &Item, layout: &Layout, report: &mut Repo
     cutter.result
 }
 
+/// The type in which a value of type `ty` is saved.
+fn stored_type(ty: Type) -> Type {
+    if ty.is_bool() { Type::I32 } else { ty }
+}
+
+/// Adds an area to the saved bytes, and gives its offset.
+fn reserve(saved_bytes: &mut u64, size: u64) -> u64 {
+    let offset = saved_bytes.next_multiple_of(size.min(64));
+    *saved_bytes = offset + size;
+    offset
+}
+
 /// A region that begins inside a loop may enter the loop's other paths at several places.
 fn make_vectorisable(func: &mut Function, item: &Item, width: u16) {
     if width > 1 && !Flow::new(func).loops.reducible {
@@ -428,15 +440,11 @@ impl Cutter<'_> {
                 .areas
                 .get(&key)
                 .copied()
-                .unwrap_or_else(|| self.allocate(self.stored_type(value), keep));
+                .unwrap_or_else(|| self.allocate(stored_type(self.b.ty(value)), keep));
             self.areas.insert(key, area);
             kept.push((value, keep, area));
         }
         kept
-    }
-
-    fn stored_type(&self, value: Value) -> Type {
-        if self.b.ty(value).is_bool() { Type::I32 } else { self.b.ty(value) }
     }
 
     fn allocate(&mut self, ty: Type, keep: Keep) -> u64 {
@@ -446,9 +454,7 @@ impl Cutter<'_> {
             return self.result.carried.len() as u64;
         }
         let size = ty.size() * if keep == Keep::EachLane { self.width } else { 1 };
-        let offset = self.result.saved_bytes.next_multiple_of(size.min(64));
-        self.result.saved_bytes = offset + size;
-        offset
+        reserve(&mut self.result.saved_bytes, size)
     }
 
     fn address(&mut self, ty: Type, keep: Keep, area: u64) -> Value {
@@ -477,7 +483,7 @@ impl Cutter<'_> {
     }
 
     fn save(&mut self, value: Value, keep: Keep, area: u64) {
-        let ty = self.stored_type(value);
+        let ty = stored_type(self.b.ty(value));
         let Some(variable) = self.variables[value] else { return };
         let current = variable.get(&mut self.b);
         let mut stored = self.b.cast(CastOp::SExt, ty, current);
@@ -493,7 +499,7 @@ impl Cutter<'_> {
     }
 
     fn restore(&mut self, value: Value, keep: Keep, area: u64) -> Value {
-        let ty = self.stored_type(value);
+        let ty = stored_type(self.b.ty(value));
         let address = self.address(ty, keep, area);
         let mut stored = if keep == Keep::Carry {
             self.carried_param(&self.b.func, area)

@@ -3,7 +3,7 @@
 //! Every value that leaves its block lives in memory, so the code is slow, but its size is in step
 //! with the kernel's however many values and paths cross the barriers.
 
-use super::{Cut, MEM, Region, Regions};
+use super::{Cut, MEM, Region, Regions, reserve, stored_type};
 use crate::item::{Extra, Item};
 use cruller_ir::cfg::{self, Cfg};
 use cruller_ir::*;
@@ -18,14 +18,10 @@ struct Area<'a> {
 }
 
 impl Area<'_> {
-    fn stored_type(self) -> Type {
-        if self.ty.is_bool() { Type::I32 } else { self.ty }
-    }
-
     fn address(self, b: &mut Builder) -> Value {
         let [lane, saved] =
             [Extra::Lane, Extra::Saved].map(|extra| self.item.extra(&b.func, extra));
-        let own = b.ptr_add(saved, lane, self.stored_type().size());
+        let own = b.ptr_add(saved, lane, stored_type(self.ty).size());
         b.ptr_offset(own, self.offset as i64)
     }
 
@@ -38,12 +34,13 @@ impl Area<'_> {
 impl Storage for Area<'_> {
     fn get(self, b: &mut Builder) -> Value {
         let address = self.address(b);
-        let stored = b.load(self.stored_type(), address, MEM);
+        let stored = b.load(stored_type(self.ty), address, MEM);
         if self.ty.is_bool() { b.compare_const(CompareOp::Ne, stored, 0) } else { stored }
     }
 
     fn set(self, b: &mut Builder, value: Value) {
-        let (address, stored) = (self.address(b), b.cast(CastOp::SExt, self.stored_type(), value));
+        let (address, stored) =
+            (self.address(b), b.cast(CastOp::SExt, stored_type(self.ty), value));
         b.store(address, stored, MEM);
     }
 }
@@ -57,11 +54,8 @@ pub(super) fn split(
 ) -> Regions {
     let mut saved_bytes = 0u64;
     let mut allocate = |ty| {
-        let area = Area { item, offset: 0, ty };
-        let size = area.stored_type().size() * u64::from(width);
-        let offset = saved_bytes.next_multiple_of(size.min(64));
-        saved_bytes = offset + size;
-        Area { offset, ..area }
+        let offset = reserve(&mut saved_bytes, stored_type(ty).size() * u64::from(width));
+        Area { item, offset, ty }
     };
     // The index in `starts` at which an item goes on.
     let stop = allocate(Type::I32);
