@@ -2,6 +2,7 @@
 
 use crate::entry::{produce, refuse};
 use crate::prelude::*;
+use cruller_runtime::callback;
 use cruller_runtime::{BinaryKind, BuildStatus, Origin};
 
 type Notify = extern "C" fn(Handle<Program>, UserData);
@@ -95,7 +96,7 @@ fn run_step(
     if let Some(notify) =
         notify.filter(|_| outcome.as_ref().err().is_none_or(|e| failures.contains(&e.code)))
     {
-        notify(program, user_data);
+        callback::call(move || notify(Handle::of(&object), user_data));
     }
     outcome
 }
@@ -174,11 +175,11 @@ pub extern "C" fn clLinkProgram(
     if let Err(error) = outcome {
         status.set(refuse(NAME, &error));
     }
-    let program = Handle::give(program);
+    let handle = Handle::give(program.clone());
     if let Some(notify) = notify {
-        notify(program, user_data);
+        callback::call(move || notify(Handle::of(&program), user_data));
     }
-    program
+    handle
 }
 
 pub extern "C" fn clGetProgramInfo(

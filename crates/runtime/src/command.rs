@@ -2,7 +2,7 @@
 
 use crate::backend::{DeviceKernel, Stream};
 use crate::memory::{Use, Visit};
-use crate::{Argument, Context, Launch, Mem, Region, Result, ensure};
+use crate::{Argument, Context, Launch, Mem, Region, Result, callback, ensure};
 use smallvec::SmallVec;
 use std::sync::Arc;
 
@@ -211,7 +211,7 @@ impl Command {
                     visit.place(memory.filter(|_| !to_host))?;
                 }
             }
-            Action::Call(function) => function(),
+            Action::Call(function) => callback::run_here(function),
         }
         Ok(Work::Nothing)
     }

@@ -3,7 +3,7 @@
 use crate::backend::Memory;
 use crate::memory::SharedMemory;
 use crate::object::Destructors;
-use crate::{Device, Error, Header, Result, ensure};
+use crate::{Device, Error, Header, Result, callback, ensure};
 use std::sync::Arc;
 
 /// Receives the reasons for errors that arise after a call has returned.
@@ -54,8 +54,9 @@ impl Context {
     }
 
     /// Calls `destructor` at the context's end.
-    pub fn on_destruction(&self, destructor: Box<dyn FnOnce() + Send>) {
-        self.destructors.push(destructor);
+    pub fn on_destruction(self: &Arc<Self>, destructor: Box<dyn FnOnce() + Send>) {
+        // No new object may get the address that the destructor knows this one by.
+        self.destructors.push(destructor, Arc::downgrade(self));
     }
 
     /// The size of the largest memory object.
@@ -82,10 +83,13 @@ impl Context {
 
     /// Tells of a command that failed on its device. Few applications check each event, so
     /// without an observer it goes to standard error.
-    pub(crate) fn report(&self, error: &Error) {
+    pub(crate) fn report(self: &Arc<Self>, error: &Error) {
         tracing::error!("a command failed with {:?}: {error}", error.code);
         match &self.observer {
-            Some(observer) => observer(&error.reason),
+            Some(_) => {
+                let (context, reason) = (self.clone(), error.reason.clone());
+                callback::call(move || context.observer.iter().for_each(|tell| tell(&reason)));
+            }
             None => crate::os::tell_user(format_args!("a command failed: {error}")),
         }
     }

@@ -2,9 +2,8 @@
 
 use crate::command::Command;
 use crate::graph::{self, Node, Stage, Vertex};
-use crate::os::Mailbox;
 use crate::sync::Mutex;
-use crate::{Code, Context, Error, Header, Queue, Result, Work, ensure, error};
+use crate::{Code, Context, Error, Header, Queue, Result, Work, callback, ensure, error};
 use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -162,20 +161,22 @@ impl Event {
         Ok(())
     }
 
-    /// Calls `callback` once the event has reached `trigger`: at once if it has, or else on a
-    /// thread that does nothing but run callbacks.
+    /// Calls `callback` once the event has reached `trigger`: by [`callback::call`] if it has, or
+    /// else on the callback thread.
     pub fn notify(self: &Arc<Self>, trigger: Status, callback: Callback) -> Result<()> {
         let known = (Status::COMPLETE..=Status::SUBMITTED).contains(&trigger);
         ensure!(known, InvalidValue, "no callback can be set for status {}", trigger.0);
         let mut details = self.details.lock();
         let status = self.status();
         if status > trigger {
+            callback::start_thread()?;
             // They are kept in the order of the states, of which a command may pass several at once.
             let place = details.callbacks.partition_point(|(other, _)| *other >= trigger);
             details.callbacks.insert(place, (trigger, callback));
         } else {
             drop(details);
-            callback(self, reported(trigger, status));
+            let event = self.clone();
+            callback::call(move || callback(&event, reported(trigger, status)));
         }
         Ok(())
     }
@@ -209,9 +210,8 @@ impl Event {
         for (trigger, callback) in
             details.callbacks.extract_if(.., |(trigger, _)| status <= *trigger)
         {
-            static CALLBACKS: Mailbox = Mailbox::new("cruller-notify");
             let event = self.clone();
-            CALLBACKS.post(Box::new(move || callback(&event, reported(trigger, status))));
+            callback::post(move || callback(&event, reported(trigger, status)));
         }
         true
     }

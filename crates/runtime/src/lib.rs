@@ -7,6 +7,7 @@
 
 pub mod backend;
 pub mod cache;
+pub mod callback;
 mod command;
 mod context;
 mod device;

@@ -1,5 +1,6 @@
 //! What all objects that applications can hold have in common.
 
+use crate::callback;
 use crate::sync::Mutex;
 use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering};
 
@@ -26,14 +27,20 @@ impl Drop for Header {
 pub(crate) struct Destructors(Mutex<Vec<Box<dyn FnOnce() + Send>>>);
 
 impl Destructors {
-    pub fn push(&self, destructor: Box<dyn FnOnce() + Send>) {
-        self.0.lock().push(destructor);
+    /// `kept` lives until `destructor` has been called, which may be after the object's end.
+    pub fn push(&self, destructor: Box<dyn FnOnce() + Send>, kept: impl Send + 'static) {
+        self.0.lock().push(Box::new(move || {
+            destructor();
+            drop(kept);
+        }));
     }
 }
 
 impl Drop for Destructors {
     fn drop(&mut self) {
         let destructors = std::mem::take(&mut *self.0.lock());
-        destructors.into_iter().rev().for_each(|destructor| destructor());
+        if !destructors.is_empty() {
+            callback::call(|| destructors.into_iter().rev().for_each(|destructor| destructor()));
+        }
     }
 }

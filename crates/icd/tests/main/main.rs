@@ -5,6 +5,8 @@
 #[macro_use]
 mod session;
 
+mod alone;
+mod callbacks;
 mod events;
 mod exit;
 mod gpu;

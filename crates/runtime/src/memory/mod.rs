@@ -133,8 +133,10 @@ impl Mem {
     }
 
     /// Calls `destructor` at the object's end.
-    pub fn on_destruction(&self, destructor: Box<dyn FnOnce() + Send>) {
-        self.destructors.push(destructor);
+    pub fn on_destruction(self: &Arc<Self>, destructor: Box<dyn FnOnce() + Send>) {
+        // Its address is not used again meanwhile, and its parent's and context's destructors wait.
+        let kept = (Arc::downgrade(self), self.parent.clone(), self.context.clone());
+        self.destructors.push(destructor, kept);
     }
 
     pub fn map_count(&self) -> usize {

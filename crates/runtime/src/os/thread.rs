@@ -2,13 +2,28 @@
 
 use crate::sync::{Condvar, Mutex};
 use crate::{Error, Result, error};
-use std::collections::VecDeque;
+use std::collections::LinkedList;
 use std::mem::MaybeUninit;
 use std::sync::Once;
 use std::sync::atomic::{AtomicPtr, AtomicUsize, Ordering};
 
+/// Our own code needs no more stack than this.
+const LEAST_STACK_BYTES: usize = 2 << 20;
+
+/// The stack that the host's own threads get. Any thread of ours may come to run a callback.
+fn stack_bytes() -> usize {
+    let (mut attributes, mut bytes) = (MaybeUninit::uninit(), 0);
+    // SAFETY: The attributes are filled before they are read, and own nothing.
+    unsafe {
+        libc::pthread_attr_init(attributes.as_mut_ptr());
+        libc::pthread_attr_getstacksize(attributes.as_ptr(), &mut bytes);
+    }
+    bytes.max(LEAST_STACK_BYTES)
+}
+
 /// Starts a thread that never receives the signals meant for the host.
 pub fn spawn(name: &str, body: impl FnOnce() + Send + 'static) -> Result<()> {
+    let thread = std::thread::Builder::new().name(name.to_owned()).stack_size(stack_bytes());
     let (mut blocked, mut previous) = (MaybeUninit::uninit(), MaybeUninit::uninit());
     // SAFETY: Each set is filled before it is read. The new thread inherits the mask, and this
     // thread's is put back.
@@ -19,7 +34,7 @@ pub fn spawn(name: &str, body: impl FnOnce() + Send + 'static) -> Result<()> {
             libc::sigdelset(blocked.as_mut_ptr(), fault);
         }
         libc::pthread_sigmask(libc::SIG_BLOCK, blocked.as_ptr(), previous.as_mut_ptr());
-        let started = std::thread::Builder::new().name(name.to_owned()).spawn(body);
+        let started = thread.spawn(body);
         libc::pthread_sigmask(libc::SIG_SETMASK, previous.as_ptr(), std::ptr::null_mut());
         started
     };
@@ -77,9 +92,15 @@ pub struct Mailbox {
 
 #[derive(Default)]
 struct Inbox {
-    /// The tasks, and whether the thread has started.
-    state: Mutex<(VecDeque<Task>, bool)>,
+    state: Mutex<InboxState>,
     filled: Condvar,
+}
+
+#[derive(Default)]
+struct InboxState {
+    /// A list never needs one large block of memory.
+    tasks: LinkedList<Task>,
+    has_thread: bool,
 }
 
 impl Mailbox {
@@ -87,16 +108,25 @@ impl Mailbox {
         Mailbox { thread_name, inbox: PerProcess::new() }
     }
 
+    /// Starts the thread, unless it runs.
+    pub fn open(&'static self) -> Result<()> {
+        let inbox = self.inbox.get();
+        let mut state = inbox.state.lock();
+        if !state.has_thread {
+            spawn(self.thread_name, || inbox.serve())?;
+            state.has_thread = true;
+        }
+        Ok(())
+    }
+
     /// If the thread cannot start, the task waits for the next call to try again.
     pub fn post(&'static self, task: Task) {
         let inbox = self.inbox.get();
-        let (tasks, started) = &mut *inbox.state.lock();
-        tasks.push_back(task);
-        if !*started {
-            let outcome = spawn(self.thread_name, || inbox.serve());
-            *started = outcome.inspect_err(|error| tracing::error!("{error}")).is_ok();
-        }
+        inbox.state.lock().tasks.push_back(task);
         inbox.filled.notify_one();
+        if let Err(error) = self.open() {
+            tracing::error!("{error}");
+        }
     }
 }
 
@@ -104,7 +134,7 @@ impl Inbox {
     fn serve(&self) {
         let mut state = self.state.lock();
         loop {
-            let Some(task) = state.0.pop_front() else {
+            let Some(task) = state.tasks.pop_front() else {
                 state = self.filled.wait(state);
                 continue;
             };
