@@ -2,6 +2,7 @@
 
 use crate::command::Command;
 use crate::graph::{self, Node, Stage, Vertex};
+use crate::os::fork;
 use crate::sync::Mutex;
 use crate::{Code, Context, Error, Header, Queue, Result, Work, callback, ensure, error};
 use std::cell::RefCell;
@@ -218,13 +219,17 @@ impl Event {
 
     /// Ends the event unless it has ended, and starts what waited for it.
     fn finish(self: &Arc<Self>, status: Status) -> bool {
+        // The application may fork as soon as it sees the status.
+        let hold = fork::hold();
         if !self.reach(status) {
             return false;
         }
         if let Some(queue) = &self.queue {
             queue.forget_finished();
         }
-        start_all(graph::advance(&**self, Stage::Finished, status < Status::COMPLETE));
+        let ready = graph::advance(&**self, Stage::Finished, status < Status::COMPLETE);
+        drop(hold);
+        start_all(ready);
         true
     }
 

@@ -7,10 +7,9 @@
 //!
 //! `fork` waits in the same way, or the child would inherit LLVM's locks with nobody to free them.
 
-use super::PerProcess;
+use super::{PerProcess, fork};
 use crate::sync::{Condvar, Mutex};
 use crate::{Error, Result, ensure};
-use std::sync::Once;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
@@ -31,8 +30,6 @@ struct Gate {
 struct State {
     closed: bool,
     inside: usize,
-    /// How many threads are about to fork.
-    forking: usize,
     outlasts_exit: Option<fn() -> bool>,
 }
 
@@ -42,12 +39,10 @@ static GATE: PerProcess<Gate> = PerProcess::new();
 /// Runs `body` unless the process is exiting, and holds up an exit or a fork meanwhile.
 /// `outlasts_exit` says whether the library that it uses stays whole through an exit.
 pub fn guarded<T>(outlasts_exit: fn() -> bool, body: impl FnOnce() -> Result<T>) -> Result<T> {
+    let _hold = fork::hold();
     let early = USES.fetch_add(1, Ordering::Relaxed) < EARLY_USES;
     let gate = GATE.get();
     let mut state = gate.state.lock();
-    while state.forking > 0 && state.inside == 0 {
-        state = gate.changed.wait(state);
-    }
     ensure!(!state.closed, OutOfResources, "the process is exiting");
     state.inside += 1;
     state.outlasts_exit = Some(outlasts_exit);
@@ -78,14 +73,7 @@ pub extern "C" fn watch() {
     thread_local!(static WATCH: Watch = const { Watch });
     // It fails only once the variable has been destroyed.
     let _ = WATCH.try_with(|_| ());
-
-    static FORKS: Once = Once::new();
-    FORKS.call_once(|| {
-        // The gate's first use registers a handler, which another handler may not do.
-        GATE.get();
-        // SAFETY: The handlers do not unwind, and this library is never unloaded.
-        unsafe { libc::pthread_atfork(Some(before_fork), Some(after_fork), None) };
-    });
+    fork::watch();
 }
 
 /// The thread that loads us is nearly always the one that exits, even if others do the OpenCL.
@@ -114,20 +102,4 @@ extern "C" fn close() {
             grace = grace.saturating_sub(begun.elapsed());
         }
     }
-}
-
-extern "C" fn before_fork() {
-    let gate = GATE.get();
-    let mut state = gate.state.lock();
-    state.forking += 1;
-    while state.inside > 0 {
-        state = gate.changed.wait(state);
-    }
-}
-
-/// It runs in the parent. The child gets a new gate.
-extern "C" fn after_fork() {
-    let gate = GATE.get();
-    gate.state.lock().forking -= 1;
-    gate.changed.notify_all();
 }

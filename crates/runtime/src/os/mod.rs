@@ -4,16 +4,18 @@
 //! floating-point mode, the locale or the signal mask.
 
 pub mod exit;
+pub mod fork;
 mod memory;
 mod output;
 mod stack;
 mod thread;
 
+pub use fork::PerProcess;
 pub use memory::{AlignedBytes, HostBlock, HostPointer};
 pub use output::tell_user;
 pub(crate) use output::{Number, format_number, write_stdout};
 pub use stack::{OwnStack, on_compiler_stack, with_default_floats};
-pub use thread::{Mailbox, PerProcess, spawn};
+pub use thread::{Mailbox, spawn};
 
 use std::time::Duration;
 

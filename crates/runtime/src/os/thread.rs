@@ -1,11 +1,10 @@
-//! Threads of our own, and state that a forked child must not inherit.
+//! Threads of our own.
 
+use super::PerProcess;
 use crate::sync::{Condvar, Mutex};
 use crate::{Error, Result, error};
 use std::collections::LinkedList;
 use std::mem::MaybeUninit;
-use std::sync::Once;
-use std::sync::atomic::{AtomicPtr, AtomicUsize, Ordering};
 
 /// Our own code needs no more stack than this.
 const LEAST_STACK_BYTES: usize = 2 << 20;
@@ -39,47 +38,6 @@ pub fn spawn(name: &str, body: impl FnOnce() + Send + 'static) -> Result<()> {
         started
     };
     started.map(drop).map_err(|cause| error!(OutOfResources, "cannot start a thread: {cause}"))
-}
-
-/// How many forks lie between the process that loaded us and this one.
-static FORKS: AtomicUsize = AtomicUsize::new(0);
-
-/// A value that each process makes anew and never drops. A forked child has none of its
-/// parent's threads, and the parent's locks may be held for ever.
-pub struct PerProcess<T>(AtomicPtr<(usize, T)>);
-
-impl<T: Default + Send + Sync> PerProcess<T> {
-    #[expect(clippy::new_without_default, reason = "it is only for statics")]
-    pub const fn new() -> Self {
-        PerProcess(AtomicPtr::new(std::ptr::null_mut()))
-    }
-
-    pub fn get(&'static self) -> &'static T {
-        loop {
-            let current = self.0.load(Ordering::Acquire);
-            let forks = FORKS.load(Ordering::Relaxed);
-            // SAFETY: The pointer is null, or from a box that is never freed.
-            match unsafe { current.as_ref() } {
-                Some((made_after, value)) if *made_after == forks => return value,
-                _ => self.replace(current, forks),
-            }
-        }
-    }
-
-    #[cold]
-    fn replace(&self, stale: *mut (usize, T), forks: usize) {
-        extern "C" fn count_fork() {
-            FORKS.fetch_add(1, Ordering::Relaxed);
-        }
-        static WATCH: Once = Once::new();
-        // SAFETY: The handler only touches an atomic, and this library is never unloaded.
-        WATCH.call_once(|| _ = unsafe { libc::pthread_atfork(None, None, Some(count_fork)) });
-        let fresh = Box::into_raw(Box::new((forks, T::default())));
-        if self.0.compare_exchange(stale, fresh, Ordering::AcqRel, Ordering::Acquire).is_err() {
-            // SAFETY: Another thread was first, so nobody else has seen this box.
-            drop(unsafe { Box::from_raw(fresh) });
-        }
-    }
 }
 
 type Task = Box<dyn FnOnce() + Send>;

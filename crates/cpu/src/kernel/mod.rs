@@ -3,33 +3,27 @@
 //! Code is chosen anew for every chunk of groups, so a running launch takes up optimised code as
 //! soon as there is any.
 
+mod background;
+
 use crate::Statistics;
 use crate::checked::Checked;
-use crate::compile::{Code, Mapping};
-use crate::program::{LoadedProgram, llvm};
+use crate::compile::Code;
+use crate::program::LoadedProgram;
 use crate::tuning::{Compiled, Step, Tuner};
+use background::{Errand, Errands};
 use cruller_ir::Facts;
 use cruller_runtime::backend::DeviceKernel;
-use cruller_runtime::os::{self, Mailbox, exit};
+use cruller_runtime::os;
 use cruller_runtime::settings::Tier;
 use cruller_runtime::specialise::{self, Specialiser};
 use cruller_runtime::sync::Mutex;
 use cruller_runtime::{Launch, Result, error};
 use std::sync::atomic::{AtomicU32, Ordering};
-use std::sync::{Arc, Once, OnceLock, Weak};
-use std::time::{Duration, Instant};
+use std::sync::{Arc, OnceLock, Weak};
+use std::time::Duration;
 
 /// A kernel is hot once it has run for this long without optimised code, or longer if it is large.
 const HOT: Duration = Duration::from_millis(3);
-
-/// A first launch is watched for this many times as long, in case the machine is busy.
-const WATCHED: u32 = 32;
-
-/// The thread that optimises hot kernels.
-static BACKGROUND: Mailbox = Mailbox::new("cruller-compile");
-
-/// The thread that compiles rivals, which must not keep a kernel on the first tier waiting.
-static TUNING: Mailbox = Mailbox::new("cruller-tune");
 
 /// The code for a launch.
 pub struct Choice {
@@ -80,6 +74,7 @@ struct Tiers {
     /// How long a family must run to be hot.
     hot: Duration,
     is_too_large: bool,
+    errands: Errands,
 }
 
 /// A kernel on the CPU.
@@ -191,6 +186,7 @@ impl CpuKernel {
             return first_tier();
         }
         let mut tiers = self.tiers().lock();
+        tiers.errands.resume_after_fork(&self.this);
         let (mut choice, improvable) = match tiers.best(launch) {
             Some((at, Variant { facts, code, inherited, tuner })) => {
                 let choice = Choice {
@@ -234,8 +230,7 @@ impl CpuKernel {
         }
         // Launches that come before the compiler is free may still show facts to be fleeting.
         tiers.specialiser.hold(family);
-        let kernel = self.this.clone();
-        BACKGROUND.post(Box::new(move || optimise_hot(&kernel, family)));
+        tiers.errands.send(&self.this, Errand::Optimise { family });
     }
 
     fn variant(&self, facts: Facts, compiled: Compiled, inherited: bool) -> Variant {
@@ -255,15 +250,13 @@ impl CpuKernel {
         match tuner.record(&choice.code, items, time) {
             None => {}
             Some(Step::Compile(mapping)) => {
-                let kernel = self.this.clone();
-                TUNING.post(Box::new(move || compile_rival(&kernel, at, mapping)));
+                tiers.errands.send(&self.this, Errand::CompileRival { variant: at, mapping });
             }
             Some(Step::Decided) => {
-                let (program, index) = (self.program.clone(), self.index);
                 let (facts, object) = (variant.facts.clone(), tuner.champion.object.clone());
                 variant.code = tuner.champion.code.clone();
                 variant.tuner.take_if(|_| object.rivals.is_empty());
-                TUNING.post(Box::new(move || program.store(index, &facts, &object)));
+                background::store(self, facts, object);
                 self.statistics().contests.add(1);
             }
         }
@@ -278,8 +271,7 @@ impl CpuKernel {
             self.tiers().lock().hot = hot;
             // A first launch of a few long groups would not report its time before it is over.
             let family = self.tiers().lock().specialiser.observe(launch);
-            let (kernel, begun) = (self.this.clone(), (Instant::now(), os::process_time()));
-            BACKGROUND.post(Box::new(move || watch_first_launch(&kernel, family, hot, begun)));
+            background::watch_first_launch(self, family, hot);
         }
         Ok(Arc::new(code))
     }
@@ -299,6 +291,7 @@ impl CpuKernel {
                 specialiser,
                 hot: HOT,
                 is_too_large: false,
+                errands: Errands::default(),
             })
         })
     }
@@ -315,75 +308,5 @@ impl Tiers {
         }
         let rank = |variant: &Variant| (variant.facts.local_size.is_none(), variant.inherited);
         std::iter::once(first).chain(usable).min_by_key(|(_, variant)| rank(variant))
-    }
-}
-
-/// Makes a kernel hot if its first launch goes on for `hot` from `begun`, a moment and the
-/// process's processor time then.
-fn watch_first_launch(
-    kernel: &Weak<CpuKernel>,
-    family: usize,
-    hot: Duration,
-    begun: (Instant, Duration),
-) {
-    let mut was_busy = false;
-    for wait in (1..).map(|round| HOT / 2 * round).take_while(|&wait| wait <= hot * WATCHED) {
-        std::thread::sleep((begun.0 + wait).saturating_duration_since(Instant::now()));
-        let Some(kernel) = kernel.upgrade().filter(|kernel| kernel.estimate(1).is_none()) else {
-            return;
-        };
-        let busy = os::process_time().saturating_sub(begun.1);
-        // One reading may be of a stall, such as a slow page fault or the hypervisor's.
-        if was_busy && busy >= hot {
-            return kernel.warm_family(family, hot);
-        }
-        was_busy = busy >= HOT / 4;
-    }
-}
-
-/// The background task for a hot family. It does not keep the kernel alive.
-fn optimise_hot(kernel: &Weak<CpuKernel>, family: usize) {
-    if kernel.strong_count() == 0 {
-        return;
-    }
-    if let Err(error) = llvm() {
-        static ADVICE: Once = Once::new();
-        let unwanted = std::env::var_os("CRULLER_LLVM").is_some_and(|choice| choice == "off");
-        if !unwanted && !exit::has_begun() {
-            ADVICE.call_once(|| {
-                os::tell_user(format_args!(
-                    "kernels would run much faster with LLVM 15 or later (Debian's libllvm19, Fedora's \
-                     llvm-libs), or with CRULLER_LLVM set to the library's path: {error}"
-                ));
-            });
-        }
-        return;
-    }
-    let Some(alive) = kernel.upgrade() else { return };
-    let (program, index) = (alive.program.clone(), alive.index);
-    let facts = alive.tiers().lock().specialiser.request(family);
-    drop(alive);
-    match (program.optimise(index, &facts, None), kernel.upgrade()) {
-        (Ok(Some(compiled)), Some(kernel)) => {
-            let mut tiers = kernel.tiers().lock();
-            tiers.variants.push(kernel.variant(facts, compiled, false));
-        }
-        (Ok(None), Some(kernel)) => kernel.tiers().lock().is_too_large = true,
-        (Ok(_), None) => {}
-        (Err(error), _) => tracing::warn!("staying on the first tier: {error}"),
-    }
-}
-
-/// The background task that gives a variant a rival. If that fails, the variant stays as it is.
-fn compile_rival(kernel: &Weak<CpuKernel>, variant: usize, mapping: Mapping) {
-    let Some(alive) = kernel.upgrade() else { return };
-    let (program, index) = (alive.program.clone(), alive.index);
-    let facts = alive.tiers().lock().variants[variant].facts.clone();
-    drop(alive);
-    let rival = program.optimise(index, &facts, Some(mapping));
-    let Some(kernel) = kernel.upgrade() else { return };
-    match (rival, &mut kernel.tiers().lock().variants[variant].tuner) {
-        (Ok(Some(rival)), Some(tuner)) => tuner.admit(rival),
-        (_, tuner) => *tuner = None,
     }
 }
