@@ -1,4 +1,4 @@
-// The device's half of printf: it appends a record, which the runtime formats after the launch.
+// The device's half of printf: it appends a record, which the runtime formats later.
 //
 // A record is a multiple of 8 bytes: its length and its number of arguments as two uints, a
 // (tag, bits) pair of ulongs per argument, then the format and each string argument.
@@ -31,7 +31,8 @@ static COLD int append_record(global printf_header *header, constant char *forma
         if (args[2 * i] == STRING_TAG) length += string_size(string_argument(args[2 * i + 1]));
     length = (length + 7) & ~7u;
 
-    // Once the buffer is full the counter stays put, so that it cannot wrap.
+    // Once the buffer is full the counter stays put, so that it cannot wrap. It is then past the
+    // capacity, which tells the runtime of the loss.
     if (__ir_atomic_load(&header->used) > header->capacity) return -1;
     ulong start = __ir_atomic_add(&header->used, length);
     global uint *record = (global uint *)((global char *)(header + 1) + start);

@@ -3,9 +3,11 @@
 use crate::compile::{self, Code, SUB_GROUP_SIZE};
 use crate::frame::{Frame, MAX_PRIVATE_BYTES};
 use crate::kernel::CpuKernel;
+use crate::printing::PrintBuffer;
 use cruller_check::{Buffer, Checker, Instrumented, Mode};
 use cruller_ir::{Kernel, Module};
-use cruller_runtime::os::{HostBlock, on_compiler_stack};
+use cruller_runtime::os::on_compiler_stack;
+use cruller_runtime::printf::BUFFER_BYTES;
 use cruller_runtime::{Argument, Image, Launch, MemFlags, Result, ensure, error};
 
 /// A kernel's instrumented form, and the code for that.
@@ -53,7 +55,7 @@ fn describe(argument: &Argument) -> cruller_check::Argument {
 }
 
 /// Runs all the groups of `launch`.
-pub fn run(launch: &Launch, printed: Option<&HostBlock>, mode: Mode) -> Result<()> {
+pub fn run(launch: &Launch, mut printed: Option<PrintBuffer>, mode: Mode) -> Result<()> {
     let (kernel, range) = (CpuKernel::of(launch), &launch.range);
     let checked = kernel.checked()?;
     let shared = launch.shared.iter().map(|at| Buffer::variable(at.start, at.end - at.start));
@@ -64,7 +66,7 @@ pub fn run(launch: &Launch, printed: Option<&HostBlock>, mode: Mode) -> Result<(
         local: range.local,
         sub_group_size: SUB_GROUP_SIZE,
         data: kernel.data_address(),
-        printf: printed.map(|block| Buffer::variable(block.address(), block.size())),
+        printf: printed.as_ref().map(|buffer| Buffer::variable(buffer.address, BUFFER_BYTES)),
         shared: shared.collect(),
         unknown_memory: launch.unknown_memory,
     };
@@ -74,12 +76,13 @@ pub fn run(launch: &Launch, printed: Option<&HostBlock>, mode: Mode) -> Result<(
         OutOfResources,
         "a group needs {private} bytes of private memory, and the limit is {MAX_PRIVATE_BYTES}"
     );
-    let printf = printed.map_or(0, HostBlock::address);
+    let printf = printed.as_ref().map_or(0, |buffer| buffer.address);
     let mut frame = Frame::new(&checked.code, launch, described.data, printf)?;
-    // SAFETY: The launch keeps its arguments and its program alive, and the caller `printed`.
+    // SAFETY: The launch keeps its arguments and its program alive, and `printed` outlives the checker.
     let mut checker = unsafe { Checker::new(&checked.kernel, &described, mode) };
     for group in 0..range.group_count() {
         checker.run_group(group, || frame.run(group..group + 1));
+        printed.iter_mut().for_each(PrintBuffer::make_room);
     }
     Ok(())
 }

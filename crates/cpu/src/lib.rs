@@ -8,6 +8,7 @@ mod frame;
 mod job;
 mod kernel;
 mod pool;
+mod printing;
 mod profiled;
 mod program;
 mod statistics;

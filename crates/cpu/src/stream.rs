@@ -4,11 +4,11 @@ use crate::frame::Frame;
 use crate::job::{Job, Task};
 use crate::kernel::CpuKernel;
 use crate::pool::Pool;
+use crate::printing::{ITEMS_AT_ONCE, PrintBuffer, Printing};
 use crate::profiled::{ProfiledLaunch, ProfiledTransfer};
 use crate::{checked, transfer};
 use cruller_runtime::backend::{OrderedStream, Stream};
-use cruller_runtime::os::HostBlock;
-use cruller_runtime::{Argument, Completion, Event, Launch, Result, Work, printf, profile};
+use cruller_runtime::{Argument, Completion, Event, Launch, Result, Work, profile};
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
@@ -47,10 +47,7 @@ impl Stream for CpuStream {
     fn submit(&self, work: Work, completion: Completion) {
         let task: Box<dyn Task> = match work {
             Work::Nothing => return completion.finish(Ok(())),
-            Work::Launch(launch) => match LaunchTask::new(launch) {
-                Ok(task) => Box::new(task),
-                Err(error) => return completion.finish(Err(error)),
-            },
+            Work::Launch(launch) => Box::new(LaunchTask::new(launch)),
             Work::Transfer(transfer) if profile::is_on() => {
                 Box::new(ProfiledTransfer::new(transfer))
             }
@@ -93,7 +90,7 @@ fn run_tiny_launch(launch: &mut Launch) -> Result<bool> {
 struct LaunchTask {
     numbering: Numbering,
     launch: Launch,
-    printed: Option<HostBlock>,
+    printing: Option<Printing>,
     profile: ProfiledLaunch,
 }
 
@@ -118,24 +115,32 @@ impl Numbering {
 }
 
 impl LaunchTask {
-    fn new(launch: Launch) -> Result<LaunchTask> {
-        let mut printed = None;
-        if CpuKernel::of(&launch).prints() {
-            let buffer = printed.insert(HostBlock::new(printf::BUFFER_BYTES)?);
-            buffer.bytes_mut()[..printf::HEADER_BYTES].copy_from_slice(&printf::empty_header());
-        }
+    fn new(launch: Launch) -> LaunchTask {
+        let kernel = CpuKernel::of(&launch);
+        let printing = kernel.prints().then(|| Printing::new(kernel.name()));
         // The groups of a launch that has begun keep their numbers.
         let choice = (launch.first_group == 0)
             .then(|| CpuKernel::of(&launch).choose_compiled(&launch))
             .flatten();
         let (axis, unit) =
             choice.map_or((0, 1), |choice| (choice.code.fastest_axis(), choice.groups_per_tile()));
-        Ok(LaunchTask {
+        LaunchTask {
             numbering: Numbering { axis, row: launch.range.groups()[usize::from(axis)], unit },
             launch,
-            printed,
+            printing,
             profile: ProfiledLaunch::default(),
-        })
+        }
+    }
+
+    /// Runs `units` a few at a time, so that they do not fill `buffer`.
+    fn run_printing(&self, frame: &mut Frame, units: Range<u64>, buffer: &mut PrintBuffer) {
+        let numbering = &self.numbering;
+        let step = (ITEMS_AT_ONCE / (numbering.unit * self.launch.range.group_items())).max(1);
+        for first in units.clone().step_by(step as usize) {
+            let end = units.end.min(first + step);
+            frame.run(numbering.first_group(first)..numbering.first_group(end));
+            buffer.make_room();
+        }
     }
 
     fn items(&self) -> u64 {
@@ -157,14 +162,14 @@ impl Task for LaunchTask {
     }
 
     fn run(&self, units: Range<u64>) -> Result<Duration> {
+        let mut printed = self.printing.as_ref().map(Printing::buffer).transpose()?;
         if let Some(mode) = cruller_check::mode() {
-            return checked::run(&self.launch, self.printed.as_ref(), mode)
-                .map(|()| Duration::ZERO);
+            return checked::run(&self.launch, printed, mode).map(|()| Duration::ZERO);
         }
         let kernel = CpuKernel::of(&self.launch);
         let choice = kernel.choose(&self.launch)?;
         self.profile.running(kernel.name(), choice.optimised);
-        let printf = self.printed.as_ref().map_or(0, HostBlock::address);
+        let printf = printed.as_ref().map_or(0, |buffer| buffer.address);
         let mut frame = Frame::new(&choice.code, &self.launch, kernel.data_address(), printf)?;
         frame.number_along(self.numbering.axis);
         let groups = self.numbering.first_group(units.start)..self.numbering.first_group(units.end);
@@ -173,18 +178,16 @@ impl Task for LaunchTask {
         let items = count * self.launch.range.group_items();
         let expected = kernel.estimate(items).unwrap_or_default();
         kernel.warm(&choice, expected);
-        let time = choice.time(|| frame.run(groups));
+        let time = match &mut printed {
+            None => choice.time(|| frame.run(groups)),
+            Some(buffer) => choice.time(|| self.run_printing(&mut frame, units, buffer)),
+        };
         kernel.ran(&choice, count, time.saturating_sub(expected));
         kernel.tune(&choice, items, time);
         Ok(time)
     }
 
-    fn finish(mut self: Box<Self>, busy: Duration) {
+    fn finish(self: Box<Self>, busy: Duration) {
         CpuKernel::of(&self.launch).measured(self.items(), busy);
-        if let Some((header, records)) =
-            self.printed.as_mut().and_then(|b| b.bytes_mut().split_first_chunk())
-        {
-            printf::print(&records[..printf::used_bytes(*header)]);
-        }
     }
 }

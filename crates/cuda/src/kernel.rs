@@ -112,6 +112,10 @@ impl DeviceKernel for GpuKernel {
 }
 
 impl GpuKernel {
+    pub fn name(&self) -> &str {
+        &self.definition().1.name
+    }
+
     pub fn prints(&self) -> bool {
         self.program.executable.usage(self.index).printf
     }

@@ -10,8 +10,10 @@ use crate::kernel::GpuKernel;
 use crate::memory::Block;
 use crate::transfer;
 use cruller_runtime::backend::{Allocation, OrderedStream, Stream};
+use cruller_runtime::os::HostBlock;
+use cruller_runtime::printf::{self, Printer};
 use cruller_runtime::sync::{Condvar, Mutex};
-use cruller_runtime::{Completion, Event, Resources, Result, Work, os, printf};
+use cruller_runtime::{Completion, Event, Resources, Result, Work, os};
 use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
@@ -56,7 +58,7 @@ struct Issued {
     /// For a profiled command, the point before it and the host's time then.
     start: Option<(Mark, u64)>,
     end: Option<Arc<Mark>>,
-    printed: Option<Block>,
+    printed: Option<(Block, Printer)>,
 }
 
 /// A point in the stream: after the flight with this serial number, at a mark or at the very end.
@@ -175,17 +177,16 @@ impl Shared {
                 let kernel: &GpuKernel = launch.device_kernel();
                 let function = kernel.choose(current, launch)?;
                 if kernel.prints() {
-                    issued
-                        .printed
-                        .insert(Block::new(&self.card, printf::BUFFER_BYTES)?)
-                        .write(0, &printf::empty_header())?;
+                    let buffer = Block::new(&self.card, printf::BUFFER_BYTES)?;
+                    buffer.write(0, &printf::empty_header())?;
+                    issued.printed = Some((buffer, Printer::new(kernel.name())));
                 }
                 issued.start = start()?;
                 kernel.issue(
                     current,
                     function,
                     launch,
-                    issued.printed.as_ref().map_or(0, Block::address),
+                    issued.printed.as_ref().map_or(0, |(buffer, _)| buffer.address()),
                     self.stream,
                 )?;
             }
@@ -280,13 +281,18 @@ impl Issued {
             completion.measured(started, nanoseconds);
             *latest_end = started + nanoseconds;
         }
-        if let Some(buffer) = self.printed {
-            let mut header = [0; printf::HEADER_BYTES];
-            buffer.read(0, &mut header)?;
-            let mut records = vec![0; printf::used_bytes(header)];
-            buffer.read(printf::HEADER_BYTES as u64, &mut records)?;
-            printf::print(&records);
+        if let Some((buffer, printer)) = self.printed {
+            print(&buffer, &printer).inspect_err(|error| printer.complain(error))?;
         }
         Ok(())
     }
+}
+
+fn print(buffer: &Block, printer: &Printer) -> Result<()> {
+    let mut header = [0; printf::HEADER_BYTES];
+    buffer.read(0, &mut header)?;
+    let mut records = HostBlock::new(printf::used_bytes(header) as u64)?;
+    buffer.read(printf::HEADER_BYTES as u64, records.bytes_mut())?;
+    printer.print(header, records.bytes_mut());
+    Ok(())
 }

@@ -2,9 +2,11 @@
 //!
 //! The buffer is `u32 used, u32 capacity` and then records. A record is `u32 length, u32 count`,
 //! `count` pairs of `u64 tag, u64 bits` (one per scalar or vector component), and then the format
-//! and each string argument, NUL-terminated.
+//! and each string argument, NUL-terminated. A record that does not fit still counts as used, so
+//! `used` beyond `capacity` means that output was lost.
 
 use crate::os::{self, Number};
+use std::sync::Once;
 
 /// The size to advertise. A record is much larger than the text that it stands for.
 pub const ADVERTISED_BYTES: u64 = 1 << 20;
@@ -15,6 +17,11 @@ pub const BUFFER_BYTES: u64 = 16 << 20;
 /// The size of the header.
 pub const HEADER_BYTES: usize = 8;
 
+const CAPACITY: usize = BUFFER_BYTES as usize - HEADER_BYTES;
+
+/// Text is written once there is this much, since wide fields make far more of it than of records.
+const PIECE_BYTES: usize = 64 << 10;
+
 /// Wider fields and greater precisions are cut down to this.
 const MAX_FIELD: usize = 1 << 16;
 
@@ -23,29 +30,59 @@ const TAG_STRING: u64 = 2;
 
 /// The header of an empty buffer.
 pub fn empty_header() -> [u8; HEADER_BYTES] {
-    ((BUFFER_BYTES - HEADER_BYTES as u64) << 32).to_le_bytes()
+    ((CAPACITY as u64) << 32).to_le_bytes()
+}
+
+fn claimed_bytes(header: [u8; HEADER_BYTES]) -> usize {
+    u64::from_le_bytes(header) as u32 as usize
 }
 
 /// How many bytes after `header` hold records.
 pub fn used_bytes(header: [u8; HEADER_BYTES]) -> usize {
-    let used = u64::from_le_bytes(header) & u64::from(u32::MAX);
-    used.min(BUFFER_BYTES - HEADER_BYTES as u64) as usize
+    claimed_bytes(header).min(CAPACITY)
 }
 
-/// Prints `records` on the host's standard output.
-pub fn print(records: &[u8]) {
-    if !records.is_empty() {
-        os::write_stdout(&format(records));
-    }
+/// The output of one launch. It says on standard error, once, if any is lost.
+pub struct Printer {
+    kernel_name: String,
+    complaint: Once,
 }
 
-/// The text of `records`, up to the first that is incomplete.
-pub fn format(mut records: &[u8]) -> Vec<u8> {
-    let mut text = Vec::new();
-    while let Some((format, values)) = next_record(&mut records) {
-        format_record(format, values.into_iter(), &mut text);
+impl Printer {
+    pub fn new(kernel_name: &str) -> Printer {
+        Printer { kernel_name: kernel_name.to_owned(), complaint: Once::new() }
     }
-    text
+
+    /// Prints a buffer's records, up to the first that is incomplete, on the host's standard output.
+    pub fn print(&self, header: [u8; HEADER_BYTES], records: &[u8]) {
+        let (mut records, mut text) = (&records[..used_bytes(header)], Vec::new());
+        while let Some((format, values)) = next_record(&mut records) {
+            format_record(format, values.into_iter(), &mut text);
+            if text.len() >= PIECE_BYTES {
+                self.write(&mut text);
+            }
+        }
+        if !text.is_empty() {
+            self.write(&mut text);
+        }
+        if claimed_bytes(header) > CAPACITY {
+            self.complain(format_args!("its buffer of {} MiB was full", BUFFER_BYTES >> 20));
+        }
+    }
+
+    fn write(&self, text: &mut Vec<u8>) {
+        if let Err(cause) = os::write_stdout(text) {
+            self.complain(format_args!("cannot write to standard output: {cause}"));
+        }
+        text.clear();
+    }
+
+    /// Says that output was lost.
+    pub fn complain(&self, cause: impl std::fmt::Display) {
+        let name = &self.kernel_name;
+        self.complaint
+            .call_once(|| os::tell_user(format_args!("`printf` in `{name}` lost output: {cause}")));
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -227,7 +264,8 @@ mod tests {
     #[test]
     fn bad_formats_and_records_do_no_harm() {
         check("%n %d %", &[], "%n  %");
-        assert_eq!(format(&[0; 16]), b"");
-        assert_eq!(format(&[16, 0, 0, 0, 9, 0, 0, 0, b'x', 0, 0, 0, 0, 0, 0, 0]), b"");
+        for mut records in [&[0; 16][..], &[16, 0, 0, 0, 9, 0, 0, 0, b'x', 0, 0, 0, 0, 0, 0, 0]] {
+            assert!(next_record(&mut records).is_none());
+        }
     }
 }

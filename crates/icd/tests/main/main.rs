@@ -12,4 +12,5 @@ mod exit;
 mod gpu;
 mod memory;
 mod objects;
+mod printing;
 mod programs;

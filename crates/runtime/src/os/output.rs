@@ -13,12 +13,13 @@ pub fn tell_user(message: std::fmt::Arguments) {
 }
 
 /// Writes through C's `stdout`, so that the text keeps its place among the host's own.
-pub(crate) fn write_stdout(text: &[u8]) {
+pub(crate) fn write_stdout(text: &[u8]) -> std::io::Result<()> {
     // SAFETY: `text` is valid for its length, and C's streams lock themselves.
-    unsafe {
-        libc::fwrite(text.as_ptr().cast(), 1, text.len(), stdout);
-        libc::fflush(stdout);
-    }
+    let is_written = unsafe {
+        libc::fwrite(text.as_ptr().cast(), 1, text.len(), stdout) == text.len()
+            && libc::fflush(stdout) == 0
+    };
+    if is_written { Ok(()) } else { Err(std::io::Error::last_os_error()) }
 }
 
 /// A value for [`format_number`].
