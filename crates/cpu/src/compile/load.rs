@@ -2,9 +2,11 @@
 
 use super::{Error, GroupFn, host};
 use cruller_spmd::{Mapping, Needs};
-use memmap2::{Mmap, MmapMut};
+use memmap2::{Mmap, MmapMut, MmapOptions};
 use serde::{Deserialize, Serialize};
-use std::io::Write;
+use std::fs::File;
+use std::io::{self, Write};
+use std::os::fd::FromRawFd;
 use std::time::Duration;
 
 /// A compiled kernel, in the form that the cache stores.
@@ -54,15 +56,13 @@ impl Code {
 
 impl Object {
     pub fn load(&self) -> Result<Code, Error> {
-        let failed = |error: std::io::Error| Error::Load(error.to_string());
-        let mut pages = MmapMut::map_anon(self.bytes.len()).map_err(failed)?;
-        pages.copy_from_slice(&self.bytes);
+        let mut bytes = self.bytes.clone();
         for (at, name) in &self.imports {
             let address = host::function(name)
                 .ok_or_else(|| Error::Load(format!("it calls `{name}`, which does not exist")))?;
-            pages[*at..][..8].copy_from_slice(&address.to_le_bytes());
+            bytes[*at..][..8].copy_from_slice(&address.to_le_bytes());
         }
-        let mapping = pages.make_exec().map_err(failed)?;
+        let mapping = map_executable(&bytes).map_err(Error::Map)?;
         name_for_perf(&self.name, &mapping);
         // SAFETY: Both tiers compile the entry point with this signature, and `Code` keeps it mapped.
         let entry =
@@ -78,6 +78,30 @@ impl Object {
     }
 }
 
+fn map_executable(code: &[u8]) -> io::Result<Mmap> {
+    let mut pages = MmapMut::map_anon(code.len())?;
+    pages.copy_from_slice(code);
+    match pages.make_exec() {
+        Err(error) if error.kind() == io::ErrorKind::PermissionDenied => map_as_file(code),
+        outcome => outcome,
+    }
+}
+
+/// In a hardened process (`PR_SET_MDWE`) no page may become executable, but one may be so from the
+/// start. It is second best, since it needs a free descriptor and `perf` cannot name such code.
+fn map_as_file(code: &[u8]) -> io::Result<Mmap> {
+    // SAFETY: The name is a C string, and a descriptor that is returned has no other owner.
+    let mut file = unsafe {
+        match libc::memfd_create(c"cruller-kernel".as_ptr(), libc::MFD_CLOEXEC) {
+            -1 => return Err(io::Error::last_os_error()),
+            descriptor => File::from_raw_fd(descriptor),
+        }
+    };
+    file.write_all(code)?;
+    // SAFETY: The file has no name and is closed next, so nothing changes it.
+    unsafe { MmapOptions::new().map_exec(&file) }
+}
+
 /// With `CRULLER_PERF=1`, lists the code in the file where `perf` looks for generated code.
 fn name_for_perf(name: &str, code: &[u8]) {
     if std::env::var_os("CRULLER_PERF").is_some_and(|value| value == "1") {
@@ -85,7 +109,7 @@ fn name_for_perf(name: &str, code: &[u8]) {
             format!("/tmp/perf-{}.map", std::process::id()),
             format!("{:x} {:x} {name}\n", code.as_ptr().addr(), code.len()),
         );
-        let written = std::fs::File::options()
+        let written = File::options()
             .create(true)
             .append(true)
             .open(&path)

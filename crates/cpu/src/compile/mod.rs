@@ -38,6 +38,8 @@ pub enum Error {
     TooLarge(usize),
     #[error("cannot load the generated code: {0}")]
     Load(String),
+    #[error("cannot map the generated code: {0}")]
+    Map(std::io::Error),
 }
 
 /// A form in which to show a kernel.

@@ -36,3 +36,15 @@ pub fn run(case: u64, settings: &[(&str, &str)]) -> Written {
     assert!(output.contains("running 1 test"), "the test was not found");
     Written { output, errors }
 }
+
+/// Whether the optimising tier can run. If not, it says that a test is skipped.
+pub fn has_llvm() -> bool {
+    use std::io::Write;
+    let skip = |cause| writeln!(std::io::stderr(), "skipped a test that needs LLVM: {cause}");
+    cruller_llvm::Llvm::get().map_err(skip).is_ok()
+}
+
+/// The values of `CRULLER_TIER` that force a tier and can be tried here.
+pub fn tiers() -> impl Iterator<Item = &'static str> {
+    ["fast"].into_iter().chain(has_llvm().then_some("opt"))
+}

@@ -10,6 +10,7 @@ mod callbacks;
 mod events;
 mod exit;
 mod gpu;
+mod hardened;
 mod memory;
 mod objects;
 mod printing;
