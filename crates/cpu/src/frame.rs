@@ -14,7 +14,7 @@ const SCRATCH_OFFSET: u64 = LOCAL_MEMORY_BYTES + 2 * LOCAL_MARGIN_BYTES;
 const USUAL_SCRATCH_BYTES: u64 = 4 << 20;
 const USUAL_STACK_BYTES: u64 = 4 << 20;
 
-/// Stack beyond what the code declares, for spills, library calls and the host's signal handlers.
+/// Stack beyond what the code declares, for library calls and the host's signal handlers.
 const STACK_MARGIN_BYTES: u64 = 1 << 20;
 
 /// A thread keeps no more than this mapped between launches.

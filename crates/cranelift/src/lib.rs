@@ -22,11 +22,34 @@ const LARGEST_OPTIMISED: usize = 3000;
 /// Past this many, it is not worth a careful allocation of registers either.
 const LARGEST_ALLOCATED: usize = 30_000;
 
+/// A large frame is touched in steps of 32 KiB, so that it cannot step over the stack's guard.
+const PROBE_STEP_LOG2: &str = "15";
+
+/// A return address and a saved frame pointer.
+const CALL_BYTES: u64 = 16;
+
+/// The features that Cranelift makes use of in scalar code: LLVM's name for each, and its own.
+const FEATURES: [(&str, &str); 11] = [
+    ("sse3", "has_sse3"),
+    ("ssse3", "has_ssse3"),
+    ("sse4.1", "has_sse41"),
+    ("sse4.2", "has_sse42"),
+    ("popcnt", "has_popcnt"),
+    ("lzcnt", "has_lzcnt"),
+    ("bmi", "has_bmi1"),
+    ("bmi2", "has_bmi2"),
+    ("avx", "has_avx"),
+    ("avx2", "has_avx2"),
+    ("fma", "has_fma"),
+];
+
 /// Machine code that runs at any address.
 #[derive(Debug, Default)]
 pub struct Image {
     pub bytes: Vec<u8>,
     pub entry: usize,
+    /// The stack that its deepest chain of calls takes, host functions aside.
+    pub stack_bytes: u64,
     /// Where the eight-byte address of a host function goes, and its name. Besides the module's
     /// own and those above, these are C's `fma`, `floor`, `ceil`, `trunc` and `nearbyint`, in
     /// both precisions, on processors without such instructions.
@@ -42,7 +65,7 @@ fn failed(cause: impl std::fmt::Display) -> Error {
     Error(cause.to_string())
 }
 
-fn host(size: usize) -> Result<OwnedTargetIsa, Error> {
+fn target(features: &[&str], size: usize) -> Result<OwnedTargetIsa, Error> {
     let mut flags = settings::builder();
     for (name, value) in [
         ("opt_level", if size <= LARGEST_OPTIMISED { "speed" } else { "none" }),
@@ -53,24 +76,33 @@ fn host(size: usize) -> Result<OwnedTargetIsa, Error> {
         ("enable_verifier", if cfg!(debug_assertions) { "true" } else { "false" }),
         ("enable_multi_ret_implicit_sret", "true"),
         ("unwind_info", "false"),
+        ("enable_probestack", "true"),
+        ("probestack_strategy", "inline"),
+        ("probestack_size_log2", PROBE_STEP_LOG2),
     ] {
         flags.set(name, value).map_err(failed)?;
     }
-    cranelift_native::builder().map_err(failed)?.finish(settings::Flags::new(flags)).map_err(failed)
+    let mut isa = cranelift_native::builder_with_options(false).map_err(failed)?;
+    for (_, flag) in FEATURES.iter().filter(|(name, _)| features.contains(name)) {
+        isa.enable(flag).map_err(failed)?;
+    }
+    isa.finish(settings::Flags::new(flags)).map_err(failed)
 }
 
-/// Compiles `entry` and what it calls, with the C calling convention.
+/// Compiles `entry` and what it calls, with the C calling convention, for a processor with these
+/// `features`, as LLVM names them.
 ///
 /// Needs: they have no vectors, queries, barriers or addresses of variables.
-pub fn compile(module: &Module, entry: FuncId) -> Result<Image, Error> {
+pub fn compile(module: &Module, entry: FuncId, features: &[&str]) -> Result<Image, Error> {
     let mut image = Image::default();
     let mut starts = SecondaryMap::<FuncId, usize>::new();
+    let mut depths = SecondaryMap::<FuncId, u64>::new();
     let mut context = Context::new();
     // Callees come first, so their places are known when a call is patched.
     for id in
         module.reach([entry]).functions.into_iter().filter(|&id| module.functions[id].is_defined())
     {
-        let isa = host(module.functions[id].size())?;
+        let isa = target(features, module.functions[id].size())?;
         context.clear();
         let hosts = translate::function(module, &module.functions[id], &mut context.func, &*isa);
         context
@@ -81,6 +113,9 @@ pub fn compile(module: &Module, entry: FuncId) -> Result<Image, Error> {
         image.bytes.resize(start, 0);
         image.bytes.extend(code.code_buffer());
         starts[id] = start;
+        let frame = code.buffer.frame_layout().ok_or_else(|| failed("no frame"))?;
+        let own_bytes = u64::from(frame.frame_to_fp_offset) + CALL_BYTES;
+        depths[id] = own_bytes;
         for reloc in code.buffer.relocs() {
             let at = start + reloc.offset as usize;
             let FinalizedRelocTarget::ExternalName(name) = &reloc.target else {
@@ -95,8 +130,9 @@ pub fn compile(module: &Module, entry: FuncId) -> Result<Image, Error> {
                     image.imports.push((at, hosts[index(name)].clone()))
                 }
                 (Reloc::X86CallPCRel4, &ExternalName::User(name)) => {
-                    let distance =
-                        starts[FuncId::new(index(name))] as i64 + reloc.addend - at as i64;
+                    let callee = FuncId::new(index(name));
+                    depths[id] = depths[id].max(own_bytes + depths[callee]);
+                    let distance = starts[callee] as i64 + reloc.addend - at as i64;
                     image.bytes[at..][..4].copy_from_slice(&(distance as i32).to_le_bytes());
                 }
                 (kind, _) => {
@@ -106,6 +142,7 @@ pub fn compile(module: &Module, entry: FuncId) -> Result<Image, Error> {
         }
     }
     image.entry = starts[entry];
+    image.stack_bytes = depths[entry];
     Ok(image)
 }
 

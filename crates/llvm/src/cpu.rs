@@ -21,6 +21,9 @@ const VECTOR_PASSES: &str = "function(sroa,early-cse<memssa>,jump-threading,simp
 /// takes it out of the default pipeline, so this is that pipeline's first half, and then SLP.
 const SCALAR_PASSES: &str = "thinlto-pre-link<O2>,function(loop-mssa(loop-rotate),slp-vectorizer,vector-combine,instcombine,loop-mssa(licm),instsimplify,div-rem-pairs,simplifycfg)";
 
+/// A large frame is touched in steps of 32 KiB, so that it cannot step over the stack's guard.
+const PROBES: &str = r#""probe-stack"="inline-asm" "stack-probe-size"="32768""#;
+
 /// What to compile.
 #[derive(Clone, Copy, Debug)]
 pub struct Unit<'a> {
@@ -49,8 +52,9 @@ impl Unit<'_> {
             writer.function(id, (id == self.entry).then_some(ENTRY), unaliased);
         }
         let widths = "\"prefer-vector-width\"=\"512\" \"min-legal-vector-width\"=\"512\"";
-        writer
-            .finish(&format!("nounwind noinline \"no-builtins\" {widths} \"tune-cpu\"=\"{tune}\""))
+        writer.finish(&format!(
+            "nounwind noinline \"no-builtins\" {widths} {PROBES} \"tune-cpu\"=\"{tune}\""
+        ))
     }
 
     /// Gives assembly, or an ELF object whose undefined symbols are the module's host functions

@@ -32,7 +32,7 @@ pub struct Code {
     pub entry: GroupFn,
     /// The size of the local variables.
     pub local_bytes: u64,
-    /// The size of the private variables that are on the stack.
+    /// The stack that its private variables and spills take.
     pub stack_bytes: u64,
     needs: Needs,
     _mapping: Mmap,

@@ -53,10 +53,14 @@ pub enum Emit {
 
 /// Code for any launch, made quickly.
 pub fn first_tier(module: &Module, kernel: &Kernel) -> Result<Code, Error> {
-    let lowered =
+    let mut lowered =
         cruller_spmd::lower(module, kernel, &Facts::default(), &host::get().machine, Tier::First)?;
-    let cruller_cranelift::Image { bytes, entry, imports } =
-        cruller_cranelift::compile(&lowered.module, lowered.entry)?;
+    let cruller_cranelift::Image { bytes, entry, stack_bytes, imports } =
+        cruller_cranelift::compile(&lowered.module, lowered.entry, &host::get().features)?;
+    lowered.needs.stack_bytes = stack_bytes.max(lowered.needs.stack_bytes);
+    for (_, function) in &imports {
+        tracing::debug!("`{}` calls the host's `{function}` on the first tier", kernel.name);
+    }
     Object {
         name: format!("{} (first tier)", kernel.name),
         bytes,
@@ -76,7 +80,7 @@ pub fn optimise(
     mapping: Option<Mapping>,
     llvm: &Llvm,
 ) -> Result<Object, Error> {
-    let lowered = vectorise(module, kernel, facts, mapping)?;
+    let mut lowered = vectorise(module, kernel, facts, mapping)?;
     let Report { width, rows, dimension, .. } = lowered.report;
     tracing::debug!(
         "`{}` runs in tiles of {width} by {rows}, along dimension {dimension:?}",
@@ -87,6 +91,7 @@ pub fn optimise(
         return Err(Error::TooLarge(size));
     }
     let object = unit(&lowered).compile(llvm, Output::Object)?;
+    lowered.needs.stack_bytes += most_spilled_bytes(&lowered);
     elf::link(
         &object,
         Object {
@@ -173,6 +178,16 @@ fn weight(Lowered { module, entry, .. }: &Lowered) -> usize {
     };
     let functions = module.reach([*entry]).functions.into_iter().map(|id| &module.functions[id]);
     functions.filter(|func| func.is_defined()).map(weigh).sum()
+}
+
+/// LLVM does not tell the size of its frames, so this allows for every value to be spilled.
+fn most_spilled_bytes(Lowered { module, entry, .. }: &Lowered) -> u64 {
+    let lanes = |func: &Function| {
+        let params = func.blocks.values().flat_map(|block| block.params.iter().copied());
+        func.insts().chain(params).map(|value| u64::from(func.ty(value).lanes)).sum::<u64>()
+    };
+    let functions = module.reach([*entry]).functions.into_iter().map(|id| &module.functions[id]);
+    size_of::<u64>() as u64 * functions.map(lanes).sum::<u64>()
 }
 
 fn unit(lowered: &Lowered) -> Unit<'_> {

@@ -6,4 +6,5 @@ mod graphs;
 mod huge;
 mod rig;
 mod separate_memory;
+mod stacks;
 mod tiers;

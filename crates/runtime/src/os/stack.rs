@@ -6,7 +6,8 @@ use crate::{Error, Result, error};
 use corosensei::stack::{Stack, StackPointer};
 use memmap2::{MmapOptions, MmapRaw};
 
-/// The inaccessible bytes below a stack; a multiple of any page size.
+/// The inaccessible bytes below a stack; a multiple of any page size, and twice the step in which
+/// both code generators probe a large frame.
 const GUARD_BYTES: usize = 64 << 10;
 
 /// The stack of the compilers that follow the front end.
