@@ -1,4 +1,5 @@
-//! Names this build after the sources that decide what a program compiles to.
+//! Names this build after all that decides what a program compiles to: the compilers' sources and
+//! build scripts, and the versions of the crates that they use, Cranelift among them.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::Path;
@@ -9,14 +10,13 @@ const COMPILER_CRATES: &str =
 
 fn main() -> io::Result<()> {
     let mut hasher = DefaultHasher::new();
-    for name in COMPILER_CRATES.split(' ') {
-        for folder in ["src", "cl"] {
-            let path = Path::new("..").join(name).join(folder);
-            if path.exists() {
-                println!("cargo::rerun-if-changed={}", path.display());
-                hash_tree(&path, &mut hasher)?;
-            }
-        }
+    let parts = COMPILER_CRATES.split(' ').flat_map(|name| {
+        ["src", "cl", "build.rs", "Cargo.toml"].map(|part| Path::new("..").join(name).join(part))
+    });
+    let workspace = ["Cargo.toml", "Cargo.lock"].map(|name| Path::new("../..").join(name));
+    for path in parts.chain(workspace).filter(|path| path.exists()) {
+        println!("cargo::rerun-if-changed={}", path.display());
+        hash_tree(&path, &mut hasher)?;
     }
     println!("cargo::rustc-env=CRULLER_BUILD={:016x}", hasher.finish());
     // Our threads and exit handlers outlive a `dlclose`.

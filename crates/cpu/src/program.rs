@@ -5,7 +5,7 @@ use crate::compile::{self, Code, Mapping, Object};
 use crate::profiled::{FIRST_TIER, OPTIMISING_TIER};
 use crate::tuning::Compiled;
 use cruller_ir::{Facts, Kernel, Module};
-use cruller_llvm::Llvm;
+use cruller_llvm::{Installation, Llvm};
 use cruller_runtime::cache::{Cache, Key};
 use cruller_runtime::os::{self, HostBlock, exit, on_compiler_stack};
 use cruller_runtime::profile::{Activity, Span};
@@ -17,6 +17,8 @@ use std::time::Instant;
 /// LLVM, loaded if need be.
 pub fn llvm() -> Result<&'static Llvm> {
     exit::guarded(cruller_llvm::outlasts_exit, || {
+        // An upgrade after this moment is not what gets loaded.
+        Installation::current();
         Llvm::get().map_err(|cause| error!(OutOfResources, "{cause}"))
     })
 }
@@ -109,23 +111,23 @@ impl LoadedProgram {
 
     pub fn store(&self, index: usize, facts: &Facts, object: &Object) {
         if let Some(cache) = &self.tiering.cache {
-            cache.store(self.key(index), facts, object);
+            cache.store(self.key(index), facts, &(Installation::current(), object.clone()));
         }
     }
 
-    /// The variants that earlier processes compiled, oldest first.
+    /// The variants that earlier processes compiled with the same LLVM, oldest first.
     pub fn cached(&self, index: usize) -> impl Iterator<Item = (Facts, Compiled)> {
-        let entries =
-            self.tiering.cache.as_ref().map(|cache| cache.load::<Object>(self.key(index)));
-        entries.into_iter().flatten().filter_map(|(facts, object)| {
+        let load = |cache: &Cache| cache.load::<(Installation, Object)>(self.key(index));
+        let entries = self.tiering.cache.as_ref().map(load).into_iter().flatten();
+        entries.filter(|(_, (maker, _))| maker.is_in_force()).filter_map(|(facts, (_, object))| {
             let code = Arc::new(object.load().ok()?);
             Some((facts, Compiled { object, code }))
         })
     }
 
     fn key(&self, index: usize) -> Key {
-        let Tiering { driver_version, mapping, .. } = &*self.tiering;
-        let compiler = format!("{driver_version} {} {mapping:?}", compile::machine_key());
+        let Tiering { driver_version, mapping, tunes, .. } = &*self.tiering;
+        let compiler = format!("{driver_version} {} {mapping:?} {tunes}", compile::machine_key());
         Key::new(&[compiler.as_bytes(), self.executable.digest(), &index.to_le_bytes()])
     }
 }

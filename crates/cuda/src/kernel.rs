@@ -5,8 +5,8 @@ use crate::driver::{Raw, call};
 use crate::grid::grids;
 use crate::memory::Block;
 use cruller_ir::{Facts, ImageDescriptor, Kernel, Module};
-use cruller_llvm::Llvm;
 use cruller_llvm::ptx::{self, Ptx};
+use cruller_llvm::{Installation, Llvm};
 use cruller_runtime::backend::{Allocation, DeviceKernel, DeviceProgram};
 use cruller_runtime::cache::{Cache, Key};
 use cruller_runtime::os::{exit, on_compiler_stack};
@@ -43,6 +43,8 @@ pub struct GpuProgram {
 
 fn llvm() -> Result<&'static Llvm> {
     exit::guarded(cruller_llvm::outlasts_exit, || {
+        // An upgrade after this moment is not what gets loaded.
+        Installation::current();
         Llvm::get().map_err(|cause| error!(OutOfResources, "the GPU needs LLVM: {cause}"))
     })
 }
@@ -239,7 +241,9 @@ impl GpuKernel {
             let (module, kernel) = self.definition();
             let mut specialiser = Specialiser::new(module, kernel, true);
             let cache = self.program.compiler.cache.as_ref();
-            let cached = cache.map(|cache| cache.load(self.key())).unwrap_or_default();
+            let entries = cache.map(|cache| cache.load::<(Installation, Ptx)>(self.key()));
+            let usable = entries.into_iter().flatten().filter(|(_, (maker, _))| maker.is_in_force());
+            let cached: Vec<_> = usable.map(|(facts, (_, ptx))| (facts, ptx)).collect();
             cached.iter().for_each(|(facts, _)| specialiser.remember(facts));
             Mutex::new(Variants { loaded: Vec::new(), cached, specialiser })
         })
@@ -261,7 +265,7 @@ impl GpuKernel {
             begun.elapsed()
         );
         if let Some(cache) = &compiler.cache {
-            cache.store(self.key(), facts, &ptx);
+            cache.store(self.key(), facts, &(Installation::current(), ptx.clone()));
         }
         Ok(ptx)
     }

@@ -3,6 +3,7 @@
 
 pub mod cpu;
 mod fatal;
+mod installation;
 mod library;
 mod neighbours;
 pub mod ptx;
@@ -10,6 +11,7 @@ mod search;
 mod shim;
 mod text;
 
+pub use installation::Installation;
 pub use library::{Llvm, Output};
 pub use neighbours::outlasts_exit;
 

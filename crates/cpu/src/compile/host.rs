@@ -27,7 +27,8 @@ pub fn lanes() -> u16 {
 
 /// Everything about the processor that affects the code.
 pub fn machine_key() -> String {
-    format!("{:x?} {}", get().model, get().features.join(","))
+    let Host { machine, features, model } = get();
+    format!("{machine:?} {features:?} {model:x?}")
 }
 
 fn detect() -> Host {

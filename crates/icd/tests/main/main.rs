@@ -6,6 +6,7 @@
 mod session;
 
 mod alone;
+mod cache_key;
 mod callbacks;
 mod events;
 mod exit;
