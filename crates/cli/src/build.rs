@@ -87,7 +87,7 @@ impl Source {
     fn show_each<E: ToString>(
         &self,
         module: &Module,
-        describe: impl Fn(&Kernel, &Facts) -> Result<String, E> + Sync,
+        describe: impl Fn(&Kernel, &Facts) -> Result<String, E> + Sync + std::panic::RefUnwindSafe,
     ) -> Result<ExitCode, Error> {
         let mut status = ExitCode::SUCCESS;
         for kernel in &module.kernels {

@@ -81,6 +81,7 @@ impl Backend for Cpu {
 
     fn load(&self, executable: &Arc<Executable>) -> Result<Arc<dyn DeviceProgram>> {
         exit::watch();
+        compile::detect_host();
         if self.tiering.tier == Tier::Opt {
             llvm()?;
         }

@@ -1,7 +1,7 @@
 //! Calls a kernel's code: its arguments, and each thread's memory for a work-group.
 
 use crate::compile::{self, Code, LOCAL_MARGIN_BYTES, LOCAL_MEMORY_BYTES};
-use cruller_runtime::os::OwnStack;
+use cruller_runtime::os::{OwnStack, heap};
 use cruller_runtime::{Argument, Launch, Result, ensure};
 use smallvec::SmallVec;
 use std::cell::Cell;
@@ -106,6 +106,12 @@ fn workspace(scratch: u64, stack: u64) -> Result<OwnStack> {
     );
     let head = (SCRATCH_OFFSET + scratch.max(USUAL_SCRATCH_BYTES)) as usize;
     let stack = (stack + STACK_MARGIN_BYTES).max(USUAL_STACK_BYTES) as usize;
+    // A variable's first use registers its destructor, and the C library aborts if that fails.
+    thread_local!(static IS_REGISTERED: Cell<bool> = const { Cell::new(false) });
+    if !IS_REGISTERED.get() {
+        heap::probe()?;
+        IS_REGISTERED.set(true);
+    }
     let kept = WORKSPACE.try_with(Cell::take).ok().flatten();
     match kept.filter(|own| own.head_bytes() >= head && own.stack_bytes() >= stack) {
         Some(own) => Ok(own),

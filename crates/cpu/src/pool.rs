@@ -5,10 +5,10 @@
 //! no more busy threads than processors and nobody has to be woken at the end.
 
 use crate::job::Job;
-use cruller_runtime::Event;
 use cruller_runtime::os::{self, PerProcess};
 use cruller_runtime::settings::Settings;
 use cruller_runtime::sync::{Condvar, Mutex, MutexGuard};
+use cruller_runtime::{Error, Event};
 use std::cell::Cell;
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -81,8 +81,8 @@ impl Pool {
         } else {
             self.wake_one(&mut state)
         };
-        if let Err(error) = outcome
-            && state.workers == 0
+        let outcome = if state.workers == 0 { outcome } else { Ok(()) };
+        if let Err(error) = outcome.and_then(|()| state.jobs.try_reserve(1).map_err(Error::no_room))
         {
             drop(state);
             job.abandon(error);

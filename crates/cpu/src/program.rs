@@ -11,6 +11,7 @@ use cruller_runtime::os::{self, HostBlock, exit, on_compiler_stack};
 use cruller_runtime::profile::{Activity, Span};
 use cruller_runtime::settings::Tier;
 use cruller_runtime::{Executable, Result, error};
+use std::io::ErrorKind;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -19,7 +20,10 @@ pub fn llvm() -> Result<&'static Llvm> {
     exit::guarded(cruller_llvm::outlasts_exit, || {
         // An upgrade after this moment is not what gets loaded.
         Installation::current();
-        Llvm::get().map_err(|cause| error!(OutOfResources, "{cause}"))
+        Llvm::get().map_err(|cause| match cause {
+            cruller_llvm::Error::NoRoom => error!(OutOfHostMemory, "{cause}"),
+            _ => error!(OutOfResources, "{cause}"),
+        })
     })
 }
 
@@ -133,5 +137,11 @@ impl LoadedProgram {
 }
 
 fn failure(kernel: &Kernel, cause: compile::Error) -> cruller_runtime::Error {
-    error!(OutOfResources, "cannot compile `{}`: {cause}", kernel.name)
+    let error = error!(OutOfResources, "cannot compile `{}`: {cause}", kernel.name);
+    match cause {
+        compile::Error::Map(cause) if cause.kind() == ErrorKind::OutOfMemory => {
+            error.with_code(cruller_runtime::Code::OutOfHostMemory)
+        }
+        _ => error,
+    }
 }

@@ -16,6 +16,7 @@ use cruller_runtime::sync::Mutex;
 use cruller_runtime::{Argument, Executable, Launch, Result, error};
 use smallvec::SmallVec;
 use std::ffi::{CStr, c_void};
+use std::panic::AssertUnwindSafe;
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
@@ -242,7 +243,8 @@ impl GpuKernel {
             let mut specialiser = Specialiser::new(module, kernel, true);
             let cache = self.program.compiler.cache.as_ref();
             let entries = cache.map(|cache| cache.load::<(Installation, Ptx)>(self.key()));
-            let usable = entries.into_iter().flatten().filter(|(_, (maker, _))| maker.is_in_force());
+            let usable =
+                entries.into_iter().flatten().filter(|(_, (maker, _))| maker.is_in_force());
             let cached: Vec<_> = usable.map(|(facts, (_, ptx))| (facts, ptx)).collect();
             cached.iter().for_each(|(facts, _)| specialiser.remember(facts));
             Mutex::new(Variants { loaded: Vec::new(), cached, specialiser })
@@ -292,7 +294,7 @@ fn load(current: &Current, ptx: &Ptx) -> Result<Function> {
     let (mut module, mut entry, mut log) = (Raw::default(), Raw::default(), vec![0u8; 4096]);
     let mut values = [log.as_mut_ptr() as usize, log.len() - 1];
     // SAFETY: The strings end in NUL, and the options describe `log`.
-    let loaded = on_compiler_stack(|| unsafe {
+    let loaded = on_compiler_stack(AssertUnwindSafe(|| unsafe {
         call!(
             current.driver,
             cuModuleLoadDataEx(
@@ -304,7 +306,7 @@ fn load(current: &Current, ptx: &Ptx) -> Result<Function> {
             )
         )?;
         call!(current.driver, cuModuleGetFunction(&mut entry, module, name.as_ptr()))
-    });
+    }));
     loaded.map_err(|mut error| {
         let log = CStr::from_bytes_until_nul(&log).unwrap_or_default().to_string_lossy();
         error.reason = format!("{error}\n{log}").trim_end().to_owned();

@@ -2,6 +2,7 @@
 
 use crate::prelude::*;
 use cruller_runtime::Request;
+use cruller_runtime::os::heap;
 
 /// The parameters of an enqueue call that say where its command goes, and when.
 #[derive(Clone, Copy)]
@@ -49,6 +50,7 @@ impl Enqueue {
         command: Command,
     ) -> Result<()> {
         let Enqueue { waits, list, event, blocking, .. } = self;
+        heap::check_room()?;
         let invalid = Code::InvalidEventWaitList;
         let after = &list.objects(waits, invalid).map_err(|error| error.with_code(invalid))?;
         let request = Request { command_type, after, blocking, wants_event: !event.is_null() };

@@ -2,7 +2,7 @@
 
 use crate::ffi::Out;
 use crate::handle::{Handle, Object};
-use cruller_runtime::os::tell_user;
+use cruller_runtime::os::{heap, tell_user};
 use cruller_runtime::{Error, Result};
 use opencl_sys::{CL_SUCCESS, cl_int};
 use std::sync::Arc;
@@ -16,7 +16,7 @@ pub fn entry(name: &str, body: impl FnOnce() -> Result<()>) -> cl_int {
 
 /// Runs an entry point that returns a value, or null, and stores its status.
 pub fn produce<T: Default>(name: &str, status: Out<cl_int>, body: impl FnOnce() -> Result<T>) -> T {
-    let outcome = Error::catch(body);
+    let outcome = heap::check_room().and_then(|()| Error::catch(body));
     status.set(outcome.as_ref().map_or_else(|error| refuse(name, error), |_| CL_SUCCESS));
     outcome.unwrap_or_default()
 }

@@ -31,6 +31,9 @@ mod transfer;
 
 pub use dispatch::clIcdGetPlatformIDsKHR;
 
+#[global_allocator]
+static ALLOCATOR: cruller_runtime::os::heap::Allocator = cruller_runtime::os::heap::Allocator;
+
 /// What nearly every entry point needs.
 mod prelude {
     pub(crate) use crate::entry::{create, entry};

@@ -74,7 +74,7 @@ impl Unit<'_> {
             if llvm.version() >= 18 { "instcombine<no-verify-fixpoint>" } else { "instcombine" };
         let passes = &passes.replace("instcombine", combine);
         llvm.compile(
-            &self.text(&llvm.host_cpu()),
+            &self.text(&llvm.host_cpu()?),
             &Job {
                 triple: TRIPLE,
                 cpu: "x86-64",

@@ -1,11 +1,12 @@
 //! Keeps LLVM from ending the process.
 //!
 //! LLVM meets code that it cannot select, or a lack of memory, with a message and a call of `abort`
-//! or `exit`. It is given ours, which jump back out of the call that failed.
+//! or `exit`. It is given ours, which jump back out of the call that failed. Its `operator new`
+//! throws instead, and that ends in the same jump.
 
 use sjlj2::JumpPoint;
 use std::cell::Cell;
-use std::ffi::{CStr, c_int};
+use std::ffi::{CStr, c_int, c_void};
 
 thread_local!(static WAY_OUT: Cell<Option<*mut ()>> = const { Cell::new(None) });
 
@@ -14,24 +15,60 @@ pub fn replacements() -> [(&'static CStr, usize); 2] {
     [(c"abort", abort as *const () as usize), (c"exit", exit as *const () as usize)]
 }
 
-/// Nothing if LLVM gave up. The objects that it was working on must then never be touched again.
+/// Nothing if LLVM gave up. It may have held a lock or been changing its global state, so it must
+/// then never be called again.
 ///
 /// # Safety
-/// `call` only calls one of LLVM's functions, and owns nothing that needs dropping.
-pub unsafe fn survive<T>(call: impl FnOnce() -> T) -> Option<T> {
-    let outcome = sjlj2::catch_long_jump(|way_out| {
+/// `calls` does not panic, calls LLVM as `C-unwind`, and owns nothing that may not be leaked.
+pub unsafe fn survive<T>(calls: impl FnOnce() -> T) -> Option<T> {
+    extern "C-unwind" fn enter(body: *mut c_void) {
+        // SAFETY: This is the type of the variable that is passed below.
+        unsafe { (*body.cast::<&mut dyn FnMut()>())() }
+    }
+    let (mut calls, mut outcome) = (Some(calls), None);
+    let mut body: &mut dyn FnMut() = &mut || outcome = calls.take().map(|calls| calls());
+    let _ = sjlj2::catch_long_jump(|way_out| {
         WAY_OUT.set(Some(way_out.as_raw()));
-        call()
+        // SAFETY: `enter` expects this argument, and the way out is set.
+        unsafe { leave_on_exception((&raw mut body).cast(), enter) }
     });
     WAY_OUT.set(None);
-    outcome.continue_value()
+    outcome
+}
+
+/// Calls `function` with `argument`, and leaves as `abort` does if a C++ exception comes out of it.
+///
+/// Rust cannot catch one. But before anything is unwound, the thrower looks for a handler by asking
+/// the personality routine of each frame, and this frame's routine never answers.
+///
+/// # Safety
+/// `function` may be called with `argument`.
+#[unsafe(naked)]
+unsafe extern "C" fn leave_on_exception(
+    argument: *mut c_void,
+    function: extern "C-unwind" fn(*mut c_void),
+) {
+    std::arch::naked_asm!(
+        ".cfi_startproc",
+        // The routine's address is given as a distance of four bytes.
+        ".cfi_personality 0x1b, .Lcruller_personality",
+        "push rax",
+        ".cfi_adjust_cfa_offset 8",
+        "call rsi",
+        "pop rax",
+        ".cfi_adjust_cfa_offset -8",
+        "ret",
+        ".Lcruller_personality:",
+        "jmp {abort}",
+        ".cfi_endproc",
+        abort = sym abort,
+    )
 }
 
 /// Returns if the failure is not in a call of ours.
 fn leave() {
     if let Some(way_out) = WAY_OUT.take() {
-        // SAFETY: `survive` is running on this thread. The frames since then are LLVM's, which is
-        // built without unwinding, and what they own is leaked.
+        // SAFETY: `survive` is running on this thread. What the frames since then own is leaked.
         unsafe { JumpPoint::from_raw(way_out).long_jump(0) }
     }
 }

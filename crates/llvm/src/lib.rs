@@ -7,6 +7,7 @@ mod installation;
 mod library;
 mod neighbours;
 pub mod ptx;
+mod room;
 mod search;
 mod shim;
 mod text;
@@ -26,6 +27,10 @@ pub enum Error {
     Missing,
     #[error("cannot use {path} as LLVM: {cause}")]
     Unusable { path: String, cause: String },
+    #[error("there is not enough memory for LLVM")]
+    NoRoom,
+    #[error("LLVM ran out of memory or met a fatal error, and this process will not use it again")]
+    Lost,
     #[error("LLVM failed to {step}: {cause}")]
     Failed { step: &'static str, cause: String },
 }

@@ -3,12 +3,13 @@
 //! The library has local symbol scope and is never unloaded. Each compilation has a context of
 //! its own, and none of LLVM's global options is touched, since the host may use it too.
 
-use crate::{Error, fatal, neighbours, search};
+use crate::{Error, fatal, neighbours, room, search};
 use libloading::os::unix::Library;
 use std::ffi::{CStr, CString, c_char, c_int, c_uint, c_void};
 use std::path::{Path, PathBuf};
 use std::ptr::null_mut;
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 type Handle = *mut c_void;
 type Text = *const c_char;
@@ -19,7 +20,7 @@ macro_rules! api {
     ($($name:ident($($param:ty),*) $(-> $result:ty)?;)*) => {
         #[allow(non_snake_case)]
         #[derive(Debug)]
-        struct Api { $($name: unsafe extern "C" fn($($param),*) $(-> $result)?,)* }
+        struct Api { $($name: unsafe extern "C-unwind" fn($($param),*) $(-> $result)?,)* }
 
         impl Api {
             fn bind(library: &Library) -> Result<Api, libloading::Error> {
@@ -90,22 +91,19 @@ pub struct Llvm {
     api: Api,
     path: PathBuf,
     version: u32,
+    /// The C++ library's `__cxa_get_globals`.
+    exception_state: Option<unsafe extern "C" fn() -> Handle>,
+    is_lost: AtomicBool,
 }
 
 /// Disposes of an object of LLVM's.
-struct Owned(Handle, unsafe extern "C" fn(Handle));
+struct Owned(Handle, unsafe extern "C-unwind" fn(Handle));
 
 impl Drop for Owned {
     fn drop(&mut self) {
         // SAFETY: Each handle is paired with its own kind's disposer, and is owned by no other.
         unsafe { (self.1)(self.0) }
     }
-}
-
-/// Leaks what LLVM was in the middle of when it gave up.
-fn abandon(step: &'static str, objects: [Owned; 2]) -> Error {
-    std::mem::forget(objects);
-    Error::Failed { step, cause: "it met a fatal error, and wrote why to standard error".into() }
 }
 
 /// The errors that LLVM reports to a context. Without a handler it would end the process.
@@ -135,6 +133,9 @@ impl Llvm {
                 })
                 .ok_or(Error::Missing),
         };
+        if LOADED.get().is_none() {
+            room::check_for_loading()?;
+        }
         LOADED.get_or_init(|| neighbours::as_ours(load)).as_ref().map_err(Error::clone)
     }
 
@@ -179,7 +180,9 @@ impl Llvm {
                 }
             }
         }
-        Ok(Llvm { api, path: path.to_owned(), version })
+        // SAFETY: This is the function's type in the C++ ABI.
+        let exception_state = unsafe { library.get("__cxa_get_globals").ok().map(|found| *found) };
+        Ok(Llvm { api, path: path.to_owned(), version, exception_state, is_lost: false.into() })
     }
 
     pub fn path(&self) -> &Path {
@@ -191,9 +194,9 @@ impl Llvm {
         self.version
     }
 
-    pub(crate) fn host_cpu(&self) -> String {
+    pub(crate) fn host_cpu(&self) -> Result<String, Error> {
         // SAFETY: It takes nothing and gives a message.
-        neighbours::as_ours(|| unsafe { self.take((self.api.LLVMGetHostCPUName)()) })
+        self.attempt(|| Ok(unsafe { self.take((self.api.LLVMGetHostCPUName)()) }))
     }
 
     /// # Safety
@@ -211,7 +214,23 @@ impl Llvm {
     }
 
     pub(crate) fn compile(&self, text: &str, job: &Job) -> Result<Vec<u8>, Error> {
-        neighbours::as_ours(|| self.run(text, job))
+        self.attempt(|| self.run(text, job))
+    }
+
+    /// Makes calls of LLVM, unless it is lost, and loses it if they meet a fatal error.
+    fn attempt<T>(&self, calls: impl FnOnce() -> Result<T, Error>) -> Result<T, Error> {
+        if self.is_lost.load(Ordering::Relaxed) {
+            return Err(Error::Lost);
+        }
+        room::check_for_compiling()?;
+        // A thread's first `throw` would allocate this, and the loader aborts if it cannot.
+        // SAFETY: It takes nothing.
+        self.exception_state.map(|get| unsafe { get() });
+        // SAFETY: The calls go through `Api`, and own only memory and LLVM's objects.
+        neighbours::as_ours(|| unsafe { fatal::survive(calls) }).unwrap_or_else(|| {
+            self.is_lost.store(true, Ordering::Relaxed);
+            Err(Error::Lost)
+        })
     }
 
     fn run(&self, text: &str, job: &Job) -> Result<Vec<u8>, Error> {
@@ -266,29 +285,17 @@ impl Llvm {
                 Owned((api.LLVMCreatePassBuilderOptions)(), api.LLVMDisposePassBuilderOptions);
             (api.LLVMPassBuilderOptionsSetSLPVectorization)(options.0, 1);
             (api.LLVMPassBuilderOptionsSetLoopUnrolling)(options.0, job.unroll.into());
-            let (passes, raw_machine, raw_options) = (passes.as_ptr(), machine.0, options.0);
-            let Some(error) =
-                fatal::survive(|| (api.LLVMRunPasses)(module, passes, raw_machine, raw_options))
-            else {
-                return Err(abandon("optimise", [context, machine]));
-            };
+            let error = (api.LLVMRunPasses)(module, passes.as_ptr(), machine.0, options.0);
             if !error.is_null() {
                 let message = (api.LLVMGetErrorMessage)(error);
                 let cause = CStr::from_ptr(message).to_string_lossy().into_owned();
                 (api.LLVMDisposeErrorMessage)(message);
                 return Err(Error::Failed { step: "optimise", cause });
             }
-            let (emit, mut has_survived) = (api.LLVMTargetMachineEmitToMemoryBuffer, true);
+            let emit = api.LLVMTargetMachineEmitToMemoryBuffer;
             check("generate code", &mut |message| {
-                let status = fatal::survive(|| {
-                    emit(raw_machine, module, job.output as c_int, message, &mut output)
-                });
-                has_survived = status.is_some();
-                status.unwrap_or(0)
+                emit(machine.0, module, job.output as c_int, message, &mut output)
             })?;
-            if !has_survived {
-                return Err(abandon("generate code", [context, machine]));
-            }
             let output = Owned(output, api.LLVMDisposeMemoryBuffer);
             std::slice::from_raw_parts(
                 (api.LLVMGetBufferStart)(output.0).cast(),
@@ -310,9 +317,11 @@ mod tests {
     use std::io::Write;
 
     #[test]
-    fn a_fatal_error_is_an_error_and_the_next_compilation_works() {
+    fn a_fatal_error_is_an_error_after_which_llvm_is_not_called_again() {
         let skip = |cause| writeln!(std::io::stderr(), "skipped a test that needs LLVM: {cause}");
         let Ok(llvm) = Llvm::get().map_err(skip) else { return };
+        // The other tests keep theirs.
+        let llvm = Llvm::open(llvm.path()).unwrap();
         let job = Job {
             triple: "x86_64-unknown-linux-gnu",
             cpu: "x86-64",
@@ -326,11 +335,10 @@ mod tests {
                 "declare i32 @{name}()\ndefine i32 @f() {{\n%x = call i32 @{name}()\nret i32 %x\n}}"
             )
         };
-        for _ in 0..2 {
-            let error = llvm.compile(&calling("llvm.nvvm.read.ptx.sreg.tid.x"), &job).unwrap_err();
-            assert!(error.to_string().contains("fatal error"), "{error}");
-            let assembly = llvm.compile(&calling("plain"), &job).unwrap();
-            assert!(String::from_utf8_lossy(&assembly).contains("plain"));
+        let assembly = llvm.compile(&calling("plain"), &job).unwrap();
+        assert!(String::from_utf8_lossy(&assembly).contains("plain"));
+        for name in ["llvm.nvvm.read.ptx.sreg.tid.x", "plain"] {
+            assert!(matches!(llvm.compile(&calling(name), &job), Err(Error::Lost)));
         }
     }
 }

@@ -76,6 +76,11 @@ impl Error {
         Error { code, reason: reason.to_string() }
     }
 
+    /// A list could not grow.
+    pub fn no_room(cause: std::collections::TryReserveError) -> Self {
+        Error::new(Code::OutOfHostMemory, cause)
+    }
+
     /// The same reason under another code.
     pub fn with_code(self, code: Code) -> Self {
         Error { code, ..self }

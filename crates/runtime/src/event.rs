@@ -2,11 +2,12 @@
 
 use crate::command::Command;
 use crate::graph::{self, Node, Stage, Vertex};
-use crate::os::fork;
+use crate::os::{fork, heap};
 use crate::sync::Mutex;
 use crate::{Code, Context, Error, Header, Queue, Result, Work, callback, ensure, error};
 use std::cell::RefCell;
 use std::collections::VecDeque;
+use std::mem::ManuallyDrop;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI32, Ordering};
 
@@ -167,10 +168,12 @@ impl Event {
     pub fn notify(self: &Arc<Self>, trigger: Status, callback: Callback) -> Result<()> {
         let known = (Status::COMPLETE..=Status::SUBMITTED).contains(&trigger);
         ensure!(known, InvalidValue, "no callback can be set for status {}", trigger.0);
+        heap::check_room()?;
         let mut details = self.details.lock();
         let status = self.status();
         if status > trigger {
             callback::start_thread()?;
+            details.callbacks.try_reserve(1).map_err(Error::no_room)?;
             // They are kept in the order of the states, of which a command may pass several at once.
             let place = details.callbacks.partition_point(|(other, _)| *other >= trigger);
             details.callbacks.insert(place, (trigger, callback));
@@ -244,7 +247,8 @@ impl Event {
             completion.status = Status(Code::FailedEventInWaitList as i32);
             Work::Nothing
         } else {
-            Error::catch(|| command.prepare(queue.memory)).unwrap_or_else(|error| {
+            let prepare = || heap::check_reserve().and_then(|()| command.prepare(queue.memory));
+            Error::catch(prepare).unwrap_or_else(|error| {
                 completion.fail(error);
                 Work::Nothing
             })
@@ -266,35 +270,37 @@ fn reported(trigger: Status, actual: Status) -> Status {
 /// Starts commands. Starting one can finish it and so start the next, which must not recurse:
 /// a queue may hold any number of them.
 pub(crate) fn start_all(ready: impl IntoIterator<Item = Arc<Event>>) {
+    type Batches = VecDeque<std::vec::IntoIter<Arc<Event>>>;
     thread_local! {
-        static BACKLOG: RefCell<Option<VecDeque<Arc<Event>>>> = const { RefCell::new(None) };
+        /// It has no destructor, which would take memory to register and run before exit handlers.
+        static BACKLOG: ManuallyDrop<RefCell<Option<Batches>>> =
+            const { ManuallyDrop::new(RefCell::new(None)) };
     }
-    let mut ready: VecDeque<_> = ready.into_iter().collect();
-    if ready.is_empty() {
+    // A batch stays in the block that it came in, since there may be no memory for a copy.
+    let mut batch = Vec::from_iter(ready).into_iter();
+    if batch.len() == 0 {
         return;
     }
-    let outermost = BACKLOG.try_with(|backlog| {
-        let mut backlog = backlog.borrow_mut();
-        let outermost = backlog.is_none();
-        backlog.get_or_insert_default().append(&mut ready);
-        outermost
-    });
-    match outermost {
-        Ok(true) => {
-            while let Some(event) = BACKLOG.with_borrow_mut(|backlog| backlog.as_mut()?.pop_front())
-            {
+    BACKLOG.with(|backlog| {
+        if let Some(batches) = &mut *backlog.borrow_mut() {
+            return batches.push_back(batch);
+        }
+        backlog.replace(Some(Batches::new()));
+        loop {
+            for event in batch {
                 // A device that panics drops the completion, which fails the command.
                 let _ = Error::catch(|| {
                     event.start();
                     Ok(())
                 });
             }
-            BACKLOG.set(None);
+            let Some(next) = backlog.borrow_mut().as_mut().and_then(Batches::pop_front) else {
+                break;
+            };
+            batch = next;
         }
-        Ok(false) => {}
-        // Exit handlers run after their thread's variables are gone.
-        Err(_) => ready.iter().for_each(Event::start),
-    }
+        backlog.replace(None);
+    });
 }
 
 /// A device's duty to end a command. Dropping it fails the command, so no waiter is left hanging.

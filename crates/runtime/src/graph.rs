@@ -6,6 +6,7 @@
 //! This file uses nothing but `crate::sync`, so that a model checker can supply the locks.
 
 use crate::sync::{Condvar, Mutex};
+use std::collections::TryReserveError;
 use std::sync::Arc;
 
 /// How far a vertex has come.
@@ -60,6 +61,12 @@ impl<V> Node<V> {
         self.state.lock().failed
     }
 
+    /// Makes room for [`follow`] to add a follower.
+    pub fn reserve_follower(&self) -> Result<(), TryReserveError> {
+        let mut state = self.state.lock();
+        if state.stage == Stage::Finished { Ok(()) } else { state.followers.try_reserve(1) }
+    }
+
     /// Blocks until the vertex has finished.
     pub fn wait(&self) {
         let mut state = self.state.lock();
@@ -103,7 +110,11 @@ pub fn advance<V: Vertex>(vertex: &V, stage: Stage, failure: bool) -> Vec<Arc<V>
     state.stage = state.stage.max(stage);
     state.failed |= failure;
     let (stage, failed, has_sleepers) = (state.stage, state.failed, state.has_sleepers);
-    let met: Vec<_> = state.followers.extract_if(.., |(_, edge)| edge.needs <= stage).collect();
+    // In the usual case the list itself becomes the result, so finishing needs no memory.
+    let met = match stage {
+        Stage::Finished => std::mem::take(&mut state.followers),
+        _ => state.followers.extract_if(.., |(_, edge)| edge.needs <= stage).collect(),
+    };
     drop(state);
     if has_sleepers && stage == Stage::Finished {
         node.finished.notify_all();

@@ -2,7 +2,7 @@
 
 use crate::backend::Stream;
 use crate::event::start_all;
-use crate::graph::{self, Edge, Stage};
+use crate::graph::{self, Edge, Stage, Vertex};
 use crate::sync::Mutex;
 use crate::{Command, Context, Device, Error, Event, Header, Result, Status, ensure, os};
 use std::collections::VecDeque;
@@ -110,6 +110,12 @@ impl Queue {
         {
             state.appended = true;
             return stream.append(command.prepare(self.memory)?).map(|()| None);
+        }
+
+        // These lists grow too large for the allocator's reserve.
+        state.pending.try_reserve(2).map_err(Error::no_room)?;
+        for leader in request.after.iter().chain(&state.barrier) {
+            leader.node().reserve_follower().map_err(Error::no_room)?;
         }
 
         // The host's part of a command can follow such work only through an event after it.

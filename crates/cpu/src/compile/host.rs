@@ -20,6 +20,11 @@ pub fn get() -> &'static Host {
     HOST.get_or_init(detect)
 }
 
+/// Does now what a compiler would do at first use, where a lack of memory could leave it half done.
+pub fn detect_host() {
+    get();
+}
+
 /// The 32-bit lanes of a vector register.
 pub fn lanes() -> u16 {
     get().machine.lanes

@@ -7,6 +7,7 @@ use super::{CpuKernel, HOT};
 use crate::compile::{Mapping, Object};
 use crate::program::llvm;
 use cruller_ir::Facts;
+use cruller_runtime::Code;
 use cruller_runtime::os::{self, Mailbox, exit, fork};
 use std::sync::{Once, Weak};
 use std::time::{Duration, Instant};
@@ -107,7 +108,9 @@ fn optimise_hot(kernel: &Weak<CpuKernel>, family: usize) {
     if let Err(error) = llvm() {
         static ADVICE: Once = Once::new();
         let unwanted = std::env::var_os("CRULLER_LLVM").is_some_and(|choice| choice == "off");
-        if !unwanted && !exit::has_begun() {
+        if error.code == Code::OutOfHostMemory {
+            tracing::warn!("staying on the first tier: {error}");
+        } else if !unwanted && !exit::has_begun() {
             ADVICE.call_once(|| {
                 os::tell_user(format_args!(
                     "kernels would run much faster with LLVM 15 or later (Debian's libllvm19, Fedora's \

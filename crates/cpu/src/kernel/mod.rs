@@ -83,6 +83,8 @@ pub struct CpuKernel {
     program: Arc<LoadedProgram>,
     index: usize,
     first_tier: OnceLock<Result<Arc<Code>>>,
+    /// Held by the thread that compiles it.
+    compiling_first_tier: Mutex<()>,
     tiers: OnceLock<Mutex<Tiers>>,
     checked: OnceLock<Result<Checked>>,
     /// The `f32` nanoseconds per work-item of the latest launch; 0 before one has ended.
@@ -103,6 +105,7 @@ impl CpuKernel {
             program: program.clone(),
             index,
             first_tier: OnceLock::new(),
+            compiling_first_tier: Mutex::default(),
             tiers: OnceLock::new(),
             checked: OnceLock::new(),
             item_time: AtomicU32::new(0),
@@ -155,7 +158,7 @@ impl CpuKernel {
             return Ok(choice);
         }
         if self.program.tier != Tier::Opt || !self.optimise_now(launch)? {
-            self.first_tier.get_or_init(|| self.compile_first_tier(launch)).clone()?;
+            self.ensure_first_tier(launch)?;
         }
         self.choose_compiled(launch)
             .ok_or_else(|| error!(OutOfResources, "no code suits the launch"))
@@ -260,6 +263,22 @@ impl CpuKernel {
                 self.statistics().contests.add(1);
             }
         }
+    }
+
+    /// A failure is final, unless it was for lack of memory.
+    fn ensure_first_tier(&self, launch: &Launch) -> Result<()> {
+        let _compiling = self.compiling_first_tier.lock();
+        let outcome = match self.first_tier.get() {
+            Some(earlier) => earlier.clone(),
+            None => self.compile_first_tier(launch),
+        };
+        if !outcome
+            .as_ref()
+            .is_err_and(|error| error.code == cruller_runtime::Code::OutOfHostMemory)
+        {
+            self.first_tier.get_or_init(|| outcome.clone());
+        }
+        outcome.map(drop)
     }
 
     fn compile_first_tier(&self, launch: &Launch) -> Result<Arc<Code>> {

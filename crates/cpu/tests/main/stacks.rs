@@ -16,8 +16,13 @@ const SOURCE: &str = "kernel void k(global uint *p) {
 fn fatal_signal(code: &Code, stack_bytes: usize) -> Option<i32> {
     let mut stack = OwnStack::new(8 << 20, stack_bytes).unwrap();
     let one = [1; 3];
-    let launch =
-        Launch { global_size: one, local_size: one, num_groups: one, work_dim: 1, ..Launch::default() };
+    let launch = Launch {
+        global_size: one,
+        local_size: one,
+        num_groups: one,
+        work_dim: 1,
+        ..Launch::default()
+    };
     let (mut word, mut status) = (0u32, -1);
     let (argument, head, end) = (&raw mut word as u64, stack.head(), stack.end());
     // SAFETY: The child takes no lock. Its kernel has a word, and scratch memory at the head.
@@ -36,7 +41,8 @@ fn fatal_signal(code: &Code, stack_bytes: usize) -> Option<i32> {
 #[test]
 fn a_frame_does_not_step_over_the_guard() {
     let (module, _) =
-        cruller_runtime::build_source("k.cl", SOURCE.as_bytes(), "", &cruller_cpu::target()).unwrap();
+        cruller_runtime::build_source("k.cl", SOURCE.as_bytes(), "", &cruller_cpu::target())
+            .unwrap();
     let kernel = &module.kernels[0];
     let mut codes = vec![on_compiler_stack(|| Ok(compile::first_tier(&module, kernel).unwrap()))];
     if has_llvm() {

@@ -14,5 +14,6 @@ mod gpu;
 mod hardened;
 mod memory;
 mod objects;
+mod out_of_memory;
 mod printing;
 mod programs;

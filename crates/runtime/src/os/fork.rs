@@ -4,6 +4,7 @@
 //! makes its own. That of the application's objects and of LLVM is inherited, so it must be whole
 //! and unlocked at the fork: a thread that touches it while no command is unfinished takes a [`hold`].
 
+use super::reserve;
 use crate::sync::{Condvar, Mutex};
 use std::sync::Once;
 use std::sync::atomic::{AtomicPtr, AtomicUsize, Ordering};
@@ -105,14 +106,20 @@ extern "C" fn before_fork() {
     while state.holds > 0 {
         state = gate.changed.wait(state);
     }
+    drop(state);
+    reserve::lock();
 }
 
 extern "C" fn in_parent() {
+    // SAFETY: This thread took the lock before it forked.
+    unsafe { reserve::unlock() };
     let gate = GATE.get();
     gate.state.lock().forking -= 1;
     gate.changed.notify_all();
 }
 
 extern "C" fn in_child() {
+    // SAFETY: This thread took the lock before it forked.
+    unsafe { reserve::unlock() };
     FORKS.fetch_add(1, Ordering::Relaxed);
 }

@@ -5,7 +5,7 @@ use crate::backend::BUFFER_ALIGNMENT;
 use crate::sync::Mutex;
 use crate::{Result, error};
 use memmap2::{Advice, MmapOptions, MmapRaw};
-use std::alloc::{self, Layout};
+use std::alloc::{GlobalAlloc, Layout, System};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 /// From this size on, a block has a mapping of its own.
@@ -74,8 +74,8 @@ impl HostBlock {
         if len >= LARGE_BYTES && alignment == BUFFER_ALIGNMENT as usize {
             return HostBlock::mapped(len).ok_or_else(failure);
         }
-        // SAFETY: The layout's size is not zero.
-        let address = unsafe { alloc::alloc_zeroed(layout) } as usize;
+        // SAFETY: The layout's size is not zero. Failure is handled, so this needs no reserve.
+        let address = unsafe { System.alloc_zeroed(layout) } as usize;
         (address != 0)
             .then(|| HostBlock { address, len, owner: Owner::Heap(layout) })
             .ok_or_else(failure)
@@ -148,7 +148,7 @@ impl Drop for HostBlock {
     fn drop(&mut self) {
         match std::mem::replace(&mut self.owner, Owner::Application) {
             // SAFETY: The block was allocated with this layout.
-            Owner::Heap(layout) => unsafe { alloc::dealloc(self.address as *mut u8, layout) },
+            Owner::Heap(layout) => unsafe { System.dealloc(self.address as *mut u8, layout) },
             Owner::Mapping(mapping) if mapping.len() <= SPARE_BYTES => {
                 let mut spares = SPARE_MAPPINGS.get().lock();
                 spares.push(mapping);

@@ -3,10 +3,13 @@
 //! We are a guest here. Nothing in this module outlasts its call in the host's threads: not the
 //! floating-point mode, the locale or the signal mask.
 
+mod abandon;
 pub mod exit;
 pub mod fork;
+pub mod heap;
 mod memory;
 mod output;
+mod reserve;
 mod stack;
 mod thread;
 

@@ -2,9 +2,11 @@
 //!
 //! The caller's stack may be tiny, and its rounding and flushing modes are its own business.
 
+use super::abandon;
 use crate::{Error, Result, error};
 use corosensei::stack::{Stack, StackPointer};
 use memmap2::{MmapOptions, MmapRaw};
+use std::panic::UnwindSafe;
 
 /// The inaccessible bytes below a stack; a multiple of any page size, and twice the step in which
 /// both code generators probe a large frame.
@@ -24,7 +26,8 @@ impl OwnStack {
         let [head_bytes, stack_bytes] =
             [head_bytes, stack_bytes].map(|n| n.next_multiple_of(GUARD_BYTES));
         let length = head_bytes + GUARD_BYTES + stack_bytes;
-        let failure = |cause| error!(OutOfResources, "cannot map {length} bytes of stack: {cause}");
+        let failure =
+            |cause| error!(OutOfHostMemory, "cannot map {length} bytes of stack: {cause}");
         let mapping = MmapOptions::new().len(length).stack().no_reserve_swap().map_anon();
         let mapping = MmapRaw::from(mapping.map_err(failure)?);
         let guard = mapping.as_mut_ptr().wrapping_add(head_bytes);
@@ -70,10 +73,16 @@ unsafe impl Stack for OwnStack {
     }
 }
 
-/// Runs a compiler with all the stack that it may need. A panic becomes an error.
-pub fn on_compiler_stack<T>(body: impl FnOnce() -> Result<T>) -> Result<T> {
+/// Runs a compiler with all the stack that it may need. A panic or a lack of memory becomes an error.
+///
+/// `body` may be left at any allocation, so it takes no lock and initialises no static.
+pub fn on_compiler_stack<T>(body: impl FnOnce() -> Result<T> + UnwindSafe) -> Result<T> {
     let bytes = BACK_END_STACK_BYTES.max(cruller_clc::STACK_BYTES);
-    OwnStack::new(0, bytes)?.run(|| Error::catch(body))
+    // SAFETY: Panics are caught. `body` is unwind-safe, and so can change nothing that it borrows,
+    // and the compilers keep no state in statics.
+    let outcome =
+        OwnStack::new(0, bytes)?.run(|| unsafe { abandon::attempt(|| Error::catch(body)) });
+    outcome.unwrap_or_else(|| Err(error!(OutOfHostMemory, "the compiler ran out of memory")))
 }
 
 /// Runs `body` rounding to nearest, with denormals and without traps.

@@ -3,11 +3,16 @@
 use super::PerProcess;
 use crate::sync::{Condvar, Mutex};
 use crate::{Error, Result, error};
+use memmap2::MmapMut;
 use std::collections::LinkedList;
 use std::mem::MaybeUninit;
 
 /// Our own code needs no more stack than this.
 const LEAST_STACK_BYTES: usize = 2 << 20;
+
+/// The C library ends the process if a new thread finds no memory for its variables, so none is
+/// started without this much to spare.
+const START_UP_BYTES: usize = 2 << 20;
 
 /// The stack that the host's own threads get. Any thread of ours may come to run a callback.
 fn stack_bytes() -> usize {
@@ -22,6 +27,8 @@ fn stack_bytes() -> usize {
 
 /// Starts a thread that never receives the signals meant for the host.
 pub fn spawn(name: &str, body: impl FnOnce() + Send + 'static) -> Result<()> {
+    let failure = |cause| error!(OutOfResources, "cannot start a thread: {cause}");
+    drop(MmapMut::map_anon(stack_bytes() + START_UP_BYTES).map_err(failure)?);
     let thread = std::thread::Builder::new().name(name.to_owned()).stack_size(stack_bytes());
     let (mut blocked, mut previous) = (MaybeUninit::uninit(), MaybeUninit::uninit());
     // SAFETY: Each set is filled before it is read. The new thread inherits the mask, and this
@@ -37,7 +44,7 @@ pub fn spawn(name: &str, body: impl FnOnce() + Send + 'static) -> Result<()> {
         libc::pthread_sigmask(libc::SIG_SETMASK, previous.as_ptr(), std::ptr::null_mut());
         started
     };
-    started.map(drop).map_err(|cause| error!(OutOfResources, "cannot start a thread: {cause}"))
+    started.map(drop).map_err(failure)
 }
 
 type Task = Box<dyn FnOnce() + Send>;

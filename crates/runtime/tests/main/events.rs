@@ -28,6 +28,7 @@ fn command(leaders: &[(&Arc<Command>, Edge)]) -> Arc<Command> {
     let command =
         Arc::new(Command { node: Node::new(Stage::Waiting), runs: 0.into(), leaders: list });
     for (leader, edge) in leaders {
+        leader.node.reserve_follower().unwrap();
         graph::follow(&command, leader, *edge);
     }
     command
