@@ -4,11 +4,11 @@
 //! last time, whose data is then still in its caches, and afterwards helps with the others.
 
 use cruller_runtime::sync::Mutex;
+use cruller_runtime::sync::atomic::Ordering::Relaxed;
+use cruller_runtime::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
 use cruller_runtime::{Completion, Error, Result};
 use std::cell::Cell;
 use std::ops::Range;
-use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
 use std::time::Duration;
 
 /// How long a chunk should take: long beside the cost of claiming it, short beside a launch.
@@ -99,6 +99,11 @@ impl Job {
     pub fn vacancies(&self) -> u32 {
         let seats = (self.parts.len() as u32).saturating_sub(self.crew.load(Relaxed));
         if seats > 0 && self.has_work() { seats } else { 0 }
+    }
+
+    /// Whether no thread has joined it.
+    pub fn is_untouched(&self) -> bool {
+        self.crew.load(Relaxed) == 0
     }
 
     /// Whether a thread that joins is known to come up for air soon.

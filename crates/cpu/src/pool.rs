@@ -7,13 +7,13 @@
 use crate::job::Job;
 use cruller_runtime::os::{self, PerProcess};
 use cruller_runtime::settings::Settings;
+use cruller_runtime::sync::atomic::{AtomicU64, Ordering};
 use cruller_runtime::sync::{Condvar, Mutex, MutexGuard};
 use cruller_runtime::{Error, Event};
 use std::cell::Cell;
 use std::collections::VecDeque;
-use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, LazyLock};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 /// How long a thread looks for work before it sleeps: a few times what waking it would cost.
 /// It does not yield meanwhile, because on a busy machine that loses it the processor for
@@ -66,6 +66,12 @@ impl State {
     fn awake(&self) -> u32 {
         self.working + self.searching + self.watching
     }
+
+    /// Whether some job has no thread, and no worker is looking for one. A running job may be
+    /// waiting for that one, and so must not be counted on to end.
+    fn has_neglected_job(&self) -> bool {
+        self.searching == 0 && self.jobs.iter().any(|job| job.is_untouched())
+    }
 }
 
 impl Pool {
@@ -113,6 +119,10 @@ impl Pool {
                 return self.recruit(&mut state, 0);
             }
         }
+        // Others may have counted on this thread, or on its processor.
+        if state.has_neglected_job() {
+            self.recruit(&mut state, 0);
+        }
     }
 
     /// A worker's life. It begins as one of those searching.
@@ -150,7 +160,10 @@ impl Pool {
         let seat = job.join();
         state.working += 1;
         // The thread that submitted the job is probably on its way here to wait for it.
-        let reserved = is_worker && state.watching == 0 && job.has_short_chunks();
+        let reserved = is_worker
+            && state.watching == 0
+            && job.has_short_chunks()
+            && !state.has_neglected_job();
         self.recruit(&mut state, reserved.into());
         drop(state);
 
@@ -209,13 +222,6 @@ impl Pool {
     fn spin(&self, state: MutexGuard<State>, done: impl Fn() -> bool) -> bool {
         let seen = self.submitted.load(Ordering::Relaxed);
         drop(state);
-        let begun = Instant::now();
-        while self.submitted.load(Ordering::Relaxed) == seen && !done() {
-            if begun.elapsed() > SPIN_TIME {
-                return false;
-            }
-            std::hint::spin_loop();
-        }
-        true
+        os::spin_until(SPIN_TIME, || self.submitted.load(Ordering::Relaxed) != seen || done())
     }
 }

@@ -4,12 +4,12 @@ use crate::command::Command;
 use crate::graph::{self, Node, Stage, Vertex};
 use crate::os::{fork, heap};
 use crate::sync::Mutex;
+use crate::sync::atomic::{AtomicI32, Ordering};
 use crate::{Code, Context, Error, Header, Queue, Result, Work, callback, ensure, error};
 use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::mem::ManuallyDrop;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicI32, Ordering};
 
 /// A command's state, with OpenCL's values: it counts down to 0, and is negative after a failure.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

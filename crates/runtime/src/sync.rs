@@ -3,11 +3,14 @@
 //! A panic is caught at the API and must not make an object unusable. These locks are plain
 //! futexes; `parking_lot` keeps a process-wide table that a forked child would inherit with
 //! dead threads in it.
+//!
+//! Events, queues and the CPU's pool take all their locks and atomics from here, so that a model
+//! checker can supply its own.
 
 use std::sync::PoisonError;
 use std::time::Duration;
 
-pub use std::sync::MutexGuard;
+pub use std::sync::{MutexGuard, atomic};
 
 /// A mutual exclusion lock.
 #[derive(Debug, Default)]

@@ -18,7 +18,7 @@ pub use memory::{AlignedBytes, HostBlock, HostPointer};
 pub use output::tell_user;
 pub(crate) use output::{Number, format_number, write_stdout};
 pub use stack::{OwnStack, on_compiler_stack, with_default_floats};
-pub use thread::{Mailbox, spawn};
+pub use thread::{Mailbox, spawn, spin_until};
 
 use std::time::Duration;
 

@@ -6,6 +6,7 @@ use crate::{Error, Result, error};
 use memmap2::MmapMut;
 use std::collections::LinkedList;
 use std::mem::MaybeUninit;
+use std::time::{Duration, Instant};
 
 /// Our own code needs no more stack than this.
 const LEAST_STACK_BYTES: usize = 2 << 20;
@@ -45,6 +46,18 @@ pub fn spawn(name: &str, body: impl FnOnce() + Send + 'static) -> Result<()> {
         started
     };
     started.map(drop).map_err(failure)
+}
+
+/// Keeps the processor until `done` holds, and says whether that came within `limit`.
+pub fn spin_until(limit: Duration, done: impl Fn() -> bool) -> bool {
+    let begun = Instant::now();
+    while !done() {
+        if begun.elapsed() > limit {
+            return false;
+        }
+        std::hint::spin_loop();
+    }
+    true
 }
 
 type Task = Box<dyn FnOnce() + Send>;
