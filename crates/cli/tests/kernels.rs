@@ -1,6 +1,6 @@
 //! Runs the project's kernel files on each tier and at each width.
 
-use crate::{cruller, folder_with, repository};
+use crate::{cruller, repository};
 use std::io::Write;
 
 fn run_all(settings: &[(&str, &str)]) {
@@ -48,22 +48,7 @@ fn width_16() {
     run_optimised("16");
 }
 
-/// Without SSE4.1, Cranelift rounds by calling the host.
 #[test]
 fn first_tier_for_the_oldest_processor() {
-    let file = b"/*!
-[config]
-kernel_name: k
-[test]
-name: floor
-arg_in:  0 buffer float[1] -2.5
-arg_out: 0 buffer float[1] -3
-!*/
-kernel void k(global float *p) { *p = floor(*p); }";
-    let folder = folder_with(&[("floor.cl", file)]);
-    let settings =
-        [("CRULLER_TIER", "fast"), ("CRULLER_PROCESSOR", "sse2"), ("CRULLER_LOG", "debug")];
-    cruller(folder.path(), &["test", "floor.cl"], &settings)
-        .expect(0, &["`k` calls the host's `floorf`", " 0 failed"]);
-    run_all(&settings[..2]);
+    run_all(&[("CRULLER_TIER", "fast"), ("CRULLER_PROCESSOR", "sse2")]);
 }

@@ -16,4 +16,5 @@ mod memory;
 mod objects;
 mod out_of_memory;
 mod printing;
+mod processor;
 mod programs;
