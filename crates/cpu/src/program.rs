@@ -65,11 +65,13 @@ impl LoadedProgram {
     }
 
     pub fn first_tier(&self, index: usize) -> Result<Code> {
-        let (module, kernel) = self.definition(index);
+        let (_, kernel) = self.definition(index);
         let _span = Span::begin(Activity::Compile, &kernel.name, FIRST_TIER);
         let begun = Instant::now();
         let code = on_compiler_stack(|| {
-            compile::first_tier(module, kernel).map_err(|cause| failure(kernel, cause))
+            self.executable
+                .with_kernel(index, compile::first_tier)
+                .map_err(|cause| failure(kernel, cause))
         })?;
         tracing::info!("compiled `{}` on the first tier in {:.1?}", kernel.name, begun.elapsed());
         Ok(code)
@@ -83,13 +85,15 @@ impl LoadedProgram {
         facts: &Facts,
         rival: Option<Mapping>,
     ) -> Result<Option<Compiled>> {
-        let (module, kernel) = self.definition(index);
+        let (_, kernel) = self.definition(index);
         let _span = Span::begin(Activity::Compile, &kernel.name, OPTIMISING_TIER);
         let (llvm, mapping) = (llvm()?, rival.or(self.tiering.mapping));
         let object = exit::guarded(cruller_llvm::outlasts_exit, || {
             let begun = os::thread_time();
             let mut object = match on_compiler_stack(|| {
-                Ok(compile::optimise(module, kernel, facts, mapping, llvm))
+                Ok(self.executable.with_kernel(index, |module, kernel| {
+                    compile::optimise(module, kernel, facts, mapping, llvm)
+                }))
             })? {
                 Err(cause @ compile::Error::TooLarge(_)) => {
                     tracing::warn!("`{}` stays on the first tier: {cause}", kernel.name);

@@ -252,13 +252,16 @@ impl GpuKernel {
     }
 
     fn compile(&self, facts: &Facts) -> Result<Ptx> {
-        let ((module, kernel), compiler) = (self.definition(), &self.program.compiler);
+        let ((_, kernel), compiler) = (self.definition(), &self.program.compiler);
         let _span = Span::begin(Activity::Compile, &kernel.name, "PTX");
         let (llvm, begun) = (llvm()?, Instant::now());
         let failure = |cause| error!(OutOfResources, "cannot compile `{}`: {cause}", kernel.name);
         let exact = self.program.executable.needs_exact_division();
         let compile = || {
-            ptx::compile(module, kernel, facts, compiler.capability, exact, llvm).map_err(failure)
+            self.program.executable.with_kernel(self.index, |module, kernel| {
+                ptx::compile(module, kernel, facts, compiler.capability, exact, llvm)
+                    .map_err(failure)
+            })
         };
         let ptx = exit::guarded(cruller_llvm::outlasts_exit, || on_compiler_stack(compile))?;
         tracing::info!(

@@ -1,13 +1,14 @@
 //! Where a program's variables go, and what a kernel needs of a device.
 
 use crate::*;
+use rustc_hash::FxHashMap;
 
 /// The places of a module's global and constant variables in one block of memory.
 #[derive(Clone, Debug)]
 pub struct DataLayout {
     pub size: u64,
     pub align: u64,
-    offsets: SecondaryMap<GlobalId, u64>,
+    offsets: FxHashMap<GlobalId, u64>,
 }
 
 impl DataLayout {
@@ -18,19 +19,20 @@ impl DataLayout {
 
     /// Places just these variables, in this order.
     pub fn pack(module: &Module, globals: impl IntoIterator<Item = GlobalId>) -> DataLayout {
-        let mut layout = DataLayout { size: 0, align: 1, offsets: SecondaryMap::new() };
+        let mut layout = DataLayout { size: 0, align: 1, offsets: FxHashMap::default() };
         for id in globals {
             let global = &module.globals[id];
             let align = global.align.max(1);
-            layout.offsets[id] = layout.size.checked_next_multiple_of(align).unwrap_or(u64::MAX);
-            layout.size = layout.offsets[id].saturating_add(global.size);
+            let offset = layout.size.checked_next_multiple_of(align).unwrap_or(u64::MAX);
+            layout.offsets.insert(id, offset);
+            layout.size = offset.saturating_add(global.size);
             layout.align = layout.align.max(align);
         }
         layout
     }
 
     pub fn offset(&self, global: GlobalId) -> u64 {
-        self.offsets[global]
+        self.offsets.get(&global).copied().unwrap_or(0)
     }
 
     /// Writes the initial values into `bytes`, which kernels will see at `base_address`.

@@ -27,7 +27,7 @@ pub use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
 pub use facts::{ArgFact, Facts};
 pub use function::*;
 pub use layout::{DataLayout, Usage};
-pub use link::{LinkError, Reach, link};
+pub use link::{LinkError, Reach, Slicer, link};
 pub use module::*;
 pub use op::*;
 pub use parse::{ParseError, parse};

@@ -63,12 +63,74 @@ impl Renumbering {
     }
 }
 
+/// Cuts single kernels out of a program, so that compiling one costs nothing for the others.
+///
+/// A kernel's module keeps the program's [`DataLayout`]. With variables `a`, `b` and `c` of 16 bytes
+/// each, a kernel that uses only `c` gets a nameless variable of 32 bytes, and then `c`.
+#[derive(Debug)]
+pub struct Slicer {
+    layout: DataLayout,
+    has_pointers: bool,
+}
+
+impl Slicer {
+    pub fn new(program: &Module) -> Slicer {
+        let has_pointers = program.globals.values().any(|global| !global.pointers.is_empty());
+        Slicer { layout: DataLayout::of(program), has_pointers }
+    }
+
+    /// A module with only this kernel of `program` and what it reaches, and without the files.
+    pub fn slice(&self, program: &Module, kernel: &Kernel) -> Module {
+        let Reach { mut functions, globals, .. } = program.reach([kernel.func]);
+        functions.sort();
+        let (mut part, mut map, mut end) = (Module::default(), Renumbering::default(), 0);
+        for &id in &globals {
+            let global = &program.globals[id];
+            if global.space != Space::Local {
+                let offset = self.layout.offset(id);
+                if offset > end {
+                    part.globals.push(filler(offset - end));
+                }
+                end = offset + global.size;
+            }
+            map.globals.insert(id, part.globals.push(extern_variable(global)));
+        }
+        for id in globals {
+            part.globals[map.globals[&id]] = map.global(program.globals[id].clone());
+        }
+        // Pointers that are left out still forbid copies: see `Module::is_self_contained`.
+        if self.has_pointers {
+            let pointers = vec![InitPointer { at: 0, target: part.globals.next_key(), addend: 0 }];
+            part.globals.push(Global { pointers, ..filler(Type::PTR.size()) });
+        }
+        map.functions = functions.iter().copied().zip((0..).map(FuncId::new)).collect();
+        part.functions =
+            functions.iter().map(|&id| map.function(program.functions[id].clone())).collect();
+        part.kernels.push(Kernel { func: map.functions[&kernel.func], ..kernel.clone() });
+        part
+    }
+}
+
+/// A variable that only takes up room.
+fn filler(size: u64) -> Global {
+    Global {
+        name: String::new(),
+        linkage: Linkage::Internal,
+        space: Space::Constant,
+        size,
+        align: 1,
+        init: Vec::new(),
+        pointers: Vec::new(),
+    }
+}
+
 /// A module that grows, with its visible names.
 #[derive(Default)]
 struct Linker {
     module: Module,
     functions: FxHashMap<String, FuncId>,
     globals: FxHashMap<String, GlobalId>,
+    kernels: FxHashSet<String>,
 }
 
 /// Whether an item with linkage `new` replaces one of the same name with linkage `old`.
@@ -128,7 +190,7 @@ impl Linker {
             }
         }
         for kernel in part.kernels {
-            if self.module.find_kernel(&kernel.name).is_some() {
+            if !self.kernels.insert(kernel.name.clone()) {
                 return Err(LinkError::Duplicate(kernel.name));
             }
             self.module.kernels.push(Kernel { func: map.functions[&kernel.func], ..kernel });

@@ -154,8 +154,4 @@ impl Module {
     pub fn find_function(&self, name: &str) -> Option<FuncId> {
         self.functions.iter().find(|(_, func)| func.name == name).map(|(id, _)| id)
     }
-
-    pub fn find_kernel(&self, name: &str) -> Option<&Kernel> {
-        self.kernels.iter().find(|kernel| kernel.name == name)
-    }
 }

@@ -119,3 +119,29 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_slice_has_only_its_kernel_and_keeps_the_places_of_its_variables() {
+    const KERNELS: usize = 100;
+    let mut text = String::new();
+    for n in 0..KERNELS {
+        text += &format!("variable g{n} \"v{n}\" Internal global 12 8 \"\"\n");
+        text += &format!("kernel \"k{n}\" f{n} uniform \"\" (1, 1, 1)\n");
+    }
+    for n in 0..KERNELS {
+        text += &format!(
+            "function f{n} \"k{n}\" Exported Auto () -> () {{\nb0():\n\
+             store.global.4 g{n}, 1:i32\nreturn\n}}\n"
+        );
+    }
+    let program = parse(&text).unwrap();
+    let slicer = Slicer::new(&program);
+    for (n, kernel) in program.kernels.iter().enumerate() {
+        let part = slicer.slice(&program, kernel);
+        verify(&part).unwrap();
+        assert!(part.functions.len() == 1 && part.globals.len() <= 2);
+        let [used] = part.reach([part.kernels[0].func]).globals[..] else { panic!("{part}") };
+        assert_eq!(part.globals[used].name, format!("v{n}"));
+        assert_eq!(DataLayout::of(&part).offset(used), 16 * n as u64);
+    }
+}

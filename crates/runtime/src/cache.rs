@@ -3,6 +3,10 @@
 //! An entry is one file, named after its key, that holds a checksum and a kernel's variants. It
 //! appears by renaming, so readers never see half of one. Entries hold machine code, so only
 //! files that nobody but this user can have written are believed, in a directory of that kind.
+//!
+//! Finding the oldest entries means listing them all, so that is not done for each store. A trim
+//! leaves an eighth of the capacity free, and a tally that all processes share says when that much
+//! has been stored since. The tally is the length of a file, because appending needs no lock.
 
 use crate::settings::Settings;
 use crate::specialise::MAX_VARIANTS;
@@ -11,7 +15,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use std::fs::{self, DirBuilder, File};
 use std::io::{self, Read, Write};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 use std::time::{Duration, SystemTime};
@@ -19,6 +23,10 @@ use std::time::{Duration, SystemTime};
 const DEFAULT_CAPACITY: u64 = 256 << 20;
 const ENTRY_SUFFIX: &str = ".kernel";
 const DRAFT_SUFFIX: &str = ".kernel-draft";
+const TALLY_NAME: &str = "kernel-tally";
+
+/// The bytes of entries that one byte of the tally stands for.
+const TALLY_UNIT: u64 = 1024;
 
 /// Bits of a file's mode.
 const WORLD_WRITES: u32 = 0o002;
@@ -86,7 +94,7 @@ impl Cache {
         &self.directory
     }
 
-    /// The size, in bytes, beyond which the least recently used entries are removed.
+    /// The size, in bytes, that removing the least recently used entries keeps the cache within.
     pub fn capacity(&self) -> u64 {
         self.capacity
     }
@@ -109,7 +117,7 @@ impl Cache {
         let content = postcard::to_stdvec(&variants[variants.len().saturating_sub(MAX_VARIANTS)..]);
         let written =
             content.map_err(io::Error::other).and_then(|content| self.write(key, &content));
-        if let Err(error) = written.and_then(|()| self.trim()) {
+        if let Err(error) = written.and_then(|bytes| self.account_for(bytes)) {
             tracing::warn!("cannot write to the cache in {}: {error}", self.directory.display());
         }
     }
@@ -119,9 +127,10 @@ impl Cache {
         Usage { entries: files.len(), bytes: files.iter().map(|(_, file)| file.len()).sum() }
     }
 
-    /// Removes all entries, and no other file.
+    /// Removes all entries and their tally, and no other file.
     pub fn clear(&self) -> io::Result<()> {
-        self.files()?.iter().try_for_each(|(path, _)| remove(path))
+        self.files()?.iter().try_for_each(|(path, _)| remove(path))?;
+        remove(&self.directory.join(TALLY_NAME))
     }
 
     /// Fails unless the directory exists, and only this user can write to it.
@@ -154,7 +163,8 @@ impl Cache {
         Ok(content)
     }
 
-    fn write(&self, key: Key, content: &[u8]) -> io::Result<()> {
+    /// Returns the size of the entry.
+    fn write(&self, key: Key, content: &[u8]) -> io::Result<u64> {
         DirBuilder::new().recursive(true).mode(0o700).create(&self.directory)?;
         self.check_private()?;
         let mut draft =
@@ -162,16 +172,31 @@ impl Cache {
         draft.write_all(key.checksum(content).as_bytes())?;
         draft.write_all(content)?;
         draft.persist(self.path(key))?;
+        Ok((blake3::OUT_LEN + content.len()) as u64)
+    }
+
+    /// Adds a new entry to the tally, and trims if the room that the last trim left is used up.
+    fn account_for(&self, bytes: u64) -> io::Result<()> {
+        let path = self.directory.join(TALLY_NAME);
+        let mut tally = File::options().create(true).append(true).mode(0o600).open(path)?;
+        let is_new = tally.metadata()?.len() == 0;
+        tally.write_all(&vec![0; bytes.div_ceil(TALLY_UNIT) as usize])?;
+        let room = self.capacity / 8;
+        if is_new || tally.metadata()?.len().saturating_mul(TALLY_UNIT) > room {
+            // First, so that what others store during the trim counts towards the next one.
+            tally.set_len(1)?;
+            self.trim_to(self.capacity - room)?;
+        }
         Ok(())
     }
 
-    fn trim(&self) -> io::Result<()> {
+    fn trim_to(&self, bytes: u64) -> io::Result<()> {
         let mut files = self.files()?;
         files.sort_by_key(|(_, file)| std::cmp::Reverse(file.modified().ok()));
         let mut total = 0;
         for (path, file) in files {
             total += file.len();
-            if total > self.capacity {
+            if total > bytes {
                 remove(&path)?;
             }
         }

@@ -44,6 +44,8 @@ pub struct Queue {
 struct State {
     /// The events from the oldest unfinished one on.
     pending: VecDeque<Arc<Event>>,
+    /// How many of them came before the latest fence that waits for all. It stands for those.
+    fenced: usize,
     /// The latest barrier of an out-of-order queue, while it is pending.
     barrier: Option<Arc<Event>>,
     commands: u64,
@@ -159,6 +161,9 @@ impl Queue {
         if is_barrier && self.mode.out_of_order {
             state.barrier = Some(event.clone());
         }
+        if after_all {
+            state.fenced = state.pending.len();
+        }
         state.appended &= self.mode.out_of_order;
         state.pending.push_back(event.clone());
         event
@@ -169,7 +174,11 @@ impl Queue {
         let mut state = self.state.lock();
         let undrained = self.stream.ordered().filter(|_| state.appended);
         if !state.pending.is_empty() || undrained.is_some() {
-            let awaited: Vec<_> = self.leaders(&state, true).cloned().collect();
+            // Out of order, a thread helps only with the very command that it waits for.
+            let awaited: Vec<_> = match self.mode.out_of_order {
+                true => state.pending.iter().cloned().collect(),
+                false => state.pending.back().cloned().into_iter().collect(),
+            };
             drop(state);
             for event in awaited {
                 event.wait();
@@ -190,7 +199,7 @@ impl Queue {
         let first = match (self.mode.out_of_order, after_all) {
             (false, _) => count.saturating_sub(1),
             (true, false) => count,
-            (true, true) => 0,
+            (true, true) => state.fenced,
         };
         state.pending.range(first..).chain(&state.barrier)
     }
@@ -204,7 +213,9 @@ impl Queue {
     pub(crate) fn forget_finished(&self) {
         let mut state = self.state.lock();
         state.barrier.take_if(|event| event.is_finished());
-        while state.pending.pop_front_if(|event| event.is_finished()).is_some() {}
+        while state.pending.pop_front_if(|event| event.is_finished()).is_some() {
+            state.fenced = state.fenced.saturating_sub(1);
+        }
     }
 
     pub(crate) fn record_fault(&self, error: Error) {

@@ -60,11 +60,10 @@ impl Program<'_> {
         let Callee::Function(callee) = routine.callee else {
             return fail("an entry point has no function");
         };
-        if self.module.find_kernel(&name).is_some() {
+        if !self.kernel_names.insert(name.clone()) {
             return fail(format!("two kernels are called '{name}'"));
         }
         self.spend(self.module.functions[callee].params.len() as u64)?;
-        self.spend_on_search(self.module.kernels.len())?;
         let args = routine.params.iter().map(|(id, ty)| self.describe(*id, ty));
         let args: Vec<KernelArg> = args.collect::<Result<_>>()?;
         let required_group_size = self.required_group_size(function)?;

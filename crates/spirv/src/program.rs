@@ -12,7 +12,7 @@ use crate::{
     CAPABILITIES, EXTENSIONS, INSTRUCTION_SETS, OrFail, Result, SIZE_LIMIT, fail, require,
 };
 use cruller_ir::{Function, Linkage, Module, SourceFile};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use spirv::{AddressingModel, BuiltIn, Capability, LinkageType, MemoryModel, Op};
 use std::rc::Rc;
 
@@ -42,6 +42,7 @@ pub struct Program<'b> {
     /// The functions in the order of the module.
     pub order: Vec<Id>,
     entry_points: Vec<EntryPoint>,
+    pub kernel_names: FxHashSet<String>,
     /// By the id of the function.
     pub group_sizes: FxHashMap<Id, GroupSize>,
     pub spec_values: &'b [(u32, u64)],

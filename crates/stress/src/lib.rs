@@ -6,6 +6,7 @@
 
 mod evaluate;
 mod generate;
+pub mod growth;
 mod model;
 mod number;
 mod operation;

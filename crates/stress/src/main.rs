@@ -34,6 +34,9 @@ struct Arguments {
     /// Run nothing, and write every kernel as a test file for another device or implementation.
     #[arg(long, conflicts_with_all = ["first_tier", "one_width", "gpu"])]
     write: bool,
+    /// Run no random kernel, and measure how costs grow at ten times the usual sizes.
+    #[arg(long, exclusive = true)]
+    growth: bool,
     /// Where failures go. `running.cl` there is the kernel in hand, in case it crashes or hangs.
     #[arg(long, default_value = "target/stress")]
     out: PathBuf,
@@ -41,6 +44,10 @@ struct Arguments {
 
 fn main() -> Result<ExitCode, Box<dyn Error>> {
     let arguments = Arguments::parse();
+    if arguments.growth {
+        let is_linear = cruller_stress::growth::measure()?;
+        return Ok(if is_linear { ExitCode::SUCCESS } else { ExitCode::FAILURE });
+    }
     std::fs::create_dir_all(&arguments.out)?;
     let seeds = (arguments.from..).take(arguments.count as usize);
     let path_of = |seed| arguments.out.join(format!("seed-{seed}.cl"));

@@ -119,3 +119,31 @@ fn a_long_chain_behind_a_user_event_needs_no_deep_stack() {
     gate[0].settle(Status(-1)).unwrap();
     assert_eq!(last.wait(), Status(Code::FailedEventInWaitList as i32));
 }
+
+#[test]
+fn a_fence_waits_for_all_before_it_through_a_few_edges() {
+    let rig = Rig::new(rig::cpu(Tier::Fast));
+    let queue = rig::queue(&rig.context, 0, true);
+    let enqueue = |command, after: &[Arc<Event>]| {
+        let request = Request { after, wants_event: true, ..Request::default() };
+        queue.enqueue(command, request).unwrap().unwrap()
+    };
+    for fence in [Command::barrier, Command::marker] {
+        let [first_gate, gate] = [(); 2].map(|()| [Event::user(&rig.context, 0)]);
+        enqueue(Command::nothing(), &first_gate);
+        // With a wait list, a fence stands for nothing else.
+        enqueue(fence(), &gate);
+        let rounds = (0..1000).map(|_| {
+            enqueue(Command::nothing(), &gate);
+            enqueue(fence(), &[])
+        });
+        let fences: Vec<_> = rounds.collect();
+        // Each edge holds the event that waits.
+        assert!(fences.iter().all(|fence| Arc::strong_count(fence) < 10));
+        gate[0].settle(Status::COMPLETE).unwrap();
+        assert!(!fences.iter().any(|fence| fence.is_finished()));
+        first_gate[0].settle(Status::COMPLETE).unwrap();
+        fences[999].wait();
+        assert!(fences.iter().all(|fence| fence.is_finished()));
+    }
+}

@@ -12,6 +12,7 @@ mod events;
 mod exit;
 mod gpu;
 mod hardened;
+mod maps;
 mod memory;
 mod objects;
 mod out_of_memory;

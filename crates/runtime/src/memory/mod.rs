@@ -1,8 +1,9 @@
-//! Memory objects: buffers, sub-buffers and images, and mapping them.
+//! Memory objects: buffers, sub-buffers and images.
 
 mod flags;
 mod format;
 mod image;
+mod mapping;
 mod region;
 mod residency;
 mod shared;
@@ -12,6 +13,7 @@ mod watch;
 pub use flags::MemFlags;
 pub use format::Format;
 pub use image::{Image, ImageShape, ImageType};
+pub use mapping::MapMode;
 pub use region::Region;
 pub(crate) use shared::SharedMemory;
 pub(crate) use storage::Use;
@@ -20,7 +22,8 @@ use crate::backend::BUFFER_ALIGNMENT;
 use crate::object::Destructors;
 use crate::os::{HostBlock, HostPointer};
 use crate::sync::Mutex;
-use crate::{Command, Context, Header, Result, ensure, error};
+use crate::{Context, Header, Result, ensure};
+use mapping::Mappings;
 use std::ops::Range;
 use std::sync::Arc;
 use storage::Storage;
@@ -39,28 +42,12 @@ pub struct Mem {
     storage: Arc<Storage>,
     /// Where it begins in `storage`.
     offset: u64,
-    mappings: Mutex<Vec<Mapping>>,
+    mappings: Mutex<Mappings>,
     // Fields are dropped in this order, which is the one that destructors must be called in.
     destructors: Destructors,
     /// The object whose memory this one is a view of.
     pub parent: Option<Arc<Mem>>,
     pub context: Arc<Context>,
-}
-
-/// What the host does with mapped memory.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum MapMode {
-    Read,
-    Write,
-    ReadWrite,
-    /// It writes, and the old content is lost.
-    Overwrite,
-}
-
-struct Mapping {
-    address: u64,
-    range: Range<u64>,
-    written: bool,
 }
 
 impl Mem {
@@ -137,55 +124,6 @@ impl Mem {
         // Its address is not used again meanwhile, and its parent's and context's destructors wait.
         let kept = (Arc::downgrade(self), self.parent.clone(), self.context.clone());
         self.destructors.push(destructor, kept);
-    }
-
-    pub fn map_count(&self) -> usize {
-        self.mappings.lock().len()
-    }
-
-    /// Maps `region` of this object, and returns its address. `enqueue` gets the command that
-    /// brings the content to the host.
-    pub fn map(
-        &self,
-        region: &Region,
-        mode: MapMode,
-        enqueue: impl FnOnce(Command) -> Result<()>,
-    ) -> Result<u64> {
-        let written = mode != MapMode::Read;
-        self.flags
-            .check_host_access(matches!(mode, MapMode::Read | MapMode::ReadWrite), written)?;
-        let usage = if mode == MapMode::Overwrite { Use::Overwrite } else { Use::Read };
-        let visit = region.visit(usage).filter(|_| !region.is_empty());
-        let visit = visit.ok_or_else(|| error!(InvalidValue, "there is nothing to map"))?;
-        let mapping = Mapping { address: region.address(), range: visit.range.clone(), written };
-        enqueue(Command::on_host(visit))?;
-        if written {
-            self.note_content(&mapping.range, true);
-        }
-        self.note_mapped(&mapping.range, written);
-        self.mappings.lock().push(mapping);
-        Ok(region.address())
-    }
-
-    /// Ends the mapping at `address`, unless `enqueue` refuses the command for that.
-    pub fn unmap(
-        self: &Arc<Self>,
-        address: u64,
-        enqueue: impl FnOnce(Command) -> Result<()>,
-    ) -> Result<()> {
-        let mut mappings = self.mappings.lock();
-        let index = mappings.iter().position(|mapping| mapping.address == address);
-        let index = index.ok_or_else(|| error!(InvalidValue, "{address:#x} is not mapped"))?;
-        let mapping = mappings.remove(index);
-        drop(mappings);
-        let range = if mapping.written { mapping.range.clone() } else { 0..0 };
-        let visit = Visit { object: self.clone(), range, usage: Use::Overwrite };
-        let outcome = enqueue(Command::on_host(visit));
-        match outcome {
-            Ok(()) => self.note_unmapped(&mapping.range, mapping.written),
-            Err(_) => self.mappings.lock().push(mapping),
-        }
-        outcome
     }
 }
 

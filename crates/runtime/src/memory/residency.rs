@@ -2,61 +2,66 @@
 //!
 //! It works on ranges, so that devices can write different sub-buffers of one buffer at once.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 /// The host is place 0; the others are the context's memories.
 pub const HOST: usize = 0;
 
-/// A run of bytes that are up to date in the same places.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-struct Run {
-    start: u64,
-    end: u64,
-    /// One bit per place; none if the bytes were never written.
-    places: u128,
-}
+/// One bit per place that has the latest content; none if the bytes were never written.
+type Places = u128;
 
-/// Runs that cover an allocation, in order.
-pub struct Residency(Vec<Run>);
+/// Runs of bytes that are up to date in the same places, and that cover an allocation.
+pub struct Residency {
+    /// By their starts. Each lasts until the next, which differs from it.
+    runs: BTreeMap<u64, Places>,
+    size: u64,
+}
 
 impl Residency {
     pub fn new(size: u64, on_host: bool) -> Residency {
-        Residency(vec![Run { start: 0, end: size, places: u128::from(on_host) << HOST }])
+        Residency { runs: BTreeMap::from([(0, Places::from(on_host) << HOST)]), size }
     }
 
     /// The parts of `range` that `place` lacks, each with a place that has it: the host if it can.
     pub fn missing(&self, range: &Range<u64>, place: usize) -> Vec<(Range<u64>, usize)> {
-        let stale = self.0.iter().filter(|run| run.places != 0 && run.places & 1 << place == 0);
-        let part = |run: &Run| run.start.max(range.start)..run.end.min(range.end);
-        let parts = stale.map(|run| (part(run), run.places.trailing_zeros() as usize));
-        parts.filter(|(part, _)| !part.is_empty()).collect()
+        let stale =
+            self.parts(range).filter(|&(_, places)| places != 0 && places & 1 << place == 0);
+        stale.map(|(part, places)| (part, places.trailing_zeros() as usize)).collect()
     }
 
     /// Records that `place` has the latest `range`, and if `alone`, that no other place has.
     pub fn update(&mut self, range: &Range<u64>, place: usize, alone: bool) {
-        let (first, end) = (self.split(range.start), self.split(range.end));
-        for run in &mut self.0[first..end] {
-            run.places = if alone { 0 } else { run.places } | 1 << place;
+        let updated = |places| if alone { 0 } else { places } | 1 << place;
+        if self.parts(range).all(|(_, places)| updated(places) == places) {
+            return;
         }
-        self.0.dedup_by(|next, run| {
-            let same = next.places == run.places;
-            if same {
-                run.end = next.end;
+        let changed = self.parts(range).map(|(part, places)| (part.start, updated(places)));
+        let following = (range.end < self.size).then(|| (range.end, self.places_at(range.end)));
+        let runs: Vec<_> = changed.chain(following).collect();
+        let mut previous = range.start.checked_sub(1).map(|at| self.places_at(at));
+        for (start, places) in runs {
+            if previous.replace(places) == Some(places) {
+                self.runs.remove(&start);
+            } else {
+                self.runs.insert(start, places);
             }
-            same
-        });
+        }
     }
 
-    /// Makes a run begin at `at`, and returns its index.
-    fn split(&mut self, at: u64) -> usize {
-        let index = self.0.partition_point(|run| run.end <= at);
-        match self.0.get(index).copied() {
-            Some(run) if run.start < at => {
-                self.0.splice(index..=index, [Run { end: at, ..run }, Run { start: at, ..run }]);
-                index + 1
-            }
-            _ => index,
-        }
+    fn places_at(&self, at: u64) -> Places {
+        *self.runs.range(..=at).next_back().expect("a run begins at 0").1
+    }
+
+    /// The runs, cut to `range`.
+    fn parts(&self, range: &Range<u64>) -> impl Iterator<Item = (Range<u64>, Places)> {
+        let mut current = (range.start, self.places_at(range.start));
+        let starts = self.runs.range(range.clone()).map(|(&start, &places)| (start, places));
+        let parts = starts.chain([(range.end, 0)]).map(move |next| {
+            let (start, places) = std::mem::replace(&mut current, next);
+            (start..next.0, places)
+        });
+        parts.filter(|(part, _)| !part.is_empty())
     }
 }
 
@@ -74,7 +79,28 @@ mod tests {
         residency.update(&(0..100), HOST, false);
         assert_eq!(residency.missing(&(10..30), 2), [(10..20, HOST)]);
         residency.update(&(0..100), 1, true);
-        assert_eq!(residency.0.len(), 1);
+        assert_eq!(residency.runs.len(), 1);
+    }
+
+    #[test]
+    fn every_pair_of_updates_agrees_with_a_record_per_byte() {
+        const SIZE: u64 = 5;
+        let ranges = (0..=SIZE).flat_map(|end| (0..=end).map(move |start| start..end));
+        let kinds = [(HOST, false), (HOST, true), (1, false), (1, true)];
+        let updates: Vec<_> =
+            ranges.flat_map(|range| kinds.map(|kind| (range.clone(), kind))).collect();
+        for pair in updates.iter().flat_map(|first| updates.iter().map(move |next| [first, next])) {
+            let (mut residency, mut bytes) = (Residency::new(SIZE, true), vec![1; SIZE as usize]);
+            for (range, (place, alone)) in pair {
+                residency.update(range, *place, *alone);
+                for byte in &mut bytes[range.start as usize..range.end as usize] {
+                    *byte = if *alone { 0 } else { *byte } | 1 << place;
+                }
+            }
+            assert!((0..SIZE).map(|at| residency.places_at(at)).eq(bytes.iter().copied()));
+            bytes.dedup();
+            assert_eq!(residency.runs.len(), bytes.len());
+        }
     }
 
     #[test]

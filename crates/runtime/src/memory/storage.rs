@@ -1,6 +1,7 @@
 //! The bytes behind a memory object and its views: one copy per memory, made when first used.
 
 use super::MemFlags;
+use super::mapping::Claims;
 use super::residency::{HOST, Residency};
 use super::watch::Watch;
 use crate::backend::Allocation;
@@ -25,6 +26,7 @@ pub(super) struct Storage {
     copies: Option<Mutex<Copies>>,
     _pinning: Option<Box<dyn Any + Send + Sync>>,
     host: HostBlock,
+    pub claims: Mutex<Claims>,
     pub watch: Option<Watch>,
 }
 
@@ -60,6 +62,7 @@ impl Storage {
             copies: copies.map(Mutex::new),
             _pinning,
             host,
+            claims: Mutex::default(),
             watch: Watch::new(flags, size),
         })
     }

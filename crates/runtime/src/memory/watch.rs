@@ -3,6 +3,7 @@
 use super::{Mem, MemFlags};
 use crate::sync::Mutex;
 use cruller_check::Written;
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -10,8 +11,40 @@ use std::sync::Arc;
 pub(super) struct Watch {
     /// There is none if the application can write the memory behind our back.
     written: Option<Arc<Written>>,
-    /// Each mapped range, and whether the host may write it.
-    mapped: Mutex<Vec<(Range<u64>, bool)>>,
+    read_maps: Mutex<Ranges>,
+    write_maps: Mutex<Ranges>,
+}
+
+/// Ranges that may overlap and repeat.
+#[derive(Default)]
+struct Ranges {
+    /// How often each occurs, by the bits of its length and then by its start and its end. Among
+    /// ranges of like length, only those that start nearby can reach a given byte.
+    counts: BTreeMap<u32, BTreeMap<(u64, u64), usize>>,
+}
+
+impl Ranges {
+    fn of_like_length(&mut self, range: &Range<u64>) -> &mut BTreeMap<(u64, u64), usize> {
+        self.counts.entry(u64::BITS - (range.end - range.start).leading_zeros()).or_default()
+    }
+
+    fn add(&mut self, range: &Range<u64>) {
+        *self.of_like_length(range).entry((range.start, range.end)).or_default() += 1;
+    }
+
+    fn remove(&mut self, range: &Range<u64>) {
+        let (counts, bounds) = (self.of_like_length(range), (range.start, range.end));
+        if let Some(count @ 2..) = counts.remove(&bounds) {
+            counts.insert(bounds, count - 1);
+        }
+    }
+
+    fn overlaps(&self, range: &Range<u64>) -> bool {
+        self.counts.iter().any(|(bits, counts)| {
+            let nearby = (range.start.saturating_sub(1 << bits), 0)..(range.end, 0);
+            counts.range(nearby).rev().any(|(&(_, end), _)| range.start < end)
+        })
+    }
 }
 
 impl Watch {
@@ -23,7 +56,11 @@ impl Watch {
             written.set(0..size, false);
         }
         let written = (!flags.contains(MemFlags::USE_HOST_PTR)).then(|| Arc::new(written));
-        Some(Watch { written, mapped: Mutex::default() })
+        Some(Watch { written, read_maps: Mutex::default(), write_maps: Mutex::default() })
+    }
+
+    fn maps(&self, writable: bool) -> &Mutex<Ranges> {
+        if writable { &self.write_maps } else { &self.read_maps }
     }
 }
 
@@ -47,15 +84,13 @@ impl Mem {
 
     pub(super) fn note_mapped(&self, range: &Range<u64>, writable: bool) {
         if let Some((watch, range)) = self.watch(range) {
-            watch.mapped.lock().push((range, writable));
+            watch.maps(writable).lock().add(&range);
         }
     }
 
     pub(super) fn note_unmapped(&self, range: &Range<u64>, writable: bool) {
-        let Some((watch, range)) = self.watch(range) else { return };
-        let (mut mapped, ended) = (watch.mapped.lock(), (range, writable));
-        if let Some(index) = mapped.iter().position(|mapping| *mapping == ended) {
-            mapped.remove(index);
+        if let Some((watch, range)) = self.watch(range) {
+            watch.maps(writable).lock().remove(&range);
         }
     }
 
@@ -68,10 +103,8 @@ impl Mem {
         describe: impl FnOnce() -> String,
     ) {
         let Some((watch, range)) = self.watch(range) else { return };
-        let races = |(mapped, writable): &(Range<u64>, bool)| {
-            (writes || *writable) && mapped.start < range.end && range.start < mapped.end
-        };
-        if watch.mapped.lock().iter().any(races) {
+        let is_mapped = |writable| watch.maps(writable).lock().overlaps(&range);
+        if is_mapped(true) || writes && is_mapped(false) {
             cruller_check::misuse(&describe());
         }
     }

@@ -6,7 +6,9 @@ use crate::os::on_compiler_stack;
 use crate::profile::{Activity, Span};
 use crate::{Code, Error, Result, Target, ensure, error};
 use cruller_clc::{Input, Options};
-use cruller_ir::{DataLayout, Module, Usage};
+use cruller_ir::{DataLayout, Kernel, Module, Slicer, Usage};
+use std::borrow::Cow;
+use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 
 /// What source text is called in messages.
@@ -156,6 +158,9 @@ fn producer(device: &DeviceInfo) -> String {
 /// that are linked with the built-ins.
 pub struct Executable {
     pub(super) compiled: Compiled,
+    /// The index of each kernel by its name.
+    indices: HashMap<String, usize>,
+    slicer: OnceLock<Slicer>,
     usages: Vec<OnceLock<Usage>>,
     digest: OnceLock<blake3::Hash>,
     binary: OnceLock<Vec<u8>>,
@@ -163,8 +168,15 @@ pub struct Executable {
 
 impl Executable {
     pub(super) fn new(compiled: Compiled) -> Arc<Executable> {
-        let usages = compiled.module.kernels.iter().map(|_| OnceLock::new()).collect();
-        Arc::new(Executable { compiled, usages, digest: OnceLock::new(), binary: OnceLock::new() })
+        let kernels = &compiled.module.kernels;
+        Arc::new(Executable {
+            indices: kernels.iter().map(|kernel| kernel.name.clone()).zip(0..).collect(),
+            slicer: OnceLock::new(),
+            usages: kernels.iter().map(|_| OnceLock::new()).collect(),
+            digest: OnceLock::new(),
+            binary: OnceLock::new(),
+            compiled,
+        })
     }
 
     pub fn module(&self) -> &Module {
@@ -173,6 +185,22 @@ impl Executable {
 
     pub fn kind(&self) -> BinaryKind {
         self.compiled.kind
+    }
+
+    pub(super) fn index_of(&self, kernel: &str) -> Option<usize> {
+        self.indices.get(kernel).copied()
+    }
+
+    /// Has `compile` work on the kernel with this index, in a module that has no other.
+    pub fn with_kernel<T>(&self, index: usize, compile: impl FnOnce(&Module, &Kernel) -> T) -> T {
+        let program = self.module();
+        let module = if program.kernels.len() == 1 {
+            Cow::Borrowed(program)
+        } else {
+            let slicer = self.slicer.get_or_init(|| Slicer::new(program));
+            Cow::Owned(slicer.slice(program, &program.kernels[index]))
+        };
+        compile(&module, &module.kernels[0])
     }
 
     /// What the kernel with this index needs.

@@ -316,8 +316,7 @@ impl Program {
         let builds = self.builds.lock();
         let instances = builds.iter().map(|build| {
             let (executable, loaded) = (build.product.clone()?, build.loaded.as_ref()?);
-            let index =
-                executable.module().kernels.iter().position(|kernel| kernel.name == name)?;
+            let index = executable.index_of(name)?;
             Some(loaded.kernel(index).map(|code| Instance { executable, index, code }))
         });
         Ok((instances.map(Option::transpose).collect::<Result<_>>()?, self.attachment.clone()))

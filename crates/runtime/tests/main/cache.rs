@@ -19,7 +19,8 @@ fn cache_with_entry() -> (TempDir, Cache, PathBuf) {
     let home = TempDir::new().unwrap();
     let cache = Cache::new(home.path().join("a/b"), 1 << 20);
     cache.store(key(0), &facts(1), &"code".to_owned());
-    let entry = fs::read_dir(cache.directory()).unwrap().next().unwrap().unwrap().path();
+    let mut files = fs::read_dir(cache.directory()).unwrap().map(|file| file.unwrap().path());
+    let entry = files.find(|file| file.extension() == Some("kernel".as_ref())).unwrap();
     (home, cache, entry)
 }
 
@@ -66,7 +67,7 @@ fn what_others_can_write_is_not_believed() {
 #[test]
 fn the_size_is_capped_and_clearing_spares_other_files() {
     let home = TempDir::new().unwrap();
-    let (cache, bystander) = (Cache::new(home.path().to_owned(), 3500), home.path().join("notes"));
+    let (cache, bystander) = (Cache::new(home.path().to_owned(), 4000), home.path().join("notes"));
     fs::write(&bystander, "mine").unwrap();
     for number in 0..10 {
         cache.store(key(number), &facts(1), &vec![number; 1000]);
@@ -75,6 +76,26 @@ fn the_size_is_capped_and_clearing_spares_other_files() {
     cache.clear().unwrap();
     assert_eq!(cache.usage(), Usage::default());
     assert!(bystander.exists());
+}
+
+#[test]
+fn the_folder_is_listed_only_now_and_then_and_yet_stays_within_its_capacity() {
+    const CAPACITY: u64 = 400 << 10;
+    let home = TempDir::new().unwrap();
+    // No trim can spare this file, so it goes whenever the folder is listed.
+    let bait = home.path().join("bait.kernel");
+    let mut listings = 0;
+    for number in 0..=250 {
+        fs::File::create(&bait).unwrap().set_len(2 * CAPACITY).unwrap();
+        fs::File::open(&bait).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
+        // Each store is as that of a new process.
+        let cache = Cache::new(home.path().to_owned(), CAPACITY);
+        cache.store(key(number), &facts(1), &vec![number; 4000]);
+        listings += usize::from(fs::remove_file(&bait).is_err());
+        assert!(cache.usage().bytes <= CAPACITY);
+    }
+    // An eighth of the capacity holds 12 entries.
+    assert!((15..=25).contains(&listings), "{listings}");
 }
 
 #[test]
