@@ -27,6 +27,7 @@ pub struct Attributes {
     pub weak: bool,
     pub inline: Option<Inline>,
     pub required_group_size: Option<[u64; 3]>,
+    pub sub_group_size: Option<u32>,
     pub group_size_hint: Option<[u64; 3]>,
     pub vec_type_hint: Option<Base>,
     // Those below are for the built-in library.

@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+const DEFAULT_VERSION: u16 = 120;
+
 /// Options that permit something that this compiler has no use for, when compiling or linking.
 const MATH_PERMISSIONS: &[&str] = &[
     "-cl-denorms-are-zero",
@@ -14,7 +16,7 @@ const MATH_PERMISSIONS: &[&str] = &[
 ];
 
 /// Options that ask for what this compiler always does.
-const DEFAULTS: &[&str] = &["-cl-mad-enable", "-cl-strict-aliasing", "-g"];
+const DEFAULTS: &[&str] = &["-cl-kernel-arg-info", "-cl-mad-enable", "-cl-strict-aliasing", "-g"];
 
 /// The options of `clBuildProgram`, `clCompileProgram` or `clLinkProgram`.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -31,7 +33,6 @@ pub struct Options {
     pub uniform_groups: bool,
     pub exact_division: bool,
     pub opt_disable: bool,
-    pub kernel_arg_info: bool,
     /// `-w`.
     pub no_warnings: bool,
     /// `-Werror`.
@@ -63,6 +64,15 @@ pub enum OptionError {
 impl Options {
     /// Reads the options for compiling or building.
     pub fn parse(text: &str) -> Result<Options, OptionError> {
+        Options::parse_with(text, version)
+    }
+
+    /// The same for SPIR-V or a binary, where `-cl-std` may name any language.
+    pub fn parse_without_source(text: &str) -> Result<Options, OptionError> {
+        Options::parse_with(text, |_| Some(DEFAULT_VERSION))
+    }
+
+    fn parse_with(text: &str, version: fn(&str) -> Option<u16>) -> Result<Options, OptionError> {
         let mut options = Options::default();
         let mut words = split(text)?.into_iter();
         while let Some(word) = words.next() {
@@ -110,7 +120,6 @@ impl Options {
             "-cl-uniform-work-group-size" => self.uniform_groups = true,
             "-cl-fp32-correctly-rounded-divide-sqrt" => self.exact_division = true,
             "-cl-opt-disable" => self.opt_disable = true,
-            "-cl-kernel-arg-info" => self.kernel_arg_info = true,
             "-w" => self.no_warnings = true,
             "-Werror" => self.warnings_are_errors = true,
             other if MATH_PERMISSIONS.contains(&other) || DEFAULTS.contains(&other) => {}
@@ -163,6 +172,7 @@ pub struct Target {
     /// Names such as `__opencl_c_generic_address_space`.
     pub features: Vec<String>,
     pub images: bool,
+    pub sub_group_size: u32,
 }
 
 impl Target {
@@ -185,7 +195,7 @@ pub(crate) struct Dialect {
 
 impl Dialect {
     pub fn new(options: &Options, target: &Target, is_library: bool) -> Dialect {
-        let version = options.version.unwrap_or(120);
+        let version = options.version.unwrap_or(DEFAULT_VERSION);
         let has = |name| is_library || target.has(name);
         Dialect {
             version,

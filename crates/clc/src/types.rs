@@ -84,6 +84,8 @@ pub struct Param<'a> {
     pub span: Span,
     /// The typedef or enumeration that its type was written with, and the number of `*` after.
     pub spelling: Option<(&'a str, u8)>,
+    /// The least alignment of its variable.
+    pub align: u64,
     pub broadcast: bool,
 }
 

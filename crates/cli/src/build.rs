@@ -3,6 +3,7 @@
 use crate::{Error, show};
 use cruller_cpu::compile::{self, Emit, Report};
 use cruller_ir::{Facts, Kernel, Loc, Module};
+use cruller_runtime::Code;
 use cruller_runtime::os::on_compiler_stack;
 use cruller_runtime::settings;
 use std::path::PathBuf;
@@ -65,12 +66,15 @@ fn width(text: &str) -> Result<u16, String> {
 
 impl Source {
     /// Builds the file and prints its log. Gives nothing if it has errors.
-    fn build(&self) -> Result<Option<Module>, Error> {
+    fn build(&self, sub_group_size: u32) -> Result<Option<Module>, Error> {
         let name = self.file.display().to_string();
         let bytes = std::fs::read(&self.file).map_err(|error| format!("{name}: {error}"))?;
-        cruller_clc::Options::parse(&self.options).map_err(|error| error.to_string())?;
-        let built =
-            cruller_runtime::build_source(&name, &bytes, &self.options, &cruller_cpu::target());
+        let target = cruller_runtime::features::full_target(sub_group_size);
+        let built = cruller_runtime::build_source(&name, &bytes, &self.options, &target);
+        if let Err(error @ cruller_runtime::Error { code: Code::InvalidBuildOptions, .. }) = &built
+        {
+            return Err(error.reason.trim_start_matches("error: ").trim_end().into());
+        }
         eprint!("{}", built.as_ref().map_or_else(|error| &error.reason, |(_, log)| log));
         let Ok((mut module, _)) = built else { return Ok(None) };
         if let Some(wanted) = &self.kernel {
@@ -108,7 +112,11 @@ impl Source {
 
 pub fn build(arguments: &Arguments) -> Result<ExitCode, Error> {
     let source = &arguments.source;
-    let Some(module) = source.build()? else { return Ok(ExitCode::FAILURE) };
+    let sub_group_size = match arguments.emit {
+        Some(Form::Ptx) => cruller_llvm::ptx::WARP_SIZE,
+        _ => compile::SUB_GROUP_SIZE,
+    };
+    let Some(module) = source.build(sub_group_size)? else { return Ok(ExitCode::FAILURE) };
     let what = match arguments.emit {
         None => {
             return source.show_each(&module, |kernel, _| {
@@ -121,7 +129,7 @@ pub fn build(arguments: &Arguments) -> Result<ExitCode, Error> {
         }
         Some(Form::Ptx) => {
             let llvm = cruller_llvm::Llvm::get()?;
-            let exact = cruller_clc::Options::parse(&source.options)?.exact_division;
+            let exact = cruller_clc::Options::parse_without_source(&source.options)?.exact_division;
             return source.show_each(&module, |kernel, facts| {
                 cruller_llvm::ptx::compile(&module, kernel, facts, 80, exact, llvm)
                     .map(|ptx| ptx.text)
@@ -137,7 +145,7 @@ pub fn build(arguments: &Arguments) -> Result<ExitCode, Error> {
 }
 
 pub fn explain(source: &Source) -> Result<ExitCode, Error> {
-    let Some(module) = source.build()? else { return Ok(ExitCode::FAILURE) };
+    let Some(module) = source.build(compile::SUB_GROUP_SIZE)? else { return Ok(ExitCode::FAILURE) };
     source.show_each(&module, |kernel, facts| {
         let report = compile::explain(&module, kernel, facts, source.width)?;
         Ok::<_, compile::Error>(format!(

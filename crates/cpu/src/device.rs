@@ -9,7 +9,7 @@ use cruller_runtime::backend::*;
 use cruller_runtime::cache::{Cache, Key};
 use cruller_runtime::os::exit;
 use cruller_runtime::settings::{Lanes, Settings, Tier};
-use cruller_runtime::{Executable, Result};
+use cruller_runtime::{Executable, Result, features};
 use std::sync::{Arc, OnceLock};
 
 /// The host's processors as one device.
@@ -29,7 +29,7 @@ impl Cpu {
             uuid: Key::new(&[name.as_bytes()]).uuid(),
             name,
             driver_version: driver_version.to_owned(),
-            target: crate::target(),
+            target: features::full_target(SUB_GROUP_SIZE),
             compute_units: pool::threads(),
             divisible: true,
             clock_mhz,

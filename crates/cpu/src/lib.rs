@@ -18,6 +18,5 @@ mod transfer;
 mod tuning;
 
 pub use cruller_runtime::cache;
-pub use cruller_runtime::features::full_target as target;
 pub use device::Cpu;
 pub use statistics::{Counter, Statistics};

@@ -76,7 +76,7 @@ impl Gpu {
             name,
             driver_version: driver_version.to_owned(),
             uuid,
-            target: features::full_target(),
+            target: features::full_target(WARP_SIZE),
             compute_units: card.attribute(attribute::MULTIPROCESSORS)?,
             divisible: false,
             clock_mhz: card.attribute(attribute::CLOCK_KHZ)? / 1000,

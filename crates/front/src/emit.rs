@@ -146,6 +146,10 @@ impl Emitter {
                     offset = offset.wrapping_add(self.known(index)?.wrapping_mul(scale));
                     pointer = base;
                 }
+                (Op::Binary(op @ (BinaryOp::Add | BinaryOp::Sub)), &[base, bytes]) => {
+                    offset = fold::binary(op, Type::I64, offset, self.known(bytes)?);
+                    pointer = base;
+                }
                 (Op::Cast(CastOp::Bitcast), &[same]) => pointer = same,
                 _ => return None,
             }

@@ -169,11 +169,6 @@ pub extern "C" fn clGetKernelArgInfo(
     entry("clGetKernelArgInfo", || {
         let (kernel, answer) = (kernel.get()?, Answer(room, value, size));
         let arg = kernel.arg(index)?;
-        ensure!(
-            kernel.has_arg_info(),
-            KernelArgInfoNotAvailable,
-            "the build lacked -cl-kernel-arg-info"
-        );
         match query {
             CL_KERNEL_ARG_ADDRESS_QUALIFIER => answer.uint(match arg.kind {
                 ArgKind::Pointer(Space::Local) => CL_KERNEL_ARG_ADDRESS_LOCAL,

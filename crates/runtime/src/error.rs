@@ -21,7 +21,6 @@ pub enum Code {
     CompileProgramFailure = -15,
     LinkProgramFailure = -17,
     DevicePartitionFailed = -18,
-    KernelArgInfoNotAvailable = -19,
     InvalidValue = -30,
     InvalidDeviceType = -31,
     InvalidPlatform = -32,
@@ -60,6 +59,7 @@ pub enum Code {
     InvalidLinkerOptions = -67,
     InvalidDevicePartitionCount = -68,
     InvalidSpecId = -71,
+    MaxSizeExceeded = -72,
 }
 
 /// A refusal or failure. The reason is what `CRULLER_LOG` shows.

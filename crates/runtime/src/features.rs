@@ -78,7 +78,7 @@ const FEATURES: &[&str] = &[
 ];
 
 /// The language of a device that can run all of the IR.
-pub fn full_target() -> Target {
+pub fn full_target(sub_group_size: u32) -> Target {
     let owned = |names: &[&str]| names.iter().map(|&name| name.to_owned()).collect::<Vec<_>>();
     let mut features = owned(FEATURES);
     for ty in ["fp32", "fp64"] {
@@ -94,6 +94,7 @@ pub fn full_target() -> Target {
         extensions: owned(LANGUAGE_EXTENSIONS),
         features,
         images: true,
+        sub_group_size,
     }
 }
 

@@ -119,11 +119,6 @@ impl Kernel {
         args.get(index as usize).ok_or_else(missing)
     }
 
-    /// Whether the application asked for the arguments' names and types to be kept.
-    pub fn has_arg_info(&self) -> bool {
-        self.model.executable.has_arg_info()
-    }
-
     /// What the kernel's code needs on `device`.
     pub fn usage(&self, device: &Device) -> Result<&Usage> {
         let instance = self.instance(device)?;
@@ -143,6 +138,18 @@ impl Kernel {
     pub fn set_arg(&self, index: u32, value: ArgValue) -> Result<()> {
         let arg = self.arg(index)?;
         let name = &arg.name;
+        if let Some(limit) = self.model.executable.size_limit(self.model.index, index as usize) {
+            let bytes = match &value {
+                ArgValue::Local(bytes) => *bytes,
+                ArgValue::Memory(Some(object)) => object.size,
+                _ => 0,
+            };
+            ensure!(
+                bytes <= limit,
+                MaxSizeExceeded,
+                "`{name}` takes at most {limit} bytes, not {bytes}"
+            );
+        }
         let slot = match (arg.kind, value) {
             (ArgKind::Scalar { size } | ArgKind::Bytes { size, .. }, ArgValue::Bytes(bytes))
                 if size != bytes.len() as u64 =>

@@ -1,12 +1,28 @@
-//! Names and decorations, which come before what they describe.
+//! Names and decorations, which come before what they describe. A decoration is honoured, known to
+//! change no result, or refused.
 
 use crate::binary::{Id, Inst};
-use crate::{Result, require};
+use crate::{Result, fail, require};
 use rustc_hash::FxHashMap;
 use spirv::{BuiltIn, Decoration, FPRoundingMode, FunctionParameterAttribute, LinkageType, Op};
 use std::rc::Rc;
 
-const MAX_ALIGN: u32 = 1 << 16;
+/// What the Khronos translator writes, against the specification, for some helpers of its own.
+const INTERNAL_LINKAGE: u32 = 0x7fff_fffe;
+
+/// A number that an instruction gives itself, or by naming a constant.
+#[derive(Clone, Copy)]
+pub enum Number {
+    Literal(u32),
+    Constant(Id),
+}
+
+impl Number {
+    pub fn read(inst: &mut Inst) -> Result<Number> {
+        let names_ids = matches!(inst.op, Op::DecorateId | Op::ExecutionModeId);
+        inst.word().map(if names_ids { Number::Constant } else { Number::Literal })
+    }
+}
 
 /// The decorations of one id that matter to the translation.
 #[derive(Clone, Default)]
@@ -14,7 +30,8 @@ pub struct Decorations {
     pub built_in: Option<BuiltIn>,
     pub linkage: Option<(Rc<str>, LinkageType)>,
     pub spec_id: Option<u32>,
-    pub align: Option<u64>,
+    pub align: Option<Number>,
+    pub max_byte_offset: Option<Number>,
     pub rounding: Option<FPRoundingMode>,
     pub saturated: bool,
     pub packed: bool,
@@ -22,6 +39,7 @@ pub struct Decorations {
     pub is_const: bool,
     pub is_restrict: bool,
     pub is_volatile: bool,
+    pub is_coherent: bool,
 }
 
 #[derive(Default)]
@@ -40,17 +58,25 @@ impl Annotations {
         self.decorations.get(&id).cloned().unwrap_or_default()
     }
 
-    /// The alignment of a variable whose type has this one.
-    pub fn align(&self, id: Id, natural: u64) -> u64 {
-        natural.max(self.of(id).align.unwrap_or(1))
+    /// Whether every access through this pointer must reach memory.
+    pub fn is_watched(&self, id: Id) -> bool {
+        self.decorations.get(&id).is_some_and(|of| of.is_volatile || of.is_coherent)
     }
 
-    /// Reads `OpName`, `OpDecorate` or `OpGroupDecorate`.
+    /// Reads `OpName`, or an instruction that decorates.
     pub fn read(&mut self, mut inst: Inst) -> Result {
         let id = inst.word()?;
         match inst.op {
             Op::Name => drop(self.names.insert(id, inst.string()?)),
-            Op::Decorate => self.decorations.entry(id).or_default().add(inst)?,
+            Op::Decorate | Op::DecorateId | Op::DecorateString => {
+                self.decorations.entry(id).or_default().add(inst)?
+            }
+            Op::MemberDecorate | Op::MemberDecorateString => {
+                let (_member, mut decorations) = (inst.word()?, Decorations::default());
+                decorations.add(inst)?;
+                decorations.check_for_member()?;
+            }
+            Op::GroupMemberDecorate => self.of(id).check_for_member()?,
             _ => {
                 let group = self.of(id);
                 for &target in inst.rest() {
@@ -67,13 +93,17 @@ impl Decorations {
         match inst.choice(Decoration::from_u32)? {
             Decoration::BuiltIn => self.built_in = Some(inst.choice(BuiltIn::from_u32)?),
             Decoration::LinkageAttributes => {
-                self.linkage = Some((inst.string()?.into(), inst.choice(LinkageType::from_u32)?));
+                let name = inst.string()?.into();
+                if inst.operands != [INTERNAL_LINKAGE] {
+                    self.linkage = Some((name, inst.choice(LinkageType::from_u32)?));
+                }
             }
             Decoration::SpecId => self.spec_id = Some(inst.word()?),
-            Decoration::Alignment => {
-                let align = inst.word()?;
-                require(align.is_power_of_two() && align <= MAX_ALIGN, "the alignment is invalid")?;
-                self.align = Some(align.into());
+            Decoration::Alignment | Decoration::AlignmentId => {
+                self.align = Some(Number::read(&mut inst)?)
+            }
+            Decoration::MaxByteOffset | Decoration::MaxByteOffsetId => {
+                self.max_byte_offset = Some(Number::read(&mut inst)?)
             }
             Decoration::FPRoundingMode => {
                 self.rounding = Some(inst.choice(FPRoundingMode::from_u32)?)
@@ -82,21 +112,44 @@ impl Decorations {
             Decoration::CPacked => self.packed = true,
             Decoration::Restrict => self.is_restrict = true,
             Decoration::Volatile => self.is_volatile = true,
+            Decoration::Coherent => self.is_coherent = true,
             Decoration::FuncParamAttr => match inst.choice(FunctionParameterAttribute::from_u32)? {
                 FunctionParameterAttribute::ByVal => self.by_value = true,
                 FunctionParameterAttribute::NoWrite => self.is_const = true,
                 FunctionParameterAttribute::NoAlias => self.is_restrict = true,
                 _ => {}
             },
-            _ => {}
+            // Promises, permissions and notes.
+            Decoration::Aliased
+            | Decoration::Constant
+            | Decoration::NonReadable
+            | Decoration::NonWritable
+            | Decoration::Uniform
+            | Decoration::UniformId
+            | Decoration::NoSignedWrap
+            | Decoration::NoUnsignedWrap
+            | Decoration::FPFastMathMode
+            | Decoration::RelaxedPrecision
+            | Decoration::UserSemantic => {}
+            // No two instructions are ever contracted.
+            Decoration::NoContraction => {}
+            other => return fail(format!("the decoration {other:?} is not supported")),
         }
         Ok(())
+    }
+
+    fn check_for_member(&self) -> Result {
+        let matters =
+            self.is_volatile || self.is_coherent || self.built_in.is_some() || self.align.is_some();
+        require(!matters, "this decoration is not supported on a member")
     }
 
     fn merge(&mut self, group: Decorations) {
         self.built_in = self.built_in.or(group.built_in);
         self.linkage = self.linkage.take().or(group.linkage);
+        self.spec_id = self.spec_id.or(group.spec_id);
         self.align = self.align.or(group.align);
+        self.max_byte_offset = self.max_byte_offset.or(group.max_byte_offset);
         self.rounding = self.rounding.or(group.rounding);
         self.saturated |= group.saturated;
         self.packed |= group.packed;
@@ -104,5 +157,6 @@ impl Decorations {
         self.is_const |= group.is_const;
         self.is_restrict |= group.is_restrict;
         self.is_volatile |= group.is_volatile;
+        self.is_coherent |= group.is_coherent;
     }
 }

@@ -36,6 +36,13 @@ impl Binary {
         Ok(Binary(words))
     }
 
+    /// Whether the header names the Khronos translator or LLVM's back end as the generator.
+    pub fn is_from_llvm(&self) -> bool {
+        const TRANSLATOR: u32 = 6;
+        const BACK_END: u32 = 43;
+        matches!(self.0[2] >> 16, TRANSLATOR | BACK_END)
+    }
+
     pub fn instructions(&self) -> Result<Vec<Inst<'_>>> {
         let (mut instructions, mut offset) = (Vec::new(), HEADER_WORDS);
         while let Some(&first) = self.0.get(offset) {

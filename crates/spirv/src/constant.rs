@@ -1,5 +1,6 @@
 //! Constants, and the variables outside functions, whose addresses are constants.
 
+use crate::annotations::Number;
 use crate::binary::{Id, Inst};
 use crate::body::Body;
 use crate::program::Program;
@@ -12,6 +13,11 @@ use std::rc::Rc;
 
 /// The furthest byte of a variable that an initial value can set.
 const MAX_INITIAL_BYTES: u64 = 256 << 20;
+
+const MAX_ALIGN: u64 = 1 << 16;
+
+/// The longest chain of [`Deferred`] constants, which are translated by recursion.
+const MAX_DEFERRED_DEPTH: u32 = 200;
 
 /// One scalar of a constant.
 #[derive(Clone, Copy, PartialEq)]
@@ -32,9 +38,35 @@ impl Constant {
     }
 }
 
-impl Program<'_> {
+/// A constant that depends on where a variable lies, such as the low half of its address. That is
+/// known only when the program runs, so each function that uses the constant computes it.
+#[derive(Clone)]
+pub struct Deferred<'b> {
+    pub ty: Ty,
+    /// What computes it, without the type and the id of its result.
+    pub inst: Inst<'b>,
+    depth: u32,
+}
+
+impl<'b> Program<'b> {
     fn constant(&self, id: Id) -> Result<Rc<Constant>> {
+        let is_deferred = self.deferred.contains_key(&id);
+        require(!is_deferred, "an operand is computed from an address, by more than an offset")?;
         self.constants.get(&id).cloned().or_fail("an operand is not a constant")
+    }
+
+    pub fn number(&self, number: Number) -> Result<u64> {
+        match number {
+            Number::Literal(value) => Ok(value.into()),
+            Number::Constant(id) => self.integer_constant(id),
+        }
+    }
+
+    /// The alignment of a variable whose type has this one.
+    pub fn align(&self, id: Id, natural: u64) -> Result<u64> {
+        let align = self.annotations.of(id).align.map_or(Ok(1), |align| self.number(align))?;
+        require(align.is_power_of_two() && align <= MAX_ALIGN, "the alignment is invalid")?;
+        Ok(natural.max(align))
     }
 
     pub fn integer_constant(&self, id: Id) -> Result<u64> {
@@ -45,27 +77,66 @@ impl Program<'_> {
         }
     }
 
-    pub fn declare_constant(&mut self, mut inst: Inst) -> Result {
+    pub fn declare_constant(&mut self, mut inst: Inst<'b>) -> Result {
         use Op::*;
-        let read = match inst.op {
-            Undef | ConstantNull => |_: &mut Self, _: Inst, _: &Ty, _: Id| Ok(Vec::new()),
-            ConstantTrue | ConstantFalse | Constant => Self::scalar,
-            SpecConstantTrue | SpecConstantFalse | SpecConstant => Self::scalar,
-            ConstantComposite | SpecConstantComposite => Self::composite,
-            ConstantSampler => Self::sampler,
-            SpecConstantOp => Self::computed,
-            Variable => Self::variable,
-            _ => return fail("it is not supported here"),
-        };
+        let is_scalar = matches!(
+            inst.op,
+            ConstantTrue
+                | ConstantFalse
+                | Constant
+                | SpecConstantTrue
+                | SpecConstantFalse
+                | SpecConstant
+        );
+        let is_composite = matches!(inst.op, ConstantComposite | SpecConstantComposite);
+        let is_other =
+            matches!(inst.op, Undef | ConstantNull | ConstantSampler | SpecConstantOp | Variable);
+        require(is_scalar || is_composite || is_other, "it is not supported here")?;
         let (ty, id) = (self.ty(inst.word()?)?, inst.word()?);
+        let is_new = !self.constants.contains_key(&id) && !self.deferred.contains_key(&id);
+        require(is_new, "its id is defined twice")?;
         if let Some(built_in) = self.annotations.of(id).built_in {
+            require(inst.op == Variable, "only a variable can be a built-in")?;
             self.built_ins.insert(id, (built_in, ty));
             return Ok(());
         }
-        let leaves = read(self, inst, &ty, id)?;
+        let leaves = match inst.op {
+            _ if is_scalar => self.scalar(inst, &ty, id)?,
+            _ if is_composite && inst.operands.iter().any(|id| self.deferred.contains_key(id)) => {
+                inst.operands.iter().try_for_each(|&part| self.check_declared(part))?;
+                return self.defer(Inst { op: CompositeConstruct, ..inst }, ty, id);
+            }
+            _ if is_composite => self.composite(inst, &ty)?,
+            ConstantSampler => Self::sampler(inst)?,
+            SpecConstantOp => {
+                inst.op = inst.choice(Op::from_u32)?;
+                match self.computed(inst, &ty, id)? {
+                    Some(leaves) => leaves,
+                    None => return self.defer(inst, ty, id),
+                }
+            }
+            Variable => self.variable(inst, &ty, id)?,
+            _ => Vec::new(),
+        };
         require(leaves.len() as u64 <= ty.leaves, "it does not have its type")?;
-        let earlier = self.constants.insert(id, Rc::new(self::Constant { ty, leaves }));
-        require(earlier.is_none(), "its id is defined twice")
+        self.constants.insert(id, Rc::new(self::Constant { ty, leaves }));
+        Ok(())
+    }
+
+    fn check_declared(&self, id: Id) -> Result {
+        if self.deferred.contains_key(&id) { Ok(()) } else { self.constant(id).map(drop) }
+    }
+
+    /// The operands of `inst` have been declared, so deferred constants form no cycle.
+    fn defer(&mut self, inst: Inst<'b>, ty: Ty, id: Id) -> Result {
+        let operands = inst.operands.iter().filter_map(|id| self.deferred.get(id));
+        let depth = 1 + operands.map(|operand| operand.depth).max().unwrap_or(0);
+        require(
+            depth <= MAX_DEFERRED_DEPTH,
+            "it ends too long a chain of operations on an address",
+        )?;
+        self.deferred.insert(id, Deferred { ty, inst, depth });
+        Ok(())
     }
 
     fn scalar(&mut self, mut inst: Inst, ty: &Ty, id: Id) -> Result<Vec<Leaf>> {
@@ -87,7 +158,7 @@ impl Program<'_> {
         Ok(vec![Leaf::Bits(bits)])
     }
 
-    fn composite(&mut self, mut inst: Inst, ty: &Ty, _: Id) -> Result<Vec<Leaf>> {
+    fn composite(&mut self, mut inst: Inst, ty: &Ty) -> Result<Vec<Leaf>> {
         let mut leaves = Vec::new();
         for (index, &id) in (0..).zip(inst.rest()) {
             let (part, element) = (self.constant(id)?, ty.element(index)?);
@@ -102,16 +173,41 @@ impl Program<'_> {
     }
 
     /// A sampler has the bits of [`cruller_ir::ArgKind::Sampler`].
-    fn sampler(&mut self, mut inst: Inst, _: &Ty, _: Id) -> Result<Vec<Leaf>> {
+    fn sampler(mut inst: Inst) -> Result<Vec<Leaf>> {
         let addressing = inst.choice(SamplerAddressingMode::from_u32)? as u64;
         let is_normalised = inst.word()? != 0;
         let filter = inst.choice(SamplerFilterMode::from_u32)? as u64;
         Ok(vec![Leaf::Bits(addressing << 1 | u64::from(is_normalised) | 0x10 << filter)])
     }
 
-    fn computed(&mut self, mut inst: Inst, ty: &Ty, id: Id) -> Result<Vec<Leaf>> {
-        inst.op = inst.choice(Op::from_u32)?;
-        Body::evaluate(self, inst, ty, id)
+    /// The scalars of an `OpSpecConstantOp`, unless it must be [`Deferred`].
+    fn computed(&mut self, inst: Inst, ty: &Ty, id: Id) -> Result<Option<Vec<Leaf>>> {
+        match self.byte_offset(inst, ty) {
+            Some(address) => Ok(Some(vec![address])),
+            None => Body::evaluate(self, inst, ty, id),
+        }
+    }
+
+    /// The address that an access chain means, if it is one that counts in bytes.
+    ///
+    /// For `&table[2]` in an initialiser, Clang 22 and llvm-spirv 19 write the indices `0, 8` on the
+    /// type of `table`, with a pointer to bytes as the result. No valid chain is like that, unless it
+    /// indexes bytes: it would give a pointer to the element, and name a struct's member in 32 bits.
+    fn byte_offset(&self, inst: Inst, result: &Ty) -> Option<Leaf> {
+        let (Op::PtrAccessChain | Op::InBoundsPtrAccessChain, &[base, element, index]) =
+            (inst.op, inst.operands)
+        else {
+            return None;
+        };
+        let base = self.constants.get(&base)?;
+        let (Leaf::Address(global, start), Ok(0), Ok(bytes)) =
+            (base.leaf(0), self.integer_constant(element), self.integer_constant(index))
+        else {
+            return None;
+        };
+        let gives_bytes = self.pointee(result).ok()?.num() == Some((Num::UChar, 1));
+        let counts_bytes = gives_bytes && self.constants[&index].ty.size == 8;
+        counts_bytes.then(|| Leaf::Address(global, start.wrapping_add(bytes)))
     }
 
     fn variable(&mut self, mut inst: Inst, ty: &Ty, id: Id) -> Result<Vec<Leaf>> {
@@ -119,7 +215,7 @@ impl Program<'_> {
         let Some(space @ (Space::Global | Space::Constant | Space::Local)) = ty.space() else {
             return fail("a variable outside functions must be global, constant or local");
         };
-        let align = self.annotations.align(id, content.align);
+        let align = self.align(id, content.align)?;
         let mut global = Global {
             name,
             linkage,

@@ -1,5 +1,6 @@
 //! Entry points: their execution modes, and their arguments as the API sees them.
 
+use crate::annotations::Number;
 use crate::binary::{Id, Inst};
 use crate::program::Program;
 use crate::routine::{Callee, Routine};
@@ -9,18 +10,28 @@ use cruller_front::{Base, Num};
 use cruller_ir::{
     ArgKind, Builder, FuncId, Function, Kernel, KernelArg, Linkage, Mem, Space, Type,
 };
-use spirv::{ExecutionMode, ExecutionModel, Op};
+use spirv::{ExecutionMode, ExecutionModel};
 
 pub struct EntryPoint {
     pub function: Id,
     name: String,
 }
 
-/// The group size that an execution mode requires.
-#[derive(Clone, Copy)]
-pub enum GroupSize {
-    Literals([u32; 3]),
-    Constants([Id; 3]),
+/// What the execution modes of a kernel require.
+#[derive(Default)]
+pub struct Modes {
+    group_size: Option<[Number; 3]>,
+    sub_group_size: Option<u32>,
+    /// One that no device here has. It fails the build, which has a log, rather than the loading.
+    unsupported: Option<ExecutionMode>,
+}
+
+/// The most bytes that the memory of an argument may have.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct SizeLimit {
+    pub kernel: String,
+    pub argument: usize,
+    pub bytes: u64,
 }
 
 impl EntryPoint {
@@ -33,26 +44,49 @@ impl EntryPoint {
 
 impl Program<'_> {
     pub fn add_execution_mode(&mut self, mut inst: Inst) -> Result {
-        let function = inst.word()?;
+        use ExecutionMode::*;
+        let modes = self.modes.entry(inst.word()?).or_default();
         match inst.choice(ExecutionMode::from_u32)? {
-            ExecutionMode::LocalSize | ExecutionMode::LocalSizeId => {
-                let form = if inst.op == Op::ExecutionModeId {
-                    GroupSize::Constants
-                } else {
-                    GroupSize::Literals
-                };
-                self.group_sizes.insert(function, form([inst.word()?, inst.word()?, inst.word()?]));
-                Ok(())
+            LocalSize | LocalSizeId => {
+                let [x, y, z] = [(); 3].map(|()| Number::read(&mut inst));
+                modes.group_size = Some([x?, y?, z?]);
             }
-            mode @ (ExecutionMode::Initializer
-            | ExecutionMode::Finalizer
-            | ExecutionMode::SubgroupSize
-            | ExecutionMode::SubgroupsPerWorkgroup
-            | ExecutionMode::SubgroupsPerWorkgroupId) => {
-                fail(format!("the mode {mode:?} is not supported"))
+            SubgroupSize => modes.sub_group_size = Some(inst.word()?),
+            // No two instructions are ever contracted, and the others are hints.
+            ContractionOff | LocalSizeHint | LocalSizeHintId | VecTypeHint => {}
+            other => modes.unsupported = Some(other),
+        }
+        Ok(())
+    }
+
+    /// Fails unless a device whose sub-groups have `own_size` can do what the kernel's modes say.
+    pub fn check_modes(&self, EntryPoint { function, name }: &EntryPoint, own_size: u32) -> Result {
+        match self.modes.get(function) {
+            Some(Modes { unsupported: Some(mode), .. }) => {
+                fail(format!("the mode {mode:?} of '{name}' is not supported"))
             }
+            Some(&Modes { sub_group_size: Some(size), .. }) if size != own_size => fail(format!(
+                "'{name}' requires sub-groups of {size}, but this device's have {own_size}"
+            )),
             _ => Ok(()),
         }
+    }
+
+    /// What `MaxByteOffset` says of the kernels' parameters.
+    pub fn size_limits(&self) -> Result<Vec<SizeLimit>> {
+        let mut limits = Vec::new();
+        for EntryPoint { function, name } in &self.entry_points {
+            for (argument, (id, _)) in self.routines[function].params.iter().enumerate() {
+                if let Some(bytes) = self.annotations.of(*id).max_byte_offset {
+                    limits.push(SizeLimit {
+                        kernel: name.clone(),
+                        argument,
+                        bytes: self.number(bytes)?,
+                    });
+                }
+            }
+        }
+        Ok(limits)
     }
 
     pub fn add_kernel(&mut self, EntryPoint { function, name }: EntryPoint) -> Result {
@@ -78,14 +112,11 @@ impl Program<'_> {
     }
 
     fn required_group_size(&self, function: Id) -> Result<Option<[u64; 3]>> {
-        let size = match self.group_sizes.get(&function) {
-            None => return Ok(None),
-            Some(GroupSize::Literals(size)) => size.map(u64::from),
-            Some(GroupSize::Constants(ids)) => {
-                let [x, y, z] = ids.map(|id| self.integer_constant(id));
-                [x?, y?, z?]
-            }
+        let Some(size) = self.modes.get(&function).and_then(|modes| modes.group_size) else {
+            return Ok(None);
         };
+        let [x, y, z] = size.map(|number| self.number(number));
+        let size = [x?, y?, z?];
         require(!size.contains(&0), "a kernel's group size is zero").map(|()| Some(size))
     }
 

@@ -17,6 +17,8 @@ mod program;
 mod routine;
 mod types;
 
+pub use kernel::SizeLimit;
+
 use binary::Binary;
 use cruller_ir::Module;
 use program::Program;
@@ -117,11 +119,21 @@ pub fn spec_constants(bytes: &[u8]) -> Result<Vec<(u32, usize)>> {
     Ok(Program::declare(&binary, &[])?.spec_constants)
 }
 
-/// Translates a module, with these bits for its specialisation constants by id. The built-in
-/// functions that it calls are left as imports.
-pub fn translate(bytes: &[u8], spec_values: &[(u32, u64)]) -> Result<Module> {
+/// The limits that a module sets on the memory of its kernels' arguments.
+pub fn size_limits(bytes: &[u8], spec_values: &[(u32, u64)]) -> Result<Vec<SizeLimit>> {
     let binary = Binary::read(bytes)?;
-    let module = Program::declare(&binary, spec_values)?.define()?;
+    // LLVM's tools write `MaxByteOffset` for the least size of what a C++ reference refers to.
+    if binary.is_from_llvm() {
+        return Ok(Vec::new());
+    }
+    Program::declare(&binary, spec_values)?.size_limits()
+}
+
+/// Translates a module, with these bits for its specialisation constants by id, for a device with
+/// sub-groups of this size. The built-in functions that it calls are left as imports.
+pub fn translate(bytes: &[u8], spec_values: &[(u32, u64)], sub_group_size: u32) -> Result<Module> {
+    let binary = Binary::read(bytes)?;
+    let module = Program::declare(&binary, spec_values)?.define(sub_group_size)?;
     cruller_ir::verify(&module).or_else(|error| fail(error.to_string()))?;
     Ok(module)
 }

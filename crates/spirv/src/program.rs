@@ -3,8 +3,8 @@
 use crate::annotations::Annotations;
 use crate::binary::{Binary, Id, Inst};
 use crate::body::Body;
-use crate::constant::Constant;
-use crate::kernel::{EntryPoint, GroupSize};
+use crate::constant::{Constant, Deferred};
+use crate::kernel::{EntryPoint, Modes};
 use crate::library::Library;
 use crate::routine::{Callee, Routine};
 use crate::types::Ty;
@@ -33,6 +33,7 @@ pub struct Program<'b> {
     /// The type that each pointer type points to.
     pub pointees: FxHashMap<Id, Id>,
     pub constants: FxHashMap<Id, Rc<Constant>>,
+    pub deferred: FxHashMap<Id, Deferred<'b>>,
     /// The built-in variables, with their pointer types.
     pub built_ins: FxHashMap<Id, (BuiltIn, Ty)>,
     pub sets: FxHashMap<Id, InstructionSet>,
@@ -41,10 +42,10 @@ pub struct Program<'b> {
     pub routines: FxHashMap<Id, Rc<Routine<'b>>>,
     /// The functions in the order of the module.
     pub order: Vec<Id>,
-    entry_points: Vec<EntryPoint>,
+    pub entry_points: Vec<EntryPoint>,
     pub kernel_names: FxHashSet<String>,
     /// By the id of the function.
-    pub group_sizes: FxHashMap<Id, GroupSize>,
+    pub modes: FxHashMap<Id, Modes>,
     pub spec_values: &'b [(u32, u64)],
     pub spec_constants: Vec<(u32, usize)>,
     pub library: Library,
@@ -74,7 +75,7 @@ impl<'b> Program<'b> {
     }
 
     /// Translates the functions and describes the kernels.
-    pub fn define(mut self) -> Result<Module> {
+    pub fn define(mut self, sub_group_size: u32) -> Result<Module> {
         for id in std::mem::take(&mut self.order) {
             let routine = self.routines[&id].clone();
             if let (&Callee::Function(func), false) = (&routine.callee, routine.body.is_empty()) {
@@ -86,6 +87,7 @@ impl<'b> Program<'b> {
             }
         }
         for entry in std::mem::take(&mut self.entry_points) {
+            self.check_modes(&entry, sub_group_size)?;
             self.add_kernel(entry)?;
         }
         Ok(self.module)
@@ -119,9 +121,9 @@ impl<'b> Program<'b> {
         use Op::*;
         match inst.op {
             Nop | Source | SourceContinued | SourceExtension | ModuleProcessed | Line | NoLine => {}
-            MemberName | MemberDecorate | GroupMemberDecorate | DecorationGroup => {}
-            DecorateId | DecorateString | MemberDecorateString => {}
-            Name | Decorate | GroupDecorate => self.annotations.read(inst)?,
+            MemberName | DecorationGroup => {}
+            Name | Decorate | DecorateId | DecorateString | GroupDecorate | MemberDecorate
+            | MemberDecorateString | GroupMemberDecorate => self.annotations.read(inst)?,
             Capability | Extension | ExtInstImport | MemoryModel => self.requirement(inst)?,
             String => drop(self.strings.insert(inst.word()?, inst.string()?)),
             EntryPoint => self.entry_points.push(crate::kernel::EntryPoint::read(inst)?),

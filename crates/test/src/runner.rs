@@ -111,8 +111,6 @@ impl Runner {
             return (Verdict::Fail, "Piglit allows neither `/` nor `%` in a name".into());
         }
         let options = match requirements::build_options(config, self.session.device(), dialect) {
-            // A null argument is then set at the first try, with no refusal for it to report.
-            Ok(options) if self.session.reports().is_some() => options + " -cl-kernel-arg-info",
             Ok(options) => options,
             Err(reason) => return (Verdict::Skip, reason),
         };

@@ -111,6 +111,7 @@ fn merge(new: Attributes, old: Attributes) -> Attributes {
         weak: new.weak || old.weak,
         inline: new.inline.or(old.inline),
         required_group_size: new.required_group_size.or(old.required_group_size),
+        sub_group_size: new.sub_group_size.or(old.sub_group_size),
         group_size_hint: new.group_size_hint.or(old.group_size_hint),
         vec_type_hint: new.vec_type_hint.or(old.vec_type_hint),
         form: if new.form == Default::default() { old.form } else { new.form },

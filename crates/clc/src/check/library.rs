@@ -43,6 +43,7 @@ impl<'a> Checker<'_, 'a> {
         let span = Span::default();
         let params =
             self.unit.arena.alloc_slice_fill_iter(signature.params.iter().map(|param| Param {
+                align: 1,
                 name: Name::NONE,
                 ty: self.type_of(param.shape),
                 span,

@@ -79,6 +79,7 @@ fn spell_attributes(attributes: &Attributes) -> String {
         sizes("reqd_work_group_size", attributes.required_group_size),
         sizes("work_group_size_hint", attributes.group_size_hint),
         attributes.vec_type_hint.map(|ty| format!("vec_type_hint({ty})")),
+        attributes.sub_group_size.map(|size| format!("intel_reqd_sub_group_size({size})")),
     ];
     spellings.into_iter().flatten().collect::<Vec<_>>().join(" ")
 }

@@ -1,4 +1,5 @@
-//! `__attribute__((...))`. Attributes that are not known are ignored.
+//! `__attribute__((...))`. One that changes what a program means is honoured or refused, and any
+//! other that is not known is ignored.
 
 use super::Parser;
 use crate::ast::{Attributes, VectorAttribute};
@@ -35,6 +36,52 @@ pub fn is_known_attribute(name: &str) -> bool {
         "vec_type_hint",
     ];
     KNOWN.contains(&without_underscores(name))
+}
+
+/// Whether other compilers give this attribute a meaning that is not implemented here.
+fn is_refused(name: &str) -> bool {
+    const REFUSED: &[&str] = &[
+        // They change a type.
+        "mode",
+        "matrix_type",
+        "neon_vector_type",
+        "neon_polyvector_type",
+        "scalar_storage_order",
+        "transparent_union",
+        "address_space",
+        "opencl_constant",
+        "opencl_generic",
+        "opencl_global",
+        "opencl_global_device",
+        "opencl_global_host",
+        "opencl_local",
+        "opencl_private",
+        // They change which code runs.
+        "alias",
+        "autorun",
+        "cleanup",
+        "constructor",
+        "destructor",
+        "enable_if",
+        "ifunc",
+        "naked",
+        "weakref",
+        // They shape the sub-groups.
+        "qcom_reqd_sub_group_size",
+        "reqd_sub_group_size",
+        "required_num_sub_groups",
+    ];
+    REFUSED.contains(&name)
+}
+
+/// Whether a program could give other results if this attribute were dropped.
+pub fn changes_meaning(name: &str) -> bool {
+    let name = without_underscores(name);
+    let is_honoured = matches!(name, "aligned" | "packed" | "ext_vector_type" | "vector_size");
+    is_honoured
+        || name.starts_with("intel_reqd_")
+        || name == "reqd_work_group_size"
+        || is_refused(name)
 }
 
 impl Parser<'_, '_, '_> {
@@ -88,6 +135,10 @@ impl Parser<'_, '_, '_> {
             "reqd_work_group_size" => {
                 attributes.required_group_size = Some(self.parenthesized(Self::group_size)?)
             }
+            "intel_reqd_sub_group_size" => {
+                attributes.sub_group_size = Some(self.parenthesized(Self::sub_group_size)?)
+            }
+            "intel_reqd_workgroup_walk_order" => self.parenthesized(Self::walk_order)?,
             "work_group_size_hint" => {
                 attributes.group_size_hint = Some(self.parenthesized(Self::group_size)?)
             }
@@ -98,8 +149,7 @@ impl Parser<'_, '_, '_> {
             "elementwise_mask" if is_library => attributes.form = Form::Mask,
             "broadcast" if is_library => attributes.broadcast = true,
             "since" if is_library => attributes.since = self.parenthesized(Self::positive)? as u16,
-            // These change what a program means, so they cannot be ignored.
-            name @ ("mode" | "address_space" | "cleanup" | "alias") => {
+            name if is_refused(name) => {
                 return self.error(token.span, format!("the attribute '{name}' is not supported"));
             }
             _ if has_arguments => self.skip_group(Tok::LParen, Tok::RParen),
@@ -124,6 +174,31 @@ impl Parser<'_, '_, '_> {
                 self.error(span, format!("an alignment must be a power of two, up to {MAX_ALIGN}"))
             }
         }
+    }
+
+    fn sub_group_size(&mut self) -> Result<u32> {
+        let (span, own) = (self.peek().span, self.check.unit.input.target.sub_group_size);
+        match self.positive()? {
+            size if size == u64::from(own) => Ok(own),
+            size => self.error(
+                span,
+                format!("sub-groups of {size} are required, but this device's have {own}"),
+            ),
+        }
+    }
+
+    /// Reads the order of the dimensions in which work-items fill the sub-groups.
+    fn walk_order(&mut self) -> Result {
+        for dimension in 0..3 {
+            if dimension > 0 {
+                self.expect(Tok::Comma)?;
+            }
+            let span = self.peek().span;
+            if self.integer_constant()? != dimension {
+                return self.error(span, "work-items fill sub-groups only in the order 0, 1, 2");
+            }
+        }
+        Ok(())
     }
 
     fn group_size(&mut self) -> Result<[u64; 3]> {

@@ -146,7 +146,7 @@ impl<'a> Parser<'_, '_, 'a> {
             let mut params = Vec::with_capacity(prototype.params.len());
             for param in prototype.params {
                 let name = parser.check.unit.names.text(param.name);
-                let var = parser.check.private_variable(name, param.ty, 1, param.span);
+                let var = parser.check.private_variable(name, param.ty, param.align, param.span);
                 parser.check.bind(param.name, Binding::Var(var), param.span)?;
                 params.push(var);
             }

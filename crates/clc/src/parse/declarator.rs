@@ -170,6 +170,7 @@ impl<'a> Parser<'_, '_, 'a> {
         let mut pointees = std::iter::successors(Some(ty), |ty| ty.pointee());
         let stars = pointees.position(|ty| ty.kind == specifiers.ty.kind);
         let spelling = specifiers.spelling.zip(stars.map(|stars| stars as u8));
-        Ok(Param { name, ty, span, spelling, broadcast: attributes.broadcast })
+        let align = attributes.align.unwrap_or(1);
+        Ok(Param { name, ty, span, spelling, align, broadcast: attributes.broadcast })
     }
 }

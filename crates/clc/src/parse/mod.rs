@@ -12,7 +12,7 @@ mod specifier;
 mod statement;
 mod tagged;
 
-pub use attribute::is_known_attribute;
+pub use attribute::{changes_meaning, is_known_attribute};
 
 use crate::ast::Program;
 use crate::check::Checker;

@@ -109,6 +109,10 @@ impl<'a> Parser<'_, '_, 'a> {
         self.expect(Tok::RBrace)?;
         self.attributes(&mut attributes)?;
         let num = enumeration_type(&enumerators, attributes.packed);
+        if attributes.align.is_some_and(|align| align != num.size()) {
+            let text = "an enumeration cannot be 'aligned'; put that on a typedef of it";
+            return self.error(self.previous().span, text);
+        }
         for &(name, value) in enumerators.iter().filter(|(_, value)| !Num::Int.holds(*value)) {
             self.check.rebind(name.name, Binding::Enumerator(num, value as u64));
         }

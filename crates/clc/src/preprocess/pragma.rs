@@ -1,7 +1,8 @@
-//! Pragmas. Those that are not known are ignored, as C asks.
+//! Pragmas. Those that are not known are ignored, as C asks, unless they change results elsewhere.
 
 use super::Preprocessor;
 use crate::diagnostics::Result;
+use crate::parse::changes_meaning;
 use crate::source::Span;
 use crate::token::{Tok, Token};
 use cruller_ir::Unroll;
@@ -32,6 +33,23 @@ impl Pragma {
     /// What a request to unroll by this factor comes to.
     pub fn unroll_by(factor: u64) -> Unroll {
         if factor <= 1 { Unroll::Never } else { Unroll::Always }
+    }
+}
+
+/// Whether other compilers give a pragma an effect on results that it would not have here.
+fn changes_results(words: &[&[u8]]) -> bool {
+    match *words {
+        [b"OPENCL", b"SELECT_ROUNDING_MODE", mode] => mode != b"rte",
+        [b"STDC", b"FENV_ROUND", mode] => !matches!(mode, b"FE_TONEAREST" | b"FE_DYNAMIC"),
+        [b"clang", b"fp", b"eval_method", b"(", method, ..] => method != b"source",
+        [b"options", b"align", b"=", layout] | [b"align", b"=", layout] => {
+            matches!(layout, b"packed" | b"mac68k")
+        }
+        [b"scalar_storage_order", b"big", ..] | [b"redefine_extname", ..] => true,
+        [b"clang", b"attribute", ..] => {
+            words.iter().any(|word| str::from_utf8(word).is_ok_and(changes_meaning))
+        }
+        _ => false,
     }
 }
 
@@ -67,6 +85,9 @@ impl Preprocessor<'_, '_> {
                 let arguments = self.expand_all(tokens[2..tokens.len() - 1].to_vec(), span)?;
                 self.pack(&arguments);
                 return Ok(());
+            }
+            _ if changes_results(&words) => {
+                return self.error(span, "this pragma would change results, and is not supported");
             }
             _ => return self.preprocessor_pragma(&words, &tokens),
         };

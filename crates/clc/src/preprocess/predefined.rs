@@ -71,8 +71,67 @@ pub fn body<'a>(name: &str, unit: &Unit<'a>) -> Option<&'a str> {
             let belongs_to_extension = name.contains("_integer_dot_") || name.contains("_ext_");
             flag(target.has(name) && (version >= 200 || belongs_to_extension))
         }
-        _ => numeric_limit(name),
+        "_LP64" => Some("1"),
+        _ => match name.strip_prefix("__").and_then(|name| name.strip_suffix("__")) {
+            Some(fact) => data_model(fact),
+            None => numeric_limit(name),
+        },
     }
+}
+
+/// What Clang and GCC say of the target's types in macros `__NAME__`. Portable headers test these
+/// in `#if`, where a missing one would count as 0 and choose the wrong branch without a word.
+fn data_model(name: &str) -> Option<&'static str> {
+    if let Some(ty) = name.strip_prefix("SIZEOF_") {
+        return match ty {
+            "FLOAT" => Some("4"),
+            "DOUBLE" => Some("8"),
+            "LONG_LONG" => Some("16"),
+            _ => Some(integer_type(ty.strip_suffix("_T").unwrap_or(ty))?.bytes),
+        };
+    }
+    if name.starts_with("FLT_") || name.starts_with("DBL_") {
+        return numeric_limit(name);
+    }
+    match name {
+        "BYTE_ORDER" | "ORDER_LITTLE_ENDIAN" => Some("1234"),
+        "ORDER_BIG_ENDIAN" => Some("4321"),
+        "ORDER_PDP_ENDIAN" => Some("3412"),
+        "LITTLE_ENDIAN" | "LP64" => Some("1"),
+        "CHAR_BIT" => Some("8"),
+        "LLONG_WIDTH" => Some("128"),
+        _ => match name.rsplit_once('_')? {
+            (ty, "WIDTH") => Some(integer_type(ty)?.bits),
+            (ty, "MAX") => Some(integer_type(ty)?.max),
+            (ty, "TYPE") => Some(integer_type(ty)?.name),
+            _ => None,
+        },
+    }
+}
+
+struct IntegerType {
+    name: &'static str,
+    bytes: &'static str,
+    bits: &'static str,
+    max: &'static str,
+}
+
+/// The type that a macro's name stands for, such as `INT32` in `__INT32_MAX__`.
+fn integer_type(stem: &str) -> Option<IntegerType> {
+    let [name, bytes, bits, max] = match stem {
+        "SCHAR" | "INT8" => ["signed char", "1", "8", "127"],
+        "UINT8" => ["unsigned char", "1", "8", "255"],
+        "SHRT" | "SHORT" | "INT16" => ["short", "2", "16", "32767"],
+        "UINT16" => ["unsigned short", "2", "16", "65535"],
+        "INT" | "INT32" => ["int", "4", "32", "2147483647"],
+        "UINT32" => ["unsigned int", "4", "32", "4294967295U"],
+        "LONG" | "INT64" | "INTPTR" | "PTRDIFF" => ["long", "8", "64", "9223372036854775807L"],
+        "UINT64" | "UINTPTR" | "SIZE" | "POINTER" => {
+            ["unsigned long", "8", "64", "18446744073709551615UL"]
+        }
+        _ => return None,
+    };
+    Some(IntegerType { name, bytes, bits, max })
 }
 
 fn math_constant(name: &str) -> Option<&'static str> {

@@ -89,3 +89,12 @@ fn a_private_table_that_never_changes_is_constant() {
     assert_eq!(spaces("t[i]++;"), []);
     assert_eq!(spaces("int *p = t;"), []);
 }
+
+#[test]
+fn attributes_that_the_device_can_honour_are_accepted() {
+    let source = "__attribute__((intel_reqd_sub_group_size(8), intel_reqd_workgroup_walk_order(0, 1, 2)))
+        kernel void k(global size_t *out, int n __attribute__((aligned(64)))) { *out = (size_t)&n; }";
+    let module = clean(source, "");
+    assert_eq!(module.kernels[0].attributes, "intel_reqd_sub_group_size(8)");
+    assert!(module.functions[module.kernels[0].func].slots.values().any(|slot| slot.align == 64));
+}

@@ -85,6 +85,37 @@ fn invalid_declarations() {
 }
 
 #[test]
+fn what_changes_meaning_is_never_dropped() {
+    for (attribute, words) in [
+        (
+            "intel_reqd_sub_group_size(16)",
+            "sub-groups of 16 are required, but this device's have 8",
+        ),
+        ("__intel_reqd_sub_group_size__(4)", "sub-groups of 4"),
+        ("intel_reqd_workgroup_walk_order(1, 0, 2)", "in the order 0, 1, 2"),
+        ("required_num_sub_groups(2)", "'required_num_sub_groups' is not supported"),
+        ("constructor", "'constructor' is not supported"),
+        ("enable_if(0, \"no\")", "'enable_if' is not supported"),
+    ] {
+        assert_refused(&format!("__attribute__(({attribute})) kernel void k() {{}}"), "", words);
+    }
+    for (source, words) in [
+        ("kernel void k() { __attribute__((opencl_local)) int shared; }", "'opencl_local'"),
+        ("typedef float m __attribute__((matrix_type(2, 2)));", "'matrix_type'"),
+        ("enum __attribute__((aligned(16))) E { A };", "cannot be 'aligned'"),
+        ("#pragma OPENCL SELECT_ROUNDING_MODE rtz", "would change results"),
+        ("#pragma STDC FENV_ROUND FE_UPWARD", "would change results"),
+        ("#pragma options align=packed", "would change results"),
+        (
+            "#pragma clang attribute push(__attribute__((packed)), apply_to = record)",
+            "would change",
+        ),
+    ] {
+        assert_refused(source, "", words);
+    }
+}
+
+#[test]
 fn invalid_directives() {
     for (source, words) in [
         ("#if 1", "no #endif"),

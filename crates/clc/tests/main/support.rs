@@ -22,6 +22,7 @@ pub fn compile_with(source: &[u8], options: &str, headers: &[(&str, &str)]) -> O
                 "__opencl_c_generic_address_space __opencl_c_program_scope_global_variables",
             ),
             images: true,
+            sub_group_size: 8,
         },
         signatures: cruller_builtins::signatures(),
     };

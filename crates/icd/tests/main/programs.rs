@@ -162,3 +162,71 @@ fn building_and_running_need_little_of_the_callers_stack() {
         std::thread::Builder::new().stack_size(64 << 10).spawn(body).unwrap().join().unwrap();
     assert_eq!(result, [(1_000_001 % 256) as u8]);
 }
+
+#[test]
+fn arguments_have_their_names_and_types_without_an_option() {
+    let session = Session::new();
+    let source = "typedef float real; kernel void k(global const real *input, unsigned count) {}";
+    let kernel = session.kernel(source, "", session.buffer(&[0; 4]));
+    let ask = |query| [0, 1].map(|index| query_text!(clGetKernelArgInfo(kernel, index, query)));
+    assert_eq!(ask(CL_KERNEL_ARG_NAME), ["input", "count"]);
+    assert_eq!(ask(CL_KERNEL_ARG_TYPE_NAME), ["real*", "uint"]);
+}
+
+#[test]
+fn a_required_sub_group_size_is_met_or_fails_the_build() {
+    for session in Session::on_each_device() {
+        let source = "__attribute__((intel_reqd_sub_group_size(SIZE)))
+            kernel void k(global uchar *p) { *p = get_max_sub_group_size(); }";
+        let is_cpu = query!(cl_device_type, clGetDeviceInfo(session.device, CL_DEVICE_TYPE))
+            == CL_DEVICE_TYPE_CPU;
+        let (own, buffer) = (if is_cpu { 8 } else { 32 }, session.buffer(&[0]));
+        let kernel = session.kernel(source, &format!("-DSIZE={own}"), buffer);
+        session.launch(kernel, 64, 64, &[]).unwrap();
+        assert_eq!(session.read(buffer), [own]);
+        let program = session.program(source);
+        assert_eq!(session.build(program, "-DSIZE=16"), CL_BUILD_PROGRAM_FAILURE);
+        assert!(session.log(program).contains("sub-groups of 16 are required"));
+    }
+}
+
+/// `kernel void k(global uchar *p) {}`, with these execution modes and decorations. The kernel's id
+/// is 1, and the parameter's 7.
+fn empty_spirv(session: &Session, annotations: &[u32]) -> cl_program {
+    let words = [
+        &[0x0723_0203, 0x0001_0100, 0, 9, 0][..],
+        &[0x2_0011, 4, 0x2_0011, 6, 0x2_0011, 39, 0x2_0011, 58, 0x3_000e, 2, 2],
+        &[0x4_000f, 6, 1, b'k' as u32],
+        annotations,
+        &[0x4_0015, 3, 8, 0, 0x2_0013, 4, 0x4_0020, 5, 5, 3, 0x4_0021, 6, 4, 5],
+        &[0x5_0036, 4, 1, 0, 6, 0x3_0037, 5, 7, 0x2_00f8, 8, 0x1_00fd, 0x1_0038],
+    ]
+    .concat();
+    create!(clCreateProgramWithIL(session.context, words.as_ptr().cast(), 4 * words.len())).unwrap()
+}
+
+#[test]
+fn spirv_ignores_the_language_version_and_logs_a_mode_that_the_device_lacks() {
+    const SUBGROUP_SIZE: u32 = 35;
+    let session = Session::new();
+    let requiring = |size| empty_spirv(&session, &[0x4_0010, 1, SUBGROUP_SIZE, size]);
+    assert_eq!(session.build(requiring(8), "-cl-std=CLC++2021"), CL_SUCCESS);
+    let program = requiring(16);
+    assert_eq!(session.build(program, ""), CL_BUILD_PROGRAM_FAILURE);
+    assert!(session.log(program).contains("'k' requires sub-groups of 16"));
+    assert_eq!(
+        session.build(session.program(INCREMENT), "-cl-std=CLC++2021"),
+        CL_INVALID_BUILD_OPTIONS
+    );
+}
+
+#[test]
+fn spirv_can_limit_the_size_of_an_argument() {
+    const MAX_BYTE_OFFSET: u32 = 45;
+    let session = Session::new();
+    let program = empty_spirv(&session, &[0x4_0047, 7, MAX_BYTE_OFFSET, 64]);
+    assert_eq!(session.build(program, ""), CL_SUCCESS);
+    let kernel = create!(clCreateKernel(program, c"k".as_ptr())).unwrap();
+    assert_eq!(set_arg(kernel, 0, session.buffer(&[0; 64])), CL_SUCCESS);
+    assert_eq!(set_arg(kernel, 0, session.buffer(&[0; 65])), CL_MAX_SIZE_RESTRICTION_EXCEEDED);
+}

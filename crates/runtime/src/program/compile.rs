@@ -5,10 +5,11 @@ use crate::backend::{DeviceInfo, MAX_VARIABLE_BYTES};
 use crate::os::on_compiler_stack;
 use crate::profile::{Activity, Span};
 use crate::{Code, Error, Result, Target, ensure, error};
-use cruller_clc::{Input, Options};
+use cruller_clc::{Input, OptionError, Options};
 use cruller_ir::{DataLayout, Kernel, Module, Slicer, Usage};
+use cruller_spirv::SizeLimit;
 use std::borrow::Cow;
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, OnceLock};
 
 /// What source text is called in messages.
@@ -27,7 +28,7 @@ pub fn build_source(
         .iter()
         .any(|magic| source.starts_with(magic));
     let (object, log) = if is_spirv {
-        (Compiled::from_spirv(source, &[], options)?, String::new())
+        (Compiled::from_spirv(source, &[], options, target)?, String::new())
     } else {
         Compiled::from_source(name, source, Scope::Whole, options, target)?
     };
@@ -69,7 +70,7 @@ impl Compiled {
         option_text: &str,
         target: &Target,
     ) -> Result<(Compiled, String)> {
-        let mut options = parse_options(option_text)?;
+        let mut options = Options::parse(option_text).map_err(bad_options)?;
         let headers = match scope {
             Scope::Whole => &[],
             Scope::Part { headers } => headers,
@@ -87,11 +88,17 @@ impl Compiled {
     }
 
     /// Translates SPIR-V with these values for specialisation constants.
-    pub fn from_spirv(bytes: &[u8], constants: &[(u32, u64)], options: &str) -> Result<Compiled> {
-        let uniform_groups = parse_options(options)?.uniform_groups;
+    pub fn from_spirv(
+        bytes: &[u8],
+        constants: &[(u32, u64)],
+        options: &str,
+        target: &Target,
+    ) -> Result<Compiled> {
+        let uniform_groups = parse_options_without_source(options)?.uniform_groups;
         let failure = |cause| error!(BuildProgramFailure, "error: {cause}\n");
-        let mut module =
-            on_compiler_stack(|| cruller_spirv::translate(bytes, constants).map_err(failure))?;
+        let mut module = on_compiler_stack(|| {
+            cruller_spirv::translate(bytes, constants, target.sub_group_size).map_err(failure)
+        })?;
         for kernel in &mut module.kernels {
             kernel.uniform_groups |= uniform_groups;
         }
@@ -137,7 +144,7 @@ impl Compiled {
                 Ok(Compiled::from_program(text, scope, options, &device.target)?.0)
             }
             Unit::Spirv { module, constants, options } => {
-                Compiled::from_spirv(module, constants, options)
+                Compiled::from_spirv(module, constants, options, &device.target)
             }
         });
         let rebuilt = parts.collect::<Result<_>>().and_then(|parts| Compiled::link(parts, kind));
@@ -145,8 +152,12 @@ impl Compiled {
     }
 }
 
-pub(super) fn parse_options(text: &str) -> Result<Options> {
-    Options::parse(text).map_err(|cause| error!(InvalidBuildOptions, "error: {cause}\n"))
+pub(super) fn parse_options_without_source(text: &str) -> Result<Options> {
+    Options::parse_without_source(text).map_err(bad_options)
+}
+
+fn bad_options(cause: OptionError) -> Error {
+    error!(InvalidBuildOptions, "error: {cause}\n")
 }
 
 fn producer(device: &DeviceInfo) -> String {
@@ -161,6 +172,8 @@ pub struct Executable {
     /// The index of each kernel by its name.
     indices: HashMap<String, usize>,
     slicer: OnceLock<Slicer>,
+    /// By the indices of the kernel and of its argument.
+    size_limits: OnceLock<BTreeMap<(usize, usize), u64>>,
     usages: Vec<OnceLock<Usage>>,
     digest: OnceLock<blake3::Hash>,
     binary: OnceLock<Vec<u8>>,
@@ -172,6 +185,7 @@ impl Executable {
         Arc::new(Executable {
             indices: kernels.iter().map(|kernel| kernel.name.clone()).zip(0..).collect(),
             slicer: OnceLock::new(),
+            size_limits: OnceLock::new(),
             usages: kernels.iter().map(|_| OnceLock::new()).collect(),
             digest: OnceLock::new(),
             binary: OnceLock::new(),
@@ -234,8 +248,21 @@ impl Executable {
         })
     }
 
-    pub(crate) fn has_arg_info(&self) -> bool {
-        self.has_option(|options| options.kernel_arg_info)
+    /// The most bytes that the memory of a kernel's argument may have, if the program limits it.
+    pub(crate) fn size_limit(&self, kernel: usize, argument: usize) -> Option<u64> {
+        self.size_limits.get_or_init(|| self.find_size_limits()).get(&(kernel, argument)).copied()
+    }
+
+    fn find_size_limits(&self) -> BTreeMap<(usize, usize), u64> {
+        let limits = self.compiled.units.iter().filter_map(|unit| match &**unit {
+            Unit::Source { .. } => None,
+            Unit::Spirv { module, constants, .. } => {
+                on_compiler_stack(|| Ok(cruller_spirv::size_limits(module, constants))).ok()?.ok()
+            }
+        });
+        let entry =
+            |limit: SizeLimit| Some(((self.index_of(&limit.kernel)?, limit.argument), limit.bytes));
+        limits.flatten().filter_map(entry).collect()
     }
 
     /// Whether any of it was built with `-cl-opt-disable`.
@@ -251,7 +278,7 @@ impl Executable {
     fn has_option(&self, is_set: fn(&Options) -> bool) -> bool {
         self.compiled.units.iter().any(|unit| match &**unit {
             Unit::Source { options, .. } | Unit::Spirv { options, .. } => {
-                parse_options(options).is_ok_and(|o| is_set(&o))
+                parse_options_without_source(options).is_ok_and(|o| is_set(&o))
             }
         })
     }

@@ -10,7 +10,7 @@ use crate::backend::DeviceProgram;
 use crate::kernel::Instance;
 use crate::sync::Mutex;
 use crate::{Code, Context, Device, Error, Header, Result, Target, bail, ensure, error};
-use compile::{Compiled, Scope, parse_options};
+use compile::{Compiled, Scope, parse_options_without_source};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -138,7 +138,7 @@ impl Program {
         ensure!(!matches!(self.origin, Origin::Link), InvalidOperation, "the program is linked");
         self.run_step(devices, options, |target, previous| match (&self.origin, previous) {
             (Origin::Binary, Some(product)) => {
-                parse_options(options)?;
+                parse_options_without_source(options)?;
                 if product.kind() == BinaryKind::Executable {
                     return Ok((product.clone(), String::new()));
                 }
@@ -228,7 +228,7 @@ impl Program {
                     .iter()
                     .filter_map(|(&id, &(_, bits))| Some((id, bits?)))
                     .collect();
-                Ok((Compiled::from_spirv(module, &set, options)?, String::new()))
+                Ok((Compiled::from_spirv(module, &set, options, target)?, String::new()))
             }
             Origin::Binary | Origin::Link => bail!(InvalidBinary, "the device has no binary"),
         }

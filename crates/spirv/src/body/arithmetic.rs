@@ -181,16 +181,37 @@ impl Body<'_, '_> {
         Ok(parts.into_iter().map(|part| self.emit.resize(part, num.ir(), is_signed)).collect())
     }
 
+    /// The remainder with the sign of the divisor: -1 modulo 3 is `fmod(-1, 3) + 3`, which is 2.
+    fn float_modulus(&mut self, mut inst: Inst, ty: &Ty) -> Result<Values> {
+        let (num, _) = components(ty, Num::is_float)?;
+        let (dividend, divisor) =
+            (self.operand_of(&mut inst, ty)?, self.operand_of(&mut inst, ty)?);
+        let shape = self.shape(ty)?;
+        let args = [dividend, divisor.clone()].map(|parts| Arg { shape, parts });
+        let remainders = self.builtin("fmod", &args, shape, false)?;
+        let emit = &mut self.emit;
+        let adjust = |(remainder, divisor)| {
+            let [left, right] = [remainder, divisor].map(|part| emit.widen(part, num));
+            let wide = emit.ty(left);
+            let zero = emit.constant(wide, 0);
+            let [below, right_below] = [left, right].map(|x| emit.compare(CompareOp::FLt, x, zero));
+            let signs_differ = emit.binary(BinaryOp::Xor, below, right_below);
+            let is_nonzero = emit.compare(CompareOp::FNe, left, zero);
+            let wraps = emit.binary(BinaryOp::And, signs_differ, is_nonzero);
+            let sum = emit.binary(BinaryOp::FAdd, left, right);
+            let sum = emit.narrow(sum, num);
+            emit.select(wraps, sum, remainder)
+        };
+        let parts = remainders.into_iter().zip(divisor).map(adjust).collect();
+        let [_, divisor] = args;
+        self.builtin("copysign", &[Arg { shape, parts }, divisor], shape, false)
+    }
+
     /// The core instructions that are functions of OpenCL C.
     pub(super) fn by_library(&mut self, mut inst: Inst, ty: &Ty) -> Result<Option<Values>> {
         let name = match inst.op {
             Op::FRem => "fmod",
-            Op::FMod => {
-                let (args, shape) = (self.args(&mut inst)?, self.shape(ty)?);
-                let remainder = Arg { shape, parts: self.builtin("fmod", &args, shape, false)? };
-                let args = [remainder, args[1].clone()];
-                return self.builtin("copysign", &args, shape, false).map(Some);
-            }
+            Op::FMod => return self.float_modulus(inst, ty).map(Some),
             Op::Dot => "dot",
             Op::IsNan => "isnan",
             Op::IsInf => "isinf",

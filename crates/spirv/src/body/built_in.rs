@@ -2,6 +2,7 @@
 
 use super::call::Arg;
 use super::{Body, Val, components, is_integer};
+use crate::binary::{Id, Inst};
 use crate::types::Ty;
 use crate::{Result, fail};
 use cruller_front::Num;
@@ -9,13 +10,11 @@ use cruller_ir::{Mem, Space, Values};
 use spirv::BuiltIn;
 
 impl Body<'_, '_> {
-    /// A private copy of a built-in variable, which the entry block fills.
+    /// A private copy of a built-in variable.
     pub(super) fn built_in_variable(&mut self, built_in: BuiltIn, pointer: Ty) -> Result<Val> {
         let ty = self.program.pointee(&pointer)?;
         let (num, lanes) = components(&ty, is_integer)?;
         let (name, has_dimension) = query_function(built_in)?;
-        let entry = self.emit.func.entry();
-        let current = std::mem::replace(&mut self.emit.block, entry);
         let mut parts = Values::new();
         if has_dimension {
             for dimension in 0..lanes {
@@ -27,8 +26,24 @@ impl Body<'_, '_> {
         }
         let address = self.emit.slot("", ty.size, ty.align);
         self.store_val(address, Mem::new(Space::Private, ty.align), &Val { ty, parts });
-        self.emit.block = current;
         Ok(Val { ty: pointer, parts: Values::from_slice(&[address]) })
+    }
+
+    /// Notes `id` if `load` gives it a built-in vector. For `get_global_size(3)`, llvm-spirv 15 takes
+    /// the fourth of three components, and OpenCL C says what that is.
+    pub(super) fn note_built_in_copy(&mut self, load: Inst, id: Id) {
+        use BuiltIn::*;
+        let beyond = match load.operands.first().and_then(|from| self.program.built_ins.get(from)) {
+            Some((GlobalSize | WorkgroupSize | EnqueuedWorkgroupSize | NumWorkgroups, _)) => 1,
+            Some((GlobalInvocationId | LocalInvocationId | WorkgroupId | GlobalOffset, _)) => 0,
+            _ => return,
+        };
+        self.beyond.insert(id, beyond);
+    }
+
+    /// What the next operand has past its last component, if it is a built-in vector.
+    pub(super) fn beyond_next(&self, inst: Inst) -> Option<u64> {
+        self.beyond.get(inst.operands.first()?).copied()
     }
 }
 

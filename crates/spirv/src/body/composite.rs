@@ -1,6 +1,6 @@
 //! Instructions that only move the scalars of values about.
 
-use super::{Body, WRONG_TYPE, components};
+use super::{Body, WRONG_TYPE, components, is_integer};
 use crate::binary::Inst;
 use crate::types::Ty;
 use crate::{OrFail, Result, require};
@@ -31,8 +31,17 @@ impl Body<'_, '_> {
             }
             Op::Image => self.operand(&mut inst)?.parts.into_iter().take(1).collect(),
             Op::CompositeExtract => {
-                let whole = self.operand(&mut inst)?;
-                Values::from_slice(&whole.parts[leaves_at(&whole.ty, inst.rest())?])
+                let (beyond, whole) = (self.beyond_next(inst), self.operand(&mut inst)?);
+                match (beyond, inst.rest()) {
+                    (Some(bits), &[index]) if index as usize >= whole.parts.len() => {
+                        Values::from_slice(&[self
+                            .emit
+                            .constant(components(ty, is_integer)?.0.ir(), bits)])
+                    }
+                    (_, indices) => {
+                        Values::from_slice(&whole.parts[leaves_at(&whole.ty, indices)?])
+                    }
+                }
             }
             Op::CompositeInsert => {
                 let (part, mut whole) = (self.operand(&mut inst)?, self.operand_of(&mut inst, ty)?);
@@ -43,9 +52,16 @@ impl Body<'_, '_> {
             }
             Op::VectorShuffle => self.shuffle(inst)?,
             Op::VectorExtractDynamic => {
+                let beyond = self.beyond_next(inst);
                 let (vector, index) = (self.operand(&mut inst)?, self.integer(&mut inst)?);
-                components(&vector.ty, |_| true)?;
-                Values::from_slice(&[self.emit.pick(&vector.parts, index)])
+                let (num, lanes) = components(&vector.ty, |_| true)?;
+                let mut picked = self.emit.pick(&vector.parts, index);
+                if let Some(bits) = beyond.filter(|_| is_integer(num)) {
+                    let is_within = self.emit.compare_const(CompareOp::ULt, index, lanes as u64);
+                    let beyond = self.emit.constant(num.ir(), bits);
+                    picked = self.emit.select(is_within, picked, beyond);
+                }
+                Values::from_slice(&[picked])
             }
             Op::VectorInsertDynamic => self.insert_dynamic(inst, ty)?,
             Op::Select => self.select(inst, ty)?,

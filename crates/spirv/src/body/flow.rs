@@ -79,12 +79,9 @@ impl<'p, 'b> Body<'p, 'b> {
 
     /// Copies what a parameter points to: a caller's variable, or a kernel's argument.
     fn private_copy(&mut self, id: Id, pointer: &Ty, original: Value) -> Result<Value> {
-        let (content, annotations) = (self.program.pointee(pointer)?, &self.program.annotations);
-        let copy = self.emit.slot(
-            annotations.name(id),
-            content.size,
-            annotations.align(id, content.align),
-        );
+        let content = self.program.pointee(pointer)?;
+        let align = self.program.align(id, content.align)?;
+        let copy = self.emit.slot(self.program.annotations.name(id), content.size, align);
         let mem = |space| Mem::new(space, content.align);
         self.emit.copy(copy, mem(Space::Private), original, mem(Space::Generic), content.size);
         Ok(copy)
@@ -187,6 +184,9 @@ impl<'p, 'b> Body<'p, 'b> {
                 continue;
             }
             let (ty, id) = (self.program.ty(phi.word()?)?, phi.word()?);
+            if known.is_none() {
+                self.inherit_watch(phi, &ty, id);
+            }
             let pair = phi.rest().chunks_exact(2).find(|pair| pair[1] == self.labels.current);
             phi.operands = pair.or_fail("an OpPhi has no value for a block that branches to it")?;
             args.extend(self.operand_of(&mut phi, &ty)?);

@@ -14,6 +14,8 @@ pub struct Pointer {
     pub address: Value,
     pub space: Space,
     pub pointee: Ty,
+    /// Whether a decoration makes every access through it volatile.
+    is_watched: bool,
 }
 
 impl Pointer {
@@ -26,22 +28,50 @@ impl Pointer {
             natural_align
         };
         require(align.is_power_of_two(), "the alignment is not a power of two")?;
-        Ok(Mem { volatile: access.contains(MemoryAccess::VOLATILE), ..Mem::new(self.space, align) })
+        let volatile = self.is_watched || access.contains(MemoryAccess::VOLATILE);
+        Ok(Mem { volatile, ..Mem::new(self.space, align) })
     }
 }
 
 impl Body<'_, '_> {
     pub(super) fn pointer(&mut self, inst: &mut Inst) -> Result<Pointer> {
-        let Val { ty, parts } = self.operand(inst)?;
+        let id = inst.word()?;
+        let (Val { ty, parts }, is_watched) = (self.val(id)?, self.is_watched(id));
         let space = ty.space().or_fail("an operand is not a pointer")?;
-        Ok(Pointer { address: parts[0], space, pointee: self.program.pointee(&ty)? })
+        Ok(Pointer { address: parts[0], space, pointee: self.program.pointee(&ty)?, is_watched })
+    }
+
+    fn is_watched(&self, id: Id) -> bool {
+        self.watched.contains(&id) || self.program.annotations.is_watched(id)
+    }
+
+    /// Passes `Volatile` and `Coherent` on to the result of `inst`, if that is a derived pointer.
+    pub(super) fn inherit_watch(&mut self, inst: Inst, ty: &Ty, id: Id) {
+        use Op::*;
+        let derives = matches!(
+            inst.op,
+            AccessChain
+                | InBoundsAccessChain
+                | PtrAccessChain
+                | InBoundsPtrAccessChain
+                | Bitcast
+                | CopyObject
+                | Select
+                | Phi
+                | PtrCastToGeneric
+                | GenericCastToPtr
+                | GenericCastToPtrExplicit
+        );
+        if derives && ty.space().is_some() && inst.operands.iter().any(|&id| self.is_watched(id)) {
+            self.watched.insert(id);
+        }
     }
 
     pub(super) fn variable(&mut self, mut inst: Inst, ty: &Ty, id: Id) -> Result<Values> {
         let content = self.program.pointee(ty)?;
         let class = inst.choice(StorageClass::from_u32)?;
         require(class == StorageClass::Function, "a variable in a function must be private")?;
-        let align = self.program.annotations.align(id, content.align);
+        let align = self.program.align(id, content.align)?;
         let address = self.emit.slot(self.program.annotations.name(id), content.size, align);
         let mem = Mem::new(Space::Private, align);
         if let Some(initializer) = inst.optional() {

@@ -15,15 +15,15 @@ mod image;
 mod memory;
 
 use crate::binary::{Id, Inst};
-use crate::constant::Leaf;
+use crate::constant::{Deferred, Leaf};
 use crate::program::Program;
 use crate::types::{Kind, Ty, stored};
 use crate::{OrFail, Result, fail, require};
 use cruller_front::{Emitter, Num};
 use cruller_ir::{CompareOp, Function, Linkage, Loc, Type, Value, Values};
 use flow::Labels;
-use rustc_hash::FxHashMap;
-use spirv::Op;
+use rustc_hash::{FxHashMap, FxHashSet};
+use spirv::{FPRoundingMode, Op};
 
 const WRONG_TYPE: &str = "an operand has the wrong type";
 
@@ -40,6 +40,10 @@ pub struct Body<'p, 'b> {
     emit: Emitter,
     values: FxHashMap<Id, Val>,
     labels: Labels,
+    /// The pointers that are derived from one whose every access must reach memory.
+    watched: FxHashSet<Id>,
+    /// For each loaded copy of a built-in vector, what it gives for a dimension that it lacks.
+    beyond: FxHashMap<Id, u64>,
 }
 
 impl<'p, 'b> Body<'p, 'b> {
@@ -49,24 +53,30 @@ impl<'p, 'b> Body<'p, 'b> {
             emit: Emitter::new(func),
             values: FxHashMap::default(),
             labels: Labels::default(),
+            watched: FxHashSet::default(),
+            beyond: FxHashMap::default(),
         }
     }
 
-    /// Computes an `OpSpecConstantOp`, by folding the instruction that it names.
+    /// Computes an `OpSpecConstantOp`, by folding the instruction that it names. It gives nothing
+    /// if the result depends on where variables lie.
     pub fn evaluate(
         program: &'p mut Program<'b>,
         inst: Inst,
         ty: &Ty,
         id: Id,
-    ) -> Result<Vec<Leaf>> {
+    ) -> Result<Option<Vec<Leaf>>> {
         let mut body = Body::new(program, Function::define("", &[], &[], Linkage::Internal));
         let parts = body.result(inst, ty, id)?;
+        let func = &body.emit.func;
+        let is_pure = func.slots.is_empty() && func.insts().all(|inst| func.op(inst).is_pure());
         let leaf = |&part: &Value| match (body.emit.known(part), body.emit.known_address(part)) {
-            (Some(bits), _) => Ok(Leaf::Bits(bits)),
-            (_, Some((global, offset))) => Ok(Leaf::Address(global, offset)),
-            _ => fail("its result is not a constant"),
+            (Some(bits), _) => Some(Leaf::Bits(bits)),
+            (_, Some((global, offset))) => Some(Leaf::Address(global, offset)),
+            _ => None,
         };
-        parts.iter().map(leaf).collect()
+        let leaves: Option<_> = parts.iter().map(leaf).collect();
+        require(leaves.is_some() || is_pure, "its result is not a constant").map(|()| leaves)
     }
 
     /// Translates an instruction that does not begin or end a block.
@@ -90,6 +100,7 @@ impl<'p, 'b> Body<'p, 'b> {
             _ => {
                 let (ty, id) = (self.program.ty(inst.word()?)?, inst.word()?);
                 let parts = self.result(inst, &ty, id)?;
+                self.inherit_watch(inst, &ty, id);
                 self.define(id, Val { ty, parts })?;
             }
         }
@@ -100,9 +111,17 @@ impl<'p, 'b> Body<'p, 'b> {
     fn result(&mut self, inst: Inst, ty: &Ty, id: Id) -> Result<Values> {
         use Op::*;
         self.program.spend(ty.leaves)?;
+        if matches!(inst.op, FAdd | FSub | FMul | FDiv | FMod | VectorTimesScalar | Dot) {
+            let rounding = self.program.annotations.of(id).rounding;
+            let is_usual = rounding.is_none_or(|mode| mode == FPRoundingMode::RTE);
+            require(is_usual, "only a conversion can have another rounding mode")?;
+        }
         let parts = match inst.op {
             Variable => self.variable(inst, ty, id),
-            Load => self.load(inst, ty),
+            Load => {
+                self.note_built_in_copy(inst, id);
+                self.load(inst, ty)
+            }
             AccessChain | InBoundsAccessChain | PtrAccessChain | InBoundsPtrAccessChain => {
                 self.access_chain(inst)
             }
@@ -141,9 +160,13 @@ impl<'p, 'b> Body<'p, 'b> {
             return Ok(val.clone());
         }
         if let Some((built_in, ty)) = self.program.built_ins.get(&id).cloned() {
-            let val = self.built_in_variable(built_in, ty)?;
+            let val = self.in_entry_block(|body| body.built_in_variable(built_in, ty))?;
             self.values.insert(id, val.clone());
             return Ok(val);
+        }
+        if let Some(Deferred { ty, inst, .. }) = self.program.deferred.get(&id).cloned() {
+            let parts = self.in_entry_block(|body| body.result(inst, &ty, id))?;
+            return Ok(self.values.entry(id).or_insert(Val { ty, parts }).clone());
         }
         let Some(constant) = self.program.constants.get(&id).cloned() else {
             return fail(format!("%{id} is not a value here"));
@@ -161,6 +184,15 @@ impl<'p, 'b> Body<'p, 'b> {
         let parts =
             constant.ty.leaf_types().into_iter().enumerate().map(part).collect::<Result<_>>()?;
         Ok(Val { ty: constant.ty.clone(), parts })
+    }
+
+    /// Has `emit` put its instructions where every block can use their results.
+    fn in_entry_block<T>(&mut self, emit: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        let entry = self.emit.func.entry();
+        let current = std::mem::replace(&mut self.emit.block, entry);
+        let outcome = emit(self);
+        self.emit.block = current;
+        outcome
     }
 
     /// The next operand.

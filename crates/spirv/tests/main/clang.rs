@@ -5,7 +5,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-/// Runs a module as the description of a kernel test file says, on the first device or the one that
+/// Runs a module as the description of a kernel test file says, on the CPU or the one that
 /// `CRULLER_TEST_DEVICE` names.
 #[track_caller]
 pub fn assert_passes(module: &[u8], description: &str) {
@@ -68,6 +68,7 @@ fn opencl_c() {
         "compiler/shift_and_rotate_counts.cl",
         "compiler/struct_arguments_by_value.cl",
         "compiler/work_item_queries_offset_and_dimension.cl",
+        "language/addresses_as_constants.cl",
         "language/statements.cl",
     ];
     check_files(&files.map(|file| in_crate("../../tests/kernels").join(file)), "-cl-std=CL3.0");

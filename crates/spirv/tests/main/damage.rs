@@ -10,6 +10,9 @@ use proptest::test_runner::RngSeed;
 #[test]
 fn faults_are_named() {
     let whole = kernel("", "%result = CopyObject %int %id");
+    let with_mode = |mode| {
+        kernel(&format!("ExecutionMode %k ExecutionMode.{mode}"), "%result = CopyObject %int %id")
+    };
     for (bytes, words) in [
         (b"kernel void k() {}  ".to_vec(), "magic number"),
         (whole[..whole.len() - 1].to_vec(), "whole words"),
@@ -20,7 +23,23 @@ fn faults_are_named() {
         (assemble("EntryPoint ExecutionModel.Kernel %k \"k\""), "has no function"),
         (kernel("", "%result = IAdd %int %id %missing"), "is not a value"),
         (kernel("", "%result = FAdd %int %id %id"), "OpFAdd at word"),
-        (kernel("", "%result = CompositeExtract %int %all_ids 3"), "outside its composite"),
+        (
+            kernel("%zeros = ConstantNull %long3", "%result = CompositeExtract %int %zeros 3"),
+            "outside its composite",
+        ),
+        (assemble("Decorate %array Decoration.ArrayStride 16"), "ArrayStride is not supported"),
+        (assemble("MemberDecorate %pair 0 Decoration.Offset 4"), "Offset is not supported"),
+        (assemble("MemberDecorate %pair 0 Decoration.Volatile"), "not supported on a member"),
+        (with_mode("SubgroupSize 16"), "requires sub-groups of 16, but this device's have 8"),
+        (with_mode("SubgroupsPerWorkgroup 2"), "SubgroupsPerWorkgroup of 'k' is not supported"),
+        (with_mode("DenormFlushToZero 32"), "DenormFlushToZero of 'k' is not supported"),
+        (
+            kernel(
+                "Decorate %sum Decoration.FPRoundingMode 1\n%x = Constant %float 0.1",
+                "%sum = FAdd %float %x %x",
+            ),
+            "another rounding mode",
+        ),
         (
             kernel(
                 "%many = Constant %int 1000000000\n%huge = TypeArray %int %many",
@@ -29,7 +48,7 @@ fn faults_are_named() {
             "exceeds the limit",
         ),
     ] {
-        let message = translate(&bytes, &[]).unwrap_err().to_string();
+        let message = translate(&bytes, &[], 8).unwrap_err().to_string();
         assert!(message.contains(words), "expected `{words}` in: {message}");
     }
 }
@@ -45,7 +64,7 @@ proptest! {
             let word = 4 * place.index(bytes.len() / 4);
             bytes[word..word + 2].copy_from_slice(&low_half.to_le_bytes());
         }
-        if let Ok(module) = translate(&bytes, &[]) {
+        if let Ok(module) = translate(&bytes, &[], 8) {
             cruller_ir::verify(&module).unwrap();
         }
     }

@@ -2,7 +2,7 @@
 
 use crate::assembler::assemble;
 use crate::clang::assert_passes;
-use cruller_ir::{ArgKind, Space};
+use cruller_ir::{ArgKind, Op, Space};
 use cruller_spirv::{spec_constants, translate};
 
 /// A kernel of four work-items, each of which stores `%result`, an `%int` computed from `%id`.
@@ -35,7 +35,7 @@ pub fn kernel(declarations: &str, body: &str) -> Vec<u8> {
 }
 
 #[track_caller]
-fn assert_gives(expected: [i32; 4], declarations: &str, body: &str) {
+pub fn assert_gives(expected: [i32; 4], declarations: &str, body: &str) {
     let values = expected.map(|value| value.to_string()).join(" ");
     let test = format!(
         "[config]\n[test]\nkernel_name: k\nglobal_size: 4 0 0\nlocal_size: 4 0 0\narg_out: 0 buffer int[4] {values}\n"
@@ -69,6 +69,59 @@ fn shifts_that_spell_an_extension_keep_their_meaning() {
 #[test]
 fn a_signed_modulus_has_the_sign_of_the_divisor() {
     assert_gives([0, -2, -1, 0], "%minus3 = Constant %int -3", "%result = SMod %int %id %minus3");
+}
+
+#[test]
+fn a_float_modulus_has_the_sign_of_the_divisor() {
+    // The dividends are -4, -3, -2 and -1, or their opposites.
+    let assert_modulus = |expected, sign: &str, divisor: &str| {
+        let constants = format!(
+            "%4 = Constant %int 4\n%sign = Constant %float {sign}\n%divisor = Constant %float {divisor}"
+        );
+        let body = "%n = ISub %int %4 %id
+            %x = ConvertSToF %float %n
+            %dividend = FMul %float %x %sign
+            %modulus = FMod %float %dividend %divisor
+            %result = ConvertFToS %int %modulus";
+        assert_gives(expected, &constants, body);
+    };
+    assert_modulus([2, 0, 1, 2], "-1.0", "3.0");
+    assert_modulus([-1, 0, -2, -1], "-1.0", "-3.0");
+    assert_modulus([1, 0, 2, 1], "1.0", "3.0");
+    assert_modulus([-2, 0, -1, -2], "1.0", "-3.0");
+}
+
+#[test]
+fn a_fourth_dimension_has_one_work_item() {
+    let declarations = "Decorate %sizes Decoration.BuiltIn BuiltIn.GlobalSize
+        %sizes = Variable %to_ids StorageClass.Input";
+    let assert_query = |expected, extraction| {
+        let body = format!(
+            "%all_sizes = Load %long3 %sizes\n%wide = {extraction}\n%result = UConvert %int %wide"
+        );
+        assert_gives(expected, declarations, &body);
+    };
+    assert_query([1; 4], "CompositeExtract %long %all_sizes 3");
+    assert_query([0; 4], "CompositeExtract %long %all_ids 3");
+    assert_query([4, 1, 1, 1], "VectorExtractDynamic %long %all_sizes %id");
+    assert_query([0; 4], "VectorExtractDynamic %long %all_ids %id");
+}
+
+#[test]
+fn decorations_of_variables_are_honoured() {
+    let declarations = "DecorateId %flags Decoration.AlignmentId %4096
+        Decorate %flags Decoration.Volatile
+        Decorate %flags Decoration.LinkageAttributes \"flags\" 2147483646
+        %4096 = Constant %int 4096
+        %array = TypeArray %int %3
+        %to_array = TypePointer StorageClass.CrossWorkgroup %array
+        %flags = Variable %to_array StorageClass.CrossWorkgroup";
+    let body = "%flag = AccessChain %to_int %flags %1\n%result = Load %int %flag";
+    let module = translate(&kernel(declarations, body), &[], 8).unwrap();
+    let variable = module.globals.values().next().unwrap();
+    assert_eq!((variable.align, variable.linkage), (4096, cruller_ir::Linkage::Internal));
+    let func = &module.functions[module.kernels[0].func];
+    assert!(func.insts().any(|inst| matches!(func.op(inst), Op::Load(mem) if mem.volatile)));
 }
 
 #[test]
@@ -185,7 +238,7 @@ fn specialisation_constants_reach_types_and_initial_values() {
     assert_eq!(spec_constants(&module).unwrap(), [(7, 4), (9, 1)]);
     let outcome = |values: &[(u32, u64)]| {
         let globals: Vec<_> =
-            translate(&module, values).unwrap().globals.values().cloned().collect();
+            translate(&module, values, 8).unwrap().globals.values().cloned().collect();
         (globals[0].size, globals[1].init[0])
     };
     assert_eq!(outcome(&[]), (4, 2));
@@ -200,7 +253,7 @@ fn kernels_are_described_in_either_byte_order() {
     );
     let big: Vec<u8> = little.chunks(4).flat_map(|word| word.iter().rev().copied()).collect();
     for bytes in [little, big] {
-        let kernel = translate(&bytes, &[]).unwrap().kernels.remove(0);
+        let kernel = translate(&bytes, &[], 8).unwrap().kernels.remove(0);
         assert_eq!(kernel.required_group_size, Some([4, 2, 1]));
         let arg = &kernel.args[0];
         assert_eq!(

@@ -1,5 +1,6 @@
 //! The SPIR-V front end: modules written by hand, damaged ones, and Clang's.
 
+mod addresses;
 mod assembler;
 mod clang;
 mod damage;

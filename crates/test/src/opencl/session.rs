@@ -389,7 +389,7 @@ impl Kernel {
         }
     }
 
-    /// A parameter's address space, which is known if the build had `-cl-kernel-arg-info`.
+    /// A parameter's address space, if the implementation tells it.
     fn space(&self, index: u32) -> Result<cl_kernel_arg_address_qualifier, Error> {
         let (mut space, key) = (0, CL_KERNEL_ARG_ADDRESS_QUALIFIER);
         let (size, to) = (size_of_val(&space), (&raw mut space).cast());
