@@ -12,7 +12,7 @@ use cruller_test::Platform;
 use cruller_test::opencl::{Error, Kernel, Range, Session};
 use functions::Arity;
 
-/// Opens the first device of the linked-in Cruller.
+/// Opens the CPU of the linked-in Cruller.
 pub fn session() -> Result<Session, Error> {
     // SAFETY: This is that very function, and its platform is static.
     let platform = unsafe { Platform::listed_by(cruller::clIcdGetPlatformIDsKHR, None) }?;

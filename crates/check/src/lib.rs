@@ -29,6 +29,7 @@ pub use launch::Launch;
 pub use objects::{Argument, Buffer, Written};
 pub use report::{misuse, reports};
 
+use std::io::Write;
 use std::sync::LazyLock;
 
 /// The variable that turns checking on.
@@ -45,13 +46,23 @@ pub enum Mode {
     Strict,
 }
 
-/// The mode that the user asked for, if any.
+/// The mode that the user asked for, if any. A bad value is reported and then ignored.
 pub fn mode() -> Option<Mode> {
-    static MODE: LazyLock<Option<Mode>> =
-        LazyLock::new(|| match std::env::var(MODE_VARIABLE).ok()?.as_str() {
-            "" | "0" | "off" => None,
-            "strict" => Some(Mode::Strict),
-            _ => Some(Mode::Usual),
-        });
+    static MODE: LazyLock<Option<Mode>> = LazyLock::new(|| {
+        let value = std::env::var_os(MODE_VARIABLE)?;
+        match value.to_str() {
+            Some("" | "0" | "off" | "false") => None,
+            Some("1" | "on" | "true") => Some(Mode::Usual),
+            Some("strict") => Some(Mode::Strict),
+            _ => {
+                let (value, expected) = (value.display(), "0, 1 or strict");
+                let line =
+                    format!("cruller: ignoring {MODE_VARIABLE}={value}: expected {expected}\n");
+                // The host may have closed the stream.
+                let _ = std::io::stderr().write_all(line.as_bytes());
+                None
+            }
+        }
+    });
     *MODE
 }

@@ -65,7 +65,8 @@ pub struct Arguments {
 struct Target {
     #[command(flatten)]
     choice: Choice,
-    /// Use the first `cpu` or `gpu`, or the device whose name starts with this [default: the first]
+    /// Use the first `cpu` or `gpu`, or the device whose name starts with this [default: Cruller's CPU, or
+    /// another platform's first device]
     #[arg(long, value_name = "NAME")]
     device: Option<String>,
     /// Also compare the outputs with those of the implementation in this shared library

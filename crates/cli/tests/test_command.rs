@@ -163,7 +163,7 @@ fn headers_are_found_beside_the_file() {
 
 #[test]
 fn messages_name_the_file_with_the_source() {
-    let description = b"[config]\nprogram_source_file: k.txt";
+    let description = b"[config]\nprogram_source_file: k.txt\nexpect_build_fail: false";
     run_files(&[("a.program_test", description), ("k.txt", b"\noops")], &[])
         .expect(1, &["k.txt:2:"]);
 }
@@ -183,8 +183,45 @@ fn whole_files_build_fail_or_skip() {
         run_files(&[("a.program_test", text.as_bytes())], &[])
     };
     run_config("expect_build_fail: true").expect(0, &["1 passed"]);
-    run_config("name: broken").expect(1, &["the build failed", "oops"]);
-    run_config("require_device_extensions: cl_none").expect(0, &["needs cl_none", "1 skipped"]);
+    run_config("clc_version_min: 10").expect(1, &["the build failed", "oops"]);
+    run_config("expect_build_fail: false\nrequire_device_extensions: cl_none")
+        .expect(0, &["needs cl_none", "1 skipped"]);
+}
+
+#[test]
+fn a_file_without_a_test_is_an_error_unless_it_tests_the_build() {
+    let described = |config| format!("/*!\n[config]\n{config}\n!*/{KERNELS}");
+    for text in [
+        String::new(),
+        KERNELS.to_owned(),
+        described("name: forgotten"),
+        described("clc_version_min: 10\nkernel_name: five"),
+    ] {
+        let files = [("a.cl", text.as_bytes())];
+        run_files(&files, &[]).expect(2, &["there is no test"]);
+        run_files(&files, &["--piglit-compat"]).expect(0, &["1 passed"]);
+    }
+    for config in
+        ["clc_version_min: 10", "build_options: -DX", "expect_build_fail: false\nkernel_name: five"]
+    {
+        run_files(&[("a.cl", described(config).as_bytes())], &[]).expect(0, &["1 passed"]);
+    }
+    let description = format!("[config]\nprogram_source_file: k.cl\n[test]\n{PASSING}");
+    run_files(&[("a.program_test", description.as_bytes()), ("k.cl", KERNELS.as_bytes())], &[])
+        .expect(0, &["1 passed, 0 failed"]);
+}
+
+#[test]
+fn only_a_value_that_says_so_turns_the_checker_on() {
+    let racing =
+        "/*!\n[config]\n[test]\nkernel_name: k\nglobal_size: 2\narg_in: 0 buffer int[1] 0\n!*/
+        kernel void k(global int *out) { *out = get_global_id(0); }";
+    let folder = folder_with(&[("a.cl", racing.as_bytes())]);
+    let run_with =
+        |value| cruller(folder.path(), &["test", "-v", "."], &[("CRULLER_CHECK", value)]);
+    run_with("1").expect(1, &["the checker found a bug"]);
+    run_with("false").expect(0, &["1 passed"]);
+    run_with("never").expect(0, &["ignoring CRULLER_CHECK=never", "1 passed"]);
 }
 
 #[test]

@@ -26,6 +26,19 @@ pub fn processor() -> (String, u32) {
     (name, clock_mhz)
 }
 
+/// The PCI id of the processor's maker, or 0 if that is not known.
+pub fn vendor_id() -> u32 {
+    let leaf = std::arch::x86_64::__cpuid(0);
+    match [leaf.ebx, leaf.edx, leaf.ecx].map(u32::to_le_bytes).as_flattened() {
+        b"GenuineIntel" => 0x8086,
+        b"AuthenticAMD" => 0x1022,
+        b"HygonGenuine" => 0x1d94,
+        b"CentaurHauls" => 0x1106,
+        b"  Shanghai  " => 0x1d17,
+        _ => 0,
+    }
+}
+
 /// The memory that this process may use. Applications size their work by it, and a container or a
 /// batch job that goes past its limit is killed.
 pub fn memory_bytes() -> u64 {

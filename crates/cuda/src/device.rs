@@ -19,10 +19,16 @@ mod attribute {
     pub const SHARED_MEMORY_PER_BLOCK: u32 = 8;
     pub const CLOCK_KHZ: u32 = 13;
     pub const MULTIPROCESSORS: u32 = 16;
+    pub const ECC_ENABLED: u32 = 32;
     pub const L2_CACHE_BYTES: u32 = 38;
     pub const CAPABILITY_MAJOR: u32 = 75;
     pub const CAPABILITY_MINOR: u32 = 76;
 }
+
+const NVIDIA_PCI_ID: u32 = 0x10de;
+
+/// How finely CUDA's events measure time.
+const EVENT_RESOLUTION_NANOSECONDS: u64 = 500;
 
 /// Earlier GPUs lack double-precision atomics and coherent managed memory.
 const LEAST_CAPABILITY: u32 = 60;
@@ -47,6 +53,11 @@ pub fn discover(driver_version: &str, settings: &Settings) -> Vec<Gpu> {
     let usable =
         found.into_iter().map(|gpu| gpu.inspect_err(|error| tracing::info!("no GPU: {error}")));
     usable.flatten().collect()
+}
+
+/// Whether there is an LLVM, without which no program builds for a GPU.
+pub fn has_compiler() -> bool {
+    cruller_llvm::Llvm::is_installed()
 }
 
 impl Gpu {
@@ -74,12 +85,16 @@ impl Gpu {
         let info = DeviceInfo {
             kind: DeviceKind::Gpu,
             name,
+            vendor_id: NVIDIA_PCI_ID,
             driver_version: driver_version.to_owned(),
             uuid,
             target: features::full_target(WARP_SIZE),
             compute_units: card.attribute(attribute::MULTIPROCESSORS)?,
             divisible: false,
             clock_mhz: card.attribute(attribute::CLOCK_KHZ)? / 1000,
+            timer_nanoseconds: EVENT_RESOLUTION_NANOSECONDS,
+            has_fma: true,
+            corrects_errors: card.attribute(attribute::ECC_ENABLED)? != 0,
             max_group_sizes: [x?, y?, z?],
             sub_group_size: WARP_SIZE,
             independent_sub_groups: true,

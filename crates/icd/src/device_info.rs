@@ -11,9 +11,6 @@ use cruller_runtime::{ImageType, printf};
 use std::ffi::CString;
 use std::sync::LazyLock;
 
-/// Beyond the range of PCI vendor ids and of those that Khronos has assigned: "Crul".
-const VENDOR_ID: cl_uint = 0x4372_756c;
-
 /// The queries of `cl_ext_float_atomics`, and its bits for adding and for minimum and maximum.
 const SINGLE_FP_ATOMIC_CAPABILITIES: cl_device_info = 0x4231;
 const DOUBLE_FP_ATOMIC_CAPABILITIES: cl_device_info = 0x4232;
@@ -21,8 +18,7 @@ const HALF_FP_ATOMIC_CAPABILITIES: cl_device_info = 0x4233;
 const GLOBAL_AND_LOCAL_FP_ARITHMETIC: cl_bitfield = 0b110 | 0b110 << 16;
 
 const FP_CONFIG: cl_device_fp_config = CL_FP_DENORM | CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST;
-const ALL_ROUNDINGS_AND_FMA: cl_device_fp_config =
-    CL_FP_ROUND_TO_ZERO | CL_FP_ROUND_TO_INF | CL_FP_FMA;
+const ALL_ROUNDINGS: cl_device_fp_config = CL_FP_ROUND_TO_ZERO | CL_FP_ROUND_TO_INF;
 
 const ATOMIC_CAPABILITIES: cl_device_atomic_capabilities = CL_DEVICE_ATOMIC_ORDER_RELAXED
     | CL_DEVICE_ATOMIC_ORDER_ACQ_REL
@@ -58,7 +54,7 @@ fn identity(device: &Arc<Device>, query: cl_device_info, answer: &Answer) -> Opt
         CL_DEVICE_PLATFORM => answer.object(Platform::get()),
         CL_DEVICE_NAME => answer.text(&info.name),
         CL_DEVICE_VENDOR => answer.text(NAME),
-        CL_DEVICE_VENDOR_ID => answer.uint(VENDOR_ID),
+        CL_DEVICE_VENDOR_ID => answer.uint(info.vendor_id),
         CL_DEVICE_PROFILE => answer.text(PROFILE),
         CL_DEVICE_VERSION => answer.text(version_text("OpenCL", OPENCL_VERSION)),
         CL_DEVICE_NUMERIC_VERSION => answer.uint(pack_version(OPENCL_VERSION)),
@@ -114,9 +110,11 @@ fn language(device: &Arc<Device>, query: cl_device_info, answer: &Answer) -> Opt
         CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION => answer.versioned([]),
         CL_DEVICE_HALF_FP_CONFIG => answer.wide(FP_CONFIG),
         CL_DEVICE_SINGLE_FP_CONFIG => {
-            answer.wide(FP_CONFIG | ALL_ROUNDINGS_AND_FMA | CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT)
+            let fma = if device.info().has_fma { CL_FP_FMA } else { 0 };
+            answer.wide(FP_CONFIG | ALL_ROUNDINGS | fma | CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT)
         }
-        CL_DEVICE_DOUBLE_FP_CONFIG => answer.wide(FP_CONFIG | ALL_ROUNDINGS_AND_FMA),
+        // The specification requires `CL_FP_FMA` of every device that has `double`.
+        CL_DEVICE_DOUBLE_FP_CONFIG => answer.wide(FP_CONFIG | ALL_ROUNDINGS | CL_FP_FMA),
         CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES => answer.wide(ATOMIC_CAPABILITIES),
         CL_DEVICE_ATOMIC_FENCE_CAPABILITIES => {
             answer.wide(ATOMIC_CAPABILITIES | CL_DEVICE_ATOMIC_SCOPE_WORK_ITEM)
@@ -165,7 +163,7 @@ fn execution(device: &Arc<Device>, query: cl_device_info, answer: &Answer) -> Op
         CL_DEVICE_MAX_PARAMETER_SIZE => answer.wide(info.max_parameter_bytes),
         CL_DEVICE_EXECUTION_CAPABILITIES => answer.wide(CL_EXEC_KERNEL),
         CL_DEVICE_QUEUE_ON_HOST_PROPERTIES => answer.wide(QUEUE_PROPERTIES),
-        CL_DEVICE_PROFILING_TIMER_RESOLUTION => answer.wide(1),
+        CL_DEVICE_PROFILING_TIMER_RESOLUTION => answer.wide(info.timer_nanoseconds),
         CL_DEVICE_PREFERRED_INTEROP_USER_SYNC => answer.flag(true),
         CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES | CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES => {
             answer.wide(0)
@@ -195,7 +193,7 @@ fn memory(device: &Arc<Device>, query: cl_device_info, answer: &Answer) -> Optio
             answer.uint(if info.host_memory { CL_GLOBAL } else { CL_LOCAL })
         }
         CL_DEVICE_HOST_UNIFIED_MEMORY => answer.flag(info.host_memory),
-        CL_DEVICE_ERROR_CORRECTION_SUPPORT => answer.flag(false),
+        CL_DEVICE_ERROR_CORRECTION_SUPPORT => answer.flag(info.corrects_errors),
         CL_DEVICE_MEM_BASE_ADDR_ALIGN => answer.uint(8 * BUFFER_ALIGNMENT as u32),
         CL_DEVICE_MIN_DATA_TYPE_ALIGN_SIZE => answer.uint(BUFFER_ALIGNMENT as u32),
         // Constant memory is global memory. Applications size tables by these, so they are modest.

@@ -2,7 +2,8 @@
 //!
 //! Applications reach the entry points through an ICD loader and the dispatch table. Their
 //! parameters are the transparent wrappers of `ffi` and `handle`, which only a C caller can
-//! supply and which stand for its side of the API's contract. All `unsafe` code is there.
+//! supply and which stand for its side of the API's contract. All `unsafe` code is there, but for
+//! the look at the stack in `loader`.
 
 #![allow(non_snake_case, non_upper_case_globals)]
 #![allow(clippy::too_many_arguments, reason = "the signatures are OpenCL's")]
@@ -21,6 +22,7 @@ mod image;
 mod info;
 mod kernel;
 mod launch;
+mod loader;
 mod memory;
 mod platform;
 mod program;

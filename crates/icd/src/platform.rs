@@ -1,6 +1,7 @@
 //! The platform, and finding its devices.
 
 use crate::info::pack_version;
+use crate::loader;
 use crate::prelude::*;
 use cruller_runtime::Header;
 use cruller_runtime::backend::DeviceKind;
@@ -39,8 +40,13 @@ impl Platform {
         &PLATFORM
     }
 
-    /// The devices of the `wanted` types; at least one. The default is the CPU.
+    /// The devices of the `wanted` types; at least one. The default is the first of all.
     pub fn devices(&self, wanted: cl_device_type) -> Result<Vec<Arc<Device>>> {
+        // A program that chose a GPU would run unchecked, and seem to have no bug.
+        self.select(wanted, cruller_check::mode().is_none())
+    }
+
+    fn select(&self, wanted: cl_device_type, with_cards: bool) -> Result<Vec<Arc<Device>>> {
         let known = CL_DEVICE_TYPE_DEFAULT
             | CL_DEVICE_TYPE_CPU
             | CL_DEVICE_TYPE_GPU
@@ -51,19 +57,24 @@ impl Platform {
         let cpu = self.cpu.get_or_init(|| {
             Device::new(Arc::new(cruller_cpu::Cpu::new(&driver_version(), Settings::get())))
         });
-        let mut devices = Vec::new();
-        if wanted & (device_type(cpu) | CL_DEVICE_TYPE_DEFAULT) != 0 {
-            devices.push(cpu.clone());
-        }
-        // A program that chose a GPU would run unchecked, and seem to have no bug.
-        if wanted & CL_DEVICE_TYPE_GPU != 0 && cruller_check::mode().is_none() {
-            devices.extend_from_slice(self.gpus.get_or_init(|| {
+        let mut all = vec![cpu.clone()];
+        if with_cards && wanted & (CL_DEVICE_TYPE_GPU | CL_DEVICE_TYPE_DEFAULT) != 0 {
+            all.extend_from_slice(self.gpus.get_or_init(|| {
                 let gpus = cruller_cuda::discover(&driver_version(), Settings::get());
                 gpus.into_iter().map(|gpu| Device::new(Arc::new(gpu))).collect()
             }));
         }
-        ensure!(!devices.is_empty(), DeviceNotFound, "there is no device of type {wanted:#x}");
-        Ok(devices)
+        // A loader that does not rank platforms may list ours ahead of a card's own. Programs that
+        // take the first device then stay on a GPU, unless it could build nothing.
+        if all.len() > 1 && !Settings::get().cpu_as_gpu && cruller_cuda::has_compiler() {
+            all.rotate_left(1);
+        }
+        let default = (wanted & CL_DEVICE_TYPE_DEFAULT != 0).then(|| Arc::as_ptr(&all[0]));
+        all.retain(|device| {
+            wanted & device_type(device) != 0 || Some(Arc::as_ptr(device)) == default
+        });
+        ensure!(!all.is_empty(), DeviceNotFound, "there is no device of type {wanted:#x}");
+        Ok(all)
     }
 }
 
@@ -97,6 +108,7 @@ pub extern "C" fn clGetPlatformIDs(
 ) -> cl_int {
     entry("clGetPlatformIDs", || {
         check_request(room, !platforms.is_null(), !count.is_null())?;
+        loader::note_listing();
         platforms.set_some(room, count, &[Handle::of(Platform::get())]);
         Ok(())
     })
@@ -138,7 +150,11 @@ pub extern "C" fn clGetDeviceIDs(
         check(platform)?;
         check_request(room, !devices.is_null(), !count.is_null())?;
         count.set(0);
-        let found: Vec<_> = Platform::get().devices(wanted)?.iter().map(Handle::of).collect();
+        let found = match devices.is_null() && loader::is_starting() {
+            true => Platform::get().select(wanted, false)?,
+            false => Platform::get().devices(wanted)?,
+        };
+        let found: Vec<_> = found.iter().map(Handle::of).collect();
         devices.set_some(room, count, &found);
         Ok(())
     })

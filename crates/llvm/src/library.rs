@@ -139,6 +139,14 @@ impl Llvm {
         LOADED.get_or_init(|| neighbours::as_ours(load)).as_ref().map_err(Error::clone)
     }
 
+    /// Whether [`Llvm::get`] has a library to try. It loads none.
+    pub fn is_installed() -> bool {
+        match std::env::var_os("CRULLER_LLVM").filter(|value| !value.is_empty()) {
+            Some(value) => value != "off",
+            None => search::candidates().next().is_some(),
+        }
+    }
+
     fn open(wanted: &Path) -> Result<Llvm, Error> {
         // SAFETY: The user or the file's name says that it is an LLVM.
         let (ref path, library) = unsafe { neighbours::load(wanted) };

@@ -26,6 +26,8 @@ pub enum DeviceKind {
 pub struct DeviceInfo {
     pub kind: DeviceKind,
     pub name: String,
+    /// The PCI id of the hardware's maker.
+    pub vendor_id: u32,
     /// It changes whenever the compiler does, and so keys whatever holds compiled code.
     pub driver_version: String,
     pub uuid: [u8; 16],
@@ -34,6 +36,12 @@ pub struct DeviceInfo {
     /// Whether the compute units can be shared out among sub-devices.
     pub divisible: bool,
     pub clock_mhz: u32,
+    /// The resolution of profiling times.
+    pub timer_nanoseconds: u64,
+    /// Whether `fma` is an instruction.
+    pub has_fma: bool,
+    /// Whether its memory is known to correct errors.
+    pub corrects_errors: bool,
     pub max_group_sizes: [u64; 3],
     pub sub_group_size: u32,
     /// Whether a sub-group may wait for another of its group without a barrier.

@@ -30,7 +30,8 @@ pub use render::{Format, Printer, plain};
 pub use report::{FileReport, TestReport, Verdict};
 pub use runner::{Runner, Settings, list};
 
-/// Runs every test file under `folder` on the platform's first device, in this process.
+/// Runs every test file under `folder` in this process: on Cruller's CPU, or on another
+/// platform's first device.
 ///
 /// # Panics
 /// With a report, if a file fails or is malformed, or if no test ran.

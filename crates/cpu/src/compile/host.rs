@@ -30,6 +30,11 @@ pub fn lanes() -> u16 {
     get().machine.lanes
 }
 
+/// Whether code may use the instructions for fused multiply-add.
+pub fn has_fma() -> bool {
+    get().machine.fused
+}
+
 /// Everything about the processor that affects the code.
 pub fn machine_key() -> String {
     let Host { machine, features, model } = get();

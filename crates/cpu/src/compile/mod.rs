@@ -8,7 +8,7 @@ pub use cruller_spmd::report::{self, Report};
 pub use cruller_spmd::{
     GroupFn, LOCAL_MARGIN_BYTES, LOCAL_MEMORY_BYTES, Launch, Mapping, SUB_GROUP_SIZE,
 };
-pub use host::{detect_host, lanes, machine_key};
+pub use host::{detect_host, has_fma, lanes, machine_key};
 pub use load::{Code, Object};
 
 use cruller_ir::cfg::Flow;

@@ -12,6 +12,7 @@ mod events;
 mod exit;
 mod gpu;
 mod hardened;
+mod loader;
 mod maps;
 mod memory;
 mod objects;

@@ -90,7 +90,7 @@ pub struct Session {
 impl Session {
     pub fn new() -> Session {
         let mut device = null_mut();
-        ok!(clGetDeviceIDs(platform(), CL_DEVICE_TYPE_DEFAULT, 1, &mut device, null_mut()));
+        ok!(clGetDeviceIDs(platform(), CL_DEVICE_TYPE_CPU, 1, &mut device, null_mut()));
         Session::on(device, CL_QUEUE_PROFILING_ENABLE)
     }
 

@@ -50,7 +50,32 @@ pub fn interpret(
         return Err(missing("the description has no [config]"));
     }
     let program = reader.program.ok_or_else(|| missing("the description names no program"))?;
+    if reader.tests.is_empty() && context.dialect == Dialect::Cruller && !tests_the_build(sections)
+    {
+        return Err(missing(
+            "there is no test: add a [test], or `expect_build_fail: false` to test only the build",
+        ));
+    }
     Ok(TestFile { config: reader.config, program, tests: reader.tests })
+}
+
+/// Whether a description without a `[test]` is meant so. Piglit's tests of the compiler say how to
+/// build, and nothing of a launch.
+fn tests_the_build(sections: &[Section]) -> bool {
+    const BUILD_KEYS: &[&str] = &["build_options", "clc_version_min", "clc_version_max"];
+    const LAUNCH_KEYS: &[&str] = &[
+        "kernel_name",
+        "reference_kernel",
+        "passes",
+        "expect_test_fail",
+        "dimensions",
+        "global_size",
+        "local_size",
+        "global_offset",
+    ];
+    let entries = || sections.iter().flat_map(|section| &section.entries);
+    let has = |keys: &[&str]| entries().any(|entry| keys.contains(&entry.key));
+    has(&["expect_build_fail"]) || has(BUILD_KEYS) && !has(LAUNCH_KEYS)
 }
 
 /// A test being read, and how many numbers each of its sizes had.

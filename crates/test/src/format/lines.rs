@@ -58,7 +58,7 @@ pub fn embedded(text: &str, dialect: Dialect) -> Result<Option<(usize, &str)>, F
     {
         return Ok(Some((line_at(before.len()), description)));
     }
-    // Otherwise a slip in the markers would leave a file that passes without testing anything.
+    // A slip in the markers gets a message of its own.
     match text.lines().position(|line| matches!(line.trim(), "[config]" | "[test]")) {
         Some(index) if dialect == Dialect::Cruller => Err(Fault {
             line: index + 1,

@@ -10,7 +10,7 @@ use crate::compare::Tolerance;
 use crate::data::{Layout, Source};
 use crate::opencl::{ImageFormat, Range, Sampling};
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use walkdir::{DirEntry, WalkDir};
@@ -182,7 +182,12 @@ impl TestFile {
         let (first_line, description, program) = match (config, program) {
             (None, Some(program)) => match lines::embedded(&text, dialect).map_err(at_line)? {
                 Some((line, description)) => (line, description, Some(program)),
-                None => return Ok(TestFile { config: Config::default(), program, tests: vec![] }),
+                None if dialect == Dialect::Piglit => {
+                    return Ok(TestFile { config: Config::default(), program, tests: vec![] });
+                }
+                None => {
+                    return refuse("there is no test: it has no `/*! ... !*/`, and no --config");
+                }
             },
             (_, program) => (1, text.as_str(), program),
         };
@@ -215,6 +220,28 @@ fn read_limited(path: &Path, limit: usize) -> io::Result<Vec<u8>> {
     if bytes.len() > limit { Err(too_large()) } else { Ok(bytes) }
 }
 
+/// The file that a `.program_test` names as its program's source.
+fn source_named_by(path: &Path) -> Option<PathBuf> {
+    let text = lines::to_text(&read_limited(path, MOST_TEXT_BYTES).ok()?);
+    let sections = lines::sections(&text, 1).ok()?;
+    let mut entries = sections.iter().flat_map(|section| &section.entries);
+    let entry = entries.rfind(|entry| entry.key == "program_source_file")?;
+    path.with_file_name("").join(&entry.value).canonicalize().ok()
+}
+
+/// Drops the files that have no description and are the source of another among `files`.
+fn drop_mere_sources(files: &mut Vec<PathBuf>) {
+    let describers = files.iter().filter(|file| ending(file).as_deref() == Some("program_test"));
+    let sources: BTreeSet<_> = describers.filter_map(|file| source_named_by(file)).collect();
+    let is_bare = |bytes: Vec<u8>| {
+        matches!(lines::embedded(&lines::to_text(&bytes), Dialect::Cruller), Ok(None))
+    };
+    files.retain(|file| {
+        let is_source = file.canonicalize().is_ok_and(|file| sources.contains(&file));
+        !(is_source && read_limited(file, MOST_TEXT_BYTES).is_ok_and(is_bare))
+    });
+}
+
 /// The path itself if it is a file, or else the test files under it, in order.
 pub fn find_files(path: &Path) -> Result<Vec<PathBuf>, Malformed> {
     let unreadable = |error| Malformed::file(path, error);
@@ -231,5 +258,6 @@ pub fn find_files(path: &Path) -> Result<Vec<PathBuf>, Malformed> {
             found.push(entry.into_path());
         }
     }
+    drop_mere_sources(&mut found);
     Ok(found)
 }

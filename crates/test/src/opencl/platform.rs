@@ -133,25 +133,29 @@ impl Platform {
 
     /// All of its devices.
     pub fn devices(self) -> Result<Vec<Device>, Error> {
+        self.devices_of(CL_DEVICE_TYPE_ALL)
+    }
+
+    fn devices_of(self, kind: cl_device_type) -> Result<Vec<Device>, Error> {
         // SAFETY: `handles` passes room for as many as it asks for.
         let found = handles(|room, to, count| unsafe {
-            call!(self.table, clGetDeviceIDs(self.handle, CL_DEVICE_TYPE_ALL, room, to, count))
+            call!(self.table, clGetDeviceIDs(self.handle, kind, room, to, count))
         })?;
         Ok(found.into_iter().map(|handle| Device { platform: self, handle }).collect())
     }
 
-    /// Its first device, or the first whose name starts with `name`. The names `cpu` and `gpu`
-    /// stand for a type of device.
+    /// The first device whose name starts with `name`, where `cpu` and `gpu` stand for a type of
+    /// device. Without a name, it is the CPU on Cruller, and the first device elsewhere.
     pub fn device(self, name: Option<&str>) -> Result<Device, Error> {
-        let devices = self.devices()?;
         let kind = match name.map(str::to_lowercase).as_deref() {
-            Some("cpu") => CL_DEVICE_TYPE_CPU,
-            Some("gpu") => CL_DEVICE_TYPE_GPU,
-            _ => 0,
+            None if self.name() == "Cruller" => Some(CL_DEVICE_TYPE_CPU),
+            Some("cpu") => Some(CL_DEVICE_TYPE_CPU),
+            Some("gpu") => Some(CL_DEVICE_TYPE_GPU),
+            _ => None,
         };
-        match devices.iter().find(|device| device.number(CL_DEVICE_TYPE) & kind != 0) {
-            Some(&device) => Ok(device),
-            None => pick(&devices, Device::name, name, "device"),
+        match kind.and_then(|kind| self.devices_of(kind).ok()?.first().copied()) {
+            Some(device) => Ok(device),
+            None => pick(&self.devices()?, Device::name, name, "device"),
         }
     }
 }
