@@ -22,6 +22,7 @@ pub extern "C" fn clCreateProgramWithSource(
                 Some(length) => string.array(length),
             };
             let text = text.ok_or_else(|| error!(InvalidValue, "string {index} is null"))?;
+            source.try_reserve(text.len()).map_err(cruller_runtime::Error::no_room)?;
             // Applications often count the terminator in the length.
             source.extend(
                 &text[..text.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1)],

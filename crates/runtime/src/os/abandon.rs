@@ -63,10 +63,11 @@ pub fn leave_compiler() {
 
 #[inline]
 fn if_recorded(layout: Layout, change: impl FnOnce(&mut Vec<(*mut u8, Layout)>)) {
+    if layout.size() < LARGE_BYTES {
+        return;
+    }
     // SAFETY: The pointer is null or to a running `attempt`'s variable, and `change` does not allocate.
-    if layout.size() >= LARGE_BYTES
-        && let Some(compilation) = unsafe { CURRENT.get().as_mut() }
-    {
+    if let Some(compilation) = unsafe { CURRENT.get().as_mut() } {
         change(&mut compilation.large_blocks);
     }
 }

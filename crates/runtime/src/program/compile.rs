@@ -10,6 +10,7 @@ use cruller_ir::{DataLayout, Kernel, Module, Slicer, Usage};
 use cruller_spirv::SizeLimit;
 use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap};
+use std::io::BufWriter;
 use std::sync::{Arc, OnceLock};
 
 /// What source text is called in messages.
@@ -236,7 +237,13 @@ impl Executable {
 
     /// A hash of the module, which covers the source, its included files and the front end's options.
     pub fn digest(&self) -> &[u8] {
-        self.digest.get_or_init(|| blake3::hash(&self.module().to_bytes())).as_bytes()
+        // A launch asks for it, and must not need a block as large as the module.
+        let hash = || {
+            let hasher = postcard::to_io(self.module(), BufWriter::new(blake3::Hasher::new()));
+            let hasher = hasher.ok().and_then(|hasher| hasher.into_inner().ok());
+            hasher.expect("a module has only sized parts, and hashing cannot fail").finalize()
+        };
+        self.digest.get_or_init(hash).as_bytes()
     }
 
     /// The program binary. `device` is one of those that it was built for.
