@@ -29,7 +29,7 @@ COMPLETIONS = {
     "fish": "share/fish/vendor_completions.d/cruller.fish",
     "zsh": "share/zsh/site-functions/_cruller",
 }
-LLVM_VERSIONS = range(22, 14, -1)
+LLVM_VERSIONS = range(23, 14, -1)
 
 
 def output(*command: str | Path) -> str:

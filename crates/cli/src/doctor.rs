@@ -47,10 +47,7 @@ fn registration() -> Finding {
 fn llvm() -> Finding {
     match Llvm::get() {
         Ok(llvm) => Finding::Good(format!("version {}, {}", llvm.version(), llvm.path().display())),
-        Err(error) => Finding::Advice(format!(
-            "{error}\nKernels run much faster with LLVM 15 or later: install Debian's libllvm19 \
-             or Fedora's llvm-libs, or set CRULLER_LLVM to the library's path."
-        )),
+        Err(error) => Finding::Advice(format!("{error}\nKernels run much faster with LLVM.")),
     }
 }
 

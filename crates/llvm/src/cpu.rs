@@ -13,9 +13,10 @@ const TRIPLE: &str = "x86_64-unknown-linux-gnu";
 /// For code that is vectorised already. `instcombine` is left out because it narrows masks to
 /// single bits, which costs a pack and an unpack wherever one leaves a block.
 ///
-/// `gvn` must leave loads alone. It would cut a scalar out of an earlier vector by shifting one wide
-/// integer, which only `instcombine` turns back into lanes, and which LLVM 17 and 22 miscompile.
-const VECTOR_PASSES: &str = "function(sroa,early-cse<memssa>,jump-threading,simplifycfg,loop-mssa(loop-rotate,licm),loop(indvars,loop-unroll-full),early-cse<memssa>,gvn<no-memdep>,dse,adce,simplifycfg)";
+/// So is `gvn`. It would cut a scalar out of a stored vector by shifting one wide integer, which only
+/// `instcombine` turns back into lanes. The x86 back end of 17, 22 and 23 can lose the truncation of
+/// such a shift. No option keeps `gvn` from loads: from 23 on, `no-memdep` only picks another analysis.
+const VECTOR_PASSES: &str = "function(sroa,early-cse<memssa>,jump-threading,simplifycfg,loop-mssa(loop-rotate,licm),loop(indvars,loop-unroll-full),early-cse<memssa>,dse,adce,simplifycfg)";
 
 /// LLVM's loop vectoriser, from 15 to 22, can miss that an index such as `i * 3 % 16` wraps. No option
 /// takes it out of the default pipeline, so this is that pipeline's first half, and then SLP.

@@ -23,7 +23,12 @@ pub enum Error {
     Limit(#[from] cruller_opt::Error),
     #[error("LLVM is turned off by CRULLER_LLVM=off")]
     Off,
-    #[error("found no libLLVM of version {oldest} or later: install one (Debian's libllvm22, for example) or set CRULLER_LLVM to its path", oldest = search::OLDEST)]
+    #[error(
+        "found no libLLVM of a version from {} to {}: install one, such as Debian's libllvm19 or \
+         Fedora's llvm-libs, or set CRULLER_LLVM to its path",
+        search::OLDEST,
+        search::NEWEST
+    )]
     Missing,
     #[error("cannot use {path} as LLVM: {cause}")]
     Unusable { path: String, cause: String },

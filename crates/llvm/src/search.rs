@@ -6,6 +6,9 @@ use std::path::{Path, PathBuf};
 /// The first version with opaque pointers by default.
 pub const OLDEST: u32 = 15;
 
+/// The last version that the tests have passed with. A later one is used only if it is named.
+pub const NEWEST: u32 = 23;
+
 const SYSTEM_FOLDERS: &[&str] =
     &["/usr/lib/x86_64-linux-gnu", "/usr/lib64", "/usr/local/lib", "/usr/lib"];
 
@@ -22,9 +25,9 @@ fn newest_first(folders: impl Iterator<Item = PathBuf>) -> Vec<PathBuf> {
     let named = files
         .filter(|file| file.file_name().as_encoded_bytes().starts_with(b"libLLVM"))
         .map(|file| file.path());
-    let mut found: Vec<_> = named
-        .filter_map(|path| Some((Reverse(version(&path).filter(|&major| major >= OLDEST)?), path)))
-        .collect();
+    let tested = |path: &Path| version(path).filter(|major| (OLDEST..=NEWEST).contains(major));
+    let mut found: Vec<_> =
+        named.filter_map(|path| Some((Reverse(tested(&path)?), path))).collect();
     found.sort();
     found.into_iter().map(|(_, path)| path).collect()
 }
@@ -46,6 +49,16 @@ pub fn candidates() -> impl Iterator<Item = PathBuf> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_tested_versions_are_found() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = |major: u32| folder.path().join(format!("libLLVM.so.{major}.1"));
+        for major in [OLDEST - 1, OLDEST, NEWEST, NEWEST + 1] {
+            std::fs::write(path(major), "").unwrap();
+        }
+        assert_eq!(newest_first([folder.path().into()].into_iter()), [path(NEWEST), path(OLDEST)]);
+    }
 
     #[test]
     fn versions_are_read_from_the_names_that_distributions_use() {

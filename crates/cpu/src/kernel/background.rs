@@ -112,10 +112,7 @@ fn optimise_hot(kernel: &Weak<CpuKernel>, family: usize) {
             tracing::warn!("staying on the first tier: {error}");
         } else if !unwanted && !exit::has_begun() {
             ADVICE.call_once(|| {
-                os::tell_user(format_args!(
-                    "kernels would run much faster with LLVM 15 or later (Debian's libllvm19, Fedora's \
-                     llvm-libs), or with CRULLER_LLVM set to the library's path: {error}"
-                ));
+                os::tell_user(format_args!("kernels would run much faster with LLVM: {error}"));
             });
         }
         return;

@@ -40,9 +40,9 @@ fn fatal_signal(code: &Code, stack_bytes: usize) -> Option<i32> {
 
 #[test]
 fn a_frame_does_not_step_over_the_guard() {
+    let target = cruller_runtime::features::full_target(compile::SUB_GROUP_SIZE);
     let (module, _) =
-        cruller_runtime::build_source("k.cl", SOURCE.as_bytes(), "", &cruller_cpu::target())
-            .unwrap();
+        cruller_runtime::build_source("k.cl", SOURCE.as_bytes(), "", &target).unwrap();
     let kernel = &module.kernels[0];
     let mut codes = vec![on_compiler_stack(|| Ok(compile::first_tier(&module, kernel).unwrap()))];
     if has_llvm() {
