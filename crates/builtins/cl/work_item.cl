@@ -54,9 +54,12 @@ SINCE(200) void work_group_barrier(cl_mem_fence_flags flags, memory_scope scope)
     __ir_barrier();
 }
 
-void mem_fence(cl_mem_fence_flags flags) { __ir_fence_group(); }
-void read_mem_fence(cl_mem_fence_flags flags) { __ir_fence_group(); }
-void write_mem_fence(cl_mem_fence_flags flags) { __ir_fence_group(); }
+// The specification orders memory only within the group, but programs use these between groups.
+void mem_fence(cl_mem_fence_flags flags) {
+    fence(flags & CLK_GLOBAL_MEM_FENCE ? memory_scope_device : memory_scope_work_group);
+}
+void read_mem_fence(cl_mem_fence_flags flags) { mem_fence(flags); }
+void write_mem_fence(cl_mem_fence_flags flags) { mem_fence(flags); }
 
 SINCE(200)
 void atomic_work_item_fence(cl_mem_fence_flags flags, memory_order order, memory_scope scope) {

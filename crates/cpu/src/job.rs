@@ -2,6 +2,9 @@
 //!
 //! The units are cut into one contiguous part per thread. A thread takes the part that it had
 //! last time, whose data is then still in its caches, and afterwards helps with the others.
+//!
+//! Units that may wait for each other form one part that all threads share. They then start in
+//! ascending order, so a unit that waits for an earlier one waits for a thread that is running.
 
 use cruller_runtime::sync::Mutex;
 use cruller_runtime::sync::atomic::Ordering::Relaxed;
@@ -17,10 +20,15 @@ const CHUNK_TIME: Duration = Duration::from_micros(100);
 /// Towards the end of a part, chunks shrink until they take about this long.
 const LEAST_CHUNK_TIME: Duration = Duration::from_micros(4);
 
-/// Work made of independent units.
+/// Work made of units.
 pub trait Task: Send + Sync {
     /// The units to run; not empty.
     fn units(&self) -> Range<u64>;
+
+    /// Whether a unit may wait for another. Otherwise they are independent.
+    fn may_wait(&self) -> bool {
+        false
+    }
 
     /// How long all units should take on one thread, if that is known.
     fn estimate(&self) -> Option<Duration>;
@@ -57,11 +65,23 @@ impl Part {
     }
 }
 
+/// How long a job's chunks grow.
+#[derive(Clone, Copy)]
+enum Pace {
+    /// To this time.
+    Timed(Duration),
+    /// Not at all, so that every unit can have a thread of its own.
+    UnitByUnit,
+}
+
 /// A task on its way through the pool. Whoever lets go of it last finishes it.
 pub struct Job {
     task: Box<dyn Task>,
     pub completion: Completion,
     parts: Vec<Part>,
+    /// How many threads it can use.
+    seats: u32,
+    pace: Pace,
     /// The threads that are at work on it.
     crew: AtomicU32,
     /// The size of a thread's first chunk.
@@ -73,15 +93,24 @@ pub struct Job {
 impl Job {
     pub fn new(task: Box<dyn Task>, completion: Completion, threads: u32) -> Job {
         let units = task.units();
-        let (count, estimate) = (units.end - units.start, task.estimate());
+        let count = units.end - units.start;
         let seats = count.min(threads.into());
-        let border = |seat: u64| {
-            units.start + (u128::from(count) * u128::from(seat) / u128::from(seats)) as u64
+        let (parts, estimate) = if task.may_wait() { (1, None) } else { (seats, task.estimate()) };
+        let pace = match task.may_wait() {
+            false => Pace::Timed(CHUNK_TIME),
+            true if count == seats => Pace::UnitByUnit,
+            // The next thread's first unit may wait for the last of this chunk.
+            true => Pace::Timed(LEAST_CHUNK_TIME),
+        };
+        let border = |part: u64| {
+            units.start + (u128::from(count) * u128::from(part) / u128::from(parts)) as u64
         };
         let part =
-            |seat| Part { next: border(seat).into(), end: border(seat + 1), taken: false.into() };
+            |part| Part { next: border(part).into(), end: border(part + 1), taken: false.into() };
         Job {
-            parts: (0..seats).map(part).collect(),
+            parts: (0..parts).map(part).collect(),
+            seats: seats as u32,
+            pace,
             first_chunk: estimate.map_or(0, |time| units_in(CHUNK_TIME / 4, count, time)),
             task,
             completion,
@@ -97,7 +126,7 @@ impl Job {
 
     /// How many more threads it could use.
     pub fn vacancies(&self) -> u32 {
-        let seats = (self.parts.len() as u32).saturating_sub(self.crew.load(Relaxed));
+        let seats = self.seats.saturating_sub(self.crew.load(Relaxed));
         if seats > 0 && self.has_work() { seats } else { 0 }
     }
 
@@ -126,7 +155,7 @@ impl Job {
 
     /// Leaves the crew if it is too large, and says whether that was so.
     pub fn leave_if_crowded(&self) -> bool {
-        let crowded = |crew: u32| (crew as usize > self.parts.len()).then(|| crew - 1);
+        let crowded = |crew: u32| (crew > self.seats).then(|| crew - 1);
         self.crew.fetch_update(Relaxed, Relaxed, crowded).is_ok()
     }
 
@@ -141,8 +170,10 @@ impl Job {
                 match Error::catch(|| self.task.run(chunk)) {
                     Ok(time) => {
                         busy += time;
-                        most = units_in(CHUNK_TIME, count, time).clamp(1, count.saturating_mul(8));
-                        least = units_in(LEAST_CHUNK_TIME, count, time).clamp(1, most);
+                        if let Pace::Timed(longest) = self.pace {
+                            most = units_in(longest, count, time).clamp(1, count.saturating_mul(8));
+                            least = units_in(LEAST_CHUNK_TIME, count, time).clamp(1, most);
+                        }
                     }
                     Err(error) => self.abandon(error),
                 }

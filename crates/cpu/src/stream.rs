@@ -8,7 +8,7 @@ use crate::printing::{ITEMS_AT_ONCE, PrintBuffer, Printing};
 use crate::profiled::{ProfiledLaunch, ProfiledTransfer};
 use crate::{checked, transfer};
 use cruller_runtime::backend::{OrderedStream, Stream};
-use cruller_runtime::{Argument, Completion, Event, Launch, Result, Work, profile};
+use cruller_runtime::{Completion, Event, Launch, Result, Work, profile};
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
@@ -65,12 +65,12 @@ impl Stream for CpuStream {
 /// done. New arguments can make it long, so it goes in growing steps and stops if it is late.
 fn run_tiny_launch(launch: &mut Launch) -> Result<bool> {
     let (kernel, items) = (CpuKernel::of(launch), launch.range.items());
-    // A kernel can wait for the host through shared memory.
-    let shares = || launch.arguments.iter().any(|argument| matches!(argument, Argument::Shared(_)));
-    if kernel.estimate(items).is_none_or(|time| time > TINY) || kernel.prints() || shares() {
+    if kernel.estimate(items).is_none_or(|time| time > TINY) || kernel.prints() {
         return Ok(false);
     }
-    let Some(choice) = kernel.choose_compiled(launch) else { return Ok(false) };
+    // What a kernel waits for may come only after the enqueue call has returned.
+    let choice = kernel.choose_compiled(launch).filter(|choice| !choice.code.may_wait());
+    let Some(choice) = choice else { return Ok(false) };
     let mut frame = Frame::new(&choice.code, launch, kernel.data_address(), 0)?;
     let (groups, begun) = (launch.range.group_count(), Instant::now());
     let (mut done, mut time) = (0, Duration::ZERO);
@@ -89,6 +89,7 @@ fn run_tiny_launch(launch: &mut Launch) -> Result<bool> {
 
 struct LaunchTask {
     numbering: Numbering,
+    may_wait: bool,
     launch: Launch,
     printing: Option<Printing>,
     profile: ProfiledLaunch,
@@ -118,14 +119,16 @@ impl LaunchTask {
     fn new(launch: Launch) -> LaunchTask {
         let kernel = CpuKernel::of(&launch);
         let printing = kernel.prints().then(|| Printing::new(kernel.name()));
+        let choice = kernel.choose_compiled(&launch);
+        let may_wait =
+            choice.as_ref().map_or_else(|| kernel.seems_to_wait(), |choice| choice.code.may_wait());
         // The groups of a launch that has begun keep their numbers.
-        let choice = (launch.first_group == 0)
-            .then(|| CpuKernel::of(&launch).choose_compiled(&launch))
-            .flatten();
-        let (axis, unit) =
-            choice.map_or((0, 1), |choice| (choice.code.fastest_axis(), choice.groups_per_tile()));
+        let (axis, unit) = choice
+            .filter(|_| launch.first_group == 0)
+            .map_or((0, 1), |choice| (choice.code.fastest_axis(), choice.groups_per_tile()));
         LaunchTask {
             numbering: Numbering { axis, row: launch.range.groups()[usize::from(axis)], unit },
+            may_wait,
             launch,
             printing,
             profile: ProfiledLaunch::default(),
@@ -155,6 +158,10 @@ impl Task for LaunchTask {
             Some(_) => 0..1,
             None => self.launch.first_group..self.numbering.units(self.launch.range.group_count()),
         }
+    }
+
+    fn may_wait(&self) -> bool {
+        self.may_wait
     }
 
     fn estimate(&self) -> Option<Duration> {

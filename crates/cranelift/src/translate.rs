@@ -340,7 +340,7 @@ impl Translator<'_> {
             CastOp::SExt if from.is_bool() => self.b.ins().bmask(target, a),
             CastOp::ZExt if to == Type::I8 => a,
             CastOp::ZExt => self.b.ins().uextend(target, a),
-            CastOp::SExt => self.b.ins().sextend(target, a),
+            CastOp::SExt | CastOp::Index => self.b.ins().sextend(target, a),
             CastOp::FConvert if to == Type::F64 => self.b.ins().fpromote(target, a),
             CastOp::FConvert => self.b.ins().fdemote(target, a),
             CastOp::SToF => self.b.ins().fcvt_from_sint(target, a),

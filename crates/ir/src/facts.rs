@@ -11,7 +11,8 @@ pub enum ArgFact {
     Bits(u64),
     /// A by-value argument or an image descriptor has these bytes from `offset` on.
     Bytes { offset: u64, bytes: Vec<u8> },
-    /// The memory behind this pointer is reached through no other argument.
+    /// The memory behind this pointer is reached through no other argument. The kernel may still
+    /// reach it through a pointer that it loads.
     Distinct,
 }
 
@@ -26,7 +27,7 @@ pub struct Facts {
     pub zero_offset: bool,
     /// Offset plus global size is at most 2^30 in each dimension.
     pub small_ids: bool,
-    /// Every object that the kernel can reach has at most 2^N bytes.
+    /// Every buffer and image among the arguments has at most 2^N bytes.
     pub object_bits: Option<u8>,
     /// One per argument, or fewer.
     pub args: Vec<ArgFact>,

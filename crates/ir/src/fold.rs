@@ -101,7 +101,7 @@ pub fn cast(op: CastOp, from: Type, to: Type, a: u64) -> u64 {
     let single = to.scalar == Scalar::F32;
     let result = match op {
         CastOp::Trunc | CastOp::ZExt | CastOp::Bitcast => a,
-        CastOp::SExt => from.signed(a) as u64,
+        CastOp::SExt | CastOp::Index => from.signed(a) as u64,
         CastOp::FConvert => from_f64(to, to_f64(from, a)),
         // Going through `f64` would round twice.
         CastOp::SToF if single => (from.signed(a) as f32).to_bits().into(),

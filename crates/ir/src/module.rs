@@ -120,6 +120,12 @@ pub struct Kernel {
     pub attributes: String,
 }
 
+impl Kernel {
+    pub fn arg_kinds(&self) -> Vec<ArgKind> {
+        self.args.iter().map(|arg| arg.kind).collect()
+    }
+}
+
 /// A file that locations refer to.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct SourceFile {

@@ -100,6 +100,9 @@ named_enum! {
         HalfToFloat = "half_to_float",
         /// `F32` to `I16`, rounded to nearest.
         FloatToHalf = "float_to_half",
+        /// Like `SExt`, for an index that only the addresses of accesses are made from. It promises
+        /// that, wherever such an access runs, the argument is far from wrapping.
+        Index = "index",
     }
 }
 

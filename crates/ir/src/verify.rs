@@ -244,6 +244,7 @@ fn casts(op: CastOp, from: Type, to: Type) -> bool {
         CastOp::ZExt | CastOp::SExt => {
             (from.is_int() || from.is_bool()) && to.is_int() && to.bits() > from.bits()
         }
+        CastOp::Index => from.is_int() && to.scalar == Scalar::I64 && from != to,
         CastOp::FConvert => from.is_float() && to.is_float() && from != to,
         CastOp::SToF | CastOp::UToF => from.is_int() && to.is_float(),
         CastOp::FToS | CastOp::FToU => from.is_float() && to.is_int(),

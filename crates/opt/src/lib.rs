@@ -7,18 +7,22 @@ pub mod addresses;
 pub mod clean;
 pub mod dispatch;
 pub mod edit;
+pub mod exclusive;
 pub mod fission;
 pub mod flatten;
 pub mod inline;
 pub mod loops;
 pub mod promote;
+pub mod provenance;
 pub mod range;
 mod rules;
 pub mod simplify;
 pub mod specialise;
 pub mod unroll;
+pub mod waiting;
 
-use cruller_ir::{Facts, Function, Kernel, Module};
+use cruller_ir::{ArgKind, Facts, Function, Kernel, Module};
+use provenance::Objects;
 
 /// Each round unrolls one level of a loop nest.
 const UNROLL_ROUNDS: usize = 6;
@@ -74,7 +78,12 @@ impl Context<'_> {
         }
     }
 
-    fn polish(&self, func: &mut Function) {
+    /// What is known of the objects of a function whose first parameters have these kinds.
+    pub fn objects<'b>(&'b self, params: &'b [ArgKind]) -> Objects<'b> {
+        Objects { module: self.module, facts: self.facts, params }
+    }
+
+    fn polish(&self, func: &mut Function, params: &[ArgKind]) {
         for _ in 0..UNROLL_ROUNDS {
             flatten::run(func);
             self.check("flatten", func);
@@ -87,7 +96,7 @@ impl Context<'_> {
             }
         }
         flatten::run(func);
-        addresses::run(func, self.facts);
+        addresses::run(func, self.objects(params));
         self.check("addresses", func);
         self.tidy(func);
     }
@@ -106,6 +115,8 @@ pub fn kernel(
 ) -> Result<Module, Error> {
     let facts = &specialise::complete(kernel, facts);
     let context = Context { module, facts, fused };
+    let kinds = kernel.arg_kinds();
+    let params_of = |id| if id == kernel.func { &kinds[..] } else { &[] };
     let order = module.reach([kernel.func]).functions;
     let mut inliner = inline::Inliner::new(module, &order, effort);
     for &id in order.iter().filter(|&&id| module.functions[id].is_defined()) {
@@ -137,11 +148,14 @@ pub fn kernel(
             cruller_ir::Linkage::Imported,
         );
     }
-    if effort == Effort::Full {
-        for id in reached {
-            if result.functions[id].is_defined() {
-                context.polish(&mut result.functions[id]);
-            }
+    for id in reached {
+        let func = &mut result.functions[id];
+        if !func.is_defined() {
+            continue;
+        }
+        waiting::expose_polling(func, context.objects(params_of(id)));
+        if effort == Effort::Full {
+            context.polish(func, params_of(id));
         }
     }
     Ok(result)

@@ -101,7 +101,7 @@ impl Range {
 
     fn of_cast(op: CastOp, from: Type, to: Type, a: Range) -> Range {
         match op {
-            CastOp::SExt => a,
+            CastOp::SExt | CastOp::Index => a,
             CastOp::ZExt if a.is_natural() => a,
             CastOp::ZExt => Range { low: 0, high: from.mask() as i64 },
             CastOp::Trunc if a.fits(to) => a,

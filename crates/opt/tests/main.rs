@@ -2,7 +2,7 @@
 
 mod expectations;
 
-use cruller_ir::{Facts, SecondaryMap};
+use cruller_ir::{ArgKind, Facts, SecondaryMap, Space};
 use cruller_opt::*;
 
 fn main() -> std::process::ExitCode {
@@ -19,7 +19,9 @@ fn main() -> std::process::ExitCode {
                 "promote" => drop(promote::run(&mut func)),
                 "unroll" => drop(unroll::run(&mut func)),
                 "flatten" => flatten::run(&mut func),
-                "addresses" => addresses::run(&mut func, facts),
+                "addresses" => {
+                    addresses::run(&mut func, context.objects(&[ArgKind::Pointer(Space::Global)]))
+                }
                 "canonicalise" => drop(loops::canonicalise(&mut func)),
                 "fission" => drop(fission::run(&mut func, 1, |func, _| {
                     let floats = func.values.keys().filter(|&value| func.ty(value).is_float());

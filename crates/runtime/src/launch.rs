@@ -83,7 +83,8 @@ pub struct Launch {
     pub range: NdRange,
     /// They are on the heap, since a launch is moved many times on its way to the device.
     pub arguments: Vec<Argument>,
-    /// Whether the kernel may reach memory that is not one of its arguments' objects.
+    /// Whether the program has used shared virtual memory, so that the checker cannot take a pointer
+    /// outside the arguments' objects for a wild one.
     pub unknown_memory: bool,
     /// Under the checker, the context's allocations of shared virtual memory, in ascending order.
     pub shared: Box<[Range<u64>]>,

@@ -6,6 +6,7 @@
 
 use crate::{Argument, Launch};
 use cruller_ir::{ArgFact, ArgKind, Facts, ImageDescriptor, Kernel, Module};
+use smallvec::SmallVec;
 use std::time::Duration;
 
 /// The most variants that are compiled for one kernel.
@@ -101,7 +102,7 @@ impl Specialiser {
         let own = self.families.iter().position(|Family { facts, .. }| {
             facts.local_size == local_size(launch)
                 && shaping(&self.interests, facts)
-                    .all(|(index, fact)| keeps_arg(launch, index, fact))
+                    .all(|(index, fact)| keeps_value(launch, index, fact))
         });
         let Some(index) = own.or((self.families.len() > MAX_SHAPES).then_some(MAX_SHAPES)) else {
             let mut facts = self.facts_of(launch);
@@ -159,6 +160,7 @@ impl Specialiser {
     }
 
     fn facts_of(&self, launch: &Launch) -> Facts {
+        let distinct = distinct_arguments(launch);
         let pairs = self.interests.iter().zip(&launch.arguments).enumerate();
         let args = pairs.map(|(index, pair)| match pair {
             (Interest::Integer | Interest::Sampler, Argument::Bits(bits)) => ArgFact::Bits(*bits),
@@ -168,7 +170,7 @@ impl Specialiser {
                     bytes: bytes.as_flattened().to_vec(),
                 })
             }
-            (Interest::Aliasing, _) if is_distinct(launch, index) => ArgFact::Distinct,
+            (Interest::Aliasing, _) if distinct[index] => ArgFact::Distinct,
             _ => ArgFact::Unknown,
         });
         Facts {
@@ -194,7 +196,7 @@ pub fn keeps(launch: &Launch, facts: &Facts) -> bool {
         && facts
             .object_bits
             .is_none_or(|limit| object_bits(launch).is_some_and(|bits| bits <= limit))
-        && facts.args.iter().enumerate().all(|(index, fact)| keeps_arg(launch, index, fact))
+        && kept_arguments(launch, &facts.args).all(|is_kept| is_kept)
 }
 
 /// Drops the facts that `launch` does not keep.
@@ -206,8 +208,9 @@ fn weaken(facts: &mut Facts, launch: &Launch) {
     facts.zero_offset &= range.offset == [0; 3];
     facts.small_ids &= has_small_ids(launch);
     facts.object_bits = facts.object_bits.zip(object_bits(launch)).map(|(old, new)| old.max(new));
-    for (index, fact) in facts.args.iter_mut().enumerate() {
-        if !keeps_arg(launch, index, fact) {
+    let kept: Vec<_> = kept_arguments(launch, &facts.args).collect();
+    for (fact, is_kept) in facts.args.iter_mut().zip(kept) {
+        if !is_kept {
             *fact = ArgFact::Unknown;
         }
     }
@@ -233,16 +236,25 @@ fn drop_values(facts: &mut Facts, interests: &[Interest]) {
     }
 }
 
-fn keeps_arg(launch: &Launch, index: usize, fact: &ArgFact) -> bool {
+/// Whether `launch` keeps each of these facts about its arguments.
+fn kept_arguments(launch: &Launch, facts: &[ArgFact]) -> impl Iterator<Item = bool> {
+    let distinct = distinct_arguments(launch);
+    facts.iter().enumerate().map(move |(index, fact)| match fact {
+        ArgFact::Distinct => distinct.get(index) == Some(&true),
+        _ => keeps_value(launch, index, fact),
+    })
+}
+
+/// Whether an argument has the value that a fact states, if it states one.
+fn keeps_value(launch: &Launch, index: usize, fact: &ArgFact) -> bool {
     let Some(argument) = launch.arguments.get(index) else { return false };
     match fact {
-        ArgFact::Unknown => true,
+        ArgFact::Unknown | ArgFact::Distinct => true,
         ArgFact::Bits(expected) => matches!(argument, Argument::Bits(bits) if bits == expected),
         ArgFact::Bytes { offset, bytes } => {
             *offset == FORMAT_OFFSET
                 && image_format(argument).is_some_and(|format| format.as_flattened() == bytes)
         }
-        ArgFact::Distinct => is_distinct(launch, index),
     }
 }
 
@@ -258,17 +270,31 @@ fn object_bits(launch: &Launch) -> Option<u8> {
     let largest =
         launch.arguments.iter().filter_map(host_range).map(|range| range.end - range.start).max();
     let bits = largest.unwrap_or(1).next_power_of_two().ilog2() as u8;
-    (!launch.unknown_memory).then_some(bits.max(MIN_OBJECT_BITS))
+    (!has_shared_pointers(launch)).then_some(bits.max(MIN_OBJECT_BITS))
 }
 
-/// Sub-buffers, images of buffers and buffers over one host array all overlap on the host.
-fn is_distinct(launch: &Launch, index: usize) -> bool {
-    let Some(own) = host_range(&launch.arguments[index]) else {
-        return !matches!(launch.arguments[index], Argument::Shared(_));
-    };
-    let others = launch.arguments.iter().enumerate().filter(|(other, _)| *other != index);
-    let mut ranges = others.filter_map(|(_, argument)| host_range(argument));
-    !launch.unknown_memory && ranges.all(|other| other.end <= own.start || own.end <= other.start)
+/// Such a pointer may be anywhere within any object of the process.
+fn has_shared_pointers(launch: &Launch) -> bool {
+    launch.arguments.iter().any(|argument| matches!(argument, Argument::Shared(_)))
+}
+
+/// Whether each argument overlaps no other. Sub-buffers, images of buffers and buffers over one host
+/// array all overlap on the host.
+fn distinct_arguments(launch: &Launch) -> SmallVec<[bool; 32]> {
+    let may_be_distinct = !has_shared_pointers(launch);
+    let mut distinct = SmallVec::from_elem(may_be_distinct, launch.arguments.len());
+    let ranges = launch.arguments.iter().enumerate();
+    let mut ranges: SmallVec<[_; 16]> =
+        ranges.filter_map(|(index, argument)| Some((index, host_range(argument)?))).collect();
+    ranges.sort_unstable_by_key(|(_, range)| range.start);
+    // In this order a range overlaps another if an earlier one reaches it, or it reaches the next.
+    let mut reach = 0;
+    for (at, (index, range)) in ranges.iter().enumerate() {
+        let reaches_next = ranges.get(at + 1).is_some_and(|(_, next)| next.start < range.end);
+        distinct[*index] &= reach <= range.start && !reaches_next;
+        reach = reach.max(range.end);
+    }
+    distinct
 }
 
 fn host_range(argument: &Argument) -> Option<std::ops::Range<u64>> {

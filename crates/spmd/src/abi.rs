@@ -58,6 +58,8 @@ pub struct Needs {
     pub fastest_axis: u8,
     /// How many such neighbours it takes to fill the SIMD lanes.
     pub groups_per_tile: u64,
+    /// Whether a group may wait for another, for another kernel or for the host.
+    pub may_wait: bool,
     pub(crate) frame_bytes: u64,
     /// How many frames a group has, if that is known; otherwise at most one per item.
     pub(crate) frames: Option<u64>,

@@ -89,14 +89,14 @@ pub fn entry(group: FuncId, params: &[Type]) -> Function {
 }
 
 /// The parameters of the work-group function whose memory is reached in no other way.
-pub fn unaliased(module: &Module, kernel: &Kernel, facts: &Facts) -> Vec<usize> {
+pub fn unaliased(module: &Module, kernel: &Kernel, exclusive: &[bool]) -> Vec<usize> {
     let mut params = vec![Param::Launch as usize, Param::Local as usize, Param::Scratch as usize];
     if module.globals.values().all(|global| global.space != Space::Global) {
         params.push(Param::Data as usize);
     }
     let args = kernel.args.iter().enumerate().filter(|&(index, arg)| match arg.kind {
         ArgKind::Bytes { .. } | ArgKind::Image(..) | ArgKind::Pointer(Space::Constant) => true,
-        ArgKind::Pointer(Space::Global) => facts.args.get(index) == Some(&ArgFact::Distinct),
+        ArgKind::Pointer(Space::Global) => exclusive[index],
         _ => false,
     });
     params.extend(args.map(|(index, _)| PARAMS.len() + index));

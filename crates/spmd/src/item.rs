@@ -6,6 +6,8 @@ use crate::{SUB_GROUP_SIZE, abi};
 use cruller_ir::*;
 use cruller_opt::edit::{self, root};
 use cruller_opt::loops;
+use cruller_opt::provenance::Objects;
+use cruller_opt::waiting::Progress;
 
 /// The parameters that follow the kernel's own. Carried values come after them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,6 +38,10 @@ impl Extra {
 #[derive(Clone, Copy)]
 pub struct Item<'a> {
     pub kernel: &'a Kernel,
+    /// The kinds of the kernel's parameters, and then of the extra ones.
+    pub params: &'a [ArgKind],
+    /// The worst progress of the kernel's loops.
+    pub progress: Progress,
     /// The arguments whose stores bypass the caches.
     pub streamed: &'a [usize],
     pub context: cruller_opt::Context<'a>,
@@ -54,6 +60,15 @@ pub enum Among {
 }
 
 impl Item<'_> {
+    /// What [`Item::params`] is for a kernel. The extra pointers are into the group's own memory.
+    pub fn param_kinds(kernel: &Kernel) -> Vec<ArgKind> {
+        [&kernel.arg_kinds()[..], &Extra::ALL.map(|_| ArgKind::Pointer(Space::Private))].concat()
+    }
+
+    pub fn objects(&self) -> Objects<'_> {
+        self.context.objects(self.params)
+    }
+
     pub fn extra(&self, func: &Function, extra: Extra) -> Value {
         func.param(self.kernel.args.len() + extra as usize)
     }

@@ -1,8 +1,8 @@
 //! Turns the function of one work-item into a function that runs whole work-groups, with one
 //! work-item in each SIMD lane.
 //!
-//! In order: `plan` maps items to lanes, `private` gives each lane its variables, `regions` cuts
-//! the kernel at its barriers, and `group` wraps each region in a loop over the items, which
+//! In order: `plan` maps items to lanes, `private` gives each lane its variables, `indices`
+//! narrows addresses, `regions` cuts the kernel at its barriers, and `group` wraps each region in a loop over the items, which
 //! `vectorise` fills. At width 1 the same passes run, and a region's branches stay as they are.
 
 mod abi;
@@ -10,6 +10,7 @@ mod bundles;
 mod cost;
 mod finish;
 mod group;
+mod indices;
 mod item;
 mod pack;
 mod plan;
@@ -24,10 +25,12 @@ mod vectorise;
 mod waiting;
 
 pub use abi::*;
+pub use cruller_opt::waiting::watches_in_a_cycle;
 pub use plan::Mapping;
 
 use cruller_ir::*;
-use cruller_opt::{Context, Effort};
+use cruller_opt::addresses::{self, IndexLimits};
+use cruller_opt::{Context, Effort, exclusive};
 use item::Item;
 use plan::Plan;
 use report::Report;
@@ -109,13 +112,15 @@ pub fn lower(
     }
     callees.retain(|&id| id != kernel.func && module.functions[id].is_defined());
     let pure = item::pure_functions(&module, &callees);
-    let streamed = streaming::arguments(&module.functions[kernel.func], kernel, facts, machine);
-    let item = Item {
-        kernel,
-        streamed: &streamed,
-        context: Context { module: &module, facts, fused: machine.fused },
-        pure: &pure,
-    };
+    let context = Context { module: &module, facts, fused: machine.fused };
+    let kinds = kernel.arg_kinds();
+    let progress = cruller_opt::waiting::of_kernel(context.objects(&kinds), kernel.func);
+    let exclusive =
+        exclusive::arguments(context.objects(&kinds), kernel.func, progress, orders_groups);
+    let streamed =
+        streaming::arguments(&module.functions[kernel.func], kernel, &exclusive, facts, machine);
+    let params = &Item::param_kinds(kernel);
+    let item = Item { kernel, params, progress, streamed: &streamed, context, pure: &pure };
 
     let func = module.functions[kernel.func].clone();
     let Group { mut func, frame, plan, report } =
@@ -143,9 +148,21 @@ pub fn lower(
         groups_per_tile: plan.layout.groups_per_tile(facts),
         frame_bytes: frame.size,
         frames: plan.layout.frames(facts),
+        may_wait: progress.may_wait(),
     };
-    let unaliased = (kernel.func, finish::unaliased(program, kernel, facts));
+    let unaliased = (kernel.func, finish::unaliased(program, kernel, &exclusive));
     Ok(Lowered { unaliased, module, entry, needs, report, rivals: plan.rivals })
+}
+
+/// Whether an operation may order memory between groups, and so between threads.
+fn orders_groups(op: Op) -> bool {
+    match op {
+        Op::Fence(scope) => scope != Scope::Group,
+        Op::Atomic(_, space) | Op::Load(Mem { space, volatile: true, .. }) => {
+            matches!(space, Space::Global | Space::Generic)
+        }
+        _ => false,
+    }
 }
 
 /// A work-group function that still names its variables, and how it was made.
@@ -176,6 +193,9 @@ fn group_function(
     let align = func.slots.values().map(|slot| slot.align).fold(least_align, u64::max);
     let saved_at = private::run(&mut func, item, layout.width, barriers).next_multiple_of(align);
     item.context.check("private", &func);
+    if layout.width > 1 && effort == Effort::Full {
+        indices::narrow(&mut func, item, &layout);
+    }
     let regions = regions::split(func, item, &layout, &mut report);
     let frame =
         group::Frame { saved_at, size: (saved_at + regions.saved_bytes).next_multiple_of(align) };
@@ -183,7 +203,7 @@ fn group_function(
     let mut func = group::build(item, layout, regions, frame, machine, &mut report);
     item.context.tidy(&mut func);
     if effort == Effort::Full {
-        cruller_opt::addresses::run(&mut func, item.context.facts);
+        addresses::split_constants(&mut func, IndexLimits::I32);
         item.context.tidy(&mut func);
         if layout.width == 1 {
             pack::run(&mut func);

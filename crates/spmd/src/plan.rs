@@ -3,10 +3,11 @@
 use crate::item::{self, Among, Item};
 use crate::report::{Report, Scalar};
 
-use crate::{Machine, SUB_GROUP_SIZE, cost, waiting};
+use crate::{Machine, SUB_GROUP_SIZE, cost};
 use cruller_ir::cfg::Flow;
 use cruller_ir::*;
 use cruller_opt::dispatch;
+use cruller_opt::waiting::Progress;
 use serde::{Deserialize, Serialize};
 
 /// The widest tile. Masks must fit in 64 bits.
@@ -183,7 +184,8 @@ fn is_fusable(func: &Function, item: &Item, axis: u8) -> bool {
         Op::GlobalAddr(id) => item.context.module.globals[id].space == Space::Local,
         _ => false,
     };
-    !local_args && !func.insts().chain(func.uses()).any(tells)
+    // Running groups as one changes the order of their items, which a kernel that waits can tell.
+    !local_args && !item.progress.may_wait() && !func.insts().chain(func.uses()).any(tells)
 }
 
 fn for_sub_groups(func: &mut Function, facts: &Facts) -> Mapping {
@@ -246,7 +248,7 @@ impl Planner<'_> {
             Some(Scalar::Irreducible)
         } else if span(&trial, &flow) > LONGEST_SPAN {
             Some(Scalar::TooLarge)
-        } else if !waiting::loops(&trial, &flow, facts).is_empty() {
+        } else if self.item.progress == Progress::Waits {
             Some(Scalar::SpinLock)
         } else if self.private_bytes * u64::from(width.unwrap_or(self.machine.lanes))
             > MOST_PRIVATE_BYTES
@@ -292,6 +294,7 @@ impl Planner<'_> {
         let mut trial = func.clone();
         prepare(&mut trial, item, layout);
         crate::private::run(&mut trial, item, layout.width, false);
+        crate::indices::narrow(&mut trial, item, &layout);
         let flow = item::canonicalise(&mut trial);
         let tiles = cost::Tiles::new(&trial, &flow, item, &layout);
         let global = facts.global_size.filter(|_| layout.fused);

@@ -5,28 +5,22 @@
 //!
 //! Needs: reducible flow, canonical loops and one return.
 //! Traps: a value that is uniform inside a divergent loop varies after it, and so does a
-//! parameter where the sides of a divergent branch meet. A narrow index can wrap between lanes
-//! before it is extended, so the stride of an extension is not exact.
+//! parameter where the sides of a divergent branch meet. A narrow integer can wrap between lanes,
+//! so its extension has a stride only if the lanes are aligned, or if it is a [`CastOp::Index`].
 
 use cruller_ir::cfg::Flow;
 use cruller_ir::*;
-use cruller_opt::addresses::indices_are_small;
+use cruller_opt::addresses::IndexLimits;
 use cruller_opt::loops::exits;
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
 
-/// Inexact strides stay below this, so that a whole vector spans far less than 2^31.
-const LARGEST_INEXACT_STRIDE: u64 = 1 << 22;
-
-/// Lane `k` holds `first + k * step`.
+/// Lane `k` holds `first + k * step`, in the wrapping arithmetic of its type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Stride {
     pub step: i64,
     /// The number of low bits of the first lane that are zero.
     pub zeros: u32,
-    /// Otherwise it holds only modulo 2^32 of an integer, and of a pointer only in the lanes
-    /// where that points into its object. Both are enough for an access.
-    pub exact: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,25 +36,21 @@ impl Shape {
     pub const VARYING: Shape = Shape { stride: None, rows: false };
 
     pub const fn strided(step: i64, zeros: u32) -> Shape {
-        Shape { stride: Some(Stride { step, zeros, exact: true }), rows: false }
+        Shape { stride: Some(Stride { step, zeros }), rows: false }
     }
 
     pub fn by_row(self, rows: bool) -> Shape {
         Shape { rows, ..self }
     }
 
-    /// The step between lanes, exact or not.
+    /// The step between lanes.
     pub fn step(self) -> Option<i64> {
         self.stride.map(|stride| stride.step)
     }
 
-    pub fn exact_step(self) -> Option<i64> {
-        self.stride.filter(|stride| stride.exact).map(|stride| stride.step)
-    }
-
     /// Whether the lanes of a row agree.
     pub fn is_scalar(self) -> bool {
-        self.exact_step() == Some(0)
+        self.step() == Some(0)
     }
 
     /// Whether the whole tile agrees.
@@ -70,11 +60,7 @@ impl Shape {
 
     fn join(self, other: Shape) -> Shape {
         let both = self.stride.zip(other.stride).filter(|(a, b)| a.step == b.step);
-        let stride = both.map(|(a, b)| Stride {
-            step: a.step,
-            zeros: a.zeros.min(b.zeros),
-            exact: a.exact && b.exact,
-        });
+        let stride = both.map(|(a, b)| Stride { step: a.step, zeros: a.zeros.min(b.zeros) });
         Shape { stride, rows: self.rows || other.rows }
     }
 }
@@ -258,18 +244,12 @@ impl Shapes {
             Op::Cast(op) => {
                 arg(0).stride.and_then(|a| cast(op, func.ty(args[0]), ty, a, seeds.width))
             }
-            Op::PtrAdd(scale) => arg(0).stride.zip(arg(1).stride).and_then(|(base, index)| {
-                let step = base.step.wrapping_add(index.step.wrapping_mul(scale as i64));
-                (index.exact || indices_are_small(seeds.facts, scale)).then_some(Stride {
-                    step,
-                    zeros: 0,
-                    exact: base.exact && index.exact,
-                })
+            Op::PtrAdd(scale) => arg(0).stride.zip(arg(1).stride).map(|(base, index)| Stride {
+                step: base.step.wrapping_add(index.step.wrapping_mul(scale as i64)),
+                zeros: 0,
             }),
             _ => None,
         };
-        let stride = stride
-            .filter(|stride| stride.exact || stride.step.unsigned_abs() < LARGEST_INEXACT_STRIDE);
         Shape { stride: stride.or(Shape::UNIFORM.stride.filter(|_| scalar)), rows }
     }
 }
@@ -277,7 +257,7 @@ impl Shapes {
 /// The size, as a power of two, of an aligned block of numbers that holds every lane.
 fn block_bits(a: Stride, width: u16) -> Option<u32> {
     let span = u64::try_from(a.step).ok()?.checked_mul(u64::from(width) - 1)?;
-    Some(64 - span.leading_zeros()).filter(|&bits| a.exact && bits <= a.zeros)
+    Some(64 - span.leading_zeros()).filter(|&bits| bits <= a.zeros)
 }
 
 fn binary(
@@ -289,44 +269,107 @@ fn binary(
     width: u16,
 ) -> Option<Stride> {
     use BinaryOp::*;
-    let exact = a.exact && b.exact;
     // Whether the lanes differ only below this bit.
     let below = |bit: u32| block_bits(a, width).is_some_and(|bits| bits <= bit);
     let (step, zeros) = match (op, constant) {
         (Add, _) => (a.step.wrapping_add(b.step), a.zeros.min(b.zeros)),
         (Sub, _) => (a.step.wrapping_sub(b.step), a.zeros.min(b.zeros)),
         (Mul, Some(factor)) => (a.step.wrapping_mul(factor), a.zeros + b.zeros),
-        (Mul, None) if exact && a.step == 0 && b.step == 0 => (0, a.zeros + b.zeros),
+        (Mul, None) if a.step == 0 && b.step == 0 => (0, a.zeros + b.zeros),
         (Shl, Some(count)) => {
             let count = count as u32 % ty.bits();
             (a.step << count, a.zeros + count)
         }
-        (Or | Xor, _) if exact && b.step == 0 && below(b.zeros) => (a.step, a.zeros.min(b.zeros)),
+        (Or | Xor, _) if b.step == 0 && below(b.zeros) => (a.step, a.zeros.min(b.zeros)),
         (Or | Xor, _)
-            if exact && a.step == 0 && block_bits(b, width).is_some_and(|bits| bits <= a.zeros) =>
+            if a.step == 0 && block_bits(b, width).is_some_and(|bits| bits <= a.zeros) =>
         {
             (b.step, a.zeros.min(b.zeros))
         }
         (And, Some(mask)) if below(mask.trailing_ones()) => (a.step, a.zeros),
-        (And, _) if exact && b.step == 0 && below(b.zeros) => (0, a.zeros.max(b.zeros)),
+        (And, _) if b.step == 0 && below(b.zeros) => (0, a.zeros.max(b.zeros)),
         (LShr | AShr, Some(count)) if below(count as u32 % ty.bits()) => (0, 0),
         (UDiv, Some(1..)) if below(b.zeros) => (0, 0),
         (URem, Some(1..)) if below(b.zeros) => (a.step, a.zeros.min(b.zeros)),
         _ => return None,
     };
-    Some(Stride { step: ty.signed(step as u64), zeros: zeros.min(64), exact })
+    Some(Stride { step: ty.signed(step as u64), zeros: zeros.min(64) })
 }
 
 fn cast(op: CastOp, from: Type, to: Type, a: Stride, width: u16) -> Option<Stride> {
     match op {
-        CastOp::Trunc => Some(Stride { step: to.signed(a.step as u64), exact: true, ..a }),
+        CastOp::Trunc => Some(Stride { step: to.signed(a.step as u64), ..a }),
         CastOp::ZExt | CastOp::SExt
             if block_bits(a, width).is_some_and(|bits| bits < from.bits()) =>
         {
             Some(a)
         }
-        CastOp::ZExt | CastOp::SExt if from == Type::I32 => Some(Stride { exact: false, ..a }),
-        CastOp::Bitcast if a.exact && (from.is_ptr() || to.is_ptr()) => Some(a),
+        // The first lane may be inactive, but it is near an active one, which is far from wrapping.
+        CastOp::Index => {
+            let span = a.step.unsigned_abs().saturating_mul(width.into());
+            IndexLimits { ty: from }.is_small_span(span).then_some(a)
+        }
+        CastOp::Bitcast if from.is_ptr() || to.is_ptr() => Some(a),
         _ => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const WIDTH: u16 = 4;
+
+    /// Each stride of a byte with a small step, with each first lane that it allows.
+    fn strided_bytes() -> impl Iterator<Item = (Stride, u64)> + Clone {
+        let steps = [0, 1, 2, 3, 16, -1].into_iter();
+        steps.flat_map(|step| {
+            (0..256u64).map(move |first| (Stride { step, zeros: first.trailing_zeros() }, first))
+        })
+    }
+
+    fn lanes(stride: Stride, first: u64, ty: Type) -> [u64; WIDTH as usize] {
+        std::array::from_fn(|lane| {
+            first.wrapping_add((stride.step * lane as i64) as u64) & ty.mask()
+        })
+    }
+
+    fn holds(stride: Stride, actual: [u64; WIDTH as usize], ty: Type) -> bool {
+        actual == lanes(stride, actual[0], ty) && actual[0].trailing_zeros() >= stride.zeros
+    }
+
+    #[test]
+    fn the_stride_of_an_operation_holds_for_every_pair_of_bytes() {
+        let ty = Type::I8;
+        for &op in BinaryOp::ALL.iter().filter(|op| !op.is_float()) {
+            for (a, x) in strided_bytes() {
+                for (b, y) in strided_bytes().filter(|(b, _)| b.step == 0 || b.step == 1) {
+                    let constants = [None, (b.step == 0).then(|| ty.signed(y))];
+                    for stride in
+                        constants.into_iter().filter_map(|c| binary(op, ty, a, b, c, WIDTH))
+                    {
+                        let [left, right] = [lanes(a, x, ty), lanes(b, y, ty)];
+                        let actual =
+                            std::array::from_fn(|k| fold::binary(op, ty, left[k], right[k]));
+                        assert!(holds(stride, actual, ty), "{op:?} {x} {a:?} {y} {b:?}");
+                    }
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn the_stride_of_an_extension_holds_for_every_byte() {
+        for op in [CastOp::ZExt, CastOp::SExt, CastOp::Index] {
+            for (a, first) in strided_bytes() {
+                let Some(stride) = cast(op, Type::I8, Type::I64, a, WIDTH) else { continue };
+                let actual =
+                    lanes(a, first, Type::I8).map(|x| fold::cast(op, Type::I8, Type::I64, x));
+                // An index promises that some lane is a distance, less a few constants.
+                let is_promised = actual.iter().any(|&x| (x as i64).abs() < 64 + 8 * 4);
+                let is_exempt = op == CastOp::Index && !is_promised;
+                assert!(is_exempt || holds(stride, actual, Type::I64), "{op:?} {first} {a:?}");
+            }
+        }
     }
 }

@@ -49,12 +49,8 @@ impl Likely {
         let either =
             |a: i64, b: i64| (a == b || a == 0 || b == 0).then_some(if a == 0 { b } else { a });
         match func.op(inst) {
-            Op::Cast(CastOp::Trunc | CastOp::ZExt | CastOp::SExt) | Op::Load(_)
-                if step(0)? == 0 =>
-            {
-                Some(0)
-            }
-            Op::Cast(CastOp::Trunc | CastOp::ZExt | CastOp::SExt) => step(0),
+            Op::Load(_) if step(0)? == 0 => Some(0),
+            Op::Cast(CastOp::Trunc | CastOp::ZExt | CastOp::SExt | CastOp::Index) => step(0),
             Op::Compare(_) => step(0).and(step(1)).map(|_| 0),
             Op::Select if step(0)? == 0 => either(step(1)?, step(2)?),
             Op::PtrAdd(scale) => step(0)?.checked_add(step(1)?.checked_mul(scale as i64)?),
@@ -102,7 +98,7 @@ fn is_low_mask(func: &Function, value: Value) -> bool {
 struct Role {
     steers: bool,
     addresses: bool,
-    /// It is an index, but for being extended.
+    /// It is an index, or becomes one by being extended.
     indexes: bool,
 }
 
@@ -116,8 +112,8 @@ fn roles(func: &Function, flow: &Flow) -> SecondaryMap<Value, Role> {
                 let is_index = matches!(op, Op::PtrAdd(_)) && index == 1;
                 roles[arg].steers |= role.steers && func.ty(arg).is_bool();
                 roles[arg].addresses |= is_index || role.addresses && op.is_pure();
-                roles[arg].indexes |=
-                    is_index || role.indexes && matches!(op, Op::Cast(CastOp::ZExt | CastOp::SExt));
+                let extends = matches!(op, Op::Cast(CastOp::ZExt | CastOp::SExt | CastOp::Index));
+                roles[arg].indexes |= is_index || role.indexes && extends;
             }
         }
     }

@@ -9,7 +9,13 @@ use cruller_ir::*;
 use cruller_opt::edit::root;
 
 /// The indices of those arguments.
-pub fn arguments(func: &Function, kernel: &Kernel, facts: &Facts, machine: &Machine) -> Vec<usize> {
+pub fn arguments(
+    func: &Function,
+    kernel: &Kernel,
+    exclusive: &[bool],
+    facts: &Facts,
+    machine: &Machine,
+) -> Vec<usize> {
     let items = facts.global_size.map_or(0, |size| size.into_iter().fold(1, u64::saturating_mul));
     let is_streamed = |&index: &usize| {
         let points_in = |&value: &Value| root(func, value) == func.param(index);
@@ -31,8 +37,7 @@ pub fn arguments(func: &Function, kernel: &Kernel, facts: &Facts, machine: &Mach
         !passed_on && stored.is_some_and(|bytes| items.saturating_mul(bytes) >= machine.cache_bytes)
     };
     let is_own_buffer = |&index: &usize| {
-        kernel.args[index].kind == ArgKind::Pointer(Space::Global)
-            && facts.args.get(index) == Some(&ArgFact::Distinct)
+        kernel.args[index].kind == ArgKind::Pointer(Space::Global) && exclusive[index]
     };
     (0..kernel.args.len()).filter(is_own_buffer).filter(is_streamed).collect()
 }

@@ -1,82 +1,37 @@
-//! Loops in which a work-item waits for another.
+//! Lets sub-groups wait for each other.
 //!
 //! One thread runs a whole group, so the item that is waited for must get its turn. Without
 //! sub-groups, items run one at a time, which is enough for locks. Sub-groups are promised more:
 //! each makes progress whatever the others wait for.
 
 use crate::item::{self, Extra, Item};
-use crate::shape::{Seeds, Shape, Shapes};
-use cruller_ir::cfg::{Cfg, Flow};
+use cruller_ir::cfg::Cfg;
 use cruller_ir::*;
 use cruller_opt::dispatch::{self, Offers};
 use cruller_opt::edit::{self, Storage, Variable};
-
-/// The headers of the loops that may wait for another work-item.
-///
-/// Needs: what [`Shapes`] needs.
-pub fn loops(func: &Function, flow: &Flow, facts: &Facts) -> Vec<Block> {
-    let waits = |(index, data): &(usize, &cfg::Loop)| {
-        let insts = data.blocks.iter().flat_map(|&block| &func.blocks[block].insts);
-        let watchers: Vec<_> = insts.copied().filter(|&inst| func.op(inst).watches()).collect();
-        !always_progress(func, &watchers) && decide_exit(func, flow, facts, *index, &watchers)
-    };
-    flow.loops.loops.iter().enumerate().filter(waits).map(|(_, data)| data.header).collect()
-}
-
-/// Whether a loop with these watchers ends without help.
-fn always_progress(func: &Function, watchers: &[Value]) -> bool {
-    let swaps = |inst: &Value| {
-        matches!(func.op(*inst), Op::Atomic(AtomicOp::CompareExchange | AtomicOp::Exchange, _))
-    };
-    // Swapping a value for what was last seen there always lets some lane through.
-    let retries = |inst: &Value| {
-        matches!(func.op(*inst), Op::Atomic(AtomicOp::CompareExchange, _))
-            && func.as_const(func.args(*inst)[1]).is_none()
-    };
-    // So does drawing numbers from a queue of work.
-    let counts = |inst: &Value| {
-        matches!(func.op(*inst), Op::Atomic(AtomicOp::Add, _))
-            && func.as_signed(func.args(*inst)[1]).is_some_and(|step| step > 0)
-    };
-    watchers.iter().all(counts)
-        || watchers.iter().any(retries) && watchers.iter().all(|inst| retries(inst) || !swaps(inst))
-}
-
-/// If only what a loop watches varies, divergence shows whether that decides its end.
-fn decide_exit(
-    func: &Function,
-    flow: &Flow,
-    facts: &Facts,
-    index: usize,
-    watchers: &[Value],
-) -> bool {
-    let impure = func.insts().filter(|&inst| !func.op(inst).is_pure() && !func.op(inst).is_load());
-    let assumed = impure
-        .map(|inst| (inst, Shape::UNIFORM))
-        .chain(watchers.iter().map(|&inst| (inst, Shape::VARYING)))
-        .collect();
-    let seeds =
-        Seeds { width: 2, rows: false, facts, leaf: &|_, _| Shape::UNIFORM, is_pure: &|_| true };
-    Shapes::new(func, flow, seeds, &assumed).divergent_loop[index]
-}
+use cruller_opt::waiting::{Loops, Progress};
 
 /// If the kernel may wait, makes it run in rounds. A sub-group's turn ends where it would repeat a
 /// waiting loop, and a barrier becomes such a loop, which ends once a round finds nobody busy.
 pub fn take_turns(func: &mut Function, item: &Item) {
-    if !func.insts().any(|inst| func.op(inst).watches()) {
+    if item.progress != Progress::Waits {
         return;
     }
     let mut turned = func.clone();
     let flow = item::canonicalise(&mut turned);
     // The cycles of irreducible flow are not told apart, so any of them may wait.
-    let mut pauses = if flow.loops.reducible {
-        loops(&turned, &flow, item.context.facts)
+    let mut pauses: Vec<_> = if flow.loops.reducible {
+        // A kernel with sub-groups has every watcher inlined.
+        let watching = SecondaryMap::new();
+        let progress = Loops::new(&turned, &flow, item.objects(), &watching).progress();
+        let loops = flow.loops.loops.iter().zip(progress);
+        loops
+            .filter(|(_, progress)| *progress == Progress::Waits)
+            .map(|(data, _)| data.header)
+            .collect()
     } else {
         flow.cfg.order.clone()
     };
-    if pauses.is_empty() {
-        return;
-    }
     let state = State::new(&mut turned);
     edit::build(&mut turned, |b| pauses.extend(state.replace_barriers(b)));
     let offers = dispatch::run(&mut turned, |head| pauses.contains(&head));

@@ -63,6 +63,10 @@ fn main() -> std::process::ExitCode {
             Tier::Optimising(width.map(cruller_spmd::Mapping::plain)),
         )?;
         cruller_ir::verify(&lowered.module)?;
+        let (func, params) = &lowered.unaliased;
+        let hidden = lowered.module.functions[*func].params.len() - module.kernels[0].args.len();
+        let unaliased: Vec<_> =
+            params.iter().filter_map(|param| param.checked_sub(hidden)).collect();
         let report = lowered.report;
         let notes: String = report
             .notes
@@ -70,11 +74,14 @@ fn main() -> std::process::ExitCode {
             .map(|(loc, note)| format!("line {}, {note:?}\n", loc.line))
             .collect();
         Ok(format!(
-            "lanes along {:?}, scalar {:?}, fused {}, several rows {}\n{notes}{}",
+            "lanes along {:?}, scalar {:?}, fused {}, several rows {}\n\
+             may wait {}, unaliased {:?}\n{notes}{}",
             report.dimension,
             report.scalar,
             report.fused,
             report.rows > 1,
+            lowered.needs.may_wait,
+            unaliased,
             lowered.module
         ))
     })

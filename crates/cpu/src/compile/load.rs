@@ -48,6 +48,11 @@ impl Code {
         self.needs.groups_per_tile
     }
 
+    /// Whether a group may wait for another, for another kernel or for the host.
+    pub fn may_wait(&self) -> bool {
+        self.needs.may_wait
+    }
+
     /// The scratch memory for a group of this many work-items.
     pub fn scratch_bytes(&self, items: u64) -> u64 {
         self.needs.scratch_bytes(items)

@@ -7,6 +7,7 @@ mod load;
 pub use cruller_spmd::report::{self, Report};
 pub use cruller_spmd::{
     GroupFn, LOCAL_MARGIN_BYTES, LOCAL_MEMORY_BYTES, Launch, Mapping, SUB_GROUP_SIZE,
+    watches_in_a_cycle,
 };
 pub use host::{detect_host, has_fma, lanes, machine_key};
 pub use load::{Code, Object};

@@ -130,6 +130,12 @@ impl CpuKernel {
         self.checked.get_or_init(|| Checked::compile(module, kernel)).as_ref().map_err(Clone::clone)
     }
 
+    /// Whether the kernel may wait for others, as far as is known without compiling it.
+    pub fn seems_to_wait(&self) -> bool {
+        let (module, kernel) = self.program.definition(self.index);
+        crate::compile::watches_in_a_cycle(module, kernel.func)
+    }
+
     pub fn prints(&self) -> bool {
         self.program.executable.usage(self.index).printf
     }

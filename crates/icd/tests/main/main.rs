@@ -12,6 +12,7 @@ mod events;
 mod exit;
 mod gpu;
 mod hardened;
+mod hot_kernels;
 mod loader;
 mod maps;
 mod memory;

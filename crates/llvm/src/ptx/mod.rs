@@ -5,7 +5,6 @@
 //! descriptor is its bytes, and a local pointer is a `u64` offset in dynamic shared memory, whose
 //! first [`Ptx::local_bytes`] hold the local variables.
 
-mod aliasing;
 mod approximate;
 mod assembler;
 mod operations;
@@ -15,7 +14,8 @@ use crate::library::Job;
 use crate::text::{Dialect, Writer, list, type_name};
 use crate::{Error, Llvm, Output};
 use cruller_ir::*;
-use cruller_opt::Effort;
+use cruller_opt::provenance::Objects;
+use cruller_opt::{Effort, exclusive, waiting};
 use serde::{Deserialize, Serialize};
 use std::fmt::Write;
 
@@ -77,13 +77,19 @@ pub fn compile(
         Effort::Full,
         true,
     )?;
-    rejoin::after_retries(&mut module, kernel.func);
+    let objects = Objects { module: &module, facts, params: &kernel.arg_kinds() };
+    let progress = waiting::of_kernel(objects, kernel.func);
+    let exclusive = &exclusive::arguments(objects, kernel.func, progress, |op| {
+        matches!(op, Op::Barrier | Op::Fence(_)) || op.is_sub_group()
+    });
+    rejoin::after_retries(&mut module, kernel, facts);
     let locals = program.local_layout(kernel.func);
     let unit = Unit {
         program,
         module: &module,
         kernel,
         facts,
+        exclusive,
         locals: &locals,
         data: &DataLayout::of(program),
     };
@@ -135,6 +141,8 @@ struct Unit<'a> {
     module: &'a Module,
     kernel: &'a Kernel,
     facts: &'a Facts,
+    /// Whether each argument is a buffer that is reached in no other way.
+    exclusive: &'a [bool],
     locals: &'a DataLayout,
     data: &'a DataLayout,
 }
@@ -190,9 +198,7 @@ impl Unit<'_> {
                     format!("i64 %{param}.offset")
                 }
                 ArgKind::Pointer(space) => {
-                    let distinct = space == Space::Constant
-                        || self.facts.args.get(index) == Some(&ArgFact::Distinct)
-                            && aliasing::may_be_exclusive(self.module, self.kernel.func, param);
+                    let distinct = space == Space::Constant || self.exclusive[index];
                     format!("ptr {}%{param}", if distinct { "noalias " } else { "" })
                 }
                 ArgKind::Bytes { size, align } => by_value(size, align, param.to_string()),

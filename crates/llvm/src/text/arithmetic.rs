@@ -128,6 +128,7 @@ impl Writer<'_> {
     pub fn cast(&mut self, op: CastOp, to: Type, a: &Operand) -> Operand {
         let name = match op {
             CastOp::Trunc | CastOp::ZExt | CastOp::SExt => op.name(),
+            CastOp::Index => "sext",
             CastOp::FConvert if to.bits() == 64 => "fpext",
             CastOp::FConvert => "fptrunc",
             CastOp::SToF => "sitofp",

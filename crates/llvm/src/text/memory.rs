@@ -18,6 +18,7 @@ impl Writer<'_> {
                     ty,
                     format_args!("load {}{name}, {}, align {align}", volatile(mem), x[0]),
                 );
+                self.keep_order(mem, "acquire");
                 // LLVM would take what comes from an unset variable for any value at each use.
                 let maybe_unset =
                     matches!(mem.space, Space::Private | Space::Generic) && !func.slots.is_empty();
@@ -25,6 +26,7 @@ impl Writer<'_> {
             }
             Op::Store(mem) => {
                 let align = align(mem);
+                self.keep_order(mem, "release");
                 self.line(format_args!(
                     "  store {}{}, {}, align {align}",
                     volatile(mem),
@@ -66,6 +68,15 @@ impl Writer<'_> {
         }
     }
 
+    /// Keeps LLVM from moving other accesses across a volatile one that another thread may see. Old
+    /// programs publish data that way, and the processor keeps their order.
+    fn keep_order(&mut self, mem: Mem, order: &str) {
+        let is_shared = matches!(mem.space, Space::Global | Space::Generic);
+        if mem.volatile && is_shared && self.dialect != Dialect::Gpu {
+            self.line(format_args!("  fence syncscope(\"singlethread\") {order}"));
+        }
+    }
+
     /// A mask for storing `ty` that LLVM cannot see through. With AVX-512, LLVM 22 merges a truncation
     /// into a masked store, and if it then finds that one lane is set, stores that lane untruncated.
     fn hidden(&mut self, mask: &Operand, ty: Type) -> Operand {
@@ -102,10 +113,13 @@ impl Writer<'_> {
 
     fn atomic(&mut self, op: AtomicOp, ty: Type, x: &[Operand]) -> Operand {
         let (name, size) = (type_name(ty), ty.size());
+        // The strongest order is the same instruction on the CPU, and keeps LLVM from moving a
+        // critical section out from between the atomics of a lock that has no fences.
+        let order = if self.dialect == Dialect::Gpu { "monotonic" } else { "seq_cst" };
         let load = |this: &mut Self| {
             this.define(
                 ty,
-                format_args!("load atomic volatile {name}, {} monotonic, align {size}", x[0]),
+                format_args!("load atomic volatile {name}, {} {order}, align {size}", x[0]),
             )
         };
         let (kind, already) = match op {
@@ -113,7 +127,7 @@ impl Writer<'_> {
             AtomicOp::CompareExchange => {
                 let pair = self.define(
                     ty,
-                    format_args!("cmpxchg volatile {} monotonic monotonic, align {size}", list(x)),
+                    format_args!("cmpxchg volatile {} {order} {order}, align {size}", list(x)),
                 );
                 return self
                     .define(ty, format_args!("extractvalue {{{name}, i1}} {}, 0", pair.name));
@@ -126,7 +140,7 @@ impl Writer<'_> {
             _ => (op.name().trim_start_matches("atomic_"), None),
         };
         let update = |this: &mut Self| {
-            this.define(ty, format_args!("atomicrmw {kind} {} monotonic, align {size}", list(x)))
+            this.define(ty, format_args!("atomicrmw {kind} {} {order}, align {size}", list(x)))
         };
         let Some(already) = already.filter(|_| self.dialect != Dialect::Gpu) else {
             return update(self);

@@ -67,11 +67,13 @@ impl Body<'_, '_> {
         let waits_for =
             if inst.op == Op::ControlBarrier { Some(self.is_work_group(&mut inst)?) } else { None };
         let (scope, semantics) = (self.scope(&mut inst)?, self.semantics(&mut inst)?);
+        let is_global = semantics.contains(MemorySemantics::CROSS_WORKGROUP_MEMORY);
         let Some(is_work_group) = waits_for else {
+            // `mem_fence` arrives with the scope of a group, but programs use it between groups.
+            let scope = if is_global { scope.max(Scope::Device) } else { scope };
             self.fence_if(semantics.intersects(ACQUIRES | RELEASES), scope);
             return Ok(());
         };
-        let is_global = semantics.contains(MemorySemantics::CROSS_WORKGROUP_MEMORY);
         self.fence_if(is_global && scope != Scope::Group, scope);
         let barrier =
             if is_work_group { cruller_ir::Op::Barrier } else { cruller_ir::Op::SubGroupBarrier };

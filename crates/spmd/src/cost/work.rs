@@ -30,7 +30,7 @@ pub fn timing(func: &Function, inst: Value) -> (f64, f64) {
         Op::Binary(SDiv | UDiv | SRem | URem) => (20.0, 20.0),
         Op::Binary(FDiv) | Op::Unary(UnaryOp::Sqrt) => (13.0, 10.0),
         Op::Binary(Mul | FAdd | FSub | FMul) | Op::Fma => (4.0, 1.0),
-        Op::Cast(CastOp::Trunc | CastOp::ZExt | CastOp::SExt) => (1.0, 0.5),
+        Op::Cast(CastOp::Trunc | CastOp::ZExt | CastOp::SExt | CastOp::Index) => (1.0, 0.5),
         Op::Cast(_) | Op::Unary(_) => (4.0, 1.5),
         Op::Atomic(_, Space::Local) => (6.0, 3.0),
         Op::Atomic(..) | Op::Fence(_) => (20.0, 60.0),

@@ -195,16 +195,15 @@ fn choose_keeps(
     let mut costs = SecondaryMap::<Value, u32>::new();
     for data in flow.cfg.order[1..].iter().map(|&block| &func.blocks[block]) {
         for &value in data.params.iter().chain(&data.insts) {
-            let Inst { op, ty, ref args, .. } = func.values[value];
+            let Inst { op, ref args, .. } = func.values[value];
             let slow = matches!(op, Op::Binary(BinaryOp::FDiv) | Op::Unary(UnaryOp::Sqrt));
             let cost = args.iter().map(|&arg| costs[arg]).sum::<u32>()
                 + if slow { RECOMPUTE_LIMIT / 2 } else { 1 };
             let available = args
                 .iter()
                 .all(|&arg| matches!(keeps[arg], None | Some(Keep::Recompute | Keep::Carry)));
-            let stride = shapes
-                .and_then(|(_, lanes)| lanes.of(value).stride)
-                .filter(|stride| layout.width > 1 && (stride.exact || ty.is_ptr()));
+            let stride =
+                shapes.and_then(|(_, lanes)| lanes.of(value).stride).filter(|_| layout.width > 1);
             keeps[value] = Some(if op.is_pure() && available && cost <= RECOMPUTE_LIMIT {
                 costs[value] = cost;
                 Keep::Recompute

@@ -179,7 +179,7 @@ impl Vectoriser<'_> {
             let (shape, ty) = (self.shapes.of(param), self.src.ty(param));
             let carriers = (0..self.row_count(shape)).map(|_| Carrier {
                 first: shape.stride.map(|_| self.variable(ty)),
-                vector: shape.exact_step().is_none().then(|| self.variable(self.wide(ty))),
+                vector: shape.stride.is_none().then(|| self.variable(self.wide(ty))),
             });
             entrance.params.push(carriers.collect());
         }

@@ -64,7 +64,7 @@ impl Vectoriser<'_> {
     /// The operand that a minimum or maximum is guessed to equal in every lane.
     pub(super) fn unclamped(&self, inst: Value) -> Option<Value> {
         let Op::Binary(SMin | SMax | UMin | UMax) = self.src.op(inst) else { return None };
-        let step = self.source.guesses.shapes.get(&inst)?.exact_step();
+        let step = self.source.guesses.shapes.get(&inst)?.step();
         let ([moving, _], own_step) = self.moving_and_fixed(inst)?;
         (step == Some(own_step)).then_some(moving)
     }
@@ -77,7 +77,7 @@ impl Vectoriser<'_> {
         let step = self
             .shapes
             .of(pair[0])
-            .exact_step()
+            .step()
             .filter(|&step| step != 0 && self.shapes.of(pair[1]).is_scalar())?;
         (ty.is_int() && step.unsigned_abs().checked_mul(self.width.into())? < ty.mask() / 2)
             .then_some((pair, step))

@@ -7,7 +7,6 @@
 use super::{Active, Vectoriser};
 use crate::report::Note;
 use cruller_ir::*;
-use cruller_opt::addresses::indices_are_small;
 use cruller_opt::edit::root;
 
 const LINE_BYTES: u64 = 64;
@@ -105,8 +104,7 @@ impl Vectoriser<'_> {
         let (first, vector) = (self.first(address, row), self.vector(value, row));
         match self.shapes.of(address).step() {
             Some(0) => self.if_live(active, Type::VOID, |this| {
-                let shape = this.shapes.of(value);
-                let agrees = shape.is_scalar() || ty.is_ptr() && shape.step() == Some(0);
+                let agrees = this.shapes.of(value).is_scalar();
                 let stored =
                     if agrees { this.first(value, row) } else { this.last_active(vector, active) };
                 this.b.store(first, stored, mem);
@@ -313,20 +311,21 @@ impl Vectoriser<'_> {
             let index = self.first(index, row);
             base = self.b.ptr_add(base, index, scale);
         }
+        if let (&[(index, scale)], 0) = (&terms[..], step)
+            && let Some(indices) = self.narrow_indices(index, row)
+        {
+            return Addresses { base: Some(base), indices, scale };
+        }
         let scale =
             1 << terms.iter().fold(8 | step as u64, |bits, term| bits | term.1).trailing_zeros();
-        // Each term moves a pointer within its object, so two of them fit in 32 bits.
-        let parts = (terms.len() + usize::from(step != 0)).next_power_of_two() as u64;
-        let small = 2 * scale >= parts
-            && indices_are_small(self.source.seeds.facts, 2 * scale / parts)
-            && self.src.as_const(pointer).is_none();
-        let ty = if small { Type::I32 } else { Type::I64 };
-        let mut indices = self.steps(ty, step / scale as i64);
+        if terms.is_empty() && i32::try_from(step.saturating_mul(self.width.into())).is_ok() {
+            let indices = self.steps(Type::I32, step / scale as i64);
+            return Addresses { base: Some(base), indices, scale };
+        }
+        let mut indices = self.steps(Type::I64, step / scale as i64);
         for (number, (index, own_scale)) in terms.into_iter().enumerate() {
             let index = self.vector(index, row);
-            let index = self.b.resize(index, self.wide(ty), true);
-            let scaled =
-                self.b.binary_const(BinaryOp::Mul, index, (own_scale as i64 / scale as i64) as u64);
+            let scaled = self.b.binary_const(BinaryOp::Mul, index, own_scale / scale);
             indices = if number == 0 && step == 0 {
                 scaled
             } else {
@@ -334,6 +333,20 @@ impl Vectoriser<'_> {
             };
         }
         Addresses { base: Some(base), indices, scale }
+    }
+
+    /// The vector of `I32` that an index is the sign extension of, if its definition shows one.
+    fn narrow_indices(&mut self, index: Value, row: usize) -> Option<Value> {
+        let (Op::Cast(how), &[narrow]) = (self.src.op(index), self.src.args(index)) else {
+            return None;
+        };
+        let signed = match how {
+            CastOp::SExt | CastOp::Index => true,
+            CastOp::ZExt if self.src.ty(narrow).bits() < 32 => false,
+            _ => return None,
+        };
+        let narrow = self.vector(narrow, row);
+        Some(self.b.resize(narrow, self.wide(Type::I32), signed))
     }
 
     /// If the addresses are likely to be consecutive: whether they are, and the first of them.
@@ -350,12 +363,17 @@ impl Vectoriser<'_> {
             return None;
         }
         let first = self.lane(addresses.indices, 0);
-        let expected = self.spread(first, (ty.size() / addresses.scale) as i64);
+        let step = ty.size() / addresses.scale;
+        let expected = self.spread(first, step as i64);
         let differs = self.b.compare(CompareOp::Ne, addresses.indices, expected);
         let differs =
             active.lanes.map_or(differs, |lanes| self.b.binary(BinaryOp::And, differs, lanes));
         let any = self.any(differs);
-        Some((self.b.not(any), addresses.at(self.b, first)))
+        // Indices that wrap on the way to the last lane are consecutive, but their addresses are not.
+        let highest = (self.b.ty(first).mask() >> 1) - step * u64::from(self.width);
+        let in_order = self.b.compare_const(CompareOp::SLe, first, highest);
+        let equal = self.b.not(any);
+        Some((self.b.binary(BinaryOp::And, equal, in_order), addresses.at(self.b, first)))
     }
 
     fn gather(

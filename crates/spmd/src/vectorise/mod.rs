@@ -1,6 +1,6 @@
 //! Emits a region for a tile of work-items at once.
 //!
-//! A value with an exact stride is computed for its first lane only, and becomes a vector where
+//! A value with a stride is computed for its first lane only, and becomes a vector where
 //! one is needed. A value is computed once per row only if the rows differ.
 
 mod control;
@@ -229,7 +229,7 @@ impl<'a> Vectoriser<'a> {
             let first = self.first(value, row);
             self.spread(
                 first,
-                self.shapes.of(value).exact_step().expect("only an exact stride has no vector"),
+                self.shapes.of(value).step().expect("only a value with a stride has no vector"),
             )
         })
     }
@@ -346,21 +346,13 @@ impl<'a> Vectoriser<'a> {
                 && self.src.args(inst).iter().all(|&arg| self.forms(arg, row).first.is_some());
         Forms {
             first: first.then(|| self.on_first(inst, row)),
-            vector: shape.exact_step().is_none().then(|| self.on_vectors(inst, row)),
+            vector: shape.stride.is_none().then(|| self.on_vectors(inst, row)),
         }
     }
 
     fn on_first(&mut self, inst: Value, row: usize) -> Value {
         let Inst { op, ty, ref args, .. } = self.src.values[inst];
-        let mut firsts: Values = args.iter().map(|&arg| self.first(arg, row)).collect();
-        if matches!(op, Op::PtrAdd(_))
-            && self.shapes.of(inst).stride.is_some()
-            && self.shapes.of(args[1]).exact_step().is_none()
-        {
-            // The first lane may be inactive and have wrapped, but the active ones are small.
-            let low = self.b.resize(firsts[1], Type::I32, true);
-            firsts[1] = self.b.resize(low, Type::I64, true);
-        }
+        let firsts: Values = args.iter().map(|&arg| self.first(arg, row)).collect();
         self.b.inst(op, ty, &firsts)
     }
 

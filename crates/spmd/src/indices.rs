@@ -1,0 +1,41 @@
+//! Narrows the addresses that have no stride as they stand.
+//!
+//! An `int` index can wrap between two lanes, so its extension has no stride. Narrowing
+//! ([`addresses`]) gives the stride back to an index that is accessed, and lets a gather use 32-bit
+//! lanes. Where the object's size is unknown, the lanes' addresses are compared at run time instead.
+//!
+//! Needs: private variables are laid out, and barriers are not yet cut, which would hide the roots.
+
+use crate::item::{self, Among, Item};
+use crate::plan::Layout;
+use crate::shape::Shapes;
+use cruller_ir::*;
+use cruller_opt::addresses::{self, IndexLimits, Narrowing};
+
+/// A gather instruction scales its indices by 8 at most.
+const GATHER_SHIFT: u32 = 3;
+
+pub fn narrow(func: &mut Function, item: &Item, layout: &Layout) {
+    let mut canonical = func.clone();
+    let flow = item::canonicalise(&mut canonical);
+    let shapes = item.with_seeds(layout, Among::Lanes, |seeds| {
+        Shapes::new(&canonical, &flow, seeds, &Default::default())
+    });
+    let varies = |value| shapes.of(value).stride.is_none();
+    let is_access =
+        |&inst: &Value| matches!(func.op(inst), Op::Load(_) | Op::Store(_) | Op::Atomic(..));
+    let accesses = func.insts().filter(is_access).filter(|&inst| varies(canonical.args(inst)[0]));
+    let narrowing = Narrowing {
+        limits: IndexLimits::I32,
+        accesses: accesses.collect(),
+        most_shift: GATHER_SHIFT,
+        follows: &varies,
+    };
+    if narrowing.accesses.is_empty() {
+        return;
+    }
+    addresses::narrow(func, item.objects(), &narrowing);
+    item.context.check("narrow", func);
+    addresses::split_constants(func, narrowing.limits);
+    item.context.tidy(func);
+}

@@ -1,0 +1,5 @@
+kernel void k(global int *to, global int *from) {
+    to[get_global_id(0)] = from[get_global_id(0)];
+}
+// items: 4096
+// present: unaliased [0, 1]
