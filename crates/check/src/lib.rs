@@ -29,13 +29,7 @@ pub use launch::Launch;
 pub use objects::{Argument, Buffer, Written};
 pub use report::{misuse, reports};
 
-use std::io::Write;
 use std::sync::LazyLock;
-
-/// The variable that turns checking on.
-pub const MODE_VARIABLE: &str = "CRULLER_CHECK";
-/// The variable that names a file to which reports are also appended.
-pub const LOG_VARIABLE: &str = "CRULLER_CHECK_LOG";
 
 /// What is checked.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -49,20 +43,13 @@ pub enum Mode {
 /// The mode that the user asked for, if any. A bad value is reported and then ignored.
 pub fn mode() -> Option<Mode> {
     static MODE: LazyLock<Option<Mode>> = LazyLock::new(|| {
-        let value = std::env::var_os(MODE_VARIABLE)?;
-        match value.to_str() {
-            Some("" | "0" | "off" | "false") => None,
-            Some("1" | "on" | "true") => Some(Mode::Usual),
-            Some("strict") => Some(Mode::Strict),
-            _ => {
-                let (value, expected) = (value.display(), "0, 1 or strict");
-                let line =
-                    format!("cruller: ignoring {MODE_VARIABLE}={value}: expected {expected}\n");
-                // The host may have closed the stream.
-                let _ = std::io::stderr().write_all(line.as_bytes());
-                None
-            }
-        }
+        let mode = cruller_env::CHECK.parse(|text| match text {
+            "0" | "off" | "false" => Some(None),
+            "1" | "on" | "true" => Some(Some(Mode::Usual)),
+            "strict" => Some(Some(Mode::Strict)),
+            _ => None,
+        });
+        mode.flatten()
     });
     *MODE
 }

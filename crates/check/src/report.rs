@@ -2,7 +2,7 @@
 
 use crate::request::Fault;
 use crate::sites::Site;
-use crate::{Instrumented, LOG_VARIABLE, Launch};
+use crate::{Instrumented, Launch};
 use cruller_ir::Loc;
 use rustc_hash::FxHashSet;
 use std::hash::Hash;
@@ -20,7 +20,7 @@ pub fn reports() -> u64 {
 /// The host may have closed its streams, and there is then nobody to tell.
 fn print(text: &str) {
     let _ = std::io::stderr().write_all(text.as_bytes());
-    if let Some(path) = std::env::var_os(LOG_VARIABLE) {
+    if let Some(path) = cruller_env::CHECK_LOG.raw() {
         let log = std::fs::File::options().create(true).append(true).open(path);
         let _ = log.and_then(|mut log| log.write_all(text.as_bytes()));
     }

@@ -2,10 +2,10 @@
 
 use crate::{Error, show};
 use cruller_cpu::compile::{self, Emit, Report};
+use cruller_cpu::settings;
 use cruller_ir::{Facts, Kernel, Loc, Module};
 use cruller_runtime::Code;
 use cruller_runtime::os::on_compiler_stack;
-use cruller_runtime::settings;
 use std::path::PathBuf;
 use std::process::ExitCode;
 

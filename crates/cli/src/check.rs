@@ -13,7 +13,7 @@ pub struct Options {
 
 impl Options {
     pub fn apply_to(&self, command: &mut Command) {
-        command.env(cruller_check::MODE_VARIABLE, if self.strict_races { "strict" } else { "1" });
+        command.env(cruller_env::CHECK.name, if self.strict_races { "strict" } else { "1" });
     }
 }
 
@@ -28,6 +28,6 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments) -> Result<ExitCode, Error> {
     let mut command = arguments.program.command()?;
     arguments.options.apply_to(&mut command);
-    let (status, log) = arguments.program.run_with_log(command, cruller_check::LOG_VARIABLE)?;
+    let (status, log) = arguments.program.run_with_log(command, cruller_env::CHECK_LOG.name)?;
     Ok(if log.is_empty() { status } else { ExitCode::FAILURE })
 }

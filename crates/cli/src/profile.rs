@@ -85,7 +85,7 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode, Error> {
     // A bad path should not come to light only after a long run.
     write_trace("")?;
     let program = &arguments.program;
-    let (status, mut log) = program.run_with_log(program.command()?, profile::VARIABLE)?;
+    let (status, mut log) = program.run_with_log(program.command()?, cruller_env::PROFILE.name)?;
     let mut records = profile::read(&mut log);
     records.sort_by_key(|record| record.start);
     // Standard output belongs to the program.

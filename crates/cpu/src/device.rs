@@ -3,12 +3,12 @@
 use crate::compile::{self, LOCAL_MEMORY_BYTES, Mapping, SUB_GROUP_SIZE};
 use crate::kernel::CpuKernel;
 use crate::program::{LoadedProgram, Tiering, llvm};
+use crate::settings::{Lanes, Settings, Tier};
 use crate::stream::CpuStream;
 use crate::{Statistics, pool, system};
 use cruller_runtime::backend::*;
-use cruller_runtime::cache::{Cache, Key};
+use cruller_runtime::cache::Key;
 use cruller_runtime::os::exit;
-use cruller_runtime::settings::{Lanes, Settings, Tier};
 use cruller_runtime::{Executable, Result, features};
 use std::sync::{Arc, OnceLock};
 
@@ -53,7 +53,7 @@ impl Cpu {
             tier: settings.tier,
             mapping: forced_mapping(settings),
             tunes: !settings.untuned,
-            cache: Cache::chosen_by(settings),
+            cache: settings.cache.clone(),
             driver_version: driver_version.to_owned(),
             statistics: Statistics::default(),
         };

@@ -11,6 +11,7 @@ mod pool;
 mod printing;
 mod profiled;
 mod program;
+pub mod settings;
 mod statistics;
 mod stream;
 mod system;

@@ -5,8 +5,8 @@
 //! no more busy threads than processors and nobody has to be woken at the end.
 
 use crate::job::Job;
+use crate::settings::Settings;
 use cruller_runtime::os::{self, PerProcess};
-use cruller_runtime::settings::Settings;
 use cruller_runtime::sync::atomic::{AtomicU64, Ordering};
 use cruller_runtime::sync::{Condvar, Mutex, MutexGuard};
 use cruller_runtime::{Error, Event};

@@ -3,13 +3,13 @@
 use crate::Statistics;
 use crate::compile::{self, Code, Mapping, Object};
 use crate::profiled::{FIRST_TIER, OPTIMISING_TIER};
+use crate::settings::Tier;
 use crate::tuning::Compiled;
 use cruller_ir::{Facts, Kernel, Module};
 use cruller_llvm::{Installation, Llvm};
 use cruller_runtime::cache::{Cache, Key};
 use cruller_runtime::os::{self, HostBlock, exit, on_compiler_stack};
 use cruller_runtime::profile::{Activity, Span};
-use cruller_runtime::settings::Tier;
 use cruller_runtime::{Executable, Result, error};
 use std::io::ErrorKind;
 use std::sync::Arc;

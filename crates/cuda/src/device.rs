@@ -8,7 +8,6 @@ use crate::stream::GpuStream;
 use cruller_llvm::ptx::WARP_SIZE;
 use cruller_runtime::backend::*;
 use cruller_runtime::cache::Cache;
-use cruller_runtime::settings::Settings;
 use cruller_runtime::{Executable, Result, ensure, features};
 use std::ffi::CStr;
 use std::sync::Arc;
@@ -42,12 +41,12 @@ pub struct Gpu {
 
 /// The machine's GPUs. If there are none, the log says why. `driver_version` must differ between
 /// any two builds whose compilers differ.
-pub fn discover(driver_version: &str, settings: &Settings) -> Vec<Gpu> {
+pub fn discover(driver_version: &str, cache: Option<&Cache>) -> Vec<Gpu> {
     let found = Driver::get().and_then(|driver| {
         let mut count = 0;
         // SAFETY: `count` is valid for writing.
         unsafe { call!(driver, cuDeviceGetCount(&mut count)) }?;
-        Ok((0..count).map(|ordinal| Gpu::new(driver, ordinal, driver_version, settings)).collect())
+        Ok((0..count).map(|ordinal| Gpu::new(driver, ordinal, driver_version, cache)).collect())
     });
     let found: Vec<_> = found.unwrap_or_else(|error| vec![Err(error)]);
     let usable =
@@ -65,7 +64,7 @@ impl Gpu {
         driver: &'static Driver,
         ordinal: i32,
         driver_version: &str,
-        settings: &Settings,
+        cache: Option<&Cache>,
     ) -> Result<Gpu> {
         let (mut device, mut name, mut uuid, mut memory_bytes) = (0, [0; 256], [0; 16], 0);
         // SAFETY: Each pointer is valid for what its call writes.
@@ -109,7 +108,7 @@ impl Gpu {
         };
         let compiler = Compiler {
             capability,
-            cache: Cache::chosen_by(settings),
+            cache: cache.cloned(),
             driver_version: driver_version.to_owned(),
         };
         Ok(Gpu { info, card, compiler: Arc::new(compiler) })

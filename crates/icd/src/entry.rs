@@ -2,7 +2,7 @@
 
 use crate::ffi::Out;
 use crate::handle::{Handle, Object};
-use cruller_runtime::os::{heap, tell_user};
+use cruller_runtime::os::heap;
 use cruller_runtime::{Error, Result};
 use opencl_sys::{CL_SUCCESS, cl_int};
 use std::sync::Arc;
@@ -45,16 +45,9 @@ pub fn refuse(name: &str, error: &Error) -> cl_int {
 
 /// Sends the log to standard error if `CRULLER_LOG` asks for it.
 pub fn start_logging() {
-    let Some(filter) = std::env::var("CRULLER_LOG").ok().filter(|text| !text.is_empty()) else {
-        return;
-    };
-    match filter.parse::<Targets>() {
-        Ok(targets) => {
-            let lines = tracing_subscriber::fmt::layer().with_writer(std::io::stderr);
-            let lines = lines.with_timer(tracing_subscriber::fmt::time::uptime());
-            // A Rust program that links us in may have a subscriber of its own, which then stays.
-            let _ = tracing_subscriber::registry().with(lines).with(targets).try_init();
-        }
-        Err(cause) => tell_user(format_args!("ignoring CRULLER_LOG={filter}: {cause}")),
-    }
+    let Some(targets) = cruller_env::LOG.parse(|text| text.parse::<Targets>().ok()) else { return };
+    let lines = tracing_subscriber::fmt::layer().with_writer(std::io::stderr);
+    let lines = lines.with_timer(tracing_subscriber::fmt::time::uptime());
+    // A Rust program that links us in may have a subscriber of its own, which then stays.
+    let _ = tracing_subscriber::registry().with(lines).with(targets).try_init();
 }

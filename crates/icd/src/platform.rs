@@ -3,10 +3,11 @@
 use crate::info::pack_version;
 use crate::loader;
 use crate::prelude::*;
+use cruller_cpu::settings::Settings;
 use cruller_runtime::Header;
 use cruller_runtime::backend::DeviceKind;
+use cruller_runtime::cache::Cache;
 use cruller_runtime::features::{API_EXTENSIONS, OPENCL_VERSION, extension_version};
-use cruller_runtime::settings::Settings;
 use std::sync::{LazyLock, OnceLock};
 
 /// The name of the platform and of the vendor.
@@ -60,7 +61,7 @@ impl Platform {
         let mut all = vec![cpu.clone()];
         if with_cards && wanted & (CL_DEVICE_TYPE_GPU | CL_DEVICE_TYPE_DEFAULT) != 0 {
             all.extend_from_slice(self.gpus.get_or_init(|| {
-                let gpus = cruller_cuda::discover(&driver_version(), Settings::get());
+                let gpus = cruller_cuda::discover(&driver_version(), Cache::get());
                 gpus.into_iter().map(|gpu| Device::new(Arc::new(gpu))).collect()
             }));
         }

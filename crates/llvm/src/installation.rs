@@ -3,7 +3,7 @@
 //! Cached code names the installation that made it, so that what a faulty LLVM made does not
 //! outlive an upgrade.
 
-use crate::search;
+use crate::search::{self, Wanted};
 use serde::{Deserialize, Serialize};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::os::unix::fs::MetadataExt;
@@ -17,12 +17,10 @@ pub struct Installation(Option<u64>);
 impl Installation {
     /// As this process first saw it.
     pub fn current() -> Installation {
-        static CURRENT: LazyLock<Installation> = LazyLock::new(|| {
-            match std::env::var_os("CRULLER_LLVM").filter(|value| !value.is_empty()) {
-                Some(value) if value == "off" => Installation(None),
-                Some(path) => Installation::of([path.into()]),
-                None => Installation::of(search::candidates()),
-            }
+        static CURRENT: LazyLock<Installation> = LazyLock::new(|| match Wanted::get() {
+            Wanted::Nothing => Installation(None),
+            Wanted::File(path) => Installation::of([path.clone()]),
+            Wanted::Best => Installation::of(search::candidates()),
         });
         *CURRENT
     }

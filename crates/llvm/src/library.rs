@@ -3,6 +3,7 @@
 //! The library has local symbol scope and is never unloaded. Each compilation has a context of
 //! its own, and none of LLVM's global options is touched, since the host may use it too.
 
+use crate::search::Wanted;
 use crate::{Error, fatal, neighbours, room, search};
 use libloading::os::unix::Library;
 use std::ffi::{CStr, CString, c_char, c_int, c_uint, c_void};
@@ -124,10 +125,10 @@ impl Llvm {
     /// loads it.
     pub fn get() -> Result<&'static Llvm, Error> {
         static LOADED: OnceLock<Result<Llvm, Error>> = OnceLock::new();
-        let load = || match std::env::var_os("CRULLER_LLVM").filter(|value| !value.is_empty()) {
-            Some(value) if value == "off" => Err(Error::Off),
-            Some(path) => Llvm::open(Path::new(&path)),
-            None => search::candidates()
+        let load = || match Wanted::get() {
+            Wanted::Nothing => Err(Error::Off),
+            Wanted::File(path) => Llvm::open(path),
+            Wanted::Best => search::candidates()
                 .find_map(|path| {
                     Llvm::open(&path).inspect_err(|error| tracing::debug!("{error}")).ok()
                 })
@@ -141,10 +142,16 @@ impl Llvm {
 
     /// Whether [`Llvm::get`] has a library to try. It loads none.
     pub fn is_installed() -> bool {
-        match std::env::var_os("CRULLER_LLVM").filter(|value| !value.is_empty()) {
-            Some(value) => value != "off",
-            None => search::candidates().next().is_some(),
+        match Wanted::get() {
+            Wanted::Nothing => false,
+            Wanted::File(_) => true,
+            Wanted::Best => search::candidates().next().is_some(),
         }
+    }
+
+    /// Whether the user wants no LLVM.
+    pub fn is_turned_off() -> bool {
+        matches!(Wanted::get(), Wanted::Nothing)
     }
 
     fn open(wanted: &Path) -> Result<Llvm, Error> {

@@ -2,6 +2,26 @@
 
 use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+/// The LLVM that `CRULLER_LLVM` asks for.
+pub enum Wanted {
+    Nothing,
+    File(PathBuf),
+    /// The first of the [`candidates`] that loads.
+    Best,
+}
+
+impl Wanted {
+    pub fn get() -> &'static Wanted {
+        static WANTED: LazyLock<Wanted> = LazyLock::new(|| match cruller_env::LLVM.raw() {
+            Some(value) if value == "off" => Wanted::Nothing,
+            Some(path) => Wanted::File(path.into()),
+            None => Wanted::Best,
+        });
+        &WANTED
+    }
+}
 
 /// The first version with opaque pointers by default.
 pub const OLDEST: u32 = 15;

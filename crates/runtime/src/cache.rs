@@ -8,7 +8,6 @@
 //! leaves an eighth of the capacity free, and a tally that all processes share says when that much
 //! has been stored since. The tally is the length of a file, because appending needs no lock.
 
-use crate::settings::Settings;
 use crate::specialise::MAX_VARIANTS;
 use cruller_ir::Facts;
 use serde::Serialize;
@@ -20,7 +19,7 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 use std::time::{Duration, SystemTime};
 
-const DEFAULT_CAPACITY: u64 = 256 << 20;
+pub const DEFAULT_CAPACITY: u64 = 256 << 20;
 const ENTRY_SUFFIX: &str = ".kernel";
 const DRAFT_SUFFIX: &str = ".kernel-draft";
 const TALLY_NAME: &str = "kernel-tally";
@@ -74,16 +73,27 @@ pub struct Cache {
     capacity: u64,
 }
 
-impl Cache {
-    /// The cache that the settings choose, unless they turn it off.
-    pub fn get() -> Option<&'static Cache> {
-        static CACHE: LazyLock<Option<Cache>> = LazyLock::new(|| Cache::chosen_by(Settings::get()));
-        CACHE.as_ref()
+fn chosen_directory() -> Option<PathBuf> {
+    let absolute =
+        |name| std::env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
+    match cruller_env::CACHE.raw() {
+        Some(text) if text == "off" => None,
+        // The application may change its directory later.
+        Some(text) => std::path::absolute(text).ok(),
+        None => {
+            let base =
+                absolute("XDG_CACHE_HOME").or_else(|| Some(absolute("HOME")?.join(".cache")));
+            Some(base?.join("cruller"))
+        }
     }
+}
 
-    /// The same for other settings.
-    pub fn chosen_by(settings: &Settings) -> Option<Cache> {
-        Some(Cache::new(settings.cache.clone()?, DEFAULT_CAPACITY))
+impl Cache {
+    /// The cache that the environment chooses, unless it turns it off.
+    pub fn get() -> Option<&'static Cache> {
+        static CACHE: LazyLock<Option<Cache>> =
+            LazyLock::new(|| Some(Cache::new(chosen_directory()?, DEFAULT_CAPACITY)));
+        CACHE.as_ref()
     }
 
     pub fn new(directory: PathBuf, capacity: u64) -> Cache {

@@ -26,7 +26,6 @@ pub mod profile;
 mod program;
 mod queue;
 mod sampler;
-pub mod settings;
 pub mod specialise;
 pub mod sync;
 

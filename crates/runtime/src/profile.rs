@@ -3,20 +3,17 @@
 //! Each span is appended to a file in one write, so that it survives however the process ends,
 //! and so that several processes can share the file.
 
-use crate::os::tell_user;
+use cruller_env::{PROFILE, tell_user};
 use serde::{Deserialize, Serialize};
 use std::fs::File;
 use std::io::Write;
 use std::sync::LazyLock;
 use std::time::{Duration, Instant, SystemTime};
 
-/// The variable that names the file.
-pub const VARIABLE: &str = "CRULLER_PROFILE";
-
 static FILE: LazyLock<Option<File>> = LazyLock::new(|| {
-    let path = std::env::var_os(VARIABLE).filter(|path| !path.is_empty())?;
+    let path = PROFILE.raw()?;
     let file = File::options().create(true).append(true).open(path);
-    file.inspect_err(|error| tell_user(format_args!("ignoring {VARIABLE}: {error}"))).ok()
+    file.inspect_err(|error| tell_user(format_args!("ignoring {}: {error}", PROFILE.name))).ok()
 });
 
 /// What a span measures.

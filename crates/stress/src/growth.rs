@@ -4,9 +4,9 @@
 //! hundred times as long.
 
 use cruller_cpu::Cpu;
-use cruller_runtime::cache::{Cache, Key};
+use cruller_cpu::settings::{Settings, Tier};
+use cruller_runtime::cache::{Cache, DEFAULT_CAPACITY, Key};
 use cruller_runtime::os::{HostPointer, process_time};
-use cruller_runtime::settings::{Settings, Tier};
 use cruller_runtime::*;
 use std::sync::Arc;
 use std::time::Duration;
@@ -94,8 +94,8 @@ fn create_each(program: &Arc<Program>, count: usize) -> Result<Vec<Arc<Kernel>>>
 
 fn cache_stores(count: usize) -> Result<Duration> {
     let folder = tempfile::tempdir().map_err(|cause| error!(OutOfResources, "{cause}"))?;
-    let settings = Settings { cache: Some(folder.path().to_owned()), ..Settings::default() };
-    let (cache, code) = (Cache::chosen_by(&settings).expect("a folder is set"), vec![0u8; 2000]);
+    let cache = Cache::new(folder.path().to_owned(), DEFAULT_CAPACITY);
+    let code = vec![0u8; 2000];
     let time = timed(|| {
         for n in 0..count {
             cache.store(Key::new(&[&n.to_le_bytes()]), &Default::default(), &code);

@@ -5,8 +5,8 @@ use crate::model::{Case, INPUT_LENGTH, Launch};
 use crate::number::{Type, UINT, from_bytes};
 use crate::print::BUILD_OPTIONS;
 use cruller_cpu::Cpu;
+use cruller_cpu::settings::{Lanes, Settings, Tier};
 use cruller_runtime::os::HostPointer;
-use cruller_runtime::settings::{Lanes, Settings, Tier};
 use cruller_runtime::*;
 use std::fmt;
 use std::sync::Arc;
@@ -80,7 +80,7 @@ impl Runner {
 
     /// The first GPU, if there is one.
     pub fn gpu() -> Option<Runner> {
-        let gpu = cruller_cuda::discover("stress", &Settings::default()).into_iter().next()?;
+        let gpu = cruller_cuda::discover("stress", None).into_iter().next()?;
         Some(Runner::new("the GPU".to_owned(), Device::new(Arc::new(gpu))))
     }
 

@@ -1,7 +1,7 @@
 //! This processor, and the functions of this process that generated code may call.
 
+use crate::settings::{Instructions, Settings};
 use cruller_ir::{CastOp, Type, fold};
-use cruller_runtime::settings::{Instructions, Settings};
 use cruller_spmd::Machine;
 use std::arch::is_x86_feature_detected;
 use std::arch::x86_64::__cpuid;

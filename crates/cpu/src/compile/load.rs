@@ -109,7 +109,7 @@ fn map_as_file(code: &[u8]) -> io::Result<Mmap> {
 
 /// With `CRULLER_PERF=1`, lists the code in the file where `perf` looks for generated code.
 fn name_for_perf(name: &str, code: &[u8]) {
-    if std::env::var_os("CRULLER_PERF").is_some_and(|value| value == "1") {
+    if crate::settings::Settings::get().names_for_perf {
         let (path, line) = (
             format!("/tmp/perf-{}.map", std::process::id()),
             format!("{:x} {:x} {name}\n", code.as_ptr().addr(), code.len()),

@@ -107,7 +107,7 @@ pub fn watch_first_launch(kernel: &CpuKernel, family: usize, hot: Duration) {
 fn optimise_hot(kernel: &Weak<CpuKernel>, family: usize) {
     if let Err(error) = llvm() {
         static ADVICE: Once = Once::new();
-        let unwanted = std::env::var_os("CRULLER_LLVM").is_some_and(|choice| choice == "off");
+        let unwanted = cruller_llvm::Llvm::is_turned_off();
         if error.code == Code::OutOfHostMemory {
             tracing::warn!("staying on the first tier: {error}");
         } else if !unwanted && !exit::has_begun() {

@@ -1,7 +1,7 @@
 //! Program binaries outlive the process and the release that made them.
 
 use crate::rig::{self, Rig, launch, set_buffer};
-use cruller_runtime::settings::Tier;
+use cruller_cpu::settings::Tier;
 use cruller_runtime::*;
 use std::sync::Arc;
 

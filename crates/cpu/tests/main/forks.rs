@@ -1,7 +1,7 @@
 //! A child that is forked just after a command has ended finds nothing locked or half done.
 
 use crate::rig::{self, Rig, has_llvm, launch, set_buffer};
-use cruller_runtime::settings::Tier;
+use cruller_cpu::settings::Tier;
 use cruller_runtime::{Event, Kernel, Request, Status};
 use std::sync::Arc;
 

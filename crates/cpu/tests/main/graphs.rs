@@ -2,7 +2,7 @@
 
 use crate::rig::{self, Rig, launch, pointer, set_buffer, set_word};
 use crate::separate_memory;
-use cruller_runtime::settings::Tier;
+use cruller_cpu::settings::Tier;
 use cruller_runtime::*;
 use std::sync::Arc;
 

@@ -1,7 +1,7 @@
 //! Kernels whose usual compilation would take quadratic time, and so go other ways.
 
 use crate::rig::{self, Rig, has_llvm, launch, set_buffer};
-use cruller_runtime::settings::Tier;
+use cruller_cpu::settings::Tier;
 
 const ITEMS: usize = 12;
 

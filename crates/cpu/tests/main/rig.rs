@@ -1,8 +1,8 @@
 //! A device with a context and a queue, and short ways to use them.
 
 use cruller_cpu::Cpu;
+use cruller_cpu::settings::{Settings, Tier};
 use cruller_runtime::os::HostPointer;
-use cruller_runtime::settings::{Settings, Tier};
 use cruller_runtime::*;
 use std::sync::Arc;
 

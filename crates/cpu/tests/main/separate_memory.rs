@@ -2,9 +2,9 @@
 
 use crate::rig;
 use cruller_cpu::Cpu;
+use cruller_cpu::settings::Tier;
 use cruller_runtime::backend::*;
 use cruller_runtime::os::HostBlock;
-use cruller_runtime::settings::Tier;
 use cruller_runtime::{Device, Executable, Result};
 use std::ops::Range;
 use std::sync::Arc;

@@ -2,7 +2,8 @@
 
 use crate::rig::{self, Rig, has_llvm, launch, set_buffer, set_word};
 use cruller_cpu::Cpu;
-use cruller_runtime::settings::{Settings, Tier};
+use cruller_cpu::settings::{Settings, Tier};
+use cruller_runtime::cache::{Cache, DEFAULT_CAPACITY};
 use cruller_runtime::specialise::MAX_VARIANTS;
 use cruller_runtime::{Command, Format, ImageShape, ImageType, Mem, MemFlags, Request};
 use std::sync::Arc;
@@ -153,8 +154,8 @@ fn cached_code_is_used_by_the_same_driver_only_and_damage_costs_only_time() {
     }
     let directory = tempfile::TempDir::new().unwrap();
     let compilations = |version, tier| {
-        let settings =
-            Settings { tier, cache: Some(directory.path().to_owned()), ..Settings::default() };
+        let cache = Cache::new(directory.path().to_owned(), DEFAULT_CAPACITY);
+        let settings = Settings { tier, cache: Some(cache), ..Settings::default() };
         let rig = Rig::new(Arc::new(Cpu::new(version, &settings)));
         check_add(&rig, &rig.kernel(ADD), 3, 32, false);
         assert_eq!(rig.cpu.statistics().first_tier_groups.get(), 0);

@@ -13,9 +13,9 @@ mod reserve;
 mod stack;
 mod thread;
 
+pub use cruller_env::tell_user;
 pub use fork::PerProcess;
 pub use memory::{AlignedBytes, HostBlock, HostPointer};
-pub use output::tell_user;
 pub(crate) use output::{Number, format_number, write_stdout};
 pub use stack::{OwnStack, on_compiler_stack, with_default_floats};
 pub use thread::{Mailbox, spawn, spin_until};

@@ -1,15 +1,7 @@
 //! Writing to the host's standard streams, and formatting numbers as C does.
 
-use std::io::Write;
-
 unsafe extern "C" {
     static stdout: *mut libc::FILE;
-}
-
-/// Writes a line to standard error, for what a user must hear of even with logging off.
-pub fn tell_user(message: std::fmt::Arguments) {
-    // The host may have closed the stream.
-    let _ = std::io::stderr().write_all(format!("cruller: {message}\n").as_bytes());
 }
 
 /// Writes through C's `stdout`, so that the text keeps its place among the host's own.

@@ -1,0 +1,119 @@
+//! What the user can choose about the CPU device.
+
+use cruller_env as env;
+use cruller_runtime::cache::Cache;
+use std::sync::LazyLock;
+
+/// Which of the CPU's compilers run.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Tier {
+    /// The first tier at once, and the optimising tier for kernels that prove hot.
+    #[default]
+    Auto,
+    Fast,
+    Opt,
+}
+
+/// What the SIMD lanes of the optimising tier run along.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Lanes {
+    Dimension(usize),
+    /// The linear local id.
+    Linear,
+}
+
+/// The generations of vector instructions, oldest first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Instructions {
+    Sse2,
+    Sse4,
+    Avx2,
+    Avx512,
+}
+
+/// A processor to compile for in place of this one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Processor {
+    /// The newest instructions to use, if this processor has them.
+    pub newest: Instructions,
+    /// Whether to choose among them as for Intel's processors, or as for AMD's.
+    pub is_intel: Option<bool>,
+}
+
+impl Processor {
+    fn parse(text: &str) -> Option<Processor> {
+        let (newest, is_intel) = match text.split_once('-') {
+            None => (text, None),
+            Some((newest, "intel")) => (newest, Some(true)),
+            Some((newest, "amd")) => (newest, Some(false)),
+            Some(_) => return None,
+        };
+        let newest = match newest {
+            "sse2" => Instructions::Sse2,
+            "sse4" => Instructions::Sse4,
+            "avx2" => Instructions::Avx2,
+            "avx512" => Instructions::Avx512,
+            _ => return None,
+        };
+        Some(Processor { newest, is_intel })
+    }
+}
+
+/// The user's choices. `processor`, `threads` and `names_for_perf` hold for the whole process, so
+/// only those of [`Settings::get`] count.
+#[derive(Clone, Debug, Default)]
+pub struct Settings {
+    pub tier: Tier,
+    /// The SIMD width that the optimising tier must use.
+    pub width: Option<u16>,
+    pub lanes: Option<Lanes>,
+    pub processor: Option<Processor>,
+    /// Whether to keep the estimated best code, and measure no other against it.
+    pub untuned: bool,
+    pub threads: Option<u32>,
+    /// Whether the CPU device reports that it is a GPU.
+    pub cpu_as_gpu: bool,
+    /// Whether to tell `perf` the names of compiled kernels.
+    pub names_for_perf: bool,
+    pub cache: Option<Cache>,
+}
+
+impl Settings {
+    /// The settings of this process. A bad value is reported and then ignored.
+    pub fn get() -> &'static Settings {
+        static SETTINGS: LazyLock<Settings> = LazyLock::new(Settings::read);
+        &SETTINGS
+    }
+
+    fn read() -> Settings {
+        let tiers = [("auto", Tier::Auto), ("fast", Tier::Fast), ("opt", Tier::Opt)];
+        let lanes = [
+            ("0", Lanes::Dimension(0)),
+            ("1", Lanes::Dimension(1)),
+            ("2", Lanes::Dimension(2)),
+            ("linear", Lanes::Linear),
+        ];
+        Settings {
+            tier: env::TIER.choose(&tiers).unwrap_or_default(),
+            width: env::WIDTH.parse(parse_width),
+            lanes: env::LANES.choose(&lanes),
+            processor: env::PROCESSOR.parse(Processor::parse),
+            untuned: env::TUNE.choose(&[("on", false), ("off", true)]).unwrap_or_default(),
+            threads: env::THREADS
+                .parse(|text| text.parse().ok().filter(|threads| (1..=4096).contains(threads))),
+            cpu_as_gpu: env::DEVICE_TYPE
+                .choose(&[("cpu", false), ("gpu", true)])
+                .unwrap_or_default(),
+            names_for_perf: env::PERF.choose(&[("0", false), ("1", true)]).unwrap_or_default(),
+            cache: Cache::get().cloned(),
+        }
+    }
+}
+
+/// The SIMD widths that can be asked for, in words.
+pub const WIDTHS: &str = env::WIDTH.expected;
+
+/// Reads one of the [`WIDTHS`].
+pub fn parse_width(text: &str) -> Option<u16> {
+    text.parse().ok().filter(|width: &u16| width.is_power_of_two() && *width <= 64)
+}
