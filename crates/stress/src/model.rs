@@ -2,6 +2,8 @@
 
 use crate::number::{Type, UINT};
 use crate::operation::{Function, Operator};
+pub use crate::waiting::*;
+use serde::{Deserialize, Serialize};
 
 /// The elements of each input buffer: enough for any 16-bit index past [`INPUT_MARGIN`].
 pub const INPUT_LENGTH: usize = INPUT_MARGIN + (1 << 16);
@@ -16,9 +18,15 @@ pub const COUNTER_OPERATORS: [Operator; 4] =
     [Operator::Add, Operator::Max, Operator::Xor, Operator::Or];
 /// The most work-items in a group.
 pub const MAX_GROUP: usize = 256;
+/// The most work-items in a launch, which keeps their indices within the inputs.
+pub const MAX_ITEMS: usize = 4096;
+/// The widths of a launch's bases, the large numbers that indices are offset by.
+pub const BASE_BITS: [u32; 4] = [64, 32, 16, 8];
+/// Element `n` of a buffer of keys is its base plus `n ^ KEY_SHUFFLE`.
+pub const KEY_SHUFFLE: usize = 5;
 
 /// A kernel and its launches.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Case {
     pub(crate) seed: u64,
     /// The declarations of the private variables, which start as zero.
@@ -31,6 +39,12 @@ pub struct Case {
     pub(crate) output: Type,
     /// The elements of each output buffer that belong to one work-item.
     pub(crate) cells: usize,
+    /// The type of each base, with [`BASE_BITS`].
+    pub(crate) base_types: [Type; 4],
+    /// The type in which the kernel reads the sparse mapping.
+    pub(crate) far_element: Type,
+    /// The type of [`Launch::far_start`].
+    pub(crate) far_index: Type,
     pub(crate) uses_barriers: bool,
     /// That of the device for which the results are meant.
     pub(crate) sub_group_size: usize,
@@ -38,7 +52,7 @@ pub struct Case {
     pub(crate) launches: Vec<Launch>,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Declaration {
     pub name: String,
     pub type_name: String,
@@ -48,7 +62,7 @@ pub struct Declaration {
 }
 
 /// Where a work-item's own variable is.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Home {
     Private,
     Volatile,
@@ -56,7 +70,7 @@ pub enum Home {
     Local,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Launch {
     pub dimensions: usize,
     pub global: [usize; 3],
@@ -67,16 +81,34 @@ pub struct Launch {
     pub scalars: [u32; 2],
     /// Whether both output parameters are one buffer.
     pub aliased: bool,
+    pub bases: [u64; 4],
+    /// The first element of the sparse mapping that the kernel reads.
+    pub far_start: u64,
 }
 
 impl Launch {
     pub fn items(&self) -> usize {
         self.global.iter().product()
     }
+
+    pub fn groups(&self) -> [usize; 3] {
+        [0, 1, 2].map(|axis| self.global[axis].div_ceil(self.local[axis]))
+    }
 }
 
-/// A fact about a work-item. It is a `size_t`, except that the scalars are `uint`.
-#[derive(Clone, Copy, Debug, PartialEq)]
+/// How a number gets from the host to the kernel. The compiler may know the value of an argument,
+/// but not that two channels carry the same.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Channel {
+    Argument,
+    /// A member of a struct that is passed by value.
+    Struct,
+    /// A member of a struct in a buffer.
+    Buffer,
+}
+
+/// A fact about a work-item or its launch.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Query {
     GlobalId(usize),
     LocalId(usize),
@@ -88,9 +120,15 @@ pub enum Query {
     GroupItems,
     Items,
     Scalar(usize),
+    GlobalOffset(usize),
+    GroupLinearId,
+    /// Whether both output parameters are one buffer.
+    Aliased,
+    Base(usize, Channel),
+    FarStart(Channel),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Region {
     /// The bytes in this range of a work-item's private memory.
     Private(usize, usize),
@@ -101,10 +139,14 @@ pub enum Region {
     Output(usize),
     /// The local array that [`Stmt::Publish`] writes.
     Shared,
+    /// Numbers just above the base with this index.
+    Keys(usize),
+    /// The sparse mapping.
+    Far,
 }
 
 /// Something in memory.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Place {
     /// How the source spells it, or the array that it is in.
     pub text: String,
@@ -114,15 +156,22 @@ pub struct Place {
     pub index: Option<Box<Expr>>,
 }
 
+impl Place {
+    /// An element of this array.
+    pub fn at(&self, index: Expr) -> Place {
+        Place { index: Some(Box::new(index)), ..self.clone() }
+    }
+}
+
 /// An expression without effects.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Expr {
     pub ty: Type,
     pub kind: Kind,
     pub operands: Vec<Expr>,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub enum Kind {
     Constant(u64),
     Query(Query),
@@ -151,6 +200,42 @@ pub enum Kind {
     /// Whether any components compare so.
     Any(Operator),
     All(Operator),
+    /// The operands, each added or subtracted as a `long`. As an index, it is spelled as a pointer
+    /// that moves by each in turn.
+    Walk(Vec<Stride>),
+    /// Relates two pointers into this array, which the operands are the indices of.
+    Relate(Relation, Place),
+}
+
+/// One move of a pointer.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Stride {
+    pub is_backward: bool,
+    pub unit: Unit,
+}
+
+/// What a pointer is while it moves.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Unit {
+    Element,
+    Byte,
+    Integer,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Relation {
+    Difference,
+    /// The difference of the pointers as integers.
+    Bytes,
+    Compare(Operator),
+}
+
+/// What a function is marked with. The optimising tier inlines all but `cold` ones.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Attribute {
+    None,
+    Noinline,
+    Cold,
 }
 
 impl Expr {
@@ -162,8 +247,13 @@ impl Expr {
         Expr::new(ty, Kind::Constant(ty.wrap(value)), [])
     }
 
+    /// A query whose type is the same in every case.
     pub fn query(query: Query) -> Expr {
-        let ty = if matches!(query, Query::Scalar(_)) { UINT } else { crate::number::ULONG };
+        let ty = match query {
+            Query::Scalar(_) => UINT,
+            Query::Aliased => crate::number::INT,
+            _ => crate::number::ULONG,
+        };
         Expr::new(ty, Kind::Query(query), [])
     }
 
@@ -188,14 +278,14 @@ impl Expr {
 }
 
 /// The work-items that compute something together.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Team {
     SubGroup,
     Group,
 }
 
 /// What a [`Team`] computes.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Collective {
     Reduce(Operator),
     InclusiveSum,
@@ -207,7 +297,7 @@ pub enum Collective {
 }
 
 /// How a loop is spelled.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub enum LoopForm {
     For,
     /// A `do` loop, whose first round begins at this statement if the condition holds. That
@@ -216,7 +306,7 @@ pub enum LoopForm {
 }
 
 /// The counter starts at `first`, and becomes `next` after each round. Rounds begin while `more` holds.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Loop {
     pub label: usize,
     pub counter: Place,
@@ -228,7 +318,7 @@ pub struct Loop {
 }
 
 /// How an atomic update is spelled.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum AtomicForm {
     Plain,
     Explicit,
@@ -236,7 +326,7 @@ pub enum AtomicForm {
     Retried,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub enum Stmt {
     Assign(Place, Expr),
     /// An assignment through a pointer to one of two places, the first if the condition holds.
@@ -256,7 +346,9 @@ pub enum Stmt {
     /// A block that is spelled as a call of a function, to which the variables are passed.
     Call {
         label: usize,
-        attribute: Option<&'static str>,
+        attribute: Attribute,
+        /// Whether ids and sizes are passed too. A function that asks for them is always inlined.
+        takes_ids: bool,
         body: Vec<Stmt>,
     },
     /// A jump to the end of the loop, switch, block or function with this label.
@@ -265,12 +357,12 @@ pub enum Stmt {
     Continue(usize),
     Return,
     Barrier,
-    /// Between two barriers, the work-items for which the condition holds set their own
-    /// elements of the shared array, counted from its end if `is_mirrored`.
+    /// Between two barriers, the work-items for which the condition holds each set another
+    /// element of the shared array.
     Publish {
         condition: Expr,
         value: Expr,
-        is_mirrored: bool,
+        target: Place,
     },
     /// A tree reduction of the shared array in place, with a barrier after each level.
     Fold(Operator),
@@ -292,6 +384,9 @@ pub enum Stmt {
         value: Expr,
     },
     Together(Place, Team, Collective, Expr),
+    Locked(Box<Locked>),
+    Relay(Box<Relay>),
+    Semaphore(Box<Semaphore>),
 }
 
 impl Stmt {

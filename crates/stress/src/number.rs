@@ -1,16 +1,17 @@
 //! The types of random kernels, and what their bits stand for.
 
 use half::f16;
+use serde::{Deserialize, Serialize};
 
 /// A scalar type.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Scalar {
     Int { bits: u32, signed: bool },
     Float { bits: u32 },
 }
 
 /// A scalar, or a vector of up to [`MOST_LANES`].
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Type {
     pub scalar: Scalar,
     pub lanes: usize,

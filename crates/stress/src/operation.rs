@@ -1,9 +1,10 @@
 //! Operations on components, as the specification defines them.
 
 use crate::number::Type;
+use serde::{Deserialize, Serialize};
 
 /// An operation on two values of one type. A comparison gives an `int`.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Operator {
     Add,
     Sub,
@@ -31,7 +32,7 @@ pub enum Operator {
 }
 
 /// An operation on one value: an integer for those up to `Abs`, and floating point for the rest.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Function {
     Not,
     Clz,

@@ -1,13 +1,17 @@
 //! Runs a case on a device, and compares what it gives with the evaluator's results.
 
+use crate::arguments::Arguments;
 use crate::evaluate::{Results, evaluate};
-use crate::model::{Case, INPUT_LENGTH, Launch};
-use crate::number::{Type, UINT, from_bytes};
-use crate::print::BUILD_OPTIONS;
+use crate::generate::Promises;
+use crate::model::{Case, Launch};
+use crate::number::from_bytes;
+use crate::parameter::Parameter;
+use crate::print::{BUILD_OPTIONS, Source};
 use cruller_cpu::Cpu;
 use cruller_cpu::settings::{Lanes, Settings, Tier};
 use cruller_runtime::os::HostPointer;
 use cruller_runtime::*;
+use serde::{Deserialize, Serialize};
 use std::fmt;
 use std::sync::Arc;
 
@@ -30,19 +34,33 @@ pub const MAPPINGS: [Mapping; 12] = [
     (Some(16), Some(Lanes::Linear)),
 ];
 
+/// How often a launch runs whose outcome may depend on how its threads meet.
+const RACES: usize = 4;
+
 /// How a case failed.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Mismatch {
     /// The compiler or the runtime gave this error.
     Refused(String),
     /// The first element that differs.
-    Wrong { launch: usize, buffer: &'static str, index: usize, expected: u64, actual: u64 },
+    Wrong {
+        launch: usize,
+        buffer: String,
+        index: usize,
+        expected: u64,
+        actual: u64,
+    },
+    /// The process ended, in this way.
+    Crashed(String),
+    Hung,
 }
 
 impl fmt::Display for Mismatch {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Mismatch::Refused(reason) => f.write_str(reason),
+            Mismatch::Crashed(status) => write!(f, "it crashes, with {status}"),
+            Mismatch::Hung => f.write_str("it hangs"),
             Mismatch::Wrong { launch, buffer, index, expected, actual } => {
                 write!(
                     f,
@@ -53,67 +71,94 @@ impl fmt::Display for Mismatch {
     }
 }
 
-/// A GPU, or the CPU with one tier and width.
+/// Where a case runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Target {
+    FirstTier,
+    /// The optimising tier, with one of [`MAPPINGS`].
+    Optimising(usize),
+    /// The first GPU.
+    Gpu,
+}
+
+/// For the CPU, the environment variables that select the same.
+impl fmt::Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let (width, lanes) = match *self {
+            Target::FirstTier => return f.write_str("CRULLER_TIER=fast"),
+            Target::Gpu => return f.write_str("the GPU"),
+            Target::Optimising(mapping) => MAPPINGS[mapping],
+        };
+        f.write_str("CRULLER_TIER=opt")?;
+        width.iter().try_for_each(|width| write!(f, " CRULLER_WIDTH={width}"))?;
+        lanes.iter().try_for_each(|lanes| match lanes {
+            Lanes::Dimension(axis) => write!(f, " CRULLER_LANES={axis}"),
+            Lanes::Linear => f.write_str(" CRULLER_LANES=linear"),
+        })
+    }
+}
+
+/// A queue on a [`Target`].
 pub struct Runner {
-    /// For the CPU, the environment variables that select the same.
-    pub name: String,
-    context: Arc<Context>,
+    pub(crate) context: Arc<Context>,
     queue: Arc<Queue>,
 }
 
 impl Runner {
-    pub fn first_tier() -> Runner {
-        Runner::cpu("CRULLER_TIER=fast".to_owned(), Tier::Fast, (None, None))
-    }
-
-    /// The error says why there is no LLVM.
-    pub fn optimising(mapping: Mapping) -> std::result::Result<Runner, String> {
-        cruller_llvm::Llvm::get().map_err(|error| error.to_string())?;
-        let width = mapping.0.map_or(String::new(), |width| format!(" CRULLER_WIDTH={width}"));
-        let lanes = match mapping.1 {
-            None => String::new(),
-            Some(Lanes::Dimension(axis)) => format!(" CRULLER_LANES={axis}"),
-            Some(Lanes::Linear) => " CRULLER_LANES=linear".to_owned(),
+    /// The error says why there is no LLVM, or no GPU.
+    pub fn new(target: Target) -> std::result::Result<Runner, String> {
+        let cpu = |tier, (width, lanes)| {
+            let settings = Settings { tier, width, lanes, ..Settings::default() };
+            Device::new(Arc::new(Cpu::new("stress", &settings)))
         };
-        Ok(Runner::cpu(format!("CRULLER_TIER=opt{width}{lanes}"), Tier::Opt, mapping))
-    }
-
-    /// The first GPU, if there is one.
-    pub fn gpu() -> Option<Runner> {
-        let gpu = cruller_cuda::discover("stress", None).into_iter().next()?;
-        Some(Runner::new("the GPU".to_owned(), Device::new(Arc::new(gpu))))
-    }
-
-    fn cpu(name: String, tier: Tier, (width, lanes): Mapping) -> Runner {
-        let settings = Settings { tier, width, lanes, ..Settings::default() };
-        Runner::new(name, Device::new(Arc::new(Cpu::new("stress", &settings))))
-    }
-
-    /// The same kernel, with the results that this device must give.
-    pub fn adopt(&self, case: Case) -> Case {
-        Case { sub_group_size: self.context.devices[0].info().sub_group_size as usize, ..case }
-    }
-
-    fn new(name: String, device: Arc<Device>) -> Runner {
+        let device = match target {
+            Target::FirstTier => cpu(Tier::Fast, (None, None)),
+            Target::Optimising(mapping) => {
+                cruller_llvm::Llvm::get().map_err(|error| error.to_string())?;
+                cpu(Tier::Opt, MAPPINGS[mapping])
+            }
+            Target::Gpu => {
+                let gpus = cruller_cuda::discover("stress", None);
+                Device::new(Arc::new(gpus.into_iter().next().ok_or("there is no GPU")?))
+            }
+        };
         let context = Context::new(std::slice::from_ref(&device), Vec::new(), None)
             .expect("a device makes a context");
         let mode = QueueMode { out_of_order: false, profiling: false };
         let queue =
             Queue::new(&context, &device, mode, Vec::new()).expect("a device makes a queue");
-        Runner { name, context, queue }
+        Ok(Runner { context, queue })
+    }
+
+    pub fn promises(&self) -> Promises {
+        let info = self.queue.device.info();
+        Promises {
+            sub_group_size: info.sub_group_size as usize,
+            items_may_wait: true,
+            independent_sub_groups: info.independent_sub_groups,
+            system_svm: info.host_memory,
+            groups_may_wait: info.host_memory,
+            largest_buffer: if info.host_memory { info.max_allocation_bytes } else { 0 },
+        }
     }
 
     /// Runs the launches in turn on one kernel object, so that later ones get code that assumes less.
+    /// A faulty compiler can make this crash or hang, which a [`Worker`](crate::Worker) survives.
     pub fn check(&self, case: &Case, expected: &[Results]) -> Option<Mismatch> {
+        let Source { text, parameters } = case.program();
+        let races = parameters.iter().any(|own| matches!(own, Parameter::Locks | Parameter::Flags));
         let compare = || {
-            let program = Program::from_source(&self.context, case.source().into());
+            let program = Program::from_source(&self.context, text.into());
             program.build(&[], BUILD_OPTIONS)?;
             let kernel = Kernel::new(&program, "k")?;
             for (index, (launch, expected)) in case.launches.iter().zip(expected).enumerate() {
-                if let Some(mismatch) =
-                    difference(index, expected, &self.launch(case, &kernel, launch)?)
-                {
-                    return Ok(Some(mismatch));
+                for _ in 0..if races { RACES } else { 1 } {
+                    let arguments =
+                        Arguments::set(&self.context, &kernel, case, &parameters, launch)?;
+                    self.launch(&kernel, launch)?;
+                    if let Some(mismatch) = self.difference(index, expected, &arguments)? {
+                        return Ok(Some(mismatch));
+                    }
                 }
             }
             Ok(None)
@@ -121,82 +166,45 @@ impl Runner {
         compare().unwrap_or_else(|error: Error| Some(Mismatch::Refused(error.to_string())))
     }
 
-    fn launch(&self, case: &Case, kernel: &Kernel, launch: &Launch) -> Result<Results> {
-        let initial = Results::initial(case, launch);
-        let first = self.buffer(case.output, &initial.outputs[0], initial.outputs[0].len())?;
-        let second = match launch.aliased {
-            true => first.sub_buffer(MemFlags::empty(), 0, first.size)?,
-            false => self.buffer(case.output, &initial.outputs[1], initial.outputs[1].len())?,
-        };
-        let counters = self.buffer(UINT, &initial.counters, initial.counters.len())?;
-        let [in0, in1] =
-            case.inputs.each_ref().map(|(ty, content)| self.buffer(*ty, content, INPUT_LENGTH));
-        let (in0, in1) = (in0?, in1?);
-        for (index, buffer) in (0..).zip([&first, &second, &counters, &in0, &in1]) {
-            kernel.set_arg(index, ArgValue::Memory(Some(buffer.clone())))?;
-        }
-        for (index, scalar) in (5..).zip(launch.scalars) {
-            kernel.set_arg(index, ArgValue::Bytes(&scalar.to_ne_bytes()))?;
-        }
+    fn launch(&self, kernel: &Kernel, launch: &Launch) -> Result<()> {
         let [offset, global, local] = [&launch.offset, &launch.global, &launch.local]
             .map(|sizes| &sizes[..launch.dimensions]);
-        self.finish(kernel.launch(
-            &self.queue,
-            kernel.range(&self.queue, Some(offset), global, launch.has_local.then_some(local))?,
-        )?)?;
-        let outputs = [self.read(case.output, &first)?, self.read(case.output, &second)?];
-        Ok(Results { outputs, counters: self.read(UINT, &counters)? })
+        let range =
+            kernel.range(&self.queue, Some(offset), global, launch.has_local.then_some(local))?;
+        self.finish(kernel.launch(&self.queue, range)?)
     }
 
-    /// A buffer of `length` elements, in which `content` repeats.
-    fn buffer(&self, ty: Type, content: &[u64], length: usize) -> Result<Arc<Mem>> {
-        let once: Vec<u8> = content
-            .iter()
-            .flat_map(|bits| bits.to_le_bytes().into_iter().take(ty.size()))
-            .collect();
-        let mut bytes = once.repeat(length.div_ceil(content.len()));
-        // SAFETY: The bytes are copied before `Mem::buffer` returns.
-        let pointer = unsafe { HostPointer::new(bytes.as_mut_ptr().cast()) };
-        Mem::buffer(
-            &self.context,
-            MemFlags::COPY_HOST_PTR,
-            (length * ty.size()) as u64,
-            pointer,
-            Vec::new(),
-        )
+    fn difference(
+        &self,
+        launch: usize,
+        results: &Results,
+        arguments: &Arguments,
+    ) -> Result<Option<Mismatch>> {
+        for (parameter, buffer) in &arguments.buffers {
+            let Some(expected) = results.of(*parameter) else { continue };
+            let bytes = self.read(buffer)?;
+            let actual = bytes.chunks(bytes.len() / expected.len()).map(from_bytes);
+            let mut pairs = expected.iter().copied().zip(actual).enumerate();
+            if let Some((index, (expected, actual))) = pairs.find(|(_, (a, b))| a != b) {
+                let buffer = parameter.name().to_owned();
+                return Ok(Some(Mismatch::Wrong { launch, buffer, index, expected, actual }));
+            }
+        }
+        Ok(None)
     }
 
-    fn read(&self, ty: Type, buffer: &Arc<Mem>) -> Result<Vec<u64>> {
+    fn read(&self, buffer: &Arc<Mem>) -> Result<Vec<u8>> {
         let mut bytes = vec![0u8; buffer.size as usize];
         // SAFETY: The copy blocks, so the bytes outlive it.
         let host =
             Region::host(unsafe { HostPointer::new(bytes.as_mut_ptr().cast()) }, buffer.size)?;
         self.finish(Command::copy(buffer.linear_region(0, buffer.size)?, host)?)?;
-        Ok(bytes.chunks(ty.size()).map(from_bytes).collect())
+        Ok(bytes)
     }
 
     fn finish(&self, command: Command) -> Result<()> {
         self.queue.enqueue(command, Request { blocking: true, ..Request::default() }).map(drop)
     }
-}
-
-fn difference(launch: usize, expected: &Results, actual: &Results) -> Option<Mismatch> {
-    let buffers = [
-        ("out0", &expected.outputs[0], &actual.outputs[0]),
-        ("out1", &expected.outputs[1], &actual.outputs[1]),
-        ("counters", &expected.counters, &actual.counters),
-    ];
-    buffers.into_iter().find_map(|(buffer, expected, actual)| {
-        let index =
-            expected.iter().zip(actual).position(|(expected, actual)| expected != actual)?;
-        Some(Mismatch::Wrong {
-            launch,
-            buffer,
-            index,
-            expected: expected[index],
-            actual: actual[index],
-        })
-    })
 }
 
 impl Case {

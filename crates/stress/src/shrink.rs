@@ -54,6 +54,9 @@ impl Editor {
             case.launches.remove(index);
         }
         for launch in &mut case.launches {
+            if launch.far_start != 0 && self.takes() {
+                launch.far_start = 0;
+            }
             launch.aliased = launch.aliased && !self.takes();
             for axis in 0..3 {
                 if launch.offset[axis] != 0 && self.takes() {
@@ -134,9 +137,15 @@ fn expressions(statement: &mut Stmt) -> Vec<&mut Expr> {
         | Stmt::Fetch { target: place, value, .. } => {
             std::iter::once(value).chain(place.index.as_deref_mut()).collect()
         }
-        Stmt::AssignEither(first, _, second)
-        | Stmt::Publish { condition: first, value: second, .. }
-        | Stmt::Count { index: first, value: second, .. } => vec![first, second],
+        Stmt::AssignEither(first, _, second) | Stmt::Count { index: first, value: second, .. } => {
+            vec![first, second]
+        }
+        Stmt::Publish { condition, value, target } => {
+            [condition, value].into_iter().chain(target.index.as_deref_mut()).collect()
+        }
+        Stmt::Locked(locked) => vec![&mut locked.free, &mut locked.index, &mut locked.value],
+        Stmt::Relay(relay) => vec![&mut relay.value],
+        Stmt::Semaphore(semaphore) => vec![&mut semaphore.value],
         Stmt::If(only, ..) | Stmt::Switch { value: only, .. } => vec![only],
         Stmt::Loop(iteration) => match &mut **iteration {
             Loop { first, more, form: LoopForm::EnteredAt(_, enters), .. } => {

@@ -1,33 +1,38 @@
-//! A quick run of random kernels, and a check that the tester can fail.
+//! A quick run of random kernels, and checks that the tester can fail.
 
-use cruller_stress::{MAPPINGS, Runner, Size, generate, shrink};
+use cruller_stress::{Case, Promises, Runner, Size, Target, generate, shrink};
 use std::io::Write;
+use std::path::Path;
+use std::process::{Command, Output};
 
-fn assert_agrees(runner: &Runner, seed: u64, size: Size) {
-    let case = generate(seed, size);
-    let expected = case.results().unwrap_or_else(|| panic!("seed {seed} gives an invalid kernel"));
-    if let Some(mismatch) = runner.check(&case, &expected) {
-        panic!("seed {seed} fails with {}: {mismatch}\n{}", runner.name, case.source());
-    }
+fn stress(options: &str, out: &Path) -> Output {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_cruller-stress"));
+    command.args(options.split(' ')).args(["--jobs", "1", "--shrink", "0", "--out"]).arg(out);
+    command.output().unwrap()
+}
+
+fn assert_agrees(options: &str) {
+    let output = stress(options, &Path::new(env!("CARGO_TARGET_TMPDIR")).join("stress"));
+    let [report, errors] =
+        [&output.stdout, &output.stderr].map(|text| String::from_utf8_lossy(text));
+    assert!(output.status.success(), "cruller-stress {options}\n{report}{errors}");
 }
 
 #[test]
 fn the_first_tier_agrees_with_the_evaluator() {
-    let runner = Runner::first_tier();
-    (0..150).for_each(|seed| assert_agrees(&runner, seed, Size::Large));
+    assert_agrees("--first-tier --size large --count 100");
+    assert_agrees("--first-tier --size tiny --count 500");
 }
 
 #[test]
 fn every_width_agrees_with_the_evaluator() {
-    for (index, mapping) in (0..).zip(MAPPINGS) {
-        match Runner::optimising(mapping) {
-            Ok(runner) => {
-                (0..5).for_each(|seed| assert_agrees(&runner, 5 * index + seed, Size::Large));
-                (0..15).for_each(|seed| assert_agrees(&runner, 15 * index + seed, Size::Small));
-            }
-            Err(cause) => return skip(&cause),
-        }
+    if let Err(cause) = Runner::new(Target::Optimising(0)) {
+        return skip(&cause);
     }
+    // The choice of a width repeats after 36 seeds.
+    assert_agrees("--one-width --size large --count 36");
+    assert_agrees("--one-width --size small --count 144");
+    assert_agrees("--one-width --size tiny --count 360");
 }
 
 fn skip(cause: &str) {
@@ -37,12 +42,33 @@ fn skip(cause: &str) {
 }
 
 #[test]
+fn a_run_goes_on_after_its_worker_is_ended() {
+    // Compiling the largest of these kernels takes far over a millisecond.
+    let out = tempfile::tempdir().unwrap();
+    let output = stress("--first-tier --count 30 --patience 1", out.path());
+    let report = String::from_utf8(output.stdout).unwrap();
+    let hangs = report.matches("it hangs").count();
+    assert!(
+        hangs > 1 && report.contains(&format!("30 cases from seed 0, {hangs} failed")),
+        "{report}"
+    );
+    assert_eq!(std::fs::read_dir(out.path()).unwrap().count(), hangs);
+    assert!(!output.status.success());
+}
+
+#[test]
+fn portable_kernels_are_valid_and_fit_in_test_files() {
+    for seed in 0..500 {
+        let case = generate(seed, Size::Tiny, Promises::PORTABLE);
+        assert!(case.results().is_some() && case.test_file().is_some(), "{}", case.description());
+    }
+}
+
+#[test]
 fn shrinking_keeps_only_what_the_failure_needs() {
-    let has_ticket = |case: &cruller_stress::Case| {
-        case.results().is_some() && case.source().contains("atomic_inc")
-    };
+    let has_ticket = |case: &Case| case.source().contains("n * n") && case.results().is_some();
     let case = (0..)
-        .map(|seed| generate(seed, Size::Large))
+        .map(|seed| generate(seed, Size::Large, Promises::PORTABLE))
         .find(|case| has_ticket(case) && case.source().lines().count() > 50)
         .unwrap();
     let source = shrink(case, has_ticket).source();

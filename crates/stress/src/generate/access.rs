@@ -6,14 +6,33 @@ use crate::model::*;
 use crate::number::*;
 use crate::operation::Operator::*;
 
+/// The local array that [`Stmt::Publish`] writes.
+pub fn shared() -> Place {
+    Place { text: "shared".into(), region: Region::Shared, ty: UINT, index: None }
+}
+
 impl Generator {
+    pub(super) fn input_buffer(&self, buffer: usize, lanes: usize) -> Place {
+        let ty = self.case.inputs[buffer].0.times(lanes);
+        Place { text: format!("in{buffer}"), region: Region::Input(buffer), ty, index: None }
+    }
+
+    pub(super) fn table(&self) -> Place {
+        Place {
+            text: "table".into(),
+            region: Region::Table,
+            ty: self.case.inputs[0].0,
+            index: None,
+        }
+    }
+
     /// A variable, or an element if it is an array.
     pub(super) fn element(&mut self, variable: Variable, need: Need) -> Place {
         let index = (variable.length > 1).then(|| Box::new(self.below(variable.length, need)));
         Place { index, ..variable.place }
     }
 
-    fn linear_id(&self) -> Expr {
+    pub(super) fn linear_id(&self) -> Expr {
         let query = |query| Expr::query(query).to(self.index_type);
         if !self.spells_linear_id {
             return query(Query::GlobalLinearId);
@@ -54,7 +73,7 @@ impl Generator {
         };
         let ty = self.case.output.times(lanes);
         Place {
-            text: format!("out{buffer}"),
+            text: self.output_pointer(buffer),
             region: Region::Output(buffer),
             ty,
             index: Some(Box::new(index)),
@@ -78,15 +97,14 @@ impl Generator {
             (3, _) if !need.is_uniform && self.fits_output(lanes) => {
                 Expr::load(self.output(lanes, need))
             }
+            (6, _) if self.chance(50) => self.rebased_load(lanes, need),
             (4 | 5, _) if self.case.uses_barriers && lanes == 1 => {
                 let index = if self.chance(60) {
                     self.affine(need.is_uniform)
                 } else {
                     self.any_integer(need)
                 };
-                let index =
-                    Some(Box::new(index.to(UINT).with(Rem, Expr::query(Query::GroupItems))));
-                Expr::load(Place { text: "shared".into(), region: Region::Shared, ty: UINT, index })
+                Expr::load(shared().at(index.to(UINT).with(Rem, Expr::query(Query::GroupItems))))
             }
             _ => self.input(lanes, need),
         }
@@ -94,16 +112,8 @@ impl Generator {
 
     fn input(&mut self, lanes: usize, need: Need) -> Expr {
         let (buffer, style) = (self.rng.usize(..2), self.rng.u8(..16));
-        let ty = self.case.inputs[buffer].0.times(lanes);
-        let at = |index| {
-            let text = format!("in{buffer}");
-            Expr::load(Place {
-                text,
-                region: Region::Input(buffer),
-                ty,
-                index: Some(Box::new(index)),
-            })
-        };
+        let array = self.input_buffer(buffer, lanes);
+        let (ty, at) = (array.ty, |index| Expr::load(array.at(index)));
         let (wide, bound) = (self.pick(&[UINT, INT, ULONG]), self.pick(&[5, 16, 100, 1000]));
         match style {
             0 | 1 => {
@@ -157,8 +167,7 @@ impl Generator {
                     true => self.query(need.is_uniform).with_constant(And, 31),
                     false => self.below(INPUT_PERIOD, need),
                 };
-                let index = Some(Box::new(index));
-                Expr::load(Place { text: "table".into(), region: Region::Table, ty, index })
+                Expr::load(self.table().at(index))
             }
             _ => at(self.below(bound, need)),
         }

@@ -36,6 +36,7 @@ impl Generator {
             0..=2 => self.leaf(need.is_uniform).to(ty),
             3..=5 => self.affine(need.is_uniform).to(ty),
             6..=8 => self.load(1, need).to(ty),
+            9 if self.chance(30) => self.pointer_relation(need).to(ty),
             9 => self.any_integer(need).to(ty),
             10 => self.condition(need).to(ty),
             11 => Expr::new(

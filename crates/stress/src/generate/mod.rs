@@ -1,17 +1,27 @@
 //! Makes a case from a seed: its variables, buffers and launches.
 //!
 //! A kernel has no races because a work-item writes only its own output elements, the shared
-//! array changes only between barriers, and each counter has one commutative operation.
+//! array changes only between barriers, each counter has one commutative operation, and what
+//! a lock guards is only added to.
 
 mod access;
 mod expression;
+mod idiom;
+mod index;
+mod launch;
 mod loops;
+mod pointer;
 mod statement;
 mod together;
+mod traced;
+mod waiting;
 
 use crate::model::*;
 use crate::number::*;
+use crate::sparse;
 use fastrand::Rng;
+use launch::Launcher;
+use serde::{Deserialize, Serialize};
 
 const INTEGERS: [Type; 12] =
     [UINT, UINT, UINT, INT, INT, INT, ULONG, LONG, UCHAR, CHAR, USHORT, SHORT];
@@ -34,9 +44,6 @@ const VECTORS: [Type; 16] = [
     DOUBLE.times(2),
     HALF.times(4),
 ];
-
-/// The most work-items in a launch, which keeps their indices within the inputs.
-const MAX_ITEMS: usize = 4096;
 
 /// The largest variable to put in local memory, of which a GPU has little.
 const LARGEST_LOCAL_BYTES: usize = 16;
@@ -82,21 +89,66 @@ struct Generator {
     calls: Vec<statement::Callable>,
     labels: usize,
     statements_left: usize,
-    is_small: bool,
+    size: Size,
+    theme: Theme,
+    promises: Promises,
+    /// The first use of each lock so far.
+    locks: Vec<Locked>,
+    /// Whether some work-items may have left the kernel by now.
+    has_returned: bool,
+    /// Whether a statement has taken the flags, which serve only once.
+    has_flags: bool,
+}
+
+/// The idioms that a kernel has besides those of indexing. Waiting costs a kernel its lanes, and
+/// loading a pointer its facts, so most kernels do neither.
+#[derive(Clone, Copy, PartialEq)]
+enum Theme {
+    Indices,
+    LoadedPointers,
+    Waiting,
 }
 
 /// How much a case holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Size {
-    /// Up to 30 statements on 5 to 13 variables, which are each stored, and two launches.
+    /// Up to 30 statements on 5 to 13 variables, which are each stored, and two or three launches.
     Large,
-    /// Up to 8 statements on 2 to 6 variables, which are stored as one digest, and one launch.
+    /// Up to 8 statements on 2 to 6 variables, which are stored as one digest, and mostly one launch.
     Small,
+    /// Up to 3 statements, most of them idioms of indexing, pointers and waiting, and small launches.
+    Tiny,
+}
+
+/// What a kernel may rely on of its device.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Promises {
+    pub sub_group_size: usize,
+    /// Whether a work-item may wait for an earlier one of its group, or for a lock that another holds.
+    pub items_may_wait: bool,
+    pub independent_sub_groups: bool,
+    /// Whether a kernel may follow any pointer of the host.
+    pub system_svm: bool,
+    /// Whether a group may wait for an earlier one, or for a lock that another holds.
+    pub groups_may_wait: bool,
+    /// The largest buffer that costs nothing to make over the host's memory, in bytes.
+    pub largest_buffer: u64,
+}
+
+impl Promises {
+    /// For kernels that a test file can hold, and that any device with such sub-groups can run.
+    pub const PORTABLE: Promises = Promises {
+        sub_group_size: cruller_cpu::compile::SUB_GROUP_SIZE as usize,
+        items_may_wait: false,
+        independent_sub_groups: false,
+        system_svm: false,
+        groups_may_wait: false,
+        largest_buffer: 0,
+    };
 }
 
 /// The case for this seed.
-pub fn generate(seed: u64, size: Size) -> Case {
-    let is_small = size == Size::Small;
+pub fn generate(seed: u64, size: Size, promises: Promises) -> Case {
     let mut rng = Rng::with_seed(seed);
     let inputs = [(); 2].map(|()| {
         let ty = if rng.u8(..4) == 0 {
@@ -106,35 +158,61 @@ pub fn generate(seed: u64, size: Size) -> Case {
         };
         (ty, (0..INPUT_PERIOD).map(|_| interesting_bits(&mut rng, ty)).collect())
     });
+    let is_tiny = size == Size::Tiny;
+    let theme = match rng.u8(..if is_tiny { 10 } else { 16 }) {
+        0 | 1 if promises.items_may_wait => Theme::Waiting,
+        2 if promises.system_svm => Theme::LoadedPointers,
+        _ => Theme::Indices,
+    };
     let sees_groups = rng.u8(..3) > 0;
-    let case = Case {
+    // A kernel with sub-groups takes several times as long to compile.
+    let sub_group_odds = match theme {
+        Theme::Waiting => 6,
+        _ if is_tiny => 40,
+        _ => 5,
+    };
+    let mut case = Case {
         seed,
         declarations: Vec::new(),
         private_bytes: 0,
         inputs,
         restricts_inputs: rng.bool(),
         output: pick(&mut rng, &[UINT, UINT, UINT, ULONG, USHORT, UCHAR]),
-        cells: pick(&mut rng, &[1, 2, 3, 4, 4, 8, 8]),
-        uses_barriers: sees_groups && rng.u8(..5) < 3,
-        sub_group_size: cruller_cpu::compile::SUB_GROUP_SIZE as usize,
+        cells: pick(&mut rng, if is_tiny { &[1, 1, 1, 2, 4] } else { &[1, 2, 3, 4, 4, 8, 8] }),
+        base_types: BASE_BITS.map(|bits| Type::int(bits, rng.u8(..5) < 2)),
+        far_element: pick(&mut rng, &sparse::ELEMENTS),
+        far_index: pick(&mut rng, &[UINT, UINT, LONG, ULONG]),
+        uses_barriers: sees_groups && rng.u8(..5) < if is_tiny { 2 } else { 3 },
+        sub_group_size: promises.sub_group_size,
         body: Vec::new(),
-        launches: (0..if is_small { 1 } else { 2 })
-            .map(|_| launch(&mut rng, sees_groups))
-            .collect(),
+        launches: Vec::new(),
     };
+    // Loaded pointers reach all of the sparse mapping, and a buffer only what the device allows.
+    let far_bytes = if theme == Theme::LoadedPointers { u64::MAX } else { promises.largest_buffer };
+    case.launches =
+        Launcher { rng: &mut rng, case: &case, size, sees_groups, far_bytes }.launches();
     let mut generator = Generator {
         is_interleaved: rng.bool(),
         index_type: pick(&mut rng, &[UINT, INT, ULONG]),
         sees_groups,
-        uses_sub_groups: sees_groups && rng.u8(..5) == 0,
+        uses_sub_groups: sees_groups && rng.u8(..sub_group_odds) == 0,
         calls: Vec::new(),
+        locks: Vec::new(),
+        has_returned: false,
+        has_flags: false,
         spells_linear_id: case.launches.iter().all(|launch| launch.offset == [0; 3])
             && rng.u8(..4) > 0,
         statements_left: pick(
             &mut rng,
-            if is_small { &[2, 3, 4, 6, 8] } else { &[1, 2, 4, 4, 8, 8, 15, 30] },
+            match size {
+                Size::Tiny => &[1, 1, 1, 1, 1, 2, 2, 3],
+                Size::Small => &[2, 3, 4, 6, 8],
+                Size::Large => &[1, 2, 4, 4, 8, 8, 15, 30],
+            },
         ),
-        is_small,
+        size,
+        theme,
+        promises,
         rng,
         case,
         variables: Vec::new(),
@@ -173,39 +251,6 @@ fn interesting_bits(rng: &mut Rng, ty: Type) -> u64 {
     }
 }
 
-fn launch(rng: &mut Rng, sees_groups: bool) -> Launch {
-    let mut launch = Launch {
-        dimensions: pick(rng, &[1, 1, 1, 2, 2, 3]),
-        global: [1; 3],
-        local: [1; 3],
-        has_local: sees_groups || rng.u8(..3) > 0,
-        offset: [0; 3],
-        scalars: [(); 2].map(|()| interesting(rng) as u32),
-        aliased: rng.u8(..3) == 0,
-    };
-    let (mut room, is_uniform, has_offset) = (MAX_GROUP, rng.u8(..5) > 0, rng.u8(..4) == 0);
-    let is_square = rng.u8(..4) == 0;
-    for axis in 0..launch.dimensions {
-        let local = pick(rng, &[1, 2, 3, 4, 5, 7, 8, 8, 12, 16, 16, 17, 24, 32, 33, 64]).min(room);
-        let local = if is_square { room.min(16) } else { local };
-        room /= local;
-        launch.local[axis] = local;
-        let most_groups = if !sees_groups && local <= 8 {
-            12
-        } else if axis == 0 {
-            3
-        } else {
-            2
-        };
-        launch.global[axis] =
-            local * rng.usize(1..=most_groups) + if is_uniform { 0 } else { rng.usize(..local) };
-        if has_offset {
-            launch.offset[axis] = pick(rng, &[0, 3, 250, 65_530, (1 << 31) - 5, (1 << 32) - 9]);
-        }
-    }
-    if launch.items() <= MAX_ITEMS { launch } else { self::launch(rng, sees_groups) }
-}
-
 impl Generator {
     fn pick<T: Clone>(&mut self, choices: &[T]) -> T {
         pick(&mut self.rng, choices)
@@ -217,13 +262,20 @@ impl Generator {
     }
 
     fn declare_all(&mut self) {
-        let scalars: &[bool] =
-            if self.is_small { &[false, true] } else { &[false, false, false, true, true] };
+        let (scalars, most_others): (&[bool], _) = match self.size {
+            Size::Tiny => (&[false], 0),
+            Size::Small => (&[false, true], 2),
+            Size::Large => (&[false, false, false, true, true], 4),
+        };
         for &is_uniform in scalars {
             let ty = self.pick(&INTEGERS);
             self.declare(ty, 1, is_uniform);
         }
-        for _ in 0..self.rng.usize(..if self.is_small { 3 } else { 5 }) {
+        if self.size == Size::Tiny && self.chance(20) {
+            let (ty, length) = (self.pick(&INTEGERS), self.pick(&[2, 4, 4, 8, 19]));
+            self.declare(ty, length, false);
+        }
+        for _ in 0..self.rng.usize(..=most_others) {
             let (integer, float, vector) =
                 (self.pick(&INTEGERS), self.pick(&FLOATS), self.pick(&VECTORS));
             let length = self.pick(&[2, 4, 5, 8, 19]);
@@ -248,7 +300,8 @@ impl Generator {
         let (name, start) = (format!("v{}", self.case.declarations.len()), self.case.private_bytes);
         self.case.private_bytes += size;
         let locals = self.case.declarations.iter().filter(|own| own.home == Home::Local).count();
-        let home = match self.rng.u8(..40) {
+        let is_tiny_array = self.size == Size::Tiny && length > 1;
+        let home = match self.rng.u8(..if is_tiny_array { 8 } else { 40 }) {
             0 => Home::Volatile,
             1..=3 if self.sees_groups && size <= LARGEST_LOCAL_BYTES && locals < 4 => Home::Local,
             _ => Home::Private,

@@ -1,7 +1,7 @@
 //! Random statements. Barriers and sub-group operations stand only where a whole group arrives.
 
 use super::expression::Need;
-use super::{Generator, Variable};
+use super::{Generator, Size, Variable};
 use crate::model::*;
 use crate::number::*;
 use crate::operation::Operator;
@@ -26,9 +26,9 @@ pub struct Context {
     /// How often a work-item may get here.
     pub rounds: usize,
     /// Whether this is in a function other than the kernel.
-    is_called: bool,
+    pub is_called: bool,
     targets: Vec<Target>,
-    nesting: usize,
+    pub nesting: usize,
 }
 
 /// A call, and what its function needs of a [`Context`].
@@ -55,7 +55,9 @@ impl Context {
 
 impl Generator {
     pub(super) fn need(&mut self, is_uniform: bool) -> Need {
-        Need { is_uniform, depth: self.pick(&[0, 1, 1, 2, 2, 3]) }
+        let depths: &[usize] =
+            if self.size == Size::Tiny { &[0, 0, 1] } else { &[0, 1, 1, 2, 2, 3] };
+        Need { is_uniform, depth: self.pick(depths) }
     }
 
     /// Sets the variables, computes, and stores the variables.
@@ -70,7 +72,11 @@ impl Generator {
         let variables = self.variables.clone();
         let mut body: Vec<Stmt> = variables
             .iter()
-            .take(if self.is_small { 4 } else { 8 })
+            .take(match self.size {
+                Size::Tiny => 0,
+                Size::Small => 4,
+                Size::Large => 8,
+            })
             .map(|variable| self.assign(variable.clone()))
             .collect();
         while self.statements_left > 0 {
@@ -78,7 +84,7 @@ impl Generator {
         }
         let mut values: Vec<Expr> =
             variables.into_iter().map(|variable| self.sample(variable)).collect();
-        if self.is_small {
+        if self.size != Size::Large {
             let ty = self.case.output;
             let digest =
                 |sum: Expr, value| sum.with_constant(Operator::Mul, 31).with(Operator::Add, value);
@@ -99,7 +105,8 @@ impl Generator {
             body.push(Stmt::Assign(place, stored));
         }
         // The usual test against the size of the problem.
-        if !self.case.uses_barriers && !self.uses_sub_groups && self.chance(40) {
+        let percent = if self.size == Size::Tiny { 10 } else { 40 };
+        if self.may_part() && !self.has_flags && self.chance(percent) {
             let (axis, ty) = (self.pick(&[0, 0, 1]), self.pick(&[INT, UINT, ULONG]));
             let is_inside = Expr::query(Query::GlobalId(axis))
                 .to(ty)
@@ -119,8 +126,8 @@ impl Generator {
     }
 
     pub(super) fn statements(&mut self, context: &Context) -> Vec<Stmt> {
-        let mut body: Vec<Stmt> =
-            (0..self.pick(&[1, 1, 2, 2, 3, 4])).map(|_| self.statement(context)).collect();
+        let count = if self.size == Size::Tiny { 1 } else { self.pick(&[1, 1, 2, 2, 3, 4]) };
+        let mut body: Vec<Stmt> = (0..count).map(|_| self.statement(context)).collect();
         if self.chance(20) {
             body.extend(self.jump(context));
         }
@@ -131,6 +138,9 @@ impl Generator {
         self.statements_left = self.statements_left.saturating_sub(1);
         let can_nest = context.nesting < MAX_NESTING && self.statements_left > 0;
         let loops = context.targets.iter().filter(|target| target.is_loop).count();
+        if self.chance(if self.size == Size::Tiny { 80 } else { 15 }) {
+            return self.idiom(context);
+        }
         match self.rng.u8(..34) {
             0..=5 if can_nest => self.branch(context),
             6..=9 if can_nest && loops < MAX_LOOPS => self.iteration(context),
@@ -191,15 +201,37 @@ impl Generator {
         if let Some(known) = self.rng.choice(fitting).filter(|_| self.rng.bool()) {
             return known.call.clone();
         }
+        self.new_call(context, Generator::statements)
+    }
+
+    pub(super) fn new_call(
+        &mut self,
+        context: &Context,
+        body: impl FnOnce(&mut Generator, &Context) -> Vec<Stmt>,
+    ) -> Stmt {
         let (label, stays) = (self.label(), self.chance(60));
         let inner = Context { targets: Vec::new(), is_called: true, ..context.inner(stays) };
-        // The optimising tier inlines all but `cold` functions.
-        let attribute = self.pick(&[None, None, Some("noinline"), Some("cold"), Some("cold")]);
+        let attribute = self.attribute();
+        let takes_ids = self.chance(if attribute == Attribute::Cold { 85 } else { 30 });
         let (is_collective, rounds) = (inner.is_collective, inner.rounds);
-        let call =
-            Stmt::Call { label, attribute, body: self.statements(&inner.within(label, false)) };
+        let call = Stmt::Call {
+            label,
+            attribute,
+            takes_ids,
+            body: body(self, &inner.within(label, false)),
+        };
         self.calls.push(Callable { call: call.clone(), is_collective, rounds });
         call
+    }
+
+    pub(super) fn attribute(&mut self) -> Attribute {
+        use Attribute::*;
+        self.pick(&[None, None, Noinline, Cold, Cold, Cold])
+    }
+
+    /// Whether some of a group's work-items may leave the kernel while others go on.
+    pub(super) fn may_part(&self) -> bool {
+        !self.case.uses_barriers && !self.uses_sub_groups
     }
 
     fn switch(&mut self, context: &Context) -> Stmt {
@@ -216,8 +248,8 @@ impl Generator {
     }
 
     fn jump(&mut self, context: &Context) -> Option<Stmt> {
-        let may_part = !self.case.uses_barriers && !self.uses_sub_groups;
-        if (context.is_collective || may_part) && !context.is_called && self.chance(10) {
+        if (context.is_collective || self.may_part()) && !context.is_called && self.chance(10) {
+            self.has_returned = true;
             return Some(Stmt::Return);
         }
         let allowed =

@@ -1,5 +1,6 @@
 //! Random statements through which work-items meet: barriers, collective functions and atomics.
 
+use super::access::shared;
 use super::expression::Need;
 use super::{Generator, Variable};
 use crate::model::*;
@@ -16,11 +17,12 @@ impl Generator {
         }
         let need = self.need(false);
         let condition = if self.chance(50) { self.condition(need) } else { Expr::constant(INT, 1) };
-        Stmt::Publish {
-            condition,
-            value: self.expression(UINT, need),
-            is_mirrored: self.chance(20),
+        let mut index = Expr::query(Query::LocalLinearId);
+        if self.chance(20) {
+            let last = Expr::query(Query::GroupItems).with_constant(Operator::Sub, 1);
+            index = last.with(Operator::Sub, index);
         }
+        Stmt::Publish { condition, value: self.expression(UINT, need), target: shared().at(index) }
     }
 
     pub(super) fn collective(&mut self, team: Team) -> Stmt {

@@ -2,7 +2,7 @@
 
 use super::join;
 use crate::model::*;
-use crate::number::{Scalar, Type, UINT};
+use crate::number::{LONG, Scalar, Type, UINT};
 use crate::operation::{Function, Operator};
 use std::fmt::{self, Display, Formatter};
 
@@ -22,12 +22,45 @@ impl Display for Type {
 
 impl Display for Place {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
-        f.write_str(&self.text)?;
-        self.index.iter().try_for_each(|index| write!(f, "[{index}]"))
+        let Some(index) = self.index.as_deref() else { return f.write_str(&self.text) };
+        let Kind::Walk(strides) = &index.kind else { return write!(f, "{}[{index}]", self.text) };
+        let mut moves: Vec<_> = strides.iter().zip(&index.operands).collect();
+        let last = moves.pop_if(|(stride, _)| !stride.is_backward && stride.unit == Unit::Element);
+        let moved =
+            |pointer: String, (stride, term): (&Stride, _)| self.moved(&pointer, *stride, term);
+        f.write_str(&moves.into_iter().fold(self.text.clone(), moved))?;
+        match last {
+            Some((_, term)) => write!(f, "[{term}]"),
+            None => f.write_str("[0]"),
+        }
     }
 }
 
 impl Place {
+    /// The address space of a pointer into it, which for a variable is the generic one.
+    fn space(&self) -> &'static str {
+        match self.region {
+            Region::Private(..) => "",
+            Region::Table => "constant ",
+            Region::Shared => "local ",
+            Region::Input(_) | Region::Output(_) | Region::Keys(_) | Region::Far => "global ",
+        }
+    }
+
+    fn moved(&self, pointer: &str, Stride { is_backward, unit }: Stride, term: &Expr) -> String {
+        let (space, element) = (self.space(), self.ty.times(1));
+        let sign = if is_backward { '-' } else { '+' };
+        let through = match unit {
+            Unit::Element => return format!("({pointer} {sign} {term})"),
+            Unit::Byte => format!("({space}char *)"),
+            Unit::Integer => format!("(ulong)({space}void *)"),
+        };
+        format!(
+            "(({space}{element} *)({through}{pointer} {sign} (ulong){term} * {}))",
+            element.size()
+        )
+    }
+
     pub(super) fn is_moved_by_components(&self) -> bool {
         self.index.is_some() && self.ty.lanes > 1
     }
@@ -67,6 +100,21 @@ impl Display for Expr {
             }
             (Kind::Any(op), [a, b]) => write!(f, "any({a} {} {b})", spelling(*op)),
             (Kind::All(op), [a, b]) => write!(f, "all({a} {} {b})", spelling(*op)),
+            (Kind::Walk(strides), terms) => {
+                let step = |sum: Expr, (stride, term): (&Stride, &Expr)| {
+                    let op = if stride.is_backward { Operator::Sub } else { Operator::Add };
+                    sum.with(op, term.clone())
+                };
+                strides.iter().zip(terms).fold(Expr::constant(LONG, 0), step).fmt(f)
+            }
+            (Kind::Relate(relation, array), [a, b]) => {
+                let [a, b] = [a, b].map(|index| format!("({array} + {index})"));
+                match relation {
+                    Relation::Difference => write!(f, "(long)({a} - {b})"),
+                    Relation::Bytes => write!(f, "(long)((ulong){a} - (ulong){b})"),
+                    Relation::Compare(op) => write!(f, "({a} {} {b})", spelling(*op)),
+                }
+            }
             (_, parts) => write!(f, "({ty})({})", join(parts, ", ")),
         }
     }
@@ -144,6 +192,16 @@ impl Display for Query {
             Query::GroupItems => f.write_str("GROUP_ITEMS"),
             Query::Items => f.write_str("ITEMS"),
             Query::Scalar(index) => write!(f, "n{index}"),
+            Query::GlobalOffset(axis) => write!(f, "get_global_offset({axis})"),
+            Query::GroupLinearId => f.write_str("GROUP_ID"),
+            Query::Aliased => f.write_str("(out0 == out1)"),
+            Query::Base(index, channel) => {
+                let prefix = ["base", "bases.of", "stored_bases->of"][*channel as usize];
+                write!(f, "{prefix}{}", BASE_BITS[*index])
+            }
+            Query::FarStart(channel) => {
+                f.write_str(["far_start", "view.start", "views->start"][*channel as usize])
+            }
         }
     }
 }

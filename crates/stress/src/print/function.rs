@@ -1,8 +1,10 @@
 //! Spells a block as a function, to which what it mentions is passed.
 
+use super::expression::word;
 use super::statement::Printer;
-use super::{join, rename, words};
+use super::{LOCAL_ARRAYS, join, mentions, rename};
 use crate::model::*;
+use crate::parameter::Parameter;
 
 /// The functions of a program, each after those that it calls.
 pub struct Functions<'c> {
@@ -25,23 +27,38 @@ impl<'c> Functions<'c> {
     ///
     /// A variable that is only read is passed by value. So is the first that is written, which is
     /// then returned. The others, and arrays, are passed by pointer.
-    pub fn call(&mut self, label: usize, attribute: Option<&str>, body: &[Stmt]) -> String {
+    pub fn call(
+        &mut self,
+        label: usize,
+        attribute: Attribute,
+        takes_ids: bool,
+        body: &[Stmt],
+    ) -> String {
         let (case, written) = (self.case, written(body));
-        let is_written = |own: &Declaration| words(&written).any(|word| word == own.name);
+        let is_written = |own: &Declaration| mentions(&written, &own.name);
         let returned = case.declarations.iter().find(|own| own.length == 1 && is_written(own));
         let exit = returned.map_or("return;".to_owned(), |own| format!("return {};", own.name));
         let mut text = Printer::print(self, (label, &exit), body);
         let (mut parameters, mut arguments) = (Vec::new(), Vec::new());
-        let arrays = ["shared", "tallies"].map(|name| ("local uint *".to_owned(), name));
-        for (ty, name) in case.parameters().into_iter().chain(arrays) {
-            if words(&text).any(|word| word == name) {
+        for query in ids().filter(|_| takes_ids).map(|query| query.to_string()) {
+            let name = query.to_lowercase().replace("get_", "").replace(['(', ')'], "");
+            if text.contains(&query) {
+                text = text.replace(&query, &name);
+                parameters.push(format!("size_t {name}"));
+                arguments.push(query);
+            }
+        }
+        let arrays = LOCAL_ARRAYS.map(|array| ("local uint *".to_owned(), array.name));
+        let passed = Parameter::ALL.map(|parameter| (case.type_of(parameter), parameter.name()));
+        for (ty, name) in passed.into_iter().chain(arrays) {
+            if mentions(&text, name) {
                 parameters.push(format!("{ty} {name}"));
                 arguments.push(name.to_owned());
             }
         }
         for own @ Declaration { name, type_name, .. } in &case.declarations {
             let is_returned = returned.is_some_and(|returned| returned.name == *name);
-            if !words(&text).any(|word| word == name) {
+            if !mentions(&text, name) {
                 continue;
             } else if is_returned || own.length == 1 && !is_written(own) {
                 parameters.push(format!("{type_name} {name}"));
@@ -52,20 +69,41 @@ impl<'c> Functions<'c> {
                 text = rename(&text, name, &format!("(*{name})"));
             }
         }
-        let attribute = attribute.map_or(String::new(), |name| format!("__attribute__(({name})) "));
         let parameters = if parameters.is_empty() { "void".into() } else { join(parameters, ", ") };
-        let definition = [
-            attribute + returned.map_or("void", |own| &own.type_name),
-            format!("({parameters}) {{\n{text}    {exit}\n}}\n"),
-        ];
+        let result_type = returned.map_or("void", |own| &own.type_name);
+        let name = self.define(attribute, result_type, &parameters, &format!("{text}    {exit}"));
+        let result = returned.map_or(String::new(), |own| format!("{} = ", own.name));
+        format!("{result}{name}({});", join(arguments, ", "))
+    }
+
+    /// Defines a function, unless it has been, and gives its name.
+    pub fn define(
+        &mut self,
+        attribute: Attribute,
+        result: &str,
+        parameters: &str,
+        body: &str,
+    ) -> String {
+        let head = match attribute {
+            Attribute::None => result.to_owned(),
+            _ => format!("__attribute__(({})) {result}", word(attribute)),
+        };
+        let definition = [head, format!("({parameters}) {{\n{body}\n}}\n")];
         let index = self.definitions.iter().position(|known| *known == definition);
         let index = index.unwrap_or_else(|| {
             self.definitions.push(definition);
             self.definitions.len() - 1
         });
-        let result = returned.map_or(String::new(), |own| format!("{} = ", own.name));
-        format!("{result}f{index}({});", join(arguments, ", "))
+        format!("f{index}")
     }
+}
+
+/// The queries that a caller can answer for a function. None is spelled as a part of a later one.
+fn ids() -> impl Iterator<Item = Query> {
+    use Query::*;
+    let by_axis = [GlobalId, LocalId, GroupId, LocalSize, GlobalSize, GlobalOffset];
+    let others = [GlobalLinearId, LocalLinearId, GroupLinearId, GroupItems, Items];
+    by_axis.into_iter().flat_map(|query| (0..3).map(query)).chain(others)
 }
 
 /// The spellings of all that these statements write to.
@@ -75,6 +113,8 @@ fn written(body: &[Stmt]) -> String {
         let places: &[Place] = match statement {
             Stmt::AssignEither(_, places, _) => places,
             Stmt::Loop(iteration) => std::slice::from_ref(&iteration.counter),
+            Stmt::Relay(relay) => std::slice::from_ref(&relay.result),
+            Stmt::Semaphore(semaphore) => std::slice::from_ref(&semaphore.result),
             Stmt::Assign(place, _)
             | Stmt::Copy(place, _)
             | Stmt::Fetch { old: place, .. }

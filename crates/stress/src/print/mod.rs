@@ -4,8 +4,11 @@ mod expression;
 mod function;
 mod statement;
 mod test_file;
+mod waiting;
 
+use crate::evaluate::TICKET;
 use crate::model::*;
+use crate::parameter::Parameter;
 use expression::word;
 use function::Functions;
 use statement::{BARRIER, Printer};
@@ -19,7 +22,12 @@ const PRAGMAS: &str = "#pragma OPENCL FP_CONTRACT OFF
 ";
 
 /// Definitions, each for a program that has a certain word.
-const HELPERS: [(&str, &str); 6] = [
+const HELPERS: [(&str, &str); 7] = [
+    (
+        "GROUP_ID",
+        "#define GROUP_ID ((get_group_id(2) * get_num_groups(1) + get_group_id(1)) \
+         * get_num_groups(0) + get_group_id(0))",
+    ),
     ("ITEMS", "#define ITEMS (get_global_size(0) * get_global_size(1) * get_global_size(2))"),
     (
         "GROUP_ITEMS",
@@ -34,6 +42,36 @@ const HELPERS: [(&str, &str); 6] = [
     ),
 ];
 
+/// An array of `uint` that a group shares.
+struct LocalArray {
+    name: &'static str,
+    /// Without one, it has an element for each work-item.
+    length: Option<usize>,
+    /// The first value of element `i`.
+    initial: &'static str,
+}
+
+const LOCAL_ARRAYS: [LocalArray; 6] = [
+    LocalArray { name: "shared", length: None, initial: "i" },
+    LocalArray { name: "tallies", length: Some(TICKET), initial: "0" },
+    // The second half of the locks starts at a base, as `Locked::first_value` says.
+    LocalArray { name: "local_locks", length: Some(2 * LOCKS), initial: "i < 4 ? 0 : base32" },
+    LocalArray { name: "local_guarded", length: Some(LOCKS * COUNTERS), initial: "0" },
+    LocalArray { name: "local_flags", length: None, initial: "0" },
+    LocalArray { name: "local_payloads", length: None, initial: "0" },
+];
+
+impl LocalArray {
+    fn set_up(&self) -> [String; 2] {
+        let LocalArray { name, length, initial } = self;
+        let filling = match length {
+            Some(length) => format!("{} {name}[i] = {initial};", each_below(*length)),
+            None => format!("{{ uint i = get_local_linear_id(); {name}[i] = {initial}; }}"),
+        };
+        [format!("local uint {name}[{}];", length.unwrap_or(MAX_GROUP)), filling]
+    }
+}
+
 fn join(items: impl IntoIterator<Item: Display>, separator: &str) -> String {
     items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(separator)
 }
@@ -42,8 +80,8 @@ fn ends_word(c: char) -> bool {
     !c.is_ascii_alphanumeric() && c != '_'
 }
 
-fn words(text: &str) -> impl Iterator<Item = &str> {
-    text.split(ends_word)
+fn mentions(text: &str, name: &str) -> bool {
+    text.contains(name) && text.split(ends_word).any(|word| word == name)
 }
 
 /// The text with `new` in place of a word.
@@ -64,32 +102,27 @@ impl Declaration {
     }
 }
 
-impl Case {
-    /// The types and names of the kernel's parameters.
-    fn parameters(&self) -> [(String, &'static str); 7] {
-        let restrict = if self.restricts_inputs { "restrict" } else { "" };
-        let [in0, in1] =
-            self.inputs.each_ref().map(|(ty, _)| format!("global const {ty} *{restrict}"));
-        let output = format!("global {} *", self.output);
-        [
-            (output.clone(), "out0"),
-            (output, "out1"),
-            ("global uint *".into(), "counters"),
-            (in0, "in0"),
-            (in1, "in1"),
-            ("uint".into(), "n0"),
-            ("uint".into(), "n1"),
-        ]
-    }
+/// A program, whose kernel is called `k`.
+pub struct Source {
+    pub text: String,
+    /// The kernel has only those that it mentions.
+    pub parameters: Vec<Parameter>,
+}
 
+impl Case {
     /// The program, whose kernel is called `k`.
     pub fn source(&self) -> String {
+        self.program().text
+    }
+
+    pub(crate) fn program(&self) -> Source {
         let mut functions = Functions::new(self);
         let mut body = Printer::print(&mut functions, (0, "return;"), &self.body);
-        let (mut before, mut after) =
-            (vec![format!("in0 += {INPUT_MARGIN}, in1 += {INPUT_MARGIN};")], Vec::new());
+        let inputs = ["in0", "in1"].into_iter().filter(|name| mentions(&body, name));
+        let mut before: Vec<String> =
+            inputs.map(|name| format!("{name} += {INPUT_MARGIN};")).collect();
         for own @ Declaration { name, type_name, length, home } in &self.declarations {
-            if !words(&body).any(|word| word == name) {
+            if !mentions(&body, name) {
                 continue;
             } else if *home != Home::Local {
                 let zero = if *length > 1 || type_name.starts_with("struct") { "{0}" } else { "0" };
@@ -104,44 +137,67 @@ impl Case {
             });
             body = rename(&body, name, &mine);
         }
-        if words(&body).any(|word| word == "shared") {
-            before.push(format!("local uint shared[{MAX_GROUP}];"));
-            before
-                .push(format!("shared[get_local_linear_id()] = get_local_linear_id(); {BARRIER}"));
-        }
-        if words(&body).any(|word| word == "tallies") {
-            let count = COUNTERS * COUNTER_OPERATORS.len();
-            let each_below = |count| {
-                format!("for (uint i = get_local_linear_id(); i < {count}; i += GROUP_ITEMS)")
-            };
-            before.push(format!("local uint tallies[{count}];"));
-            before.push(format!("{} tallies[i] = 0;", each_below(count)));
-            before.push(BARRIER.into());
-            after.extend([BARRIER.into(), format!("{} {{", each_below(COUNTERS))]);
-            for (op, first) in COUNTER_OPERATORS.into_iter().zip((0..).step_by(COUNTERS)) {
-                after.push(format!(
-                    "    atomic_{}(&counters[{first} + i], tallies[{first} + i]);",
-                    word(op)
-                ));
-            }
-            after.push("}".into());
-        }
-        let [before, after] =
-            [before, after].map(|lines| join(lines.iter().map(|line| format!("    {line}\n")), ""));
-        let parameters = join(self.parameters().map(|(ty, name)| format!("{ty} {name}")), ", ");
-        let program = format!(
-            "{}kernel void k({parameters}) {{\n{before}{body}{after}}}\n",
-            functions.text()
-        );
-        format!("{PRAGMAS}{}\n{program}", self.helpers(&program))
+        let arrays: Vec<_> =
+            LOCAL_ARRAYS.iter().filter(|array| mentions(&body, array.name)).collect();
+        before.extend(arrays.iter().flat_map(|array| array.set_up()));
+        before.extend((!arrays.is_empty()).then(|| BARRIER.to_owned()));
+        let [before, after] = [before, hand_in(&body)]
+            .map(|lines| join(lines.iter().map(|line| format!("    {line}\n")), ""));
+        let body = before + &body + &after;
+        let is_needed = |parameter: &Parameter| {
+            *parameter == Parameter::Output(0) || mentions(&body, parameter.name())
+        };
+        let parameters: Vec<Parameter> = Parameter::ALL.into_iter().filter(is_needed).collect();
+        let declared = |&own: &Parameter| format!("{} {}", self.type_of(own), own.name());
+        let list = join(parameters.iter().map(declared), ", ");
+        let program = format!("{}kernel void k({list}) {{\n{body}}}\n", functions.text());
+        Source { text: format!("{PRAGMAS}{}\n{program}", self.helpers(&program)), parameters }
     }
 
     fn helpers(&self, program: &str) -> String {
-        let (ty, content) = &self.inputs[0];
-        let values = content.iter().map(|&bits| Expr::new(*ty, Kind::Constant(bits), []));
-        let table = format!("constant {ty} table[] = {{{}}};", join(values, ", "));
-        let all = HELPERS.into_iter().chain([("table", &*table)]);
-        let needed = all.filter(|(needed, _)| words(program).any(|word| word == *needed));
-        join(needed.map(|(_, definition)| format!("{definition}\n")), "")
+        let fixed = HELPERS.into_iter().filter(|(needed, _)| mentions(program, needed));
+        let mut definitions: Vec<String> = fixed.map(|(_, text)| text.to_owned()).collect();
+        if mentions(program, "table") {
+            let (ty, content) = &self.inputs[0];
+            let values = content.iter().map(|&bits| Expr::new(*ty, Kind::Constant(bits), []));
+            definitions.push(format!("constant {ty} table[] = {{{}}};", join(values, ", ")));
+        }
+        if mentions(program, "Bases") {
+            let members = self.base_types.map(|ty| format!("{ty} of{};", ty.bits()));
+            definitions.push(format!("struct Bases {{ {} }};", join(members, " ")));
+        }
+        if mentions(program, "View") {
+            let Case { output, far_element, far_index, .. } = self;
+            definitions.push(format!(
+                "struct View {{ global {output} *first, *second; global const {far_element} *sparse; \
+                 global const struct View *next; {far_index} start; }};"
+            ));
+        }
+        join(definitions.iter().map(|definition| format!("{definition}\n")), "")
     }
+}
+
+/// The end of a kernel with this body, which adds what was counted in local memory to `counters`.
+fn hand_in(body: &str) -> Vec<String> {
+    let mut updates = Vec::new();
+    if mentions(body, "tallies") {
+        for (op, first) in COUNTER_OPERATORS.into_iter().zip((0..).step_by(COUNTERS)) {
+            let name = word(op);
+            updates
+                .push(format!("    atomic_{name}(&counters[{first} + i], tallies[{first} + i]);"));
+        }
+    }
+    if mentions(body, "local_guarded") {
+        let sums = (0..LOCKS).map(|lock| format!("local_guarded[{} + i]", lock * COUNTERS));
+        updates.push(format!("    atomic_add(&counters[i], {});", join(sums, " + ")));
+    }
+    if updates.is_empty() {
+        return updates;
+    }
+    [vec![BARRIER.into(), each_below(COUNTERS) + " {"], updates, vec!["}".into()]].concat()
+}
+
+/// The head of a loop in which a group shares out so many numbers.
+fn each_below(count: usize) -> String {
+    format!("for (uint i = get_local_linear_id(); i < {count}; i += GROUP_ITEMS)")
 }

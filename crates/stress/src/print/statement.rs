@@ -2,6 +2,7 @@
 
 use super::expression::{combined, word};
 use super::function::Functions;
+use super::waiting;
 use crate::model::*;
 use std::fmt::Display;
 
@@ -46,6 +47,12 @@ impl<'f, 'c> Printer<'f, 'c> {
         self.depth -= 1;
     }
 
+    fn scope(&mut self, lines: Vec<String>) {
+        self.line("{");
+        lines.iter().for_each(|line| self.line(format!("    {line}")));
+        self.line("}");
+    }
+
     /// Writes a label if something jumps to it.
     fn label(&mut self, name: String) {
         if self.text.contains(&format!("goto {name};")) {
@@ -87,9 +94,21 @@ impl<'f, 'c> Printer<'f, 'c> {
                 body.iter().for_each(|statement| self.statement(statement));
                 self.label(format!("after{label}"));
             }
-            Stmt::Call { label, attribute, body } => {
-                let call = self.functions.call(*label, *attribute, body);
+            Stmt::Call { label, attribute, takes_ids, body } => {
+                let call = self.functions.call(*label, *attribute, *takes_ids, body);
                 self.line(call);
+            }
+            Stmt::Locked(locked) => {
+                let lines = waiting::locked(self.functions, locked);
+                self.scope(lines);
+            }
+            Stmt::Relay(relay) => {
+                let lines = waiting::relay(self.functions, relay);
+                self.scope(lines);
+            }
+            Stmt::Semaphore(semaphore) => {
+                let lines = waiting::semaphore(self.functions, semaphore);
+                self.scope(lines);
             }
             Stmt::Leave(label) if *label == self.exit.0 => self.line(self.exit.1),
             Stmt::Leave(label) if *label == self.innermost_breakable => self.line("break;"),
@@ -133,10 +152,9 @@ fn simple(statement: &Stmt) -> String {
         }
         Stmt::Copy(to, from) => format!("{to} = {from};"),
         Stmt::Return => "return;".to_owned(),
-        Stmt::Publish { condition, value, is_mirrored } => format!(
+        Stmt::Publish { condition, value, target } => format!(
             "{{ uint value = {value}; bool writes = {condition}; {BARRIER} \
-             if (writes) shared[{}get_local_linear_id()] = value; {BARRIER} }}",
-            if *is_mirrored { "GROUP_ITEMS - 1 - " } else { "" }
+             if (writes) {target} = value; {BARRIER} }}"
         ),
         Stmt::Fold(op) => format!(
             "{BARRIER} for (uint i = get_local_linear_id(), s = {}; s > 0; s >>= 1) {{ \

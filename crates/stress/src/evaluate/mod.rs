@@ -3,28 +3,47 @@
 //! The work-items of a group take each statement together, so barriers need no action. What a
 //! valid kernel may not do is refused, which keeps shrinking honest.
 
+mod waiting;
+
 use crate::model::*;
-use crate::number::{self, Bits, MOST_LANES, Type, UINT};
+use crate::number::{self, Bits, LONG, MOST_LANES, Type, UINT};
 use crate::operation::{self, Operator};
+use crate::parameter::Parameter;
+use crate::sparse;
+use serde::{Deserialize, Serialize};
 
 /// More rounds than any generated loop has.
 const MAX_ROUNDS: usize = 64;
 /// The counters of [`Stmt::Ticket`] come after the others.
-const TICKET: usize = COUNTERS * COUNTER_OPERATORS.len();
+pub const TICKET: usize = COUNTERS * COUNTER_OPERATORS.len();
 
 /// The buffers that a kernel writes, element by element.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Results {
     pub outputs: [Vec<u64>; 2],
     pub counters: Vec<u64>,
+    pub guarded: Vec<u64>,
 }
 
 impl Results {
     /// What the buffers hold before a launch.
-    pub fn initial(case: &Case, launch: &Launch) -> Results {
-        let outputs = [(); 2]
-            .map(|()| (0..launch.items() * case.cells).map(|index| index as u64 % 7).collect());
-        Results { outputs, counters: vec![0; TICKET + 2] }
+    fn initial(case: &Case, launch: &Launch) -> Results {
+        let content = |parameter| case.argument(parameter, launch).elements();
+        Results {
+            outputs: [0, 1].map(|index| content(Parameter::Output(index))),
+            counters: content(Parameter::Counters),
+            guarded: content(Parameter::Guarded),
+        }
+    }
+
+    /// What a parameter's buffer must hold, if that is checked.
+    pub(crate) fn of(&self, parameter: Parameter) -> Option<&[u64]> {
+        match parameter {
+            Parameter::Output(index) => Some(&self.outputs[index]),
+            Parameter::Counters => Some(&self.counters),
+            Parameter::Guarded => Some(&self.guarded),
+            _ => None,
+        }
     }
 }
 
@@ -48,6 +67,9 @@ struct Group<'c> {
     results: &'c mut Results,
     /// The work-item that has used each output element, by its global linear id.
     owners: &'c mut [Option<u64>],
+    /// What has been handed on through each flag in global memory.
+    flags: &'c mut [Option<u64>],
+    local_flags: [Option<u64>; MAX_GROUP],
     id: [usize; 3],
     size: [usize; 3],
     items: Vec<Item>,
@@ -64,7 +86,8 @@ fn points(size: [usize; 3]) -> impl Iterator<Item = [usize; 3]> {
 pub fn evaluate(case: &Case, launch: &Launch) -> Option<Results> {
     let (mut results, mut owners) =
         (Results::initial(case, launch), vec![None; launch.items() * case.cells]);
-    for id in points([0, 1, 2].map(|axis| launch.global[axis].div_ceil(launch.local[axis]))) {
+    let mut flags = vec![None; launch.items()];
+    for id in points(launch.groups()) {
         let size = [0, 1, 2].map(|axis| {
             launch.local[axis].min(launch.global[axis] - id[axis] * launch.local[axis])
         });
@@ -78,6 +101,8 @@ pub fn evaluate(case: &Case, launch: &Launch) -> Option<Results> {
             launch,
             results,
             owners,
+            flags: &mut flags,
+            local_flags: [None; MAX_GROUP],
             id,
             size,
             items,
@@ -136,7 +161,11 @@ impl Group<'_> {
     fn statement(&mut self, statement: &Stmt, items: &[usize]) -> Option<()> {
         let is_collective = matches!(
             statement,
-            Stmt::Barrier | Stmt::Publish { .. } | Stmt::Fold(_) | Stmt::Together(..)
+            Stmt::Barrier
+                | Stmt::Publish { .. }
+                | Stmt::Fold(_)
+                | Stmt::Together(..)
+                | Stmt::Semaphore(_)
         );
         let ends_early = matches!(statement, Stmt::Return) && self.case.uses_barriers;
         if (is_collective || ends_early) && items.len() != self.items.len() {
@@ -168,12 +197,14 @@ impl Group<'_> {
                 self.resume(items, Pause::Left(*label));
             }
             Stmt::Barrier => {}
-            Stmt::Publish { condition, value, is_mirrored } => {
+            Stmt::Publish { condition, value, target } => {
                 let (values, (writers, _)) =
                     (self.scalars(value, items)?, self.split(condition, items)?);
+                let mut is_written = [false; MAX_GROUP];
                 for item in writers {
-                    self.shared[if *is_mirrored { items.len() - 1 - item } else { item }] =
-                        values[item];
+                    let index = usize::try_from(self.index(target, item)?).ok()?;
+                    *self.shared.get_mut(index)? = values[item];
+                    (!std::mem::replace(&mut is_written[index], true)).then_some(())?;
                 }
             }
             Stmt::Fold(op) => {
@@ -187,6 +218,7 @@ impl Group<'_> {
             Stmt::Together(place, team, collective, value) => {
                 self.together(place, *team, *collective, value, items)?
             }
+            Stmt::Semaphore(semaphore) => self.semaphore(semaphore)?,
             _ => items.iter().try_for_each(|&item| self.alone(statement, item))?,
         }
         Some(())
@@ -231,6 +263,8 @@ impl Group<'_> {
                 self.store(target, [new; MOST_LANES], item)?;
                 self.store(old, [number::convert(UINT, old.ty, found); MOST_LANES], item)?;
             }
+            Stmt::Locked(locked) => self.locked(locked, item)?,
+            Stmt::Relay(relay) => self.relay(relay, item)?,
             Stmt::Ticket => {
                 let ticket = self.results.counters[TICKET];
                 self.results.counters[TICKET] += 1;
@@ -311,23 +345,28 @@ impl Group<'_> {
         self.access(place, Some(value), item).map(drop)
     }
 
+    fn integer(&mut self, expr: &Expr, item: usize) -> Option<i128> {
+        Some(expr.ty.value(self.value(expr, item)?[0]))
+    }
+
+    fn index(&mut self, place: &Place, item: usize) -> Option<i128> {
+        let Some(index) = &place.index else { return Some(0) };
+        // An address has 64 bits, so a `ulong` can stand for a negative index.
+        Some(LONG.value(LONG.wrap(self.integer(index, item)?)))
+    }
+
     /// Reads a place, after writing to it if there is a `new` value.
     fn access(&mut self, place: &Place, new: Option<Bits>, item: usize) -> Option<Bits> {
-        let first = match &place.index {
-            Some(index) => index.ty.value(self.value(index, item)?[0]),
-            None => 0,
-        };
+        let first = self.index(place, item)?;
         let (mut bits, size) = (Bits::default(), place.ty.times(1).size());
         for lane in 0..place.ty.lanes {
             let margin = if matches!(place.region, Region::Input(_)) { INPUT_MARGIN } else { 0 };
-            let (index, new) = (
-                u32::try_from(first + (margin + lane) as i128).ok()? as usize,
-                new.map(|new| new[lane]),
-            );
+            let (index, new) =
+                (usize::try_from(first + (margin + lane) as i128).ok()?, new.map(|new| new[lane]));
             bits[lane] = match place.region {
                 Region::Private(start, end) => {
-                    let bytes = self.items[item].private[start..end]
-                        .get_mut(index * size..(index + 1) * size)?;
+                    let bytes =
+                        self.items[item].private[start..end].chunks_exact_mut(size).nth(index)?;
                     if let Some(new) = new {
                         bytes.copy_from_slice(&new.to_le_bytes()[..size]);
                     }
@@ -337,6 +376,10 @@ impl Group<'_> {
                     .then(|| self.case.inputs[buffer].1[index % INPUT_PERIOD])?,
                 Region::Table => *self.case.inputs[0].1.get(index)?,
                 Region::Shared => *self.shared.get(index)?,
+                Region::Keys(base) => self.case.key(self.launch, base, index)?,
+                Region::Far => {
+                    sparse::element(place.ty.times(1), self.launch.far_start, index as u64)?
+                }
                 Region::Output(buffer) => {
                     let id = self.query(Query::GlobalLinearId, item);
                     (*self.owners.get_mut(index)?.get_or_insert(id) == id).then_some(())?;
@@ -367,6 +410,14 @@ impl Group<'_> {
             Query::GroupItems => self.items.len(),
             Query::Items => self.launch.items(),
             Query::Scalar(index) => scalars[index] as usize,
+            Query::GlobalOffset(axis) => offset[axis],
+            Query::GroupLinearId => {
+                let groups = self.launch.groups();
+                (self.id[2] * groups[1] + self.id[1]) * groups[0] + self.id[0]
+            }
+            Query::Aliased => self.launch.aliased.into(),
+            Query::Base(index, _) => self.launch.bases[index] as usize,
+            Query::FarStart(_) => self.launch.far_start as usize,
         }) as u64
     }
 
@@ -383,6 +434,17 @@ impl Group<'_> {
             }
             Kind::LogicalAnd => (operand(0)?[0] != 0 && operand(1)?[0] != 0).into(),
             Kind::LogicalOr => (operand(0)?[0] != 0 || operand(1)?[0] != 0).into(),
+            Kind::Walk(strides) => {
+                let mut sum = 0;
+                for (stride, term) in strides.iter().zip(&expr.operands) {
+                    sum += self.integer(term, item)? * if stride.is_backward { -1 } else { 1 };
+                }
+                LONG.wrap(sum)
+            }
+            Kind::Relate(relation, array) => {
+                let first = self.integer(&expr.operands[0], item)?;
+                relate(*relation, array, [first, self.integer(&expr.operands[1], item)?])?
+            }
             Kind::Reinterpret => return Some(number::reinterpret(from, expr.ty, operand(0)?)),
             Kind::Build => return components(expr.ty, |lane| Some(operand(lane)?[0])),
             _ => {
@@ -394,6 +456,17 @@ impl Group<'_> {
             }
         };
         Some([scalar; MOST_LANES])
+    }
+}
+
+/// Nothing if an address might wrap. Only global memory is known to be far from address zero.
+fn relate(relation: Relation, array: &Place, [a, b]: [i128; 2]) -> Option<u64> {
+    let least = if matches!(array.region, Region::Input(_)) { i32::MIN.into() } else { 0 };
+    [a, b].iter().all(|index| (least..=u32::MAX.into()).contains(index)).then_some(())?;
+    match relation {
+        Relation::Difference => Some(LONG.wrap(a - b)),
+        Relation::Bytes => Some(LONG.wrap((a - b) * array.ty.size() as i128)),
+        Relation::Compare(op) => op.apply(LONG, LONG.wrap(a), LONG.wrap(b)),
     }
 }
 
