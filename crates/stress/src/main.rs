@@ -1,7 +1,9 @@
 //! The command for long runs of random kernels.
 
 use clap::Parser;
-use cruller_stress::{Case, MAPPINGS, Mismatch, Promises, Size, Target, Worker, generate, shrink};
+use cruller_stress::{
+    Case, MAPPINGS, Mismatch, Promises, Script, Size, Target, Worker, generate, shrink,
+};
 use std::error::Error;
 use std::io;
 use std::num::NonZero;
@@ -17,7 +19,7 @@ struct Arguments {
     /// The first seed.
     #[arg(long, default_value_t = 0)]
     from: u64,
-    /// The number of kernels.
+    /// The number of kernels, or of sequences.
     #[arg(long, default_value_t = 1000)]
     count: u64,
     #[arg(long, value_enum, default_value_t = Size::Large)]
@@ -32,7 +34,7 @@ struct Arguments {
     #[arg(long)]
     jobs: Option<NonZero<usize>>,
     /// The milliseconds of processor time after which a kernel counts as hung; by default 10,000
-    /// for a tiny one and 60,000 for others.
+    /// for a tiny one or a sequence, and 60,000 for others.
     #[arg(long)]
     patience: Option<NonZero<u64>>,
     /// The most seconds to spend on shrinking one failure.
@@ -50,6 +52,9 @@ struct Arguments {
     /// Run nothing, and write every kernel as a test file for another device or implementation.
     #[arg(long, conflicts_with_all = ["first_tier", "one_width", "gpu"])]
     write: bool,
+    /// Check random sequences of API calls against a model, in place of kernels.
+    #[arg(long, conflicts_with_all = ["size", "first_tier", "one_width", "gpu", "write"])]
+    api: bool,
     /// Run no random kernel, and measure how costs grow at ten times the usual sizes.
     #[arg(long, exclusive = true)]
     growth: bool,
@@ -122,12 +127,17 @@ impl Run {
     }
 
     fn patience(&self) -> Duration {
-        let usual = if self.arguments.size == Size::Tiny { 10_000 } else { 60_000 };
+        let is_quick = self.arguments.api || self.arguments.size == Size::Tiny;
+        let usual = if is_quick { 10_000 } else { 60_000 };
         Duration::from_millis(self.arguments.patience.map_or(usual, NonZero::get))
     }
 
     fn job(&self) -> io::Result<()> {
         let mut worker = Worker::new(&std::env::current_exe()?);
+        if self.arguments.api {
+            return std::iter::from_fn(|| self.next_seed())
+                .try_for_each(|seed| self.try_calls(&mut worker, seed));
+        }
         let promises = worker.promises(self.targets(0)[0])?;
         while let Some(seed) = self.next_seed() {
             self.try_kernel(&mut worker, seed, generate(seed, self.arguments.size, promises))?;
@@ -152,6 +162,23 @@ impl Run {
             }
         }
         Ok(())
+    }
+
+    fn try_calls(&self, worker: &mut Worker, seed: u64) -> io::Result<()> {
+        let script = Script::generate(seed);
+        let Some(mut mismatch) = worker.check_calls(self.patience(), &script)? else {
+            return Ok(());
+        };
+        self.fail(format!("seed {seed} fails: {mismatch}"));
+        let begun = Instant::now();
+        let small = script.shrink(|script| {
+            let has_time = begun.elapsed().as_secs() < self.arguments.shrink;
+            let outcome = has_time.then(|| worker.check_calls(self.patience(), script).ok()?);
+            outcome.flatten().map(|other| mismatch = other).is_some()
+        });
+        let path = self.arguments.out.join(format!("calls-{seed}.txt"));
+        println!("seed {seed} is in {}", path.display());
+        std::fs::write(path, format!("{mismatch}\n\n{small}"))
     }
 
     fn fail(&self, message: String) {

@@ -50,6 +50,8 @@ pub enum Mismatch {
         expected: u64,
         actual: u64,
     },
+    /// How a sequence of API calls went against the model.
+    Unexpected(String),
     /// The process ended, in this way.
     Crashed(String),
     Hung,
@@ -58,7 +60,7 @@ pub enum Mismatch {
 impl fmt::Display for Mismatch {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
-            Mismatch::Refused(reason) => f.write_str(reason),
+            Mismatch::Refused(reason) | Mismatch::Unexpected(reason) => f.write_str(reason),
             Mismatch::Crashed(status) => write!(f, "it crashes, with {status}"),
             Mismatch::Hung => f.write_str("it hangs"),
             Mismatch::Wrong { launch, buffer, index, expected, actual } => {

@@ -1,5 +1,6 @@
 //! Runs cases in another process, so that a crash or a hang is one more failure.
 
+use crate::api::Script;
 use crate::evaluate::Results;
 use crate::generate::Promises;
 use crate::model::Case;
@@ -19,7 +20,6 @@ const IDLE_FACTOR: u32 = 20;
 
 #[derive(Serialize, Deserialize)]
 struct Request {
-    target: Target,
     /// The processor time after which the task counts as hung.
     patience: Duration,
     task: Task,
@@ -27,8 +27,9 @@ struct Request {
 
 #[derive(Serialize, Deserialize)]
 enum Task {
-    Describe,
-    Kernel(Box<Case>, Vec<Results>),
+    Describe(Target),
+    Kernel(Target, Box<Case>, Vec<Results>),
+    Calls(Script),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -53,7 +54,7 @@ impl Worker {
 
     /// The error says why there is no LLVM, or no GPU.
     pub fn promises(&mut self, target: Target) -> io::Result<Promises> {
-        match self.ask(Request { target, patience: Duration::ZERO, task: Task::Describe })? {
+        match self.ask(Request { patience: Duration::ZERO, task: Task::Describe(target) })? {
             Reply::Described(promises) => Ok(promises),
             _ => Err(io::Error::other(format!("the worker ended while it set up {target}"))),
         }
@@ -66,8 +67,16 @@ impl Worker {
         case: &Case,
         expected: &[Results],
     ) -> io::Result<Option<Mismatch>> {
-        let task = Task::Kernel(Box::new(case.clone()), expected.to_vec());
-        self.outcome(Request { target, patience, task })
+        let task = Task::Kernel(target, Box::new(case.clone()), expected.to_vec());
+        self.outcome(Request { patience, task })
+    }
+
+    pub fn check_calls(
+        &mut self,
+        patience: Duration,
+        script: &Script,
+    ) -> io::Result<Option<Mismatch>> {
+        self.outcome(Request { patience, task: Task::Calls(script.clone()) })
     }
 
     fn outcome(&mut self, request: Request) -> io::Result<Option<Mismatch>> {
@@ -86,9 +95,8 @@ impl Worker {
             Some(child) => child,
             none => {
                 let mut command = Command::new(&self.program);
-                none.insert(
-                    command.arg("--serve").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?,
-                )
+                command.arg("--serve").env("CRULLER_CACHE", "off");
+                none.insert(command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?)
             }
         };
         let Child { stdin: Some(input), stdout: Some(output), .. } = child else {
@@ -123,23 +131,30 @@ impl Drop for Worker {
 /// Answers a [`Worker`] on the standard streams, until the input ends.
 pub fn serve() -> io::Result<()> {
     let mut runners = HashMap::new();
-    while let Ok(Request { target, patience, task }) = receive(&mut io::stdin()) {
-        let runner = match runners.entry(target) {
-            Entry::Occupied(known) => Ok(known.into_mut()),
-            Entry::Vacant(vacant) => Runner::new(target).map(|runner| vacant.insert(runner)),
-        };
+    while let Ok(Request { patience, task }) = receive(&mut io::stdin()) {
         end_after(patience);
-        let reply = match (runner, task) {
-            (Err(cause), _) => Reply::Unavailable(cause),
-            (Ok(runner), Task::Describe) => Reply::Described(runner.promises()),
-            (Ok(runner), Task::Kernel(case, expected)) => {
-                Reply::Checked(runner.check(&case, &expected))
+        let reply = match task {
+            Task::Describe(target) => {
+                runner(&mut runners, target).map(|own| Reply::Described(own.promises()))
+            }
+            Task::Kernel(target, case, expected) => {
+                runner(&mut runners, target).map(|own| Reply::Checked(own.check(&case, &expected)))
+            }
+            Task::Calls(script) => {
+                Ok(Reply::Checked(script.check().err().map(Mismatch::Unexpected)))
             }
         };
         end_after(Duration::ZERO);
-        send(&mut io::stdout(), &reply)?;
+        send(&mut io::stdout(), &reply.unwrap_or_else(Reply::Unavailable))?;
     }
     Ok(())
+}
+
+fn runner(runners: &mut HashMap<Target, Runner>, target: Target) -> Result<&Runner, String> {
+    Ok(match runners.entry(target) {
+        Entry::Occupied(known) => known.into_mut(),
+        Entry::Vacant(vacant) => vacant.insert(Runner::new(target)?),
+    })
 }
 
 /// Has a signal end the process once it has used so much more processor time. Zero means never.

@@ -1,4 +1,4 @@
-//! A quick run of random kernels, and checks that the tester can fail.
+//! A quick run of random kernels and of random API calls, and checks that the tester can fail.
 
 use cruller_stress::{Case, Promises, Runner, Size, Target, generate, shrink};
 use std::io::Write;
@@ -33,6 +33,11 @@ fn every_width_agrees_with_the_evaluator() {
     assert_agrees("--one-width --size large --count 36");
     assert_agrees("--one-width --size small --count 144");
     assert_agrees("--one-width --size tiny --count 360");
+}
+
+#[test]
+fn api_calls_agree_with_the_model() {
+    assert_agrees("--api --count 500");
 }
 
 fn skip(cause: &str) {
