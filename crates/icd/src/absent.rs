@@ -45,10 +45,10 @@ pub extern "C" fn clEnqueueNativeKernel(queue: Handle<Queue>) -> cl_int {
     })
 }
 
-pub extern "C" fn clCreateProgramWithBuiltInKernels(
+pub extern "C" fn clCreateProgramWithBuiltInKernels<'n>(
     context: Handle<Context>,
-    count: cl_uint,
-    devices: In<Handle<Device>>,
+    count: Count<'n>,
+    devices: Array<'n, Handle<Device>>,
     _: Unused,
     status: Out<cl_int>,
 ) -> Handle<Program> {

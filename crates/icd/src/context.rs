@@ -7,7 +7,7 @@ use crate::prelude::*;
 type Notify = extern "C" fn(*const u8, *const u8, usize, UserData);
 
 fn new_context(
-    properties: In<u64>,
+    properties: PropertyList,
     devices: impl FnOnce() -> Result<Vec<Arc<Device>>>,
     notify: Option<Notify>,
     user_data: UserData,
@@ -35,10 +35,10 @@ fn new_context(
     Context::new(&devices()?, properties.raw, observer)
 }
 
-pub extern "C" fn clCreateContext(
-    properties: In<u64>,
-    count: cl_uint,
-    devices: In<Handle<Device>>,
+pub extern "C" fn clCreateContext<'n>(
+    properties: PropertyList,
+    count: Count<'n>,
+    devices: Array<'n, Handle<Device>>,
     notify: Option<Notify>,
     user_data: UserData,
     status: Out<cl_int>,
@@ -54,7 +54,7 @@ pub extern "C" fn clCreateContext(
 }
 
 pub extern "C" fn clCreateContextFromType(
-    properties: In<u64>,
+    properties: PropertyList,
     wanted: cl_device_type,
     notify: Option<Notify>,
     user_data: UserData,
@@ -73,11 +73,11 @@ pub extern "C" fn clReleaseContext(context: Handle<Context>) -> cl_int {
     entry("clReleaseContext", || context.release())
 }
 
-pub extern "C" fn clGetContextInfo(
+pub extern "C" fn clGetContextInfo<'v>(
     context: Handle<Context>,
     query: cl_context_info,
-    room: usize,
-    value: Out<u8>,
+    room: Size<'v>,
+    value: OutArray<'v, u8>,
     size: Out<usize>,
 ) -> cl_int {
     entry("clGetContextInfo", || {

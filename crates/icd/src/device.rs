@@ -1,22 +1,23 @@
 //! Sub-devices and clocks.
 
+use crate::ffi::ZeroEnded;
 use crate::prelude::*;
 use cruller_runtime::{Partition, os};
 
-fn read_partition(properties: In<isize>) -> Result<Partition> {
-    let count = |index| u32::try_from(properties.at(index).unwrap_or_default());
-    match properties.required("list of properties")? {
-        CL_DEVICE_PARTITION_EQUALLY => match (count(1), count(2)) {
-            (Ok(each), Ok(0)) => Ok(Partition::Equally(each)),
-            _ => bail!(InvalidValue, "an equal partition takes one count"),
+fn read_partition(properties: ZeroEnded) -> Result<Partition> {
+    let numbers = properties.numbers();
+    let mut numbers =
+        numbers.ok_or_else(|| error!(InvalidValue, "the list of properties is null"))?;
+    let scheme = numbers.next().unwrap_or_default();
+    let mut counts = numbers.map(u32::try_from).fuse();
+    match scheme {
+        CL_DEVICE_PARTITION_EQUALLY => match [counts.next(), counts.next()] {
+            [Some(Ok(each)), None] => Ok(Partition::Equally(each)),
+            _ => bail!(InvalidValue, "an equal partition takes one count above 0"),
         },
         CL_DEVICE_PARTITION_BY_COUNTS => {
-            let counts =
-                (1..).map(count).take_while(|count| *count != Ok(0)).collect::<Result<_, _>>();
-            Ok(Partition::ByCounts(
-                counts
-                    .map_err(|_| error!(InvalidDevicePartitionCount, "a count is out of range"))?,
-            ))
+            let out_of_range = |_| error!(InvalidDevicePartitionCount, "a count is out of range");
+            Ok(Partition::ByCounts(counts.collect::<Result<_, _>>().map_err(out_of_range)?))
         }
         scheme => bail!(InvalidValue, "partition scheme {scheme:#x} is not supported"),
     }
@@ -33,19 +34,24 @@ pub fn partition_properties(partition: &Partition) -> Vec<isize> {
     }
 }
 
-pub extern "C" fn clCreateSubDevices(
+pub extern "C" fn clCreateSubDevices<'n>(
     device: Handle<Device>,
-    properties: In<isize>,
-    room: cl_uint,
-    devices: Out<Handle<Device>>,
+    properties: ZeroEnded,
+    room: Count<'n>,
+    devices: OutArray<'n, Handle<Device>>,
     count: Out<cl_uint>,
 ) -> cl_int {
     entry("clCreateSubDevices", || {
         let parts = device.get()?.partition(&read_partition(properties)?)?;
         let total = parts.len() as cl_uint;
         if !devices.is_null() {
-            ensure!(total <= room, InvalidValue, "{total} sub-devices do not fit in {room}");
-            devices.set_all(&parts.into_iter().map(Handle::give).collect::<Vec<_>>());
+            ensure!(
+                total <= room.get(),
+                InvalidValue,
+                "{total} sub-devices do not fit in {}",
+                room.get()
+            );
+            devices.write(room, &parts.into_iter().map(Handle::give).collect::<Vec<_>>());
         }
         count.set(total);
         Ok(())

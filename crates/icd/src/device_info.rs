@@ -30,11 +30,11 @@ const ATOMIC_CAPABILITIES: cl_device_atomic_capabilities = CL_DEVICE_ATOMIC_ORDE
 pub const QUEUE_PROPERTIES: cl_command_queue_properties =
     CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_PROFILING_ENABLE;
 
-pub extern "C" fn clGetDeviceInfo(
+pub extern "C" fn clGetDeviceInfo<'v>(
     device: Handle<Device>,
     query: cl_device_info,
-    room: usize,
-    value: Out<u8>,
+    room: Size<'v>,
+    value: OutArray<'v, u8>,
     size: Out<usize>,
 ) -> cl_int {
     entry("clGetDeviceInfo", || {

@@ -1,6 +1,6 @@
 //! The dispatch table that every handle points to, and the functions that a loader looks up.
 
-use crate::ffi::{Address, In, Out};
+use crate::ffi::{Address, Out, OutArray, Size, Text};
 use crate::handle::Handle;
 use crate::platform::Platform;
 use crate::*;
@@ -105,8 +105,8 @@ table! {
         | clCreateSubDevicesEXT | clRetainDeviceEXT | clReleaseDeviceEXT => absent::unsupported,
 }
 
-extern "C" fn extension_function(name: In<u8>) -> Address {
-    let function = match name.c_string().unwrap_or_default() {
+extern "C" fn extension_function(name: Text) -> Address {
+    let function = match name.bytes().unwrap_or_default() {
         b"clIcdGetPlatformIDsKHR" => platform::clGetPlatformIDs as *const (),
         // The ocl-icd loader asks for this one before it has a platform.
         b"clGetPlatformInfo" => platform::clGetPlatformInfo as _,
@@ -125,7 +125,7 @@ extern "C" fn count_reports() -> u64 {
     cruller_check::reports()
 }
 
-extern "C" fn platform_extension_function(platform: Handle<Platform>, name: In<u8>) -> Address {
+extern "C" fn platform_extension_function(platform: Handle<Platform>, name: Text) -> Address {
     platform.get().map_or(0, |_| extension_function(name))
 }
 
@@ -133,16 +133,16 @@ extern "C" fn platform_extension_function(platform: Handle<Platform>, name: In<u
 // dynamic linker could bind their names to the loader's functions, which would call the table again.
 
 #[unsafe(no_mangle)]
-extern "C" fn clGetExtensionFunctionAddress(name: In<u8>) -> Address {
+extern "C" fn clGetExtensionFunctionAddress(name: Text) -> Address {
     extension_function(name)
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn clGetPlatformInfo(
+extern "C" fn clGetPlatformInfo<'v>(
     platform: Handle<Platform>,
     query: cl_platform_info,
-    room: usize,
-    value: Out<u8>,
+    room: Size<'v>,
+    value: OutArray<'v, u8>,
     size: Out<usize>,
 ) -> cl_int {
     platform::clGetPlatformInfo(platform, query, room, value, size)
@@ -158,6 +158,9 @@ pub unsafe extern "C" fn clIcdGetPlatformIDsKHR(
     platforms: *mut cl_platform_id,
     count: *mut cl_uint,
 ) -> cl_int {
-    // SAFETY: This function's contract is the one that `Out` needs.
-    unsafe { platform::clGetPlatformIDs(room, Out::new(platforms).cast(), Out::new(count)) }
+    // SAFETY: This function's contract is the one that both wrappers need.
+    unsafe {
+        let (room, platforms) = OutArray::new(room, platforms.cast());
+        platform::clGetPlatformIDs(room, platforms, Out::new(count))
+    }
 }

@@ -6,26 +6,26 @@ use cruller_runtime::os::heap;
 
 /// The parameters of an enqueue call that say where its command goes, and when.
 #[derive(Clone, Copy)]
-pub struct Enqueue {
+pub struct Enqueue<'w, 'e> {
     queue: Handle<Queue>,
-    waits: cl_uint,
-    list: In<Handle<Event>>,
-    event: Out<Handle<Event>>,
+    waits: Count<'w>,
+    list: Array<'w, Handle<Event>>,
+    event: Out<'e, Handle<Event>>,
     blocking: bool,
 }
 
-impl Enqueue {
+impl<'w, 'e> Enqueue<'w, 'e> {
     /// A call that does not block. The last three parameters are its own last three.
     pub fn new(
         queue: Handle<Queue>,
-        waits: cl_uint,
-        list: In<Handle<Event>>,
-        event: Out<Handle<Event>>,
-    ) -> Enqueue {
+        waits: Count<'w>,
+        list: Array<'w, Handle<Event>>,
+        event: Out<'e, Handle<Event>>,
+    ) -> Self {
         Enqueue { queue, waits, list, event, blocking: false }
     }
 
-    pub fn blocking(self, blocking: cl_bool) -> Enqueue {
+    pub fn blocking(self, blocking: cl_bool) -> Self {
         Enqueue { blocking: blocking != CL_FALSE, ..self }
     }
 

@@ -24,7 +24,10 @@ pub extern "C" fn clReleaseEvent(event: Handle<Event>) -> cl_int {
     entry("clReleaseEvent", || event.release())
 }
 
-pub extern "C" fn clWaitForEvents(count: cl_uint, events: In<Handle<Event>>) -> cl_int {
+pub extern "C" fn clWaitForEvents<'n>(
+    count: Count<'n>,
+    events: Array<'n, Handle<Event>>,
+) -> cl_int {
     entry("clWaitForEvents", || Event::wait_for_all(&events.objects(count, Code::InvalidValue)?))
 }
 
@@ -43,11 +46,11 @@ pub extern "C" fn clSetEventCallback(
     })
 }
 
-pub extern "C" fn clGetEventInfo(
+pub extern "C" fn clGetEventInfo<'v>(
     event: Handle<Event>,
     query: cl_event_info,
-    room: usize,
-    value: Out<u8>,
+    room: Size<'v>,
+    value: OutArray<'v, u8>,
     size: Out<usize>,
 ) -> cl_int {
     entry("clGetEventInfo", || {
@@ -63,11 +66,11 @@ pub extern "C" fn clGetEventInfo(
     })
 }
 
-pub extern "C" fn clGetEventProfilingInfo(
+pub extern "C" fn clGetEventProfilingInfo<'v>(
     event: Handle<Event>,
     query: cl_profiling_info,
-    room: usize,
-    value: Out<u8>,
+    room: Size<'v>,
+    value: OutArray<'v, u8>,
     size: Out<usize>,
 ) -> cl_int {
     entry("clGetEventProfilingInfo", || {

@@ -1,95 +1,189 @@
 //! Pointers that a C caller passes in.
 //!
-//! Apart from null, a value of these types exists only as an argument of an entry point, and is
-//! null or valid for what the specification lets that entry point do with it. So a count given to
-//! their methods must be the one that the specification pairs with the pointer.
+//! Apart from null, a value of these types exists only as an argument of an entry point. Its type
+//! there states what the specification demands of the caller, and its lifetime keeps it and all that
+//! is borrowed from it within the call.
+//!
+//! An array is paired with its count once, in the signature, by a lifetime that only the two share:
+//!
+//! ```text
+//! fn clWaitForEvents<'n>(count: Count<'n>, events: Array<'n, Handle<Event>>)
+//! ```
+//!
+//! Both types are invariant in that lifetime and no code can make a larger count, so using an array
+//! with any other count does not compile. A pointer whose extent no argument states is an [`Unsized`],
+//! and using that is `unsafe`.
 
 use cruller_runtime::{Code, Error, Result, ensure, error};
 use std::ffi::{CStr, c_char, c_void};
+use std::marker::PhantomData;
+use std::ptr::{null, null_mut};
 
-/// A pointer to read from.
+/// Ties a count to its arrays. It is invariant, so two different lifetimes never pass for one.
+type Brand<'n> = PhantomData<fn(&'n ()) -> &'n ()>;
+
+/// `derive` would ask that `T` be `Copy`.
+macro_rules! copyable {
+    ($($name:ident),*) => {$(
+        impl<T> Clone for $name<'_, T> {
+            fn clone(&self) -> Self {
+                *self
+            }
+        }
+
+        impl<T> Copy for $name<'_, T> {}
+
+        impl<T> $name<'_, T> {
+            pub fn is_null(&self) -> bool {
+                self.0.is_null()
+            }
+        }
+    )*};
+}
+
+copyable!(Array, Out, OutArray);
+
+/// The number of elements in each array with the same `'n`.
+#[derive(Clone, Copy)]
 #[repr(transparent)]
-pub struct In<T>(*const T);
+pub struct Count<'n, N = u32>(N, Brand<'n>);
 
-impl<T> Clone for In<T> {
-    fn clone(&self) -> Self {
-        *self
+/// The same as a `size_t`.
+pub type Size<'n> = Count<'n, usize>;
+
+impl Count<'_> {
+    pub const ZERO: Self = Count(0, PhantomData);
+}
+
+impl<N: Copy + Ord + TryInto<usize>> Count<'_, N> {
+    pub fn get(self) -> N {
+        self.0
+    }
+
+    pub fn at_most(self, limit: N) -> Self {
+        Count(self.0.min(limit), PhantomData)
+    }
+
+    fn elements(self) -> usize {
+        self.0.try_into().unwrap_or(0)
     }
 }
 
-impl<T> Copy for In<T> {}
+/// Null, or one value to read.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub struct In<'a, T>(*const T, PhantomData<&'a T>);
 
-impl<T: Copy> In<T> {
-    pub const NULL: Self = In(std::ptr::null());
-
-    pub fn is_null(&self) -> bool {
-        self.0.is_null()
-    }
-
-    pub fn get(&self) -> Option<T> {
+impl<T: Copy> In<'_, T> {
+    pub fn get(self) -> Option<T> {
         // SAFETY: See the module's contract. Values passed as `void *` need not be aligned.
-        (!self.is_null()).then(|| unsafe { self.0.read_unaligned() })
+        (!self.0.is_null()).then(|| unsafe { self.0.read_unaligned() })
     }
 
     /// The value, which the call needs; `what` names it.
-    pub fn required(&self, what: &str) -> Result<T> {
+    pub fn required(self, what: &str) -> Result<T> {
         self.get().ok_or_else(|| error!(InvalidValue, "the {what} is null"))
     }
-
-    /// The first `count` elements, unless the pointer is null.
-    pub fn array<'a>(self, count: usize) -> Option<&'a [T]> {
-        // SAFETY: See the module's contract. Entry points keep no slice beyond their return.
-        (!self.is_null()).then(|| unsafe { std::slice::from_raw_parts(self.0, count) })
-    }
-
-    /// An optional list, which is null if and only if `count` is 0; `code` is for when it is not.
-    pub fn list<'a>(self, count: u32, code: Code) -> Result<&'a [T]> {
-        if self.is_null() != (count == 0) {
-            return Err(Error::new(
-                code,
-                format_args!("a list of {count} is given as {:?}", self.0),
-            ));
-        }
-        Ok(self.array(count as usize).unwrap_or_default())
-    }
-
-    /// A list that must not be empty.
-    pub fn filled_list<'a>(self, count: u32) -> Result<&'a [T]> {
-        ensure!(count > 0, InvalidValue, "a list is empty");
-        self.list(count, Code::InvalidValue)
-    }
-
-    /// The element at `index` of an array whose end is marked, and not before `index`.
-    pub fn at(&self, index: usize) -> Option<T> {
-        In(if self.is_null() { self.0 } else { self.0.wrapping_add(index) }).get()
-    }
 }
 
-impl In<u8> {
-    /// Views a `void *` as the type that the call says it points to.
-    pub fn cast<T>(self) -> In<T> {
-        In(self.0.cast())
-    }
-
-    /// The bytes before the terminating NUL.
-    pub fn c_string<'a>(self) -> Option<&'a [u8]> {
-        // SAFETY: See the module's contract. Entry points keep no slice beyond their return.
-        (!self.is_null()).then(|| unsafe { CStr::from_ptr(self.0.cast::<c_char>()) }.to_bytes())
-    }
-
-    pub fn text(self) -> Option<String> {
-        self.c_string().map(|bytes| String::from_utf8_lossy(bytes).into_owned())
-    }
-}
-
-impl In<[usize; 3]> {
+impl In<'_, [usize; 3]> {
     /// An origin or a region.
-    pub fn triple(&self) -> Result<[u64; 3]> {
+    pub fn triple(self) -> Result<[u64; 3]> {
         Ok(self.required("origin or region")?.map(|value| value as u64))
     }
 }
 
-/// A list of names and values that ends with a name of 0.
+/// Null, or as many values to read as its [`Count`] says.
+#[repr(transparent)]
+pub struct Array<'n, T>(*const T, Brand<'n>);
+
+impl<'n, T> Array<'n, T> {
+    pub const NULL: Self = Array(null(), PhantomData);
+
+    /// The elements, unless the pointer is null.
+    pub fn slice<N: Copy + Ord + TryInto<usize>>(self, count: Count<'n, N>) -> Option<&'n [T]> {
+        // SAFETY: The signature pairs the two, and `'n` ends with the call.
+        (!self.is_null()).then(|| unsafe { std::slice::from_raw_parts(self.0, count.elements()) })
+    }
+
+    /// An optional list, which is null if and only if `count` is 0; `code` is for when it is not.
+    pub fn list(self, count: Count<'n>, code: Code) -> Result<&'n [T]> {
+        if self.is_null() != (count.0 == 0) {
+            let reason = format_args!("a list of {} is given as {:?}", count.0, self.0);
+            return Err(Error::new(code, reason));
+        }
+        Ok(self.slice(count).unwrap_or_default())
+    }
+
+    /// A list that must not be empty.
+    pub fn filled_list(self, count: Count<'n>) -> Result<&'n [T]> {
+        ensure!(count.0 > 0, InvalidValue, "a list is empty");
+        self.list(count, Code::InvalidValue)
+    }
+}
+
+/// Null, or a C string.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub struct Text<'a>(Unsized<'a>);
+
+impl<'a> Text<'a> {
+    /// The bytes before the terminating NUL.
+    pub fn bytes(self) -> Option<&'a [u8]> {
+        // SAFETY: See the module's contract.
+        unsafe { self.0.c_string() }
+    }
+
+    pub fn text(self) -> Option<String> {
+        self.bytes().map(|bytes| String::from_utf8_lossy(bytes).into_owned())
+    }
+}
+
+/// Null, or bytes whose number follows from other data.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub struct Unsized<'a>(*const u8, PhantomData<&'a [u8]>);
+
+impl<'a> Unsized<'a> {
+    /// # Safety
+    /// The specification says that there are so many.
+    pub unsafe fn bytes(self, length: usize) -> Option<&'a [u8]> {
+        // SAFETY: By this function's contract.
+        (!self.0.is_null()).then(|| unsafe { std::slice::from_raw_parts(self.0, length) })
+    }
+
+    /// # Safety
+    /// The specification says that they end with a NUL.
+    pub unsafe fn c_string(self) -> Option<&'a [u8]> {
+        // SAFETY: By this function's contract.
+        (!self.0.is_null()).then(|| unsafe { CStr::from_ptr(self.0.cast::<c_char>()) }.to_bytes())
+    }
+}
+
+/// Null, or numbers that end with a 0.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub struct ZeroEnded<'a>(*const isize, PhantomData<&'a [isize]>);
+
+impl ZeroEnded<'_> {
+    /// The numbers before the 0.
+    pub fn numbers(self) -> Option<impl Iterator<Item = isize>> {
+        // SAFETY: See the module's contract. Nothing is read after the first 0.
+        let all = (0..).map(move |index| unsafe { self.0.add(index).read_unaligned() });
+        (!self.0.is_null()).then(|| all.take_while(|&number| number != 0))
+    }
+}
+
+/// Null, or pairs of a name and a value that end with a name of 0.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub struct PropertyList<'a>(*const u64, PhantomData<&'a [u64]>);
+
+impl PropertyList<'_> {
+    pub const NULL: Self = PropertyList(null(), PhantomData);
+}
+
+/// The content of a [`PropertyList`].
 #[derive(Default)]
 pub struct Properties {
     /// The whole list with its end, or nothing if there was no list.
@@ -98,21 +192,21 @@ pub struct Properties {
 
 impl Properties {
     /// Reads a list of which each name must be one of `known`, and appear once.
-    pub fn read(list: In<u64>, known: &[u64], code: Code) -> Result<Properties> {
+    pub fn read(list: PropertyList, known: &[u64], code: Code) -> Result<Properties> {
         let mut properties = Properties::default();
-        while let Some(name) = list.at(properties.raw.len()) {
-            if name == 0 {
-                properties.raw.push(0);
-                break;
-            }
-            if !known.contains(&name) || properties.get(name).is_some() {
-                return Err(Error::new(
-                    code,
-                    format_args!("property {name:#x} is unknown or repeated"),
-                ));
-            }
-            properties.raw.extend([name, list.at(properties.raw.len() + 1).unwrap_or_default()]);
+        if list.0.is_null() {
+            return Ok(properties);
         }
+        // SAFETY: See the module's contract. Only a name, or the value of one that is not 0, is read.
+        let word = |index| unsafe { list.0.add(index).read_unaligned() };
+        while let name @ 1.. = word(properties.raw.len()) {
+            if !known.contains(&name) || properties.get(name).is_some() {
+                let reason = format_args!("property {name:#x} is unknown or repeated");
+                return Err(Error::new(code, reason));
+            }
+            properties.raw.extend([name, word(properties.raw.len() + 1)]);
+        }
+        properties.raw.push(0);
         Ok(properties)
     }
 
@@ -122,64 +216,69 @@ impl Properties {
     }
 }
 
-/// A pointer to write to. Writing to null does nothing.
+/// Null, or a place for one value. Writing to null does nothing.
 #[repr(transparent)]
-pub struct Out<T>(*mut T);
+pub struct Out<'a, T>(*mut T, PhantomData<&'a ()>);
 
-impl<T> Clone for Out<T> {
-    fn clone(&self) -> Self {
-        *self
+impl<T: Copy> Out<'_, T> {
+    pub const NULL: Self = Out(null_mut(), PhantomData);
+
+    /// # Safety
+    /// `pointer` is null, or valid for writing for as long as the result is used.
+    pub unsafe fn new(pointer: *mut T) -> Self {
+        Out(pointer, PhantomData)
+    }
+
+    pub fn set(self, value: T) {
+        if !self.is_null() {
+            // SAFETY: See the module's contract.
+            unsafe { self.0.write_unaligned(value) };
+        }
     }
 }
 
-impl<T> Copy for Out<T> {}
+/// Null, or room for as many values as its [`Count`] says. Writing to null does nothing.
+#[repr(transparent)]
+pub struct OutArray<'n, T>(*mut T, Brand<'n>);
 
-impl<T: Copy> Out<T> {
-    pub const NULL: Self = Out(std::ptr::null_mut());
-
+impl<'n, T: Copy> OutArray<'n, T> {
     /// # Safety
-    /// `pointer` is an entry point's argument, and keeps the module's contract.
-    pub unsafe fn new(pointer: *mut T) -> Self {
-        Out(pointer)
+    /// `pointer` is null or has room for `room` values, and `'n` is used for no other array.
+    pub unsafe fn new(room: u32, pointer: *mut T) -> (Count<'n>, Self) {
+        (Count(room, PhantomData), OutArray(pointer, PhantomData))
     }
 
-    pub fn is_null(&self) -> bool {
-        self.0.is_null()
+    /// Writes as many of `values` as there is room for.
+    pub fn write(self, room: Count<'n>, values: &[T]) {
+        let bytes = OutArray(self.0.cast::<u8>(), PhantomData);
+        bytes.write_bytes(Count(room.elements() * size_of::<T>(), PhantomData), values);
     }
 
-    pub fn set(&self, value: T) {
-        self.set_at(0, value);
-    }
-
-    pub fn set_at(&self, index: usize, value: T) {
-        if !self.is_null() {
-            // SAFETY: See the module's contract.
-            unsafe { self.0.add(index).write_unaligned(value) };
-        }
-    }
-
-    pub fn set_all(&self, values: &[T]) {
-        if !self.is_null() {
-            // SAFETY: See the module's contract. Copying bytes needs no alignment.
-            unsafe { self.0.cast::<u8>().copy_from(values.as_ptr().cast(), size_of_val(values)) };
-        }
-    }
-
-    /// Answers a request for up to `room` of `values`, and for their number.
-    pub fn set_some(&self, room: u32, total: Out<u32>, values: &[T]) {
-        self.set_all(&values[..values.len().min(room as usize)]);
+    /// Answers a request for some of `values`, and for their number.
+    pub fn write_and_count(self, room: Count<'n>, total: Out<u32>, values: &[T]) {
+        self.write(room, values);
         total.set(values.len() as u32);
     }
+}
 
-    /// Views a `void *` as the type that the call says it points to.
-    pub fn cast<U>(self) -> Out<U> {
-        Out(self.0.cast())
+impl<'n> OutArray<'n, u8> {
+    /// Writes as many bytes of `values` as there is room for.
+    pub fn write_bytes<T: Copy>(self, room: Size<'n>, values: &[T]) {
+        if !self.is_null() {
+            // SAFETY: The signature pairs the two. Copying bytes needs no alignment.
+            unsafe { self.0.copy_from(values.as_ptr().cast(), size_of_val(values).min(room.0)) };
+        }
     }
 
-    /// Views an array that the caller has also filled in.
-    pub fn as_input<U>(self) -> In<U> {
-        In(self.0.cast_const().cast())
+    /// Views room that the caller has also filled in.
+    pub fn as_input(self) -> Array<'n, u8> {
+        Array(self.0.cast_const(), PhantomData)
     }
+}
+
+/// The 64-bit words in `bytes`, which need not be aligned.
+pub fn words(bytes: &[u8]) -> impl Iterator<Item = u64> {
+    bytes.as_chunks().0.iter().copied().map(u64::from_ne_bytes)
 }
 
 /// The application's value for a callback, which we only hand back.

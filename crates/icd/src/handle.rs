@@ -5,7 +5,7 @@
 //! used again.
 
 use crate::dispatch::TABLE;
-use crate::ffi::In;
+use crate::ffi::{Array, Count};
 use crate::platform::Platform;
 use cruller_runtime::{
     Code, Context, Device, Error, Event, Header, Kernel, Mem, Program, Queue, Result, Sampler,
@@ -74,10 +74,11 @@ impl<T> Default for Handle<T> {
     }
 }
 
-/// An object that the application's reference keeps alive during a call.
-pub struct Borrowed<T>(ManuallyDrop<Arc<T>>);
+/// An object that the application's reference keeps alive during a call. It borrows the argument
+/// that named it, and so cannot outlive the call.
+pub struct Borrowed<'a, T>(ManuallyDrop<Arc<T>>, PhantomData<&'a Handle<T>>);
 
-impl<T> std::ops::Deref for Borrowed<T> {
+impl<T> std::ops::Deref for Borrowed<'_, T> {
     type Target = Arc<T>;
 
     fn deref(&self) -> &Arc<T> {
@@ -100,11 +101,19 @@ impl<T: Object> Handle<T> {
         Handle::of(&ManuallyDrop::new(object))
     }
 
+    /// The handle that an application has stored in `bytes`, or null if they are none.
+    ///
+    /// # Safety
+    /// The specification says that they hold a handle.
+    pub unsafe fn from_bytes(bytes: &[u8]) -> Handle<T> {
+        Handle(bytes.try_into().map_or(0, usize::from_ne_bytes), PhantomData)
+    }
+
     pub fn is_null(self) -> bool {
         self.0 == 0
     }
 
-    pub fn get(self) -> Result<Borrowed<T>> {
+    pub fn get(&self) -> Result<Borrowed<'_, T>> {
         /// No process has this page, and small integers are common mistakes for handles.
         const NULL_PAGE: usize = 4096;
         let header = std::ptr::with_exposed_provenance::<Header>(self.0);
@@ -116,7 +125,7 @@ impl<T: Object> Handle<T> {
                 && (*header).dispatch.load(Relaxed) == &raw const TABLE as usize
                 && (*header).tag.load(Relaxed) == T::TAG
             {
-                return Ok(Borrowed(ManuallyDrop::new(Arc::from_raw(header.cast()))));
+                return Ok(Borrowed(ManuallyDrop::new(Arc::from_raw(header.cast())), PhantomData));
             }
         }
         Err(Error::new(T::INVALID, format_args!("{:#x} is no {}", self.0, T::NAME)))
@@ -151,9 +160,9 @@ impl<T: Object> Handle<T> {
     }
 }
 
-impl<T: Object> In<Handle<T>> {
+impl<'n, T: Object> Array<'n, Handle<T>> {
     /// The objects of an optional list. `code` is for a count that disagrees with the pointer.
-    pub fn objects(self, count: u32, code: Code) -> Result<SmallVec<[Arc<T>; 4]>> {
+    pub fn objects(self, count: Count<'n>, code: Code) -> Result<SmallVec<[Arc<T>; 4]>> {
         self.list(count, code)?.iter().map(|handle| handle.owned()).collect()
     }
 }

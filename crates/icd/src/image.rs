@@ -2,8 +2,8 @@
 
 use crate::enqueue::Enqueue;
 use crate::entry::produce;
-use crate::ffi::Address;
-use crate::memory::{map_mode, memory_properties};
+use crate::ffi::{Address, Unsized};
+use crate::memory::{image_type, map_mode, memory_properties};
 use crate::prelude::*;
 use crate::transfer::{Triple, read, write};
 use cruller_runtime::{Format, ImageShape, ImageType, MemFlags};
@@ -25,31 +25,13 @@ pub struct Description {
 
 const _: () = assert!(size_of::<Description>() == size_of::<cl_image_desc>());
 
-const TYPES: [(cl_mem_object_type, ImageType); 6] = [
-    (CL_MEM_OBJECT_IMAGE1D, ImageType::D1),
-    (CL_MEM_OBJECT_IMAGE1D_BUFFER, ImageType::D1Buffer),
-    (CL_MEM_OBJECT_IMAGE1D_ARRAY, ImageType::D1Array),
-    (CL_MEM_OBJECT_IMAGE2D, ImageType::D2),
-    (CL_MEM_OBJECT_IMAGE2D_ARRAY, ImageType::D2Array),
-    (CL_MEM_OBJECT_IMAGE3D, ImageType::D3),
-];
-
-pub fn object_type(image_type: ImageType) -> cl_mem_object_type {
-    TYPES.iter().find(|entry| entry.1 == image_type).map_or(0, |entry| entry.0)
-}
-
-fn image_type(object_type: cl_mem_object_type) -> Result<ImageType> {
-    let found = TYPES.iter().find(|entry| entry.0 == object_type).map(|entry| entry.1);
-    found.ok_or_else(|| error!(InvalidValue, "{object_type:#x} is no type of image"))
-}
-
 fn required_format(format: In<Format>) -> Result<Format> {
     format.get().ok_or_else(|| error!(InvalidImageFormatDescriptor, "the format is null"))
 }
 
 pub extern "C" fn clCreateImageWithProperties(
     context: Handle<Context>,
-    properties: In<u64>,
+    properties: PropertyList,
     flags: cl_mem_flags,
     format: In<Format>,
     description: In<Description>,
@@ -98,7 +80,15 @@ pub extern "C" fn clCreateImage(
     host: HostPointer,
     status: Out<cl_int>,
 ) -> Handle<Mem> {
-    clCreateImageWithProperties(context, In::NULL, flags, format, description, host, status)
+    clCreateImageWithProperties(
+        context,
+        PropertyList::NULL,
+        flags,
+        format,
+        description,
+        host,
+        status,
+    )
 }
 
 /// The calls of OpenCL 1.0 have no descriptor to blame for bad pitches.
@@ -160,30 +150,30 @@ pub extern "C" fn clCreateImage3D(
     })
 }
 
-pub extern "C" fn clGetSupportedImageFormats(
+pub extern "C" fn clGetSupportedImageFormats<'n>(
     context: Handle<Context>,
     flags: cl_mem_flags,
     object_type: cl_mem_object_type,
-    room: cl_uint,
-    formats: Out<Format>,
+    room: Count<'n>,
+    formats: OutArray<'n, Format>,
     count: Out<cl_uint>,
 ) -> cl_int {
     entry("clGetSupportedImageFormats", || {
         context.get()?;
         let read_only =
             MemFlags::parse(flags & !CL_MEM_KERNEL_READ_AND_WRITE)?.contains(MemFlags::READ_ONLY);
-        ensure!(room > 0 || formats.is_null(), InvalidValue, "there is room for no format");
+        ensure!(room.get() > 0 || formats.is_null(), InvalidValue, "there is room for no format");
         let written = !read_only || flags & CL_MEM_KERNEL_READ_AND_WRITE != 0;
-        formats.set_some(room, count, &Format::supported(image_type(object_type)?, written));
+        formats.write_and_count(room, count, &Format::supported(image_type(object_type)?, written));
         Ok(())
     })
 }
 
-pub extern "C" fn clGetImageInfo(
+pub extern "C" fn clGetImageInfo<'v>(
     object: Handle<Mem>,
     query: cl_image_info,
-    room: usize,
-    value: Out<u8>,
+    room: Size<'v>,
+    value: OutArray<'v, u8>,
     size: Out<usize>,
 ) -> cl_int {
     entry("clGetImageInfo", || {
@@ -211,7 +201,7 @@ pub extern "C" fn clGetImageInfo(
     })
 }
 
-pub extern "C" fn clEnqueueReadImage(
+pub extern "C" fn clEnqueueReadImage<'w>(
     queue: Handle<Queue>,
     image: Handle<Mem>,
     blocking: cl_bool,
@@ -220,8 +210,8 @@ pub extern "C" fn clEnqueueReadImage(
     row: u64,
     slice: u64,
     host: HostPointer,
-    waits: cl_uint,
-    list: In<Handle<Event>>,
+    waits: Count<'w>,
+    list: Array<'w, Handle<Event>>,
     event: Out<Handle<Event>>,
 ) -> cl_int {
     let call = Enqueue::new(queue, waits, list, event).blocking(blocking);
@@ -233,7 +223,7 @@ pub extern "C" fn clEnqueueReadImage(
     })
 }
 
-pub extern "C" fn clEnqueueWriteImage(
+pub extern "C" fn clEnqueueWriteImage<'w>(
     queue: Handle<Queue>,
     image: Handle<Mem>,
     blocking: cl_bool,
@@ -242,8 +232,8 @@ pub extern "C" fn clEnqueueWriteImage(
     row: u64,
     slice: u64,
     host: HostPointer,
-    waits: cl_uint,
-    list: In<Handle<Event>>,
+    waits: Count<'w>,
+    list: Array<'w, Handle<Event>>,
     event: Out<Handle<Event>>,
 ) -> cl_int {
     let call = Enqueue::new(queue, waits, list, event).blocking(blocking);
@@ -255,15 +245,15 @@ pub extern "C" fn clEnqueueWriteImage(
     })
 }
 
-pub extern "C" fn clEnqueueCopyImage(
+pub extern "C" fn clEnqueueCopyImage<'w>(
     queue: Handle<Queue>,
     from: Handle<Mem>,
     to: Handle<Mem>,
     from_origin: Triple,
     to_origin: Triple,
     extent: Triple,
-    waits: cl_uint,
-    list: In<Handle<Event>>,
+    waits: Count<'w>,
+    list: Array<'w, Handle<Event>>,
     event: Out<Handle<Event>>,
 ) -> cl_int {
     let call = Enqueue::new(queue, waits, list, event);
@@ -299,15 +289,15 @@ fn pixels_and_bytes(
     Ok([pixels, bytes])
 }
 
-pub extern "C" fn clEnqueueCopyImageToBuffer(
+pub extern "C" fn clEnqueueCopyImageToBuffer<'w>(
     queue: Handle<Queue>,
     image: Handle<Mem>,
     buffer: Handle<Mem>,
     origin: Triple,
     extent: Triple,
     offset: u64,
-    waits: cl_uint,
-    list: In<Handle<Event>>,
+    waits: Count<'w>,
+    list: Array<'w, Handle<Event>>,
     event: Out<Handle<Event>>,
 ) -> cl_int {
     let call = Enqueue::new(queue, waits, list, event);
@@ -317,15 +307,15 @@ pub extern "C" fn clEnqueueCopyImageToBuffer(
     })
 }
 
-pub extern "C" fn clEnqueueCopyBufferToImage(
+pub extern "C" fn clEnqueueCopyBufferToImage<'w>(
     queue: Handle<Queue>,
     buffer: Handle<Mem>,
     image: Handle<Mem>,
     offset: u64,
     origin: Triple,
     extent: Triple,
-    waits: cl_uint,
-    list: In<Handle<Event>>,
+    waits: Count<'w>,
+    list: Array<'w, Handle<Event>>,
     event: Out<Handle<Event>>,
 ) -> cl_int {
     let call = Enqueue::new(queue, waits, list, event);
@@ -335,28 +325,29 @@ pub extern "C" fn clEnqueueCopyBufferToImage(
     })
 }
 
-pub extern "C" fn clEnqueueFillImage(
+pub extern "C" fn clEnqueueFillImage<'w>(
     queue: Handle<Queue>,
     image: Handle<Mem>,
-    colour: In<u8>,
+    colour: Unsized,
     origin: Triple,
     extent: Triple,
-    waits: cl_uint,
-    list: In<Handle<Event>>,
+    waits: Count<'w>,
+    list: Array<'w, Handle<Event>>,
     event: Out<Handle<Event>>,
 ) -> cl_int {
     let call = Enqueue::new(queue, waits, list, event);
     call.run("clEnqueueFillImage", CL_COMMAND_FILL_IMAGE, |_| {
         let image = image.get()?;
-        let components =
-            (0..image.as_image()?.colour_components()).map(|index| colour.cast().at(index));
-        let colour: Option<Vec<u32>> = components.collect();
-        let colour = colour.ok_or_else(|| error!(InvalidValue, "the colour is null"))?;
+        let length = image.as_image()?.colour_components() * size_of::<u32>();
+        // SAFETY: A colour has four components of 32 bits, or one for a depth image.
+        let bytes = unsafe { colour.bytes(length) };
+        let bytes = bytes.ok_or_else(|| error!(InvalidValue, "the colour is null"))?;
+        let colour: Vec<_> = bytes.as_chunks().0.iter().copied().map(u32::from_ne_bytes).collect();
         image.fill_pixels(origin.triple()?, extent.triple()?, &colour)
     })
 }
 
-pub extern "C" fn clEnqueueMapImage(
+pub extern "C" fn clEnqueueMapImage<'w>(
     queue: Handle<Queue>,
     image: Handle<Mem>,
     blocking: cl_bool,
@@ -365,8 +356,8 @@ pub extern "C" fn clEnqueueMapImage(
     extent: Triple,
     row: Out<u64>,
     slice: Out<u64>,
-    waits: cl_uint,
-    list: In<Handle<Event>>,
+    waits: Count<'w>,
+    list: Array<'w, Handle<Event>>,
     event: Out<Handle<Event>>,
     status: Out<cl_int>,
 ) -> Address {

@@ -1,6 +1,6 @@
 //! Answers to `clGet*Info` queries.
 
-use crate::ffi::Out;
+use crate::ffi::{Out, OutArray, Size};
 use crate::handle::{Handle, Object};
 use cruller_runtime::features::Version;
 use cruller_runtime::{Result, bail, ensure};
@@ -8,14 +8,15 @@ use opencl_sys::{CL_NAME_VERSION_MAX_NAME_SIZE, cl_name_version, cl_version};
 use std::sync::Arc;
 
 /// Where the application wants an answer: room for so many bytes, and a place for its size.
-pub struct Answer(pub usize, pub Out<u8>, pub Out<usize>);
+pub struct Answer<'v, 's>(pub Size<'v>, pub OutArray<'v, u8>, pub Out<'s, usize>);
 
-impl Answer {
+impl Answer<'_, '_> {
     /// Gives only the size of the answer, and checks that there is room for it.
     pub fn reserve(&self, bytes: usize) -> Result<()> {
         let Answer(room, value, size) = self;
+        let room = room.get();
         ensure!(
-            value.is_null() || bytes <= *room,
+            value.is_null() || bytes <= room,
             InvalidValue,
             "{bytes} bytes do not fit in {room}"
         );
@@ -25,7 +26,7 @@ impl Answer {
 
     pub fn list<T: Copy>(&self, values: &[T]) -> Result<()> {
         self.reserve(size_of_val(values))?;
-        self.1.cast().set_all(values);
+        self.1.write_bytes(self.0, values);
         Ok(())
     }
 

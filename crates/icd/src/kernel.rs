@@ -1,14 +1,15 @@
 //! Kernels, their arguments and their queries.
 
+use crate::ffi::words;
 use crate::prelude::*;
 use crate::program::kernel_names;
 use cruller_ir::{Access, ArgKind, KernelArg, Space};
+use cruller_runtime::ArgValue;
 use cruller_runtime::backend::MAX_GROUP_SIZE;
-use cruller_runtime::{ArgValue, Sampler};
 
 pub extern "C" fn clCreateKernel(
     program: Handle<Program>,
-    name: In<u8>,
+    name: Text,
     status: Out<cl_int>,
 ) -> Handle<Kernel> {
     create("clCreateKernel", status, || {
@@ -17,10 +18,10 @@ pub extern "C" fn clCreateKernel(
     })
 }
 
-pub extern "C" fn clCreateKernelsInProgram(
+pub extern "C" fn clCreateKernelsInProgram<'n>(
     program: Handle<Program>,
-    room: cl_uint,
-    kernels: Out<Handle<Kernel>>,
+    room: Count<'n>,
+    kernels: OutArray<'n, Handle<Kernel>>,
     count: Out<cl_uint>,
 ) -> cl_int {
     entry("clCreateKernelsInProgram", || {
@@ -28,10 +29,15 @@ pub extern "C" fn clCreateKernelsInProgram(
         let names = kernel_names(&program)?;
         let total = names.len() as cl_uint;
         if !kernels.is_null() {
-            ensure!(total <= room, InvalidValue, "{total} kernels do not fit in {room}");
+            ensure!(
+                total <= room.get(),
+                InvalidValue,
+                "{total} kernels do not fit in {}",
+                room.get()
+            );
             let made =
                 names.iter().map(|name| Kernel::new(&program, name)).collect::<Result<Vec<_>>>()?;
-            kernels.set_all(&made.into_iter().map(Handle::give).collect::<Vec<_>>());
+            kernels.write(room, &made.into_iter().map(Handle::give).collect::<Vec<_>>());
         }
         count.set(total);
         Ok(())
@@ -50,43 +56,42 @@ pub extern "C" fn clReleaseKernel(kernel: Handle<Kernel>) -> cl_int {
     entry("clReleaseKernel", || kernel.release())
 }
 
-pub extern "C" fn clSetKernelArg(
+pub extern "C" fn clSetKernelArg<'n>(
     kernel: Handle<Kernel>,
     index: cl_uint,
-    size: usize,
-    value: In<u8>,
+    size: Size<'n>,
+    value: Array<'n, u8>,
 ) -> cl_int {
     entry("clSetKernelArg", || {
         let kernel = kernel.get()?;
         let KernelArg { kind, name, .. } = kernel.arg(index)?;
-        let check_size = |expected: u64| {
+        let given = size.get() as u64;
+        // It looks at the value only once the size has proved right.
+        let bytes = |expected: u64| {
             ensure!(
-                size as u64 == expected,
+                given == expected,
                 InvalidArgSize,
-                "`{name}` takes {expected} bytes, not {size}"
+                "`{name}` takes {expected} bytes, not {given}"
             );
-            Ok(())
+            Ok(value.slice(size).unwrap_or_default())
         };
         let handle_bytes = size_of::<Handle<Mem>>() as u64;
         let value = match *kind {
             ArgKind::Pointer(Space::Local) => {
                 ensure!(value.is_null(), InvalidArgValue, "local argument `{name}` takes no value");
-                ArgValue::Local(size as u64)
+                ArgValue::Local(given)
             }
             ArgKind::Pointer(_) | ArgKind::Image(..) => {
-                check_size(handle_bytes)?;
-                ArgValue::Memory(value.cast::<Handle<Mem>>().get().unwrap_or_default().optional()?)
+                // SAFETY: The value of such an argument is a handle.
+                ArgValue::Memory(unsafe { Handle::from_bytes(bytes(handle_bytes)?) }.optional()?)
             }
             ArgKind::Sampler => {
-                check_size(handle_bytes)?;
-                ArgValue::Sampler(
-                    value.cast::<Handle<Sampler>>().get().unwrap_or_default().owned()?,
-                )
+                // SAFETY: The value of such an argument is a handle.
+                ArgValue::Sampler(unsafe { Handle::from_bytes(bytes(handle_bytes)?) }.owned()?)
             }
             ArgKind::Scalar { size: expected } | ArgKind::Bytes { size: expected, .. } => {
                 ensure!(!value.is_null(), InvalidArgValue, "the value of `{name}` is null");
-                check_size(expected)?;
-                ArgValue::Bytes(value.array(size).unwrap_or_default())
+                ArgValue::Bytes(bytes(expected)?)
             }
         };
         kernel.set_arg(index, value)
@@ -101,24 +106,32 @@ pub extern "C" fn clSetKernelArgSVMPointer(
     entry("clSetKernelArgSVMPointer", || kernel.get()?.set_arg(index, ArgValue::Shared(pointer)))
 }
 
-pub extern "C" fn clSetKernelExecInfo(
+pub extern "C" fn clSetKernelExecInfo<'n>(
     kernel: Handle<Kernel>,
     name: cl_kernel_exec_info,
-    size: usize,
-    value: In<u8>,
+    size: Size<'n>,
+    value: Array<'n, u8>,
 ) -> cl_int {
     entry("clSetKernelExecInfo", || {
         let kernel = kernel.get()?;
         let indirect = match name {
             CL_KERNEL_EXEC_INFO_SVM_PTRS => {
+                let size = size.get();
                 let valid = size.is_multiple_of(size_of::<HostPointer>())
                     && (size == 0 || !value.is_null());
                 ensure!(valid, InvalidValue, "{size} bytes are no list of pointers");
                 size > 0
             }
             CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM => {
-                ensure!(size == size_of::<cl_bool>(), InvalidValue, "{size} bytes are no cl_bool");
-                let wanted = value.cast::<cl_bool>().required("value")? != CL_FALSE;
+                let given = size.get();
+                ensure!(
+                    given == size_of::<cl_bool>(),
+                    InvalidValue,
+                    "{given} bytes are no cl_bool"
+                );
+                let flag =
+                    value.slice(size).ok_or_else(|| error!(InvalidValue, "the value is null"))?;
+                let wanted = flag != CL_FALSE.to_ne_bytes();
                 let possible =
                     kernel.program.context.devices.iter().any(|device| device.info().host_memory);
                 ensure!(
@@ -137,11 +150,11 @@ pub extern "C" fn clSetKernelExecInfo(
     })
 }
 
-pub extern "C" fn clGetKernelInfo(
+pub extern "C" fn clGetKernelInfo<'v>(
     kernel: Handle<Kernel>,
     query: cl_kernel_info,
-    room: usize,
-    value: Out<u8>,
+    room: Size<'v>,
+    value: OutArray<'v, u8>,
     size: Out<usize>,
 ) -> cl_int {
     entry("clGetKernelInfo", || {
@@ -158,12 +171,12 @@ pub extern "C" fn clGetKernelInfo(
     })
 }
 
-pub extern "C" fn clGetKernelArgInfo(
+pub extern "C" fn clGetKernelArgInfo<'v>(
     kernel: Handle<Kernel>,
     index: cl_uint,
     query: cl_kernel_arg_info,
-    room: usize,
-    value: Out<u8>,
+    room: Size<'v>,
+    value: OutArray<'v, u8>,
     size: Out<usize>,
 ) -> cl_int {
     entry("clGetKernelArgInfo", || {
@@ -213,12 +226,12 @@ fn queried_device(kernel: &Kernel, device: Handle<Device>) -> Result<Arc<Device>
     Ok(device)
 }
 
-pub extern "C" fn clGetKernelWorkGroupInfo(
+pub extern "C" fn clGetKernelWorkGroupInfo<'v>(
     kernel: Handle<Kernel>,
     device: Handle<Device>,
     query: cl_kernel_work_group_info,
-    room: usize,
-    value: Out<u8>,
+    room: Size<'v>,
+    value: OutArray<'v, u8>,
     size: Out<usize>,
 ) -> cl_int {
     entry("clGetKernelWorkGroupInfo", || {
@@ -239,21 +252,21 @@ pub extern "C" fn clGetKernelWorkGroupInfo(
     })
 }
 
-pub extern "C" fn clGetKernelSubGroupInfo(
+pub extern "C" fn clGetKernelSubGroupInfo<'i, 'v>(
     kernel: Handle<Kernel>,
     device: Handle<Device>,
     query: cl_kernel_sub_group_info,
-    input_size: usize,
-    input: In<u64>,
-    room: usize,
-    value: Out<u8>,
+    input_size: Size<'i>,
+    input: Array<'i, u8>,
+    room: Size<'v>,
+    value: OutArray<'v, u8>,
     size: Out<usize>,
 ) -> cl_int {
     entry("clGetKernelSubGroupInfo", || {
         let (kernel, answer) = (kernel.get()?, Answer(room, value, size));
         let width = u64::from(queried_device(&kernel, device)?.info().sub_group_size);
         let required = kernel.definition().required_group_size;
-        let words = |bytes: usize| {
+        let dimensions_in = |bytes: usize| {
             ensure!(
                 [8, 16, 24].contains(&bytes),
                 InvalidValue,
@@ -262,18 +275,18 @@ pub extern "C" fn clGetKernelSubGroupInfo(
             Ok(bytes / 8)
         };
         let given = || {
-            let sizes = input
-                .array(words(input_size)?)
-                .ok_or_else(|| error!(InvalidValue, "the input is null"));
-            sizes.map(|sizes| sizes.iter().copied().fold(1, u64::saturating_mul))
+            dimensions_in(input_size.get())?;
+            let sizes =
+                input.slice(input_size).ok_or_else(|| error!(InvalidValue, "the input is null"));
+            sizes.map(|sizes| words(sizes).fold(1, u64::saturating_mul))
         };
         match query {
             CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE => given().and_then(|_| answer.wide(width)),
             CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE => answer.wide(given()?.div_ceil(width)),
             CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT => {
-                ensure!(input_size == 8, InvalidValue, "the input is not one size");
+                ensure!(input_size.get() == 8, InvalidValue, "the input is not one size");
                 let (count, dimensions) =
-                    (given()?, if value.is_null() { 3 } else { words(room)? });
+                    (given()?, if value.is_null() { 3 } else { dimensions_in(room.get())? });
                 let local = required.unwrap_or([count.saturating_mul(width), 1, 1]);
                 let items = local[..dimensions].iter().product::<u64>();
                 let possible =

@@ -2,8 +2,9 @@
 //!
 //! Applications reach the entry points through an ICD loader and the dispatch table. Their
 //! parameters are the transparent wrappers of `ffi` and `handle`, which only a C caller can
-//! supply and which stand for its side of the API's contract. All `unsafe` code is there, but for
-//! the look at the stack in `loader`.
+//! supply and which stand for its side of the API's contract. Where those types cannot
+//! say how far a pointer reaches, the entry point has an `unsafe` block. Memory that a command uses
+//! after its call has returned comes as the runtime's `HostPointer`.
 
 #![allow(non_snake_case, non_upper_case_globals)]
 #![allow(clippy::too_many_arguments, reason = "the signatures are OpenCL's")]
@@ -39,7 +40,9 @@ static ALLOCATOR: cruller_runtime::os::heap::Allocator = cruller_runtime::os::he
 /// What nearly every entry point needs.
 mod prelude {
     pub(crate) use crate::entry::{create, entry};
-    pub(crate) use crate::ffi::{In, Out, UserData};
+    pub(crate) use crate::ffi::{
+        Array, Count, In, Out, OutArray, PropertyList, Size, Text, UserData,
+    };
     pub(crate) use crate::handle::Handle;
     pub(crate) use crate::info::{Answer, unknown};
     pub(crate) use cruller_runtime::os::HostPointer;

@@ -3,12 +3,29 @@
 use crate::enqueue::Enqueue;
 use crate::entry::produce;
 use crate::ffi::{Address, Properties, required_callback};
-use crate::image::object_type;
 use crate::prelude::*;
-use cruller_runtime::{MapMode, MemFlags};
+use cruller_runtime::{ImageType, MapMode, MemFlags};
+
+const TYPES: [(cl_mem_object_type, ImageType); 6] = [
+    (CL_MEM_OBJECT_IMAGE1D, ImageType::D1),
+    (CL_MEM_OBJECT_IMAGE1D_BUFFER, ImageType::D1Buffer),
+    (CL_MEM_OBJECT_IMAGE1D_ARRAY, ImageType::D1Array),
+    (CL_MEM_OBJECT_IMAGE2D, ImageType::D2),
+    (CL_MEM_OBJECT_IMAGE2D_ARRAY, ImageType::D2Array),
+    (CL_MEM_OBJECT_IMAGE3D, ImageType::D3),
+];
+
+fn object_type(image_type: ImageType) -> cl_mem_object_type {
+    TYPES.iter().find(|entry| entry.1 == image_type).map_or(0, |entry| entry.0)
+}
+
+pub fn image_type(object_type: cl_mem_object_type) -> Result<ImageType> {
+    let found = TYPES.iter().find(|entry| entry.0 == object_type).map(|entry| entry.1);
+    found.ok_or_else(|| error!(InvalidValue, "{object_type:#x} is no type of image"))
+}
 
 /// No property of memory objects is supported, but an empty list is valid.
-pub fn memory_properties(list: In<u64>) -> Result<Vec<u64>> {
+pub fn memory_properties(list: PropertyList) -> Result<Vec<u64>> {
     Ok(Properties::read(list, &[], Code::InvalidProperty)?.raw)
 }
 
@@ -43,7 +60,7 @@ pub extern "C" fn clCreateBuffer(
 
 pub extern "C" fn clCreateBufferWithProperties(
     context: Handle<Context>,
-    properties: In<u64>,
+    properties: PropertyList,
     flags: cl_mem_flags,
     size: u64,
     host: HostPointer,
@@ -99,11 +116,11 @@ pub extern "C" fn clSetMemObjectDestructorCallback(
     })
 }
 
-pub extern "C" fn clGetMemObjectInfo(
+pub extern "C" fn clGetMemObjectInfo<'v>(
     object: Handle<Mem>,
     query: cl_mem_info,
-    room: usize,
-    value: Out<u8>,
+    room: Size<'v>,
+    value: OutArray<'v, u8>,
     size: Out<usize>,
 ) -> cl_int {
     entry("clGetMemObjectInfo", || {
@@ -132,15 +149,15 @@ pub extern "C" fn clGetMemObjectInfo(
     })
 }
 
-pub extern "C" fn clEnqueueMapBuffer(
+pub extern "C" fn clEnqueueMapBuffer<'w>(
     queue: Handle<Queue>,
     buffer: Handle<Mem>,
     blocking: cl_bool,
     flags: cl_map_flags,
     offset: u64,
     size: u64,
-    waits: cl_uint,
-    list: In<Handle<Event>>,
+    waits: Count<'w>,
+    list: Array<'w, Handle<Event>>,
     event: Out<Handle<Event>>,
     status: Out<cl_int>,
 ) -> Address {
@@ -152,12 +169,12 @@ pub extern "C" fn clEnqueueMapBuffer(
     })
 }
 
-pub extern "C" fn clEnqueueUnmapMemObject(
+pub extern "C" fn clEnqueueUnmapMemObject<'w>(
     queue: Handle<Queue>,
     object: Handle<Mem>,
     pointer: HostPointer,
-    waits: cl_uint,
-    list: In<Handle<Event>>,
+    waits: Count<'w>,
+    list: Array<'w, Handle<Event>>,
     event: Out<Handle<Event>>,
 ) -> cl_int {
     let call = Enqueue::new(queue, waits, list, event);
@@ -168,13 +185,13 @@ pub extern "C" fn clEnqueueUnmapMemObject(
     })
 }
 
-pub extern "C" fn clEnqueueMigrateMemObjects(
+pub extern "C" fn clEnqueueMigrateMemObjects<'n, 'w>(
     queue: Handle<Queue>,
-    count: cl_uint,
-    objects: In<Handle<Mem>>,
+    count: Count<'n>,
+    objects: Array<'n, Handle<Mem>>,
     flags: cl_mem_migration_flags,
-    waits: cl_uint,
-    list: In<Handle<Event>>,
+    waits: Count<'w>,
+    list: Array<'w, Handle<Event>>,
     event: Out<Handle<Event>>,
 ) -> cl_int {
     let call = Enqueue::new(queue, waits, list, event);

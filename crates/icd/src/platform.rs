@@ -102,24 +102,24 @@ fn check_request(room: cl_uint, wants_list: bool, wants_count: bool) -> Result<(
     Ok(())
 }
 
-pub extern "C" fn clGetPlatformIDs(
-    room: cl_uint,
-    platforms: Out<Handle<Platform>>,
+pub extern "C" fn clGetPlatformIDs<'n>(
+    room: Count<'n>,
+    platforms: OutArray<'n, Handle<Platform>>,
     count: Out<cl_uint>,
 ) -> cl_int {
     entry("clGetPlatformIDs", || {
-        check_request(room, !platforms.is_null(), !count.is_null())?;
+        check_request(room.get(), !platforms.is_null(), !count.is_null())?;
         loader::note_listing();
-        platforms.set_some(room, count, &[Handle::of(Platform::get())]);
+        platforms.write_and_count(room, count, &[Handle::of(Platform::get())]);
         Ok(())
     })
 }
 
-pub extern "C" fn clGetPlatformInfo(
+pub extern "C" fn clGetPlatformInfo<'v>(
     platform: Handle<Platform>,
     query: cl_platform_info,
-    room: usize,
-    value: Out<u8>,
+    room: Size<'v>,
+    value: OutArray<'v, u8>,
     size: Out<usize>,
 ) -> cl_int {
     entry("clGetPlatformInfo", || {
@@ -140,23 +140,23 @@ pub extern "C" fn clGetPlatformInfo(
     })
 }
 
-pub extern "C" fn clGetDeviceIDs(
+pub extern "C" fn clGetDeviceIDs<'n>(
     platform: Handle<Platform>,
     wanted: cl_device_type,
-    room: cl_uint,
-    devices: Out<Handle<Device>>,
+    room: Count<'n>,
+    devices: OutArray<'n, Handle<Device>>,
     count: Out<cl_uint>,
 ) -> cl_int {
     entry("clGetDeviceIDs", || {
         check(platform)?;
-        check_request(room, !devices.is_null(), !count.is_null())?;
+        check_request(room.get(), !devices.is_null(), !count.is_null())?;
         count.set(0);
         let found = match devices.is_null() && loader::is_starting() {
             true => Platform::get().select(wanted, false)?,
             false => Platform::get().devices(wanted)?,
         };
         let found: Vec<_> = found.iter().map(Handle::of).collect();
-        devices.set_some(room, count, &found);
+        devices.write_and_count(room, count, &found);
         Ok(())
     })
 }

@@ -1,25 +1,29 @@
 //! Programs. Builds are over when their call returns, whether or not there is a callback.
 
 use crate::entry::{produce, refuse};
+use crate::ffi::{Unsized, words};
 use crate::prelude::*;
 use cruller_runtime::callback;
 use cruller_runtime::{BinaryKind, BuildStatus, Origin};
 
 type Notify = extern "C" fn(Handle<Program>, UserData);
 
-pub extern "C" fn clCreateProgramWithSource(
+pub extern "C" fn clCreateProgramWithSource<'n>(
     context: Handle<Context>,
-    count: cl_uint,
-    strings: In<In<u8>>,
-    lengths: In<usize>,
+    count: Count<'n>,
+    strings: Array<'n, Unsized<'n>>,
+    lengths: Array<'n, usize>,
     status: Out<cl_int>,
 ) -> Handle<Program> {
     create("clCreateProgramWithSource", status, || {
         let (context, mut source) = (context.get()?, Vec::new());
         for (index, string) in strings.filled_list(count)?.iter().enumerate() {
-            let text = match lengths.at(index) {
-                None | Some(0) => string.c_string(),
-                Some(length) => string.array(length),
+            // SAFETY: A string has its length, or ends with a NUL if that is 0 or not given.
+            let text = unsafe {
+                match lengths.slice(count).map_or(0, |lengths| lengths[index]) {
+                    0 => string.c_string(),
+                    length => string.bytes(length),
+                }
             };
             let text = text.ok_or_else(|| error!(InvalidValue, "string {index} is null"))?;
             source.try_reserve(text.len()).map_err(cruller_runtime::Error::no_room)?;
@@ -32,46 +36,50 @@ pub extern "C" fn clCreateProgramWithSource(
     })
 }
 
-pub extern "C" fn clCreateProgramWithBinary(
+pub extern "C" fn clCreateProgramWithBinary<'n>(
     context: Handle<Context>,
-    count: cl_uint,
-    devices: In<Handle<Device>>,
-    lengths: In<usize>,
-    binaries: In<In<u8>>,
-    statuses: Out<cl_int>,
+    count: Count<'n>,
+    devices: Array<'n, Handle<Device>>,
+    lengths: Array<'n, usize>,
+    binaries: Array<'n, Unsized<'n>>,
+    statuses: OutArray<'n, cl_int>,
     status: Out<cl_int>,
 ) -> Handle<Program> {
     create("clCreateProgramWithBinary", status, || {
         let (context, devices) = (context.get()?, devices.objects(count, Code::InvalidValue)?);
         let pairs = binaries.filled_list(count)?.iter().zip(lengths.filled_list(count)?);
-        let binaries: Vec<_> =
-            pairs.map(|(binary, &length)| binary.array(length).unwrap_or_default()).collect();
-        Program::from_binaries(&context, &devices, &binaries, |index, code| {
-            statuses.set_at(index, code.map_or(CL_SUCCESS, |code| code as cl_int));
-        })
+        // SAFETY: Each binary has its length.
+        let binaries = pairs.map(|(binary, &length)| unsafe { binary.bytes(length) });
+        let binaries: Vec<_> = binaries.map(Option::unwrap_or_default).collect();
+        let mut codes = Vec::new();
+        let program = Program::from_binaries(&context, &devices, &binaries, |_, code| {
+            codes.push(code.map_or(CL_SUCCESS, |code| code as cl_int));
+        });
+        statuses.write(count, &codes);
+        program
     })
 }
 
-pub extern "C" fn clCreateProgramWithIL(
+pub extern "C" fn clCreateProgramWithIL<'n>(
     context: Handle<Context>,
-    module: In<u8>,
-    length: usize,
+    module: Array<'n, u8>,
+    length: Size<'n>,
     status: Out<cl_int>,
 ) -> Handle<Program> {
     create("clCreateProgramWithIL", status, || {
-        Program::from_spirv(&*context.get()?, module.array(length).unwrap_or_default())
+        Program::from_spirv(&*context.get()?, module.slice(length).unwrap_or_default())
     })
 }
 
-pub extern "C" fn clSetProgramSpecializationConstant(
+pub extern "C" fn clSetProgramSpecializationConstant<'n>(
     program: Handle<Program>,
     id: cl_uint,
-    size: usize,
-    value: In<u8>,
+    size: Size<'n>,
+    value: Array<'n, u8>,
 ) -> cl_int {
     entry("clSetProgramSpecializationConstant", || {
         // No constant is so large, so the length still shows the mistake.
-        program.get()?.specialise(id, value.array(size.min(16)).unwrap_or_default())
+        program.get()?.specialise(id, value.slice(size.at_most(16)).unwrap_or_default())
     })
 }
 
@@ -102,11 +110,11 @@ fn run_step(
     outcome
 }
 
-pub extern "C" fn clBuildProgram(
+pub extern "C" fn clBuildProgram<'n>(
     program: Handle<Program>,
-    count: cl_uint,
-    devices: In<Handle<Device>>,
-    options: In<u8>,
+    count: Count<'n>,
+    devices: Array<'n, Handle<Device>>,
+    options: Text,
     notify: Option<Notify>,
     user_data: UserData,
 ) -> cl_int {
@@ -120,14 +128,14 @@ pub extern "C" fn clBuildProgram(
     })
 }
 
-pub extern "C" fn clCompileProgram(
+pub extern "C" fn clCompileProgram<'n, 'h>(
     program: Handle<Program>,
-    count: cl_uint,
-    devices: In<Handle<Device>>,
-    options: In<u8>,
-    header_count: cl_uint,
-    headers: In<Handle<Program>>,
-    header_names: In<In<u8>>,
+    count: Count<'n>,
+    devices: Array<'n, Handle<Device>>,
+    options: Text,
+    header_count: Count<'h>,
+    headers: Array<'h, Handle<Program>>,
+    header_names: Array<'h, Text<'h>>,
     notify: Option<Notify>,
     user_data: UserData,
 ) -> cl_int {
@@ -153,13 +161,13 @@ pub extern "C" fn clCompileProgram(
     })
 }
 
-pub extern "C" fn clLinkProgram(
+pub extern "C" fn clLinkProgram<'n, 'p>(
     context: Handle<Context>,
-    count: cl_uint,
-    devices: In<Handle<Device>>,
-    options: In<u8>,
-    part_count: cl_uint,
-    parts: In<Handle<Program>>,
+    count: Count<'n>,
+    devices: Array<'n, Handle<Device>>,
+    options: Text,
+    part_count: Count<'p>,
+    parts: Array<'p, Handle<Program>>,
     notify: Option<Notify>,
     user_data: UserData,
     status: Out<cl_int>,
@@ -183,11 +191,11 @@ pub extern "C" fn clLinkProgram(
     handle
 }
 
-pub extern "C" fn clGetProgramInfo(
+pub extern "C" fn clGetProgramInfo<'v>(
     program: Handle<Program>,
     query: cl_program_info,
-    room: usize,
-    value: Out<u8>,
+    room: Size<'v>,
+    value: OutArray<'v, u8>,
     size: Out<usize>,
 ) -> cl_int {
     entry("clGetProgramInfo", || {
@@ -207,10 +215,15 @@ pub extern "C" fn clGetProgramInfo(
                 answer.list(&sizes)
             }
             (CL_PROGRAM_BINARIES, _) => {
-                answer.reserve(program.devices.len() * size_of::<Out<u8>>())?;
-                let places = value.as_input::<Out<u8>>();
+                let bytes = program.devices.len() * size_of::<*mut u8>();
+                answer.reserve(bytes)?;
+                let places = value.as_input().slice(room.at_most(bytes)).unwrap_or_default();
                 for_each_binary(&program, |index, binary| {
-                    places.at(index).unwrap_or(Out::NULL).set_all(binary)
+                    if let Some(address @ 1..) = words(places).nth(index) {
+                        let place = std::ptr::with_exposed_provenance_mut::<u8>(address as usize);
+                        // SAFETY: Each place has the room that `CL_PROGRAM_BINARY_SIZES` asked for.
+                        unsafe { place.copy_from(binary.as_ptr(), binary.len()) };
+                    }
                 })
             }
             (CL_PROGRAM_NUM_KERNELS, _) => answer.wide(kernel_names(&program)?.len() as u64),
@@ -237,12 +250,12 @@ fn for_each_binary(program: &Program, mut visit: impl FnMut(usize, &[u8])) -> Re
     Ok(())
 }
 
-pub extern "C" fn clGetProgramBuildInfo(
+pub extern "C" fn clGetProgramBuildInfo<'v>(
     program: Handle<Program>,
     device: Handle<Device>,
     query: cl_program_build_info,
-    room: usize,
-    value: Out<u8>,
+    room: Size<'v>,
+    value: OutArray<'v, u8>,
     size: Out<usize>,
 ) -> cl_int {
     entry("clGetProgramBuildInfo", || {

@@ -47,7 +47,7 @@ pub extern "C" fn clCreateCommandQueue(
 pub extern "C" fn clCreateCommandQueueWithProperties(
     context: Handle<Context>,
     device: Handle<Device>,
-    properties: In<u64>,
+    properties: PropertyList,
     status: Out<cl_int>,
 ) -> Handle<Queue> {
     create("clCreateCommandQueueWithProperties", status, || {
@@ -65,11 +65,11 @@ pub extern "C" fn clReleaseCommandQueue(queue: Handle<Queue>) -> cl_int {
     entry("clReleaseCommandQueue", || queue.release())
 }
 
-pub extern "C" fn clGetCommandQueueInfo(
+pub extern "C" fn clGetCommandQueueInfo<'v>(
     queue: Handle<Queue>,
     query: cl_command_queue_info,
-    room: usize,
-    value: Out<u8>,
+    room: Size<'v>,
+    value: OutArray<'v, u8>,
     size: Out<usize>,
 ) -> cl_int {
     entry("clGetCommandQueueInfo", || {
@@ -108,20 +108,20 @@ pub extern "C" fn clFinish(queue: Handle<Queue>) -> cl_int {
     entry("clFinish", || queue.get()?.finish())
 }
 
-pub extern "C" fn clEnqueueMarkerWithWaitList(
+pub extern "C" fn clEnqueueMarkerWithWaitList<'w>(
     queue: Handle<Queue>,
-    waits: cl_uint,
-    list: In<Handle<Event>>,
+    waits: Count<'w>,
+    list: Array<'w, Handle<Event>>,
     event: Out<Handle<Event>>,
 ) -> cl_int {
     let call = Enqueue::new(queue, waits, list, event);
     call.run("clEnqueueMarkerWithWaitList", CL_COMMAND_MARKER, |_| Ok(Command::marker()))
 }
 
-pub extern "C" fn clEnqueueBarrierWithWaitList(
+pub extern "C" fn clEnqueueBarrierWithWaitList<'w>(
     queue: Handle<Queue>,
-    waits: cl_uint,
-    list: In<Handle<Event>>,
+    waits: Count<'w>,
+    list: Array<'w, Handle<Event>>,
     event: Out<Handle<Event>>,
 ) -> cl_int {
     let call = Enqueue::new(queue, waits, list, event);
@@ -129,7 +129,7 @@ pub extern "C" fn clEnqueueBarrierWithWaitList(
 }
 
 pub extern "C" fn clEnqueueMarker(queue: Handle<Queue>, event: Out<Handle<Event>>) -> cl_int {
-    let call = Enqueue::new(queue, 0, In::NULL, event);
+    let call = Enqueue::new(queue, Count::ZERO, Array::NULL, event);
     call.run("clEnqueueMarker", CL_COMMAND_MARKER, |_| {
         ensure!(!event.is_null(), InvalidValue, "there is no place for the event");
         Ok(Command::marker())
@@ -137,14 +137,14 @@ pub extern "C" fn clEnqueueMarker(queue: Handle<Queue>, event: Out<Handle<Event>
 }
 
 pub extern "C" fn clEnqueueBarrier(queue: Handle<Queue>) -> cl_int {
-    let call = Enqueue::new(queue, 0, In::NULL, Out::NULL);
+    let call = Enqueue::new(queue, Count::ZERO, Array::NULL, Out::NULL);
     call.run("clEnqueueBarrier", CL_COMMAND_BARRIER, |_| Ok(Command::barrier()))
 }
 
-pub extern "C" fn clEnqueueWaitForEvents(
+pub extern "C" fn clEnqueueWaitForEvents<'w>(
     queue: Handle<Queue>,
-    waits: cl_uint,
-    list: In<Handle<Event>>,
+    waits: Count<'w>,
+    list: Array<'w, Handle<Event>>,
 ) -> cl_int {
     let call = Enqueue::new(queue, waits, list, Out::NULL);
     call.run("clEnqueueWaitForEvents", CL_COMMAND_BARRIER, |_| {

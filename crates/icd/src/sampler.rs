@@ -53,7 +53,7 @@ pub extern "C" fn clCreateSampler(
 
 pub extern "C" fn clCreateSamplerWithProperties(
     context: Handle<Context>,
-    properties: In<u64>,
+    properties: PropertyList,
     status: Out<cl_int>,
 ) -> Handle<Sampler> {
     create("clCreateSamplerWithProperties", status, || {
@@ -80,11 +80,11 @@ pub extern "C" fn clReleaseSampler(sampler: Handle<Sampler>) -> cl_int {
     entry("clReleaseSampler", || sampler.release())
 }
 
-pub extern "C" fn clGetSamplerInfo(
+pub extern "C" fn clGetSamplerInfo<'v>(
     sampler: Handle<Sampler>,
     query: cl_sampler_info,
-    room: usize,
-    value: Out<u8>,
+    room: Size<'v>,
+    value: OutArray<'v, u8>,
     size: Out<usize>,
 ) -> cl_int {
     entry("clGetSamplerInfo", || {

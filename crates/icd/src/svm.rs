@@ -34,14 +34,14 @@ pub extern "C" fn clSVMFree(context: Handle<Context>, pointer: HostPointer) {
     entry("clSVMFree", || context.get()?.free_shared(pointer.address()));
 }
 
-pub extern "C" fn clEnqueueSVMFree(
+pub extern "C" fn clEnqueueSVMFree<'n, 'w>(
     queue: Handle<Queue>,
-    count: cl_uint,
-    pointers: In<HostPointer>,
+    count: Count<'n>,
+    pointers: Array<'n, HostPointer>,
     free: Option<FreeCallback>,
     user_data: UserData,
-    waits: cl_uint,
-    list: In<Handle<Event>>,
+    waits: Count<'w>,
+    list: Array<'w, Handle<Event>>,
     event: Out<Handle<Event>>,
 ) -> cl_int {
     let call = Enqueue::new(queue, waits, list, event);
@@ -49,7 +49,7 @@ pub extern "C" fn clEnqueueSVMFree(
         let (mut pointers, context) =
             (pointers.list(count, Code::InvalidValue)?.to_vec(), object.context.clone());
         Ok(Command::call(Box::new(move || match free {
-            Some(free) => free(queue, count, pointers.as_mut_ptr(), user_data),
+            Some(free) => free(queue, pointers.len() as cl_uint, pointers.as_mut_ptr(), user_data),
             None => {
                 pointers.into_iter().for_each(|pointer| clSVMFree(Handle::of(&context), pointer))
             }
@@ -57,14 +57,14 @@ pub extern "C" fn clEnqueueSVMFree(
     })
 }
 
-pub extern "C" fn clEnqueueSVMMemcpy(
+pub extern "C" fn clEnqueueSVMMemcpy<'w>(
     queue: Handle<Queue>,
     blocking: cl_bool,
     to: HostPointer,
     from: HostPointer,
     size: u64,
-    waits: cl_uint,
-    list: In<Handle<Event>>,
+    waits: Count<'w>,
+    list: Array<'w, Handle<Event>>,
     event: Out<Handle<Event>>,
 ) -> cl_int {
     let call = Enqueue::new(queue, waits, list, event).blocking(blocking);
@@ -76,14 +76,14 @@ pub extern "C" fn clEnqueueSVMMemcpy(
     })
 }
 
-pub extern "C" fn clEnqueueSVMMemFill(
+pub extern "C" fn clEnqueueSVMMemFill<'p, 'w>(
     queue: Handle<Queue>,
     to: HostPointer,
-    pattern: In<u8>,
-    pattern_size: usize,
+    pattern: Array<'p, u8>,
+    pattern_size: Size<'p>,
     size: u64,
-    waits: cl_uint,
-    list: In<Handle<Event>>,
+    waits: Count<'w>,
+    list: Array<'w, Handle<Event>>,
     event: Out<Handle<Event>>,
 ) -> cl_int {
     let call = Enqueue::new(queue, waits, list, event);
@@ -92,14 +92,14 @@ pub extern "C" fn clEnqueueSVMMemFill(
     })
 }
 
-pub extern "C" fn clEnqueueSVMMap(
+pub extern "C" fn clEnqueueSVMMap<'w>(
     queue: Handle<Queue>,
     blocking: cl_bool,
     flags: cl_map_flags,
     pointer: HostPointer,
     size: u64,
-    waits: cl_uint,
-    list: In<Handle<Event>>,
+    waits: Count<'w>,
+    list: Array<'w, Handle<Event>>,
     event: Out<Handle<Event>>,
 ) -> cl_int {
     let call = Enqueue::new(queue, waits, list, event).blocking(blocking);
@@ -109,11 +109,11 @@ pub extern "C" fn clEnqueueSVMMap(
     })
 }
 
-pub extern "C" fn clEnqueueSVMUnmap(
+pub extern "C" fn clEnqueueSVMUnmap<'w>(
     queue: Handle<Queue>,
     pointer: HostPointer,
-    waits: cl_uint,
-    list: In<Handle<Event>>,
+    waits: Count<'w>,
+    list: Array<'w, Handle<Event>>,
     event: Out<Handle<Event>>,
 ) -> cl_int {
     let call = Enqueue::new(queue, waits, list, event);
@@ -123,21 +123,22 @@ pub extern "C" fn clEnqueueSVMUnmap(
     })
 }
 
-pub extern "C" fn clEnqueueSVMMigrateMem(
+pub extern "C" fn clEnqueueSVMMigrateMem<'n, 'w>(
     queue: Handle<Queue>,
-    count: cl_uint,
-    pointers: In<HostPointer>,
-    sizes: In<u64>,
+    count: Count<'n>,
+    pointers: Array<'n, HostPointer>,
+    sizes: Array<'n, u64>,
     flags: cl_mem_migration_flags,
-    waits: cl_uint,
-    list: In<Handle<Event>>,
+    waits: Count<'w>,
+    list: Array<'w, Handle<Event>>,
     event: Out<Handle<Event>>,
 ) -> cl_int {
     let call = Enqueue::new(queue, waits, list, event);
     call.run("clEnqueueSVMMigrateMem", CL_COMMAND_SVM_MIGRATE_MEM, |queue| {
         check_migration_flags(flags)?;
         for (index, pointer) in pointers.filled_list(count)?.iter().enumerate() {
-            let (address, size) = (pointer.address(), sizes.at(index).unwrap_or(0));
+            let (address, size) =
+                (pointer.address(), sizes.slice(count).map_or(0, |sizes| sizes[index]));
             let within = address != 0 && (size == 0 || queue.context.is_shared(address, size));
             ensure!(within, InvalidValue, "range {index} is not within an SVM allocation");
         }

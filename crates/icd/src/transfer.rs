@@ -5,7 +5,7 @@ use crate::prelude::*;
 use cruller_runtime::Region;
 
 /// An origin or a region.
-pub type Triple = In<[usize; 3]>;
+pub type Triple<'a> = In<'a, [usize; 3]>;
 
 /// The command that reads `region` of an object into `host`.
 pub fn read(region: Region, host: Region) -> Result<Command> {
@@ -20,20 +20,21 @@ pub fn write(region: Region, host: Region) -> Result<Command> {
 }
 
 /// The command that fills `region` with the application's pattern.
-pub fn fill(region: Region, pattern: In<u8>, pattern_size: usize) -> Result<Command> {
-    ensure!(pattern_size <= 128, InvalidValue, "a pattern of {pattern_size} bytes is too long");
-    Command::fill(region, pattern.array(pattern_size).unwrap_or_default())
+pub fn fill<'p>(region: Region, pattern: Array<'p, u8>, pattern_size: Size<'p>) -> Result<Command> {
+    let size = pattern_size.get();
+    ensure!(size <= 128, InvalidValue, "a pattern of {size} bytes is too long");
+    Command::fill(region, pattern.slice(pattern_size).unwrap_or_default())
 }
 
-pub extern "C" fn clEnqueueReadBuffer(
+pub extern "C" fn clEnqueueReadBuffer<'w>(
     queue: Handle<Queue>,
     buffer: Handle<Mem>,
     blocking: cl_bool,
     offset: u64,
     size: u64,
     host: HostPointer,
-    waits: cl_uint,
-    list: In<Handle<Event>>,
+    waits: Count<'w>,
+    list: Array<'w, Handle<Event>>,
     event: Out<Handle<Event>>,
 ) -> cl_int {
     let call = Enqueue::new(queue, waits, list, event).blocking(blocking);
@@ -42,15 +43,15 @@ pub extern "C" fn clEnqueueReadBuffer(
     })
 }
 
-pub extern "C" fn clEnqueueWriteBuffer(
+pub extern "C" fn clEnqueueWriteBuffer<'w>(
     queue: Handle<Queue>,
     buffer: Handle<Mem>,
     blocking: cl_bool,
     offset: u64,
     size: u64,
     host: HostPointer,
-    waits: cl_uint,
-    list: In<Handle<Event>>,
+    waits: Count<'w>,
+    list: Array<'w, Handle<Event>>,
     event: Out<Handle<Event>>,
 ) -> cl_int {
     let call = Enqueue::new(queue, waits, list, event).blocking(blocking);
@@ -59,15 +60,15 @@ pub extern "C" fn clEnqueueWriteBuffer(
     })
 }
 
-pub extern "C" fn clEnqueueCopyBuffer(
+pub extern "C" fn clEnqueueCopyBuffer<'w>(
     queue: Handle<Queue>,
     from: Handle<Mem>,
     to: Handle<Mem>,
     from_offset: u64,
     to_offset: u64,
     size: u64,
-    waits: cl_uint,
-    list: In<Handle<Event>>,
+    waits: Count<'w>,
+    list: Array<'w, Handle<Event>>,
     event: Out<Handle<Event>>,
 ) -> cl_int {
     let call = Enqueue::new(queue, waits, list, event);
@@ -77,15 +78,15 @@ pub extern "C" fn clEnqueueCopyBuffer(
     })
 }
 
-pub extern "C" fn clEnqueueFillBuffer(
+pub extern "C" fn clEnqueueFillBuffer<'p, 'w>(
     queue: Handle<Queue>,
     buffer: Handle<Mem>,
-    pattern: In<u8>,
-    pattern_size: usize,
+    pattern: Array<'p, u8>,
+    pattern_size: Size<'p>,
     offset: u64,
     size: u64,
-    waits: cl_uint,
-    list: In<Handle<Event>>,
+    waits: Count<'w>,
+    list: Array<'w, Handle<Event>>,
     event: Out<Handle<Event>>,
 ) -> cl_int {
     let call = Enqueue::new(queue, waits, list, event);
@@ -94,7 +95,7 @@ pub extern "C" fn clEnqueueFillBuffer(
     })
 }
 
-pub extern "C" fn clEnqueueReadBufferRect(
+pub extern "C" fn clEnqueueReadBufferRect<'w>(
     queue: Handle<Queue>,
     buffer: Handle<Mem>,
     blocking: cl_bool,
@@ -106,8 +107,8 @@ pub extern "C" fn clEnqueueReadBufferRect(
     host_row: u64,
     host_slice: u64,
     host: HostPointer,
-    waits: cl_uint,
-    list: In<Handle<Event>>,
+    waits: Count<'w>,
+    list: Array<'w, Handle<Event>>,
     event: Out<Handle<Event>>,
 ) -> cl_int {
     let call = Enqueue::new(queue, waits, list, event).blocking(blocking);
@@ -118,7 +119,7 @@ pub extern "C" fn clEnqueueReadBufferRect(
     })
 }
 
-pub extern "C" fn clEnqueueWriteBufferRect(
+pub extern "C" fn clEnqueueWriteBufferRect<'w>(
     queue: Handle<Queue>,
     buffer: Handle<Mem>,
     blocking: cl_bool,
@@ -130,8 +131,8 @@ pub extern "C" fn clEnqueueWriteBufferRect(
     host_row: u64,
     host_slice: u64,
     host: HostPointer,
-    waits: cl_uint,
-    list: In<Handle<Event>>,
+    waits: Count<'w>,
+    list: Array<'w, Handle<Event>>,
     event: Out<Handle<Event>>,
 ) -> cl_int {
     let call = Enqueue::new(queue, waits, list, event).blocking(blocking);
@@ -142,7 +143,7 @@ pub extern "C" fn clEnqueueWriteBufferRect(
     })
 }
 
-pub extern "C" fn clEnqueueCopyBufferRect(
+pub extern "C" fn clEnqueueCopyBufferRect<'w>(
     queue: Handle<Queue>,
     from: Handle<Mem>,
     to: Handle<Mem>,
@@ -153,8 +154,8 @@ pub extern "C" fn clEnqueueCopyBufferRect(
     from_slice: u64,
     to_row: u64,
     to_slice: u64,
-    waits: cl_uint,
-    list: In<Handle<Event>>,
+    waits: Count<'w>,
+    list: Array<'w, Handle<Event>>,
     event: Out<Handle<Event>>,
 ) -> cl_int {
     let call = Enqueue::new(queue, waits, list, event);
