@@ -1,7 +1,6 @@
 //! Runs the project's kernel files on each tier and at each width.
 
 use crate::{cruller, repository};
-use std::io::Write;
 
 fn run_all(settings: &[(&str, &str)]) {
     let arguments = ["test", "tests/kernels", "examples", "--seed", "1", "--timeout", "300"];
@@ -9,13 +8,9 @@ fn run_all(settings: &[(&str, &str)]) {
 }
 
 fn run_optimised(width: &str) {
-    if let Err(reason) = cruller_llvm::Llvm::get() {
-        // Written past the harness, which hides what passing tests print.
-        let note = format!("skipped the kernels at width {width}: {reason}\n");
-        std::io::stderr().write_all(note.as_bytes()).unwrap();
-        return;
+    if cruller_skip::loaded("LLVM", cruller_llvm::Llvm::get()).is_some() {
+        run_all(&[("CRULLER_TIER", "opt"), ("CRULLER_WIDTH", width)]);
     }
-    run_all(&[("CRULLER_TIER", "opt"), ("CRULLER_WIDTH", width)]);
 }
 
 #[test]

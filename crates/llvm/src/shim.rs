@@ -3,34 +3,25 @@
 //! Loaded with `RTLD_DEEPBIND`, it decides what those symbols mean to the library that it needs,
 //! and to no part of the process that was there before.
 
-use object::elf::{self, Dyn64, FileHeader64, Ident, ProgramHeader64, Sym64};
-use object::pod::{bytes_of, bytes_of_slice};
-use object::{LittleEndian as Le, U16, U32, U64};
+use object::write::elf::{FileHeader, ProgramHeader, Sym, Writer};
+use object::{Endianness, elf};
+use rustix::fs::{MemfdFlags, memfd_create};
 use std::ffi::CStr;
 use std::fs::File;
 use std::io::{self, Write};
-use std::os::fd::{AsRawFd, FromRawFd};
+use std::os::fd::AsRawFd;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-
-const SEGMENTS: usize = 3;
-const DYNAMIC_ENTRIES: usize = 7;
 
 /// The file, and a path to it that holds while it is open.
 pub fn create(needed: &Path, symbols: &[(&CStr, usize)]) -> io::Result<(File, PathBuf)> {
     if !has_absolute_symbols() {
         return Err(io::Error::other("the C library is older than version 2.28"));
     }
-    // SAFETY: The name is a C string, and a descriptor that is returned has no other owner.
-    let first = unsafe {
-        match libc::memfd_create(c"cruller-llvm".as_ptr(), libc::MFD_CLOEXEC) {
-            -1 => return Err(io::Error::last_os_error()),
-            descriptor => File::from_raw_fd(descriptor),
-        }
-    };
+    let first = File::from(memfd_create("cruller-llvm", MemfdFlags::CLOEXEC)?);
     // A copy is numbered from 3, so it never takes the place of a standard stream that was closed.
     let mut file = first.try_clone()?;
-    file.write_all(&image(needed, symbols))?;
+    file.write_all(&image(needed, symbols).map_err(io::Error::other)?)?;
     // A debugger would take `self` to mean itself.
     let path = Path::new("/proc/self/fd").canonicalize()?.join(file.as_raw_fd().to_string());
     Ok((file, path))
@@ -44,96 +35,82 @@ fn has_absolute_symbols() -> bool {
 }
 
 /// The headers, the dynamic section, the symbols, their hash table and their names, in one segment.
-fn image(needed: &Path, symbols: &[(&CStr, usize)]) -> Vec<u8> {
-    let mut names = [b"\0", needed.as_os_str().as_bytes(), b"\0"].concat();
-    let mut table = vec![Sym64::default()];
-    for (name, address) in symbols {
-        table.push(Sym64 {
-            st_name: U32::new(Le, names.len() as u32),
-            st_info: elf::STB_GLOBAL << 4 | elf::STT_NOTYPE,
-            st_shndx: U16::new(Le, elf::SHN_ABS),
-            st_value: word(*address),
-            ..Sym64::default()
-        });
-        names.extend(name.to_bytes_with_nul());
+fn image(needed: &Path, symbols: &[(&CStr, usize)]) -> object::write::Result<Vec<u8>> {
+    const DYNAMIC_ENTRIES: usize = 7;
+    let mut bytes = Vec::new();
+    let mut writer = Writer::new(Endianness::Little, true, &mut bytes);
+    let needed = writer.add_dynamic_string(needed.as_os_str().as_bytes());
+    let mut names = Vec::new();
+    for (name, _) in symbols {
+        names.push(writer.add_dynamic_string(name.to_bytes()));
+        writer.reserve_dynamic_symbol_index();
     }
-    // One bucket, whose chain goes from the last symbol to the first.
-    let last = symbols.len() as u32;
-    let hash: Vec<u32> = [1, last + 1, last, 0].into_iter().chain(0..last).collect();
+    // Symbol 0 is the null symbol.
+    let symbol_count = writer.dynamic_symbol_count();
 
-    let dynamic_at = size_of::<FileHeader64<Le>>() + SEGMENTS * size_of::<ProgramHeader64<Le>>();
-    let table_at = dynamic_at + DYNAMIC_ENTRIES * size_of::<Dyn64<Le>>();
-    let hash_at = table_at + size_of_val(&table[..]);
-    let names_at = hash_at + size_of_val(&hash[..]);
-    let dynamic: [_; DYNAMIC_ENTRIES] = [
-        (elf::DT_NEEDED, 1),
-        (elf::DT_SYMTAB, table_at),
-        (elf::DT_SYMENT, size_of::<Sym64<Le>>()),
+    writer.reserve_file_header();
+    writer.reserve_program_headers(3);
+    let dynamic_at = writer.reserve_dynamic(DYNAMIC_ENTRIES);
+    let symbols_at = writer.reserve_dynsym();
+    let hash_at = writer.reserve_hash(1, symbol_count);
+    let names_at = writer.reserve_dynstr();
+    let end = writer.reserved_len();
+
+    writer.write_file_header(&FileHeader {
+        os_abi: elf::ELFOSABI_NONE,
+        abi_version: 0,
+        e_type: elf::ET_DYN,
+        e_machine: elf::EM_X86_64,
+        e_entry: 0,
+        e_flags: 0,
+    })?;
+    writer.write_align_program_headers();
+    writer.write_program_header(&segment(elf::PT_LOAD, 0..end, 4096));
+    writer.write_program_header(&segment(elf::PT_DYNAMIC, dynamic_at..symbols_at, 8));
+    // Without this, the loader would make the process's stacks executable.
+    writer.write_program_header(&segment(elf::PT_GNU_STACK, 0..0, 16));
+    writer.write_align_dynamic();
+    writer.write_dynamic_string(elf::DT_NEEDED, needed);
+    for (tag, value) in [
+        (elf::DT_SYMTAB, symbols_at),
+        (elf::DT_SYMENT, size_of::<elf::Sym64<Endianness>>()),
         (elf::DT_HASH, hash_at),
         (elf::DT_STRTAB, names_at),
-        (elf::DT_STRSZ, names.len()),
+        (elf::DT_STRSZ, end - names_at),
         (elf::DT_NULL, 0),
-    ]
-    .map(|(tag, value)| Dyn64 { d_tag: word(tag as usize), d_val: word(value) });
-    let segments: [_; SEGMENTS] = [
-        segment(elf::PT_LOAD, 0, names_at + names.len(), 4096),
-        segment(elf::PT_DYNAMIC, dynamic_at, size_of_val(&dynamic), 8),
-        // Without this, the loader would make the process's stacks executable.
-        segment(elf::PT_GNU_STACK, 0, 0, 16),
-    ];
-    [
-        bytes_of(&header()),
-        bytes_of_slice(&segments),
-        bytes_of_slice(&dynamic),
-        bytes_of_slice(&table),
-        bytes_of_slice(&hash),
-        &names,
-    ]
-    .concat()
-}
-
-fn word(value: usize) -> U64<Le> {
-    U64::new(Le, value as u64)
-}
-
-fn header() -> FileHeader64<Le> {
-    let half = |value: usize| U16::new(Le, value as u16);
-    FileHeader64 {
-        e_ident: Ident {
-            magic: elf::ELFMAG,
-            class: elf::ELFCLASS64,
-            data: elf::ELFDATA2LSB,
-            version: elf::EV_CURRENT,
-            os_abi: elf::ELFOSABI_NONE,
-            abi_version: 0,
-            padding: [0; 7],
-        },
-        e_type: U16::new(Le, elf::ET_DYN),
-        e_machine: U16::new(Le, elf::EM_X86_64),
-        e_version: U32::new(Le, elf::EV_CURRENT.into()),
-        e_entry: word(0),
-        e_phoff: word(size_of::<FileHeader64<Le>>()),
-        e_shoff: word(0),
-        e_flags: U32::new(Le, 0),
-        e_ehsize: half(size_of::<FileHeader64<Le>>()),
-        e_phentsize: half(size_of::<ProgramHeader64<Le>>()),
-        e_phnum: half(SEGMENTS),
-        e_shentsize: half(0),
-        e_shnum: half(0),
-        e_shstrndx: half(0),
+    ] {
+        writer.write_dynamic(tag, value as u64);
     }
+    writer.write_null_dynamic_symbol();
+    for (name, &(_, address)) in names.into_iter().zip(symbols) {
+        writer.write_dynamic_symbol(&Sym {
+            name: Some(name),
+            section: None,
+            st_info: elf::STB_GLOBAL << 4 | elf::STT_NOTYPE,
+            st_other: elf::STV_DEFAULT,
+            st_shndx: elf::SHN_ABS,
+            st_value: address as u64,
+            st_size: 0,
+        });
+    }
+    // With one bucket, any hash will do.
+    writer.write_hash(1, symbol_count, |index| (index > 0).then_some(0));
+    writer.write_dynstr();
+    Ok(bytes)
 }
 
-fn segment(kind: u32, start: usize, size: usize, alignment: usize) -> ProgramHeader64<Le> {
-    ProgramHeader64 {
-        p_type: U32::new(Le, kind),
-        p_flags: U32::new(Le, elf::PF_R | elf::PF_W),
-        p_offset: word(start),
-        p_vaddr: word(start),
-        p_paddr: word(start),
-        p_filesz: word(size),
-        p_memsz: word(size),
-        p_align: word(alignment),
+fn segment(kind: u32, bytes: std::ops::Range<usize>, alignment: u64) -> ProgramHeader {
+    let start = bytes.start as u64;
+    let size = bytes.len() as u64;
+    ProgramHeader {
+        p_type: kind,
+        p_flags: elf::PF_R | elf::PF_W,
+        p_offset: start,
+        p_vaddr: start,
+        p_paddr: start,
+        p_filesz: size,
+        p_memsz: size,
+        p_align: alignment,
     }
 }
 

@@ -1,7 +1,6 @@
 //! A quick run of random kernels and of random API calls, and checks that the tester can fail.
 
 use cruller_stress::{Case, Promises, Runner, Size, Target, generate, shrink};
-use std::io::Write;
 use std::path::Path;
 use std::process::{Command, Output};
 
@@ -26,8 +25,8 @@ fn the_first_tier_agrees_with_the_evaluator() {
 
 #[test]
 fn every_width_agrees_with_the_evaluator() {
-    if let Err(cause) = Runner::new(Target::Optimising(0)) {
-        return skip(&cause);
+    if cruller_skip::loaded("LLVM", Runner::new(Target::Optimising(0))).is_none() {
+        return;
     }
     // The choice of a width repeats after 36 seeds.
     assert_agrees("--one-width --size large --count 36");
@@ -38,12 +37,6 @@ fn every_width_agrees_with_the_evaluator() {
 #[test]
 fn api_calls_agree_with_the_model() {
     assert_agrees("--api --count 500");
-}
-
-fn skip(cause: &str) {
-    // Written past the harness, which hides what passing tests print.
-    let text = format!("skipped a test that needs LLVM: {cause}\n");
-    std::io::stderr().write_all(text.as_bytes()).unwrap();
 }
 
 #[test]

@@ -18,9 +18,7 @@ pub fn cpu(tier: Tier) -> Arc<Cpu> {
 
 /// Whether the optimising tier can run. If not, it says that the test is skipped.
 pub fn has_llvm() -> bool {
-    use std::io::Write;
-    let skip = |cause| writeln!(std::io::stderr(), "skipped a test that needs LLVM: {cause}");
-    cruller_llvm::Llvm::get().map_err(skip).is_ok()
+    cruller_skip::loaded("LLVM", cruller_llvm::Llvm::get()).is_some()
 }
 
 pub fn pointer(words: &mut [u32]) -> HostPointer {

@@ -39,9 +39,7 @@ pub fn run(case: u64, settings: &[(&str, &str)]) -> Written {
 
 /// Whether the optimising tier can run. If not, it says that a test is skipped.
 pub fn has_llvm() -> bool {
-    use std::io::Write;
-    let skip = |cause| writeln!(std::io::stderr(), "skipped a test that needs LLVM: {cause}");
-    cruller_llvm::Llvm::get().map_err(skip).is_ok()
+    cruller_skip::loaded("LLVM", cruller_llvm::Llvm::get()).is_some()
 }
 
 /// The values of `CRULLER_TIER` that force a tier and can be tried here.

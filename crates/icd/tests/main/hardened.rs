@@ -2,22 +2,21 @@
 
 use crate::alone;
 use crate::session::*;
-use std::io::Write;
 
 #[test]
 fn kernels_run_on_both_tiers_where_no_page_may_become_executable() {
-    const SKIPPED: &str = "skipped a test that needs PR_SET_MDWE, from Linux 6.3\n";
+    const NEED: &str = "PR_SET_MDWE, from Linux 6.3";
     if alone::case().is_none() {
         for tier in alone::tiers() {
-            if alone::run(0, &[("CRULLER_TIER", tier)]).errors.contains(SKIPPED) {
-                std::io::stderr().write_all(SKIPPED.as_bytes()).unwrap();
+            if alone::run(0, &[("CRULLER_TIER", tier)]).errors.contains(NEED) {
+                cruller_skip::unfit_machine(NEED);
             }
         }
         return;
     }
     let refuse_gain = libc::c_ulong::from(libc::PR_MDWE_REFUSE_EXEC_GAIN);
     if unsafe { libc::prctl(libc::PR_SET_MDWE, refuse_gain, 0u64, 0u64, 0u64) } != 0 {
-        return eprint!("{SKIPPED}");
+        return cruller_skip::unfit_machine(NEED);
     }
     let session = Session::new();
     let buffer = session.buffer(&[1, 2, 3]);

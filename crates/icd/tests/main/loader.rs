@@ -2,7 +2,6 @@
 //!
 //! The machine is made of the C files in `loader/`: a program, a vendor's platform and a CUDA driver.
 
-use std::io::Write;
 use std::path::Path;
 use std::process::Command;
 use tempfile::TempDir;
@@ -15,9 +14,7 @@ impl Machine {
     /// It has Cruller, perhaps a card, and perhaps a vendor's platform with so many GPUs.
     fn new(has_card: bool, vendor_gpus: Option<u32>) -> Option<Machine> {
         if !Path::new(HEADER).exists() {
-            // The test harness would swallow `eprintln!`.
-            let notice = b"skipped a test that needs Debian's ocl-icd-opencl-dev\n";
-            std::io::stderr().write_all(notice).unwrap();
+            cruller_skip::missing_software("Debian's ocl-icd-opencl-dev");
             return None;
         }
         let machine = Machine(TempDir::new().unwrap());

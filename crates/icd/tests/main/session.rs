@@ -5,7 +5,6 @@ pub use std::ffi::c_void;
 pub use std::ptr::{null, null_mut};
 
 use std::ffi::CString;
-use std::io::Write;
 
 pub type Handle = *mut c_void;
 
@@ -73,9 +72,7 @@ pub fn gpu() -> Option<cl_device_id> {
     if call!(clGetDeviceIDs(platform(), CL_DEVICE_TYPE_GPU, 1, &mut device, null_mut()))
         != CL_SUCCESS
     {
-        // The test harness would swallow `eprintln!`.
-        NOTICE
-            .call_once(|| _ = std::io::stderr().write_all(b"skipped the tests that need a GPU\n"));
+        NOTICE.call_once(|| cruller_skip::unfit_machine("a GPU"));
         return None;
     }
     Some(device)

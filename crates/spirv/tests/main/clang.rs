@@ -1,7 +1,6 @@
 //! Kernel test files, compiled to SPIR-V by Clang and then run.
 
 use cruller_test::{Platform, Runner, Settings, Verdict, opencl::Session};
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -29,8 +28,7 @@ fn clang() -> Option<String> {
     let mut names = (20..40).rev().map(|version| format!("clang-{version}"));
     let found = names.find(|name| Command::new(name).arg("--version").output().is_ok());
     if found.is_none() {
-        // Written past the harness, which hides what passing tests print.
-        std::io::stderr().write_all(b"skipped a test that needs clang-20 or later\n").unwrap();
+        cruller_skip::missing_software("clang-20 or later");
     }
     found
 }

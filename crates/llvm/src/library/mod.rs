@@ -1,0 +1,199 @@
+//! A libLLVM that is loaded at run time.
+//!
+//! The library has local symbol scope and is never unloaded. Each compilation has a context of
+//! its own, and none of LLVM's global options is touched, since the host may use it too.
+
+mod api;
+mod objects;
+
+use crate::search::Wanted;
+use crate::{Error, fatal, neighbours, room, search};
+use api::{Api, Handle};
+use libloading::os::unix::Library;
+use objects::{Context, Diagnostics, TargetMachine};
+use std::ffi::c_uint;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+/// What to make of a module.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Output {
+    Assembly = 0,
+    Object = 1,
+}
+
+/// What to compile for, and how.
+pub(crate) struct Job<'a> {
+    pub triple: &'a str,
+    pub cpu: &'a str,
+    pub features: &'a str,
+    pub passes: &'a str,
+    /// Whether a default pipeline may unroll loops.
+    pub unroll: bool,
+    pub output: Output,
+}
+
+/// A loaded libLLVM.
+#[derive(Debug)]
+pub struct Llvm {
+    api: Api,
+    path: PathBuf,
+    version: u32,
+    /// The C++ library's `__cxa_get_globals`.
+    exception_state: Option<unsafe extern "C" fn() -> Handle>,
+    is_lost: AtomicBool,
+}
+
+impl Llvm {
+    /// The library that `CRULLER_LLVM` names, or the best that is installed. The first call
+    /// loads it.
+    pub fn get() -> Result<&'static Llvm, Error> {
+        static LOADED: OnceLock<Result<Llvm, Error>> = OnceLock::new();
+        let load = || match Wanted::get() {
+            Wanted::Nothing => Err(Error::Off),
+            Wanted::File(path) => Llvm::open(path),
+            Wanted::Best => search::candidates()
+                .find_map(|path| {
+                    Llvm::open(&path).inspect_err(|error| tracing::debug!("{error}")).ok()
+                })
+                .ok_or(Error::Missing),
+        };
+        if LOADED.get().is_none() {
+            room::check_for_loading()?;
+        }
+        LOADED.get_or_init(|| neighbours::as_ours(load)).as_ref().map_err(Error::clone)
+    }
+
+    /// Whether [`Llvm::get`] has a library to try. It loads none.
+    pub fn is_installed() -> bool {
+        match Wanted::get() {
+            Wanted::Nothing => false,
+            Wanted::File(_) => true,
+            Wanted::Best => search::candidates().next().is_some(),
+        }
+    }
+
+    /// Whether the user wants no LLVM.
+    pub fn is_turned_off() -> bool {
+        matches!(Wanted::get(), Wanted::Nothing)
+    }
+
+    fn open(wanted: &Path) -> Result<Llvm, Error> {
+        // SAFETY: The user or the file's name says that it is an LLVM.
+        let (ref path, library) = unsafe { neighbours::load(wanted) };
+        let unusable = |cause: String| Error::Unusable { path: path.display().to_string(), cause };
+        let explain = |error: libloading::Error| {
+            unusable(
+                std::error::Error::source(&error).map_or(error.to_string(), ToString::to_string),
+            )
+        };
+        let library = &*Box::leak(Box::new(library.map_err(explain)?));
+        let api = Api::bind(library).map_err(explain)?;
+        let named = || search::version(&path.canonicalize().unwrap_or_else(|_| path.to_owned()));
+        let version =
+            reported_version(library).or_else(named).filter(|&major| major >= search::OLDEST);
+        let version = version
+            .ok_or_else(|| unusable(format!("it is older than version {}", search::OLDEST)))?;
+        initialise_targets(library);
+        // SAFETY: This is the function's type in the C++ ABI.
+        let exception_state = unsafe { library.get("__cxa_get_globals").ok().map(|found| *found) };
+        Ok(Llvm { api, path: path.to_owned(), version, exception_state, is_lost: false.into() })
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// The major version.
+    pub fn version(&self) -> u32 {
+        self.version
+    }
+
+    pub(crate) fn host_cpu(&self) -> Result<String, Error> {
+        // SAFETY: It takes nothing and gives a message.
+        self.attempt(|| Ok(unsafe { self.api.take((self.api.LLVMGetHostCPUName)()) }))
+    }
+
+    pub(crate) fn compile(&self, text: &str, job: &Job) -> Result<Vec<u8>, Error> {
+        self.attempt(|| self.run(text, job))
+    }
+
+    /// Makes calls of LLVM, unless it is lost, and loses it if they meet a fatal error.
+    fn attempt<T>(&self, calls: impl FnOnce() -> Result<T, Error>) -> Result<T, Error> {
+        if self.is_lost.load(Ordering::Relaxed) {
+            return Err(Error::Lost);
+        }
+        room::check_for_compiling()?;
+        // A thread's first `throw` would allocate this, and the loader aborts if it cannot.
+        // SAFETY: It takes nothing.
+        self.exception_state.map(|get| unsafe { get() });
+        // SAFETY: The calls go through `Api`, and own only memory and LLVM's objects.
+        neighbours::as_ours(|| unsafe { fatal::survive(calls) }).unwrap_or_else(|| {
+            self.is_lost.store(true, Ordering::Relaxed);
+            Err(Error::Lost)
+        })
+    }
+
+    fn run(&self, text: &str, job: &Job) -> Result<Vec<u8>, Error> {
+        let machine = TargetMachine::new(&self.api, job.triple, job.cpu, job.features)?;
+        let diagnostics = Diagnostics::new(&self.api);
+        let context = Context::new(&diagnostics);
+        let mut module = context.parse(text)?;
+        module.lay_out_for(&machine);
+        module.optimise(&machine, job.passes, job.unroll)?;
+        module.emit(&machine, job.output)
+    }
+}
+
+/// The major version, which LLVM tells from version 16 on.
+fn reported_version(library: &Library) -> Option<u32> {
+    type GetVersion = unsafe extern "C" fn(*mut c_uint, *mut c_uint, *mut c_uint);
+    let [mut major, mut minor, mut patch] = [0; 3];
+    // SAFETY: This is the function's type, and it writes through the pointers given.
+    unsafe {
+        library.get::<GetVersion>("LLVMGetVersion").ok()?(&mut major, &mut minor, &mut patch)
+    };
+    Some(major)
+}
+
+/// A target that is missing shows when it is looked up.
+fn initialise_targets(library: &Library) {
+    for target in ["X86", "NVPTX"] {
+        for part in ["TargetInfo", "Target", "TargetMC", "AsmPrinter"] {
+            let name = format!("LLVMInitialize{target}{part}");
+            // SAFETY: These take nothing, and may be called more than once.
+            let _ = unsafe { library.get::<unsafe extern "C" fn()>(name).map(|call| call()) };
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_fatal_error_is_an_error_after_which_llvm_is_not_called_again() {
+        let Some(llvm) = cruller_skip::loaded("LLVM", Llvm::get()) else { return };
+        // The other tests keep theirs.
+        let llvm = Llvm::open(llvm.path()).unwrap();
+        let job = Job {
+            triple: "x86_64-unknown-linux-gnu",
+            cpu: "x86-64",
+            features: "",
+            passes: "default<O1>",
+            unroll: false,
+            output: Output::Assembly,
+        };
+        let calling = |name: &str| {
+            format!(
+                "declare i32 @{name}()\ndefine i32 @f() {{\n%x = call i32 @{name}()\nret i32 %x\n}}"
+            )
+        };
+        let assembly = llvm.compile(&calling("plain"), &job).unwrap();
+        assert!(String::from_utf8_lossy(&assembly).contains("plain"));
+        for name in ["llvm.nvvm.read.ptx.sreg.tid.x", "plain"] {
+            assert!(matches!(llvm.compile(&calling(name), &job), Err(Error::Lost)));
+        }
+    }
+}
