@@ -1,7 +1,7 @@
 //! The state of one checked launch, and its answers to the kernel's requests.
 
 use crate::barriers::{Gathering, Opening};
-use crate::launch::{Launch, histories, objects};
+use crate::launch::{CheckedLaunch, histories, objects};
 use crate::objects::{ADDRESS_MASK, Argument, MOST_OBJECTS, Object, TAG_SHIFT};
 use crate::races::{Access, Clock, History};
 use crate::report::{Kind, Reporter};
@@ -33,7 +33,7 @@ enum Map<'a> {
 
 /// Checks one launch.
 pub struct Checker<'a> {
-    launch: &'a Launch,
+    launch: &'a CheckedLaunch,
     mode: Mode,
     reporter: Reporter<'a>,
     objects: Vec<Object<'a>>,
@@ -55,7 +55,11 @@ pub struct Checker<'a> {
 impl<'a> Checker<'a> {
     /// # Safety
     /// The buffers of `launch`, and the program's variables, stay valid while the checker lives.
-    pub unsafe fn new(kernel: &'a Instrumented, launch: &'a Launch, mode: Mode) -> Checker<'a> {
+    pub unsafe fn new(
+        kernel: &'a Instrumented,
+        launch: &'a CheckedLaunch,
+        mode: Mode,
+    ) -> Checker<'a> {
         let items: u64 = launch.local.iter().product();
         let mut objects = objects(kernel, launch);
         // Work-items share the `printf` buffer by rules of its own.

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 /// What the checker needs to know of a launch.
 #[derive(Debug)]
-pub struct Launch {
+pub struct CheckedLaunch {
     /// One per parameter.
     pub arguments: Vec<Argument>,
     /// The first global id.
@@ -29,7 +29,7 @@ pub struct Launch {
     pub unknown_memory: bool,
 }
 
-impl Launch {
+impl CheckedLaunch {
     pub(crate) fn group_id(&self, linear: u64) -> [u64; 3] {
         let [across, down, _] = [0, 1, 2].map(|axis| self.global[axis].div_ceil(self.local[axis]));
         [linear % across, linear / across % down, linear / across / down]
@@ -64,7 +64,7 @@ impl Launch {
 
 /// The launch's objects, in the order of their tags. The last are the shared allocations, and then
 /// the `printf` buffer.
-pub fn objects<'a>(kernel: &'a Instrumented, launch: &Launch) -> Vec<Object<'a>> {
+pub fn objects<'a>(kernel: &'a Instrumented, launch: &CheckedLaunch) -> Vec<Object<'a>> {
     let items = launch.local.iter().product();
     let mut unnamed = Vec::new();
     let mut objects = Vec::new();

@@ -25,11 +25,9 @@ mod variables;
 pub use checker::Checker;
 pub use hooks::host_function;
 pub use instrument::{Error, Instrumented};
-pub use launch::Launch;
+pub use launch::CheckedLaunch;
 pub use objects::{Argument, Buffer, Written};
 pub use report::{misuse, reports};
-
-use std::sync::LazyLock;
 
 /// What is checked.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,18 +36,4 @@ pub enum Mode {
     Usual,
     /// Even those stores are a race.
     Strict,
-}
-
-/// The mode that the user asked for, if any. A bad value is reported and then ignored.
-pub fn mode() -> Option<Mode> {
-    static MODE: LazyLock<Option<Mode>> = LazyLock::new(|| {
-        let mode = cruller_env::CHECK.parse(|text| match text {
-            "0" | "off" | "false" => Some(None),
-            "1" | "on" | "true" => Some(Some(Mode::Usual)),
-            "strict" => Some(Some(Mode::Strict)),
-            _ => None,
-        });
-        mode.flatten()
-    });
-    *MODE
 }

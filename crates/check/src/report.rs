@@ -2,7 +2,7 @@
 
 use crate::request::Fault;
 use crate::sites::Site;
-use crate::{Instrumented, Launch};
+use crate::{CheckedLaunch, Instrumented};
 use cruller_ir::Loc;
 use rustc_hash::FxHashSet;
 use std::hash::Hash;
@@ -64,7 +64,7 @@ pub type Place = (&'static str, Site, Option<(u64, u32)>);
 
 pub struct Reporter<'a> {
     kernel: &'a Instrumented,
-    launch: &'a Launch,
+    launch: &'a CheckedLaunch,
     /// Spares repeats the search for their place in the source.
     seen: FxHashSet<(Kind, Site, Site)>,
     has_reported: bool,
@@ -72,7 +72,7 @@ pub struct Reporter<'a> {
 }
 
 impl<'a> Reporter<'a> {
-    pub fn new(kernel: &'a Instrumented, launch: &'a Launch) -> Reporter<'a> {
+    pub fn new(kernel: &'a Instrumented, launch: &'a CheckedLaunch) -> Reporter<'a> {
         Reporter { kernel, launch, seen: FxHashSet::default(), has_reported: false, repeats: 0 }
     }
 
@@ -84,7 +84,9 @@ impl<'a> Reporter<'a> {
             places.sort();
             is_first(&self.kernel.folding, (kind, places))
         };
-        self.repeats += u64::from(!is_new);
+        if !is_new {
+            self.repeats += 1;
+        }
         is_new
     }
 
@@ -116,7 +118,7 @@ impl<'a> Reporter<'a> {
     fn work_item(&self, group: u64, item: u64) -> String {
         let (id, [across, down, _]) = (self.launch.group_id(group), self.launch.group_size(group));
         let local = [item % across, item / across % down, item / across / down];
-        let Launch { offset, local: size, .. } = self.launch;
+        let CheckedLaunch { offset, local: size, .. } = self.launch;
         let global = [0, 1, 2].map(|axis| offset[axis] + id[axis] * size[axis] + local[axis]);
         let show = |[x, y, z]: [u64; 3]| format!("({x}, {y}, {z})");
         format!(" work-item {}, local id {} in group {}", show(global), show(local), show(id))

@@ -101,7 +101,9 @@ impl Diagnostics {
 
     fn push(&mut self, message: Message) -> Reported {
         if !self.gave_up {
-            self.errors += usize::from(message.is_error);
+            if message.is_error {
+                self.errors += 1;
+            }
             self.messages.push(message);
             self.gave_up = self.errors >= limits::MESSAGES;
         }

@@ -10,6 +10,7 @@
 #![forbid(unsafe_code)]
 
 mod ast;
+mod attribute_names;
 mod check;
 mod diagnostics;
 mod lexer;

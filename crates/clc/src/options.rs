@@ -38,8 +38,6 @@ pub struct Options {
     /// `-Werror`.
     pub warnings_are_errors: bool,
     pub create_library: bool,
-    /// Keeps the text of each file in the module, for reports. No option sets it.
-    pub keep_source: bool,
     /// Promises that no other translation unit will be linked, so that only what the kernels
     /// reach is lowered and an undefined function is reported where it is called. No option
     /// sets it.
@@ -173,6 +171,8 @@ pub struct Target {
     pub features: Vec<String>,
     pub images: bool,
     pub sub_group_size: u32,
+    /// Whether the module is to hold the source's text, for the checker to quote.
+    pub keep_source: bool,
 }
 
 impl Target {

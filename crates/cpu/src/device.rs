@@ -1,21 +1,24 @@
 //! The device's description, and programs loaded onto it.
 
+use crate::checked_stream::CheckedStream;
 use crate::compile::{self, LOCAL_MEMORY_BYTES, Mapping, SUB_GROUP_SIZE};
 use crate::kernel::CpuKernel;
 use crate::program::{LoadedProgram, Tiering, llvm};
 use crate::settings::{Lanes, Settings, Tier};
 use crate::stream::CpuStream;
 use crate::{Statistics, pool, system};
+use cruller_check::Mode;
 use cruller_runtime::backend::*;
 use cruller_runtime::cache::Key;
 use cruller_runtime::os::exit;
-use cruller_runtime::{Executable, Result, features};
+use cruller_runtime::{Executable, Result, Target, features};
 use std::sync::{Arc, OnceLock};
 
 /// The host's processors as one device.
 pub struct Cpu {
     info: DeviceInfo,
     tiering: Arc<Tiering>,
+    check: Option<Mode>,
 }
 
 impl Cpu {
@@ -24,13 +27,16 @@ impl Cpu {
         let (name, clock_mhz) = system::processor();
         let memory_bytes = system::memory_bytes();
         let caches = [libc::_SC_LEVEL3_CACHE_SIZE, libc::_SC_LEVEL2_CACHE_SIZE].map(system::value);
+        let is_checked = settings.check.is_some();
+        // Applications key their stores of binaries by this, and the checker needs ones with source.
+        let driver_version = &format!("{driver_version}{}", if is_checked { ".check" } else { "" });
         let info = DeviceInfo {
             kind: if settings.cpu_as_gpu { DeviceKind::Gpu } else { DeviceKind::Cpu },
             uuid: Key::new(&[name.as_bytes()]).uuid(),
             name,
             vendor_id: system::vendor_id(),
             driver_version: driver_version.to_owned(),
-            target: features::full_target(SUB_GROUP_SIZE),
+            target: Target { keep_source: is_checked, ..features::full_target(SUB_GROUP_SIZE) },
             compute_units: pool::threads(),
             divisible: true,
             clock_mhz,
@@ -47,7 +53,10 @@ impl Cpu {
             cache_line_bytes: system::value(libc::_SC_LEVEL1_DCACHE_LINESIZE).max(64) as u32,
             local_memory_bytes: LOCAL_MEMORY_BYTES,
             max_parameter_bytes: 4096,
-            host_memory: true,
+            dedicated_local_memory: false,
+            unified_memory: true,
+            system_svm: true,
+            is_checked,
         };
         let tiering = Tiering {
             tier: settings.tier,
@@ -57,7 +66,7 @@ impl Cpu {
             driver_version: driver_version.to_owned(),
             statistics: Statistics::default(),
         };
-        Cpu { info, tiering: Arc::new(tiering) }
+        Cpu { info, tiering: Arc::new(tiering), check: settings.check }
     }
 
     pub fn statistics(&self) -> &Statistics {
@@ -95,7 +104,11 @@ impl Backend for Cpu {
     }
 
     fn stream(&self, compute_units: u32) -> Result<Box<dyn Stream>> {
-        Ok(Box::new(CpuStream { threads: compute_units }))
+        let stream = CpuStream { threads: compute_units };
+        Ok(match self.check {
+            Some(mode) => Box::new(CheckedStream { mode, unchecked: stream }),
+            None => Box::new(stream),
+        })
     }
 }
 

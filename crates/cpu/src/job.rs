@@ -135,7 +135,7 @@ impl Job {
         self.crew.load(Relaxed) == 0
     }
 
-    /// Whether a thread that joins is known to come up for air soon.
+    /// Whether its chunks are known to be short, so that a thread that joins can soon leave again.
     pub fn has_short_chunks(&self) -> bool {
         self.first_chunk > 0
     }

@@ -1,10 +1,11 @@
 //! The CPU device: a pool of threads that runs work-groups, and two tiers of compiled code.
 
 mod checked;
+mod checked_stream;
 pub mod compile;
 mod contest;
 mod device;
-mod frame;
+mod invocation;
 mod job;
 mod kernel;
 mod pool;

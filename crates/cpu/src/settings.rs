@@ -1,5 +1,6 @@
 //! What the user can choose about the CPU device.
 
+use cruller_check::Mode;
 use cruller_env as env;
 use cruller_runtime::cache::Cache;
 use std::sync::LazyLock;
@@ -75,6 +76,8 @@ pub struct Settings {
     pub cpu_as_gpu: bool,
     /// Whether to tell `perf` the names of compiled kernels.
     pub names_for_perf: bool,
+    /// How kernels are checked for bugs, if they are.
+    pub check: Option<Mode>,
     pub cache: Option<Cache>,
 }
 
@@ -105,8 +108,18 @@ impl Settings {
                 .choose(&[("cpu", false), ("gpu", true)])
                 .unwrap_or_default(),
             names_for_perf: env::PERF.choose(&[("0", false), ("1", true)]).unwrap_or_default(),
+            check: env::CHECK.parse(parse_check).flatten(),
             cache: Cache::get().cloned(),
         }
+    }
+}
+
+fn parse_check(text: &str) -> Option<Option<Mode>> {
+    match text {
+        "0" | "off" | "false" => Some(None),
+        "1" | "on" | "true" => Some(Some(Mode::Usual)),
+        "strict" => Some(Some(Mode::Strict)),
+        _ => None,
     }
 }
 

@@ -1,12 +1,12 @@
 //! Takes a queue's commands, and runs each here and now or hands it to the pool.
 
-use crate::frame::Frame;
+use crate::invocation::Invocation;
 use crate::job::{Job, Task};
 use crate::kernel::CpuKernel;
 use crate::pool::Pool;
-use crate::printing::{ITEMS_AT_ONCE, PrintBuffer, Printing};
+use crate::printing::{ITEMS_AT_ONCE, Printing};
 use crate::profiled::{ProfiledLaunch, ProfiledTransfer};
-use crate::{checked, transfer};
+use crate::transfer;
 use cruller_runtime::backend::{OrderedStream, Stream};
 use cruller_runtime::{Completion, Event, Launch, Result, Work, profile};
 use std::ops::Range;
@@ -34,20 +34,31 @@ impl Stream for CpuStream {
     fn run_now(&self, work: &mut Work) -> Result<bool> {
         match work {
             Work::Nothing => Ok(true),
-            _ if profile::is_on() || cruller_check::mode().is_some() => Ok(false),
-            Work::Launch(launch) => run_tiny_launch(launch),
+            _ if profile::is_on() => Ok(false),
+            Work::Launch(launch) => {
+                let done = run_tiny_launch(launch)?;
+                let is_finished = done == launch.range.group_count();
+                if done > 0 && !is_finished {
+                    let Work::Launch(launch) = std::mem::replace(work, Work::Nothing) else {
+                        unreachable!()
+                    };
+                    *work = Work::Begun(Box::new(LaunchTask::new(launch, done)));
+                }
+                Ok(is_finished)
+            }
             Work::Transfer(transfer) if transfer.to.bytes() <= TINY_BYTES => {
                 transfer::run_whole(transfer);
                 Ok(true)
             }
-            Work::Transfer(_) => Ok(false),
+            Work::Transfer(_) | Work::Begun(_) => Ok(false),
         }
     }
 
     fn submit(&self, work: Work, completion: Completion) {
         let task: Box<dyn Task> = match work {
             Work::Nothing => return completion.finish(Ok(())),
-            Work::Launch(launch) => Box::new(LaunchTask::new(launch)),
+            Work::Launch(launch) => Box::new(LaunchTask::new(launch, 0)),
+            Work::Begun(rest) => rest.downcast::<LaunchTask>().expect("only launches are begun"),
             Work::Transfer(transfer) if profile::is_on() => {
                 Box::new(ProfiledTransfer::new(transfer))
             }
@@ -61,36 +72,42 @@ impl Stream for CpuStream {
     }
 }
 
-/// Runs `launch` if its kernel's latest launch suggests that it is tiny, and says whether it is
-/// done. New arguments can make it long, so it goes in growing steps and stops if it is late.
-fn run_tiny_launch(launch: &mut Launch) -> Result<bool> {
-    let (kernel, items) = (CpuKernel::of(launch), launch.range.items());
+/// Runs `launch` if its kernel's latest launch suggests that it is tiny, and says how many groups
+/// are done. New arguments can make it long, so it goes in growing steps and stops if it is late.
+fn run_tiny_launch(launch: &Launch) -> Result<u64> {
+    let kernel = CpuKernel::of(launch);
+    let items = launch.range.items();
     if kernel.estimate(items).is_none_or(|time| time > TINY) || kernel.prints() {
-        return Ok(false);
+        return Ok(0);
     }
     // What a kernel waits for may come only after the enqueue call has returned.
     let choice = kernel.choose_compiled(launch).filter(|choice| !choice.code.may_wait());
-    let Some(choice) = choice else { return Ok(false) };
-    let mut frame = Frame::new(&choice.code, launch, kernel.data_address(), 0)?;
-    let (groups, begun) = (launch.range.group_count(), Instant::now());
-    let (mut done, mut time) = (0, Duration::ZERO);
+    let Some(choice) = choice else { return Ok(0) };
+    // SAFETY: The kernel chose the code for this launch, and does not print.
+    let mut invocation = unsafe { Invocation::new(&choice.code, launch, None) }?;
+    let groups = launch.range.group_count();
+    let begun = Instant::now();
+    let mut done = 0;
+    let mut time = Duration::ZERO;
     while done < groups && time < 4 * TINY {
         let end = (done * 32).clamp(1, groups);
-        frame.run(done..end);
-        (done, time) = (end, begun.elapsed());
+        invocation.run(done..end);
+        done = end;
+        time = begun.elapsed();
     }
-    drop(frame);
+    drop(invocation);
     kernel.measured(items.min(done * launch.range.group_items()), time);
-    // Any more is a long group, which the pool will show, or time without a processor.
+    // More time than this means a long group, which the pool will measure, or a preempted thread.
     kernel.ran(&choice, done, time.clamp(LEAST_HEAT, 4 * TINY));
-    launch.first_group = done;
-    Ok(done == groups)
+    Ok(done)
 }
 
 struct LaunchTask {
     numbering: Numbering,
     may_wait: bool,
     launch: Launch,
+    /// The groups that ran inside the enqueue call.
+    groups_done: u64,
     printing: Option<Printing>,
     profile: ProfiledLaunch,
 }
@@ -116,7 +133,7 @@ impl Numbering {
 }
 
 impl LaunchTask {
-    fn new(launch: Launch) -> LaunchTask {
+    fn new(launch: Launch, groups_done: u64) -> LaunchTask {
         let kernel = CpuKernel::of(&launch);
         let printing = kernel.prints().then(|| Printing::new(kernel.name()));
         let choice = kernel.choose_compiled(&launch);
@@ -124,40 +141,38 @@ impl LaunchTask {
             choice.as_ref().map_or_else(|| kernel.seems_to_wait(), |choice| choice.code.may_wait());
         // The groups of a launch that has begun keep their numbers.
         let (axis, unit) = choice
-            .filter(|_| launch.first_group == 0)
+            .filter(|_| groups_done == 0)
             .map_or((0, 1), |choice| (choice.code.fastest_axis(), choice.groups_per_tile()));
         LaunchTask {
             numbering: Numbering { axis, row: launch.range.groups()[usize::from(axis)], unit },
             may_wait,
             launch,
+            groups_done,
             printing,
             profile: ProfiledLaunch::default(),
         }
     }
 
-    /// Runs `units` a few at a time, so that they do not fill `buffer`.
-    fn run_printing(&self, frame: &mut Frame, units: Range<u64>, buffer: &mut PrintBuffer) {
+    /// Runs `units` a few at a time, so that they do not fill the print buffer.
+    fn run_printing(&self, invocation: &mut Invocation, units: Range<u64>) {
         let numbering = &self.numbering;
         let step = (ITEMS_AT_ONCE / (numbering.unit * self.launch.range.group_items())).max(1);
         for first in units.clone().step_by(step as usize) {
             let end = units.end.min(first + step);
-            frame.run(numbering.first_group(first)..numbering.first_group(end));
-            buffer.make_room();
+            invocation.run(numbering.first_group(first)..numbering.first_group(end));
+            invocation.make_room_to_print();
         }
     }
 
     fn items(&self) -> u64 {
         let range = &self.launch.range;
-        range.items().saturating_sub(self.launch.first_group * range.group_items())
+        range.items().saturating_sub(self.groups_done * range.group_items())
     }
 }
 
 impl Task for LaunchTask {
     fn units(&self) -> Range<u64> {
-        match cruller_check::mode() {
-            Some(_) => 0..1,
-            None => self.launch.first_group..self.numbering.units(self.launch.range.group_count()),
-        }
+        self.groups_done..self.numbering.units(self.launch.range.group_count())
     }
 
     fn may_wait(&self) -> bool {
@@ -169,25 +184,22 @@ impl Task for LaunchTask {
     }
 
     fn run(&self, units: Range<u64>) -> Result<Duration> {
-        let mut printed = self.printing.as_ref().map(Printing::buffer).transpose()?;
-        if let Some(mode) = cruller_check::mode() {
-            return checked::run(&self.launch, printed, mode).map(|()| Duration::ZERO);
-        }
+        let printed = self.printing.as_ref().map(Printing::buffer).transpose()?;
         let kernel = CpuKernel::of(&self.launch);
         let choice = kernel.choose(&self.launch)?;
         self.profile.running(kernel.name(), choice.optimised);
-        let printf = printed.as_ref().map_or(0, |buffer| buffer.address);
-        let mut frame = Frame::new(&choice.code, &self.launch, kernel.data_address(), printf)?;
-        frame.number_along(self.numbering.axis);
+        // SAFETY: The kernel chose the code for this launch, and has a buffer if it prints.
+        let mut invocation = unsafe { Invocation::new(&choice.code, &self.launch, printed) }?;
+        invocation.number_along(self.numbering.axis);
         let groups = self.numbering.first_group(units.start)..self.numbering.first_group(units.end);
         // Counting the time in advance starts the compiler before a long group, not after it.
         let count = groups.end - groups.start;
         let items = count * self.launch.range.group_items();
         let expected = kernel.estimate(items).unwrap_or_default();
         kernel.warm(&choice, expected);
-        let time = match &mut printed {
-            None => choice.time(|| frame.run(groups)),
-            Some(buffer) => choice.time(|| self.run_printing(&mut frame, units, buffer)),
+        let time = match self.printing {
+            None => choice.time(|| invocation.run(groups)),
+            Some(_) => choice.time(|| self.run_printing(&mut invocation, units)),
         };
         kernel.ran(&choice, count, time.saturating_sub(expected));
         kernel.tune(&choice, items, time);

@@ -1,5 +1,6 @@
 //! What the operating system says of the machine, and of our share of it.
 
+use rustix::process::{Resource, getrlimit};
 use std::io::{BufRead, BufReader};
 use std::path::Path;
 
@@ -42,15 +43,13 @@ pub fn vendor_id() -> u32 {
 /// The memory that this process may use. Applications size their work by it, and a container or a
 /// batch job that goes past its limit is killed.
 pub fn memory_bytes() -> u64 {
-    let resource_limits = [libc::RLIMIT_AS, libc::RLIMIT_DATA].map(|resource| {
-        let mut limit = libc::rlimit { rlim_cur: u64::MAX, rlim_max: u64::MAX };
-        // SAFETY: `limit` is valid for writing.
-        unsafe { libc::getrlimit(resource, &mut limit) };
-        limit.rlim_cur
-    });
+    let resource_limits =
+        [Resource::As, Resource::Data].map(|resource| getrlimit(resource).current);
     let membership = std::fs::read_to_string("/proc/self/cgroup").unwrap_or_default();
-    let limits =
-        resource_limits.into_iter().chain(cgroup_limit(Path::new("/sys/fs/cgroup"), &membership));
+    let limits = resource_limits
+        .into_iter()
+        .flatten()
+        .chain(cgroup_limit(Path::new("/sys/fs/cgroup"), &membership));
     limits.fold(value(libc::_SC_PHYS_PAGES) * value(libc::_SC_PAGESIZE), u64::min)
 }
 

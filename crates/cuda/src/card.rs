@@ -12,8 +12,8 @@ pub struct Card {
     pub driver: &'static Driver,
     pub device: c_int,
     context: OnceLock<Result<Raw>>,
-    /// Events without timing, and with it.
-    spare_events: [Mutex<Vec<Raw>>; 2],
+    spare_untimed_events: Mutex<Vec<Raw>>,
+    spare_timed_events: Mutex<Vec<Raw>>,
 }
 
 /// While this lives, the card's context is the thread's current one. Then the host's is again.
@@ -24,7 +24,17 @@ pub struct Current {
 
 impl Card {
     pub fn new(driver: &'static Driver, device: c_int) -> Card {
-        Card { driver, device, context: OnceLock::new(), spare_events: Default::default() }
+        Card {
+            driver,
+            device,
+            context: OnceLock::new(),
+            spare_untimed_events: Mutex::default(),
+            spare_timed_events: Mutex::default(),
+        }
+    }
+
+    fn spare_events(&self, timed: bool) -> &Mutex<Vec<Raw>> {
+        if timed { &self.spare_timed_events } else { &self.spare_untimed_events }
     }
 
     /// The value of a `CUdevice_attribute`.
@@ -58,7 +68,7 @@ impl Card {
     /// Marks the present end of `stream`.
     pub fn mark(self: &Arc<Self>, current: &Current, stream: Raw, timed: bool) -> Result<Mark> {
         const WITHOUT_TIMING: c_uint = 2;
-        let mut event = self.spare_events[usize::from(timed)].lock().pop().unwrap_or_default();
+        let mut event = self.spare_events(timed).lock().pop().unwrap_or_default();
         // SAFETY: The context is current, and the stream is alive.
         unsafe {
             if event == Raw::default() {
@@ -101,6 +111,6 @@ impl Mark {
 
 impl Drop for Mark {
     fn drop(&mut self) {
-        self.card.spare_events[usize::from(self.timed)].lock().push(self.event);
+        self.card.spare_events(self.timed).lock().push(self.event);
     }
 }

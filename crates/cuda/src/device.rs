@@ -104,7 +104,10 @@ impl Gpu {
             cache_line_bytes: 128,
             local_memory_bytes: card.attribute(attribute::SHARED_MEMORY_PER_BLOCK)?.into(),
             max_parameter_bytes: 4096 - size_of::<cruller_llvm::ptx::Launch>() as u64,
-            host_memory: false,
+            dedicated_local_memory: true,
+            unified_memory: false,
+            system_svm: false,
+            is_checked: false,
         };
         let compiler = Compiler {
             capability,

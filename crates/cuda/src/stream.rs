@@ -169,6 +169,7 @@ impl Shared {
         };
         match work {
             Work::Nothing => issued.start = start()?,
+            Work::Begun(_) => unreachable!("`run_now` begins nothing"),
             Work::Transfer(transfer) => {
                 issued.start = start()?;
                 transfer::issue(current, transfer, self.stream)?;

@@ -190,9 +190,9 @@ fn memory(device: &Arc<Device>, query: cl_device_info, answer: &Answer) -> Optio
         CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE => answer.uint(info.cache_line_bytes),
         CL_DEVICE_LOCAL_MEM_SIZE => answer.wide(info.local_memory_bytes),
         CL_DEVICE_LOCAL_MEM_TYPE => {
-            answer.uint(if info.host_memory { CL_GLOBAL } else { CL_LOCAL })
+            answer.uint(if info.dedicated_local_memory { CL_LOCAL } else { CL_GLOBAL })
         }
-        CL_DEVICE_HOST_UNIFIED_MEMORY => answer.flag(info.host_memory),
+        CL_DEVICE_HOST_UNIFIED_MEMORY => answer.flag(info.unified_memory),
         CL_DEVICE_ERROR_CORRECTION_SUPPORT => answer.flag(info.corrects_errors),
         CL_DEVICE_MEM_BASE_ADDR_ALIGN => answer.uint(8 * BUFFER_ALIGNMENT as u32),
         CL_DEVICE_MIN_DATA_TYPE_ALIGN_SIZE => answer.uint(BUFFER_ALIGNMENT as u32),
@@ -205,7 +205,7 @@ fn memory(device: &Arc<Device>, query: cl_device_info, answer: &Answer) -> Optio
             let fine = CL_DEVICE_SVM_FINE_GRAIN_BUFFER
                 | CL_DEVICE_SVM_FINE_GRAIN_SYSTEM
                 | CL_DEVICE_SVM_ATOMICS;
-            answer.wide(CL_DEVICE_SVM_COARSE_GRAIN_BUFFER | if info.host_memory { fine } else { 0 })
+            answer.wide(CL_DEVICE_SVM_COARSE_GRAIN_BUFFER | if info.system_svm { fine } else { 0 })
         }
         CL_DEVICE_PREFERRED_PLATFORM_ATOMIC_ALIGNMENT
         | CL_DEVICE_PREFERRED_GLOBAL_ATOMIC_ALIGNMENT

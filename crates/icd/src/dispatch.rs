@@ -114,7 +114,7 @@ extern "C" fn extension_function(name: Text) -> Address {
         b"clCreateProgramWithILKHR" => program::clCreateProgramWithIL as _,
         b"clGetKernelSubGroupInfoKHR" => kernel::clGetKernelSubGroupInfo as _,
         b"clGetKernelSuggestedLocalWorkSizeKHR" => launch::clGetKernelSuggestedLocalWorkSize as _,
-        b"clCountReportsCRULLER" if cruller_check::mode().is_some() => count_reports as _,
+        b"clCountReportsCRULLER" if platform::is_checked() => count_reports as _,
         _ => std::ptr::null(),
     };
     function as Address

@@ -37,7 +37,7 @@ pub fn refuse(name: &str, error: &Error) -> cl_int {
     // Programs probe the other entry points on purpose.
     let is_command =
         ["clEnqueue", "clSet", "clRelease", "clRetain"].iter().any(|p| name.starts_with(p));
-    if is_command && cruller_check::mode().is_some() {
+    if is_command && crate::platform::is_checked() {
         cruller_check::misuse(&format!("{name} returns {:?}: {error}", error.code));
     }
     error.code as cl_int

@@ -133,7 +133,7 @@ pub extern "C" fn clSetKernelExecInfo<'n>(
                     value.slice(size).ok_or_else(|| error!(InvalidValue, "the value is null"))?;
                 let wanted = flag != CL_FALSE.to_ne_bytes();
                 let possible =
-                    kernel.program.context.devices.iter().any(|device| device.info().host_memory);
+                    kernel.program.context.devices.iter().any(|device| device.info().system_svm);
                 ensure!(
                     possible || !wanted,
                     InvalidOperation,

@@ -16,11 +16,13 @@ pub const NAME: &str = "Cruller";
 pub const PROFILE: &str = "FULL_PROFILE";
 
 /// The release, and a hash of the compiler's sources.
-///
-/// Under the checker it differs, so that stored binaries are built again and keep their source.
 fn driver_version() -> String {
-    let mode = if cruller_check::mode().is_some() { ".check" } else { "" };
-    format!("{}+{}{mode}", env!("CARGO_PKG_VERSION"), env!("CRULLER_BUILD"))
+    format!("{}+{}", env!("CARGO_PKG_VERSION"), env!("CRULLER_BUILD"))
+}
+
+/// Whether the user has asked for the checker.
+pub fn is_checked() -> bool {
+    Settings::get().check.is_some()
 }
 
 /// The one platform. Each kind of device is looked for when it is first asked for.
@@ -44,7 +46,7 @@ impl Platform {
     /// The devices of the `wanted` types; at least one. The default is the first of all.
     pub fn devices(&self, wanted: cl_device_type) -> Result<Vec<Arc<Device>>> {
         // A program that chose a GPU would run unchecked, and seem to have no bug.
-        self.select(wanted, cruller_check::mode().is_none())
+        self.select(wanted, !is_checked())
     }
 
     fn select(&self, wanted: cl_device_type, with_cards: bool) -> Result<Vec<Arc<Device>>> {

@@ -29,8 +29,9 @@ fn new_queue(
 
 fn flags_of(queue: &Queue) -> cl_command_queue_properties {
     let QueueMode { out_of_order, profiling } = queue.mode;
-    (u64::from(out_of_order) * CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE)
-        | (u64::from(profiling) * CL_QUEUE_PROFILING_ENABLE)
+    let flag = |is_set: bool, bit| if is_set { bit } else { 0 };
+    flag(out_of_order, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE)
+        | flag(profiling, CL_QUEUE_PROFILING_ENABLE)
 }
 
 pub extern "C" fn clCreateCommandQueue(

@@ -5,11 +5,10 @@ use crate::{Completion, Event, Executable, Result, Target, Work};
 use std::any::Any;
 use std::sync::Arc;
 
+pub use crate::os::BUFFER_ALIGNMENT;
+
 /// The largest work-group on any device.
 pub const MAX_GROUP_SIZE: u64 = 1024;
-
-/// The alignment of buffers and sub-buffers, in bytes: that of the largest built-in type.
-pub const BUFFER_ALIGNMENT: u64 = 128;
 
 /// The most that a program's global and constant variables may take up together.
 pub const MAX_VARIABLE_BYTES: u64 = 1 << crate::specialise::MIN_OBJECT_BITS;
@@ -53,10 +52,14 @@ pub struct DeviceInfo {
     pub cache_line_bytes: u32,
     pub local_memory_bytes: u64,
     pub max_parameter_bytes: u64,
-
-    /// Whether the device works in the host's memory. It then has fine-grained system SVM and
-    /// no dedicated local memory; otherwise it has [`Backend::memory`] and coarse-grained SVM.
-    pub host_memory: bool,
+    /// Whether local memory is a faster kind than global memory.
+    pub dedicated_local_memory: bool,
+    /// Whether buffers are used where they lie on the host. If not, there is a [`Backend::memory`].
+    pub unified_memory: bool,
+    /// Whether kernels reach all of the process's memory: fine-grained system SVM, with atomics.
+    pub system_svm: bool,
+    /// Whether kernels run under the checker. A context then keeps the records that it needs.
+    pub is_checked: bool,
 }
 
 /// A device.
@@ -92,7 +95,7 @@ pub trait Stream: Send + Sync {
     fn ordered(&self) -> Option<&dyn OrderedStream>;
 
     /// Does `work` on this thread if it is known to take only microseconds, and says whether it
-    /// is all done. Otherwise `work` is what remains.
+    /// is all done. Otherwise `work` is what remains, perhaps as [`Work::Begun`]. It never compiles.
     fn run_now(&self, work: &mut Work) -> Result<bool>;
 
     /// Starts `work` without waiting for it. `work` is dropped before `completion` is finished.

@@ -10,6 +10,7 @@
 
 use crate::specialise::MAX_VARIANTS;
 use cruller_ir::Facts;
+use rustix::process::{getegid, geteuid};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use std::fs::{self, DirBuilder, File};
@@ -147,7 +148,7 @@ impl Cache {
     pub fn check_private(&self) -> io::Result<()> {
         let metadata = self.directory.metadata()?;
         // Where each user has a group of their own, new directories let that group write.
-        let is_own_group = metadata.gid() == crate::os::group_id();
+        let is_own_group = metadata.gid() == getegid().as_raw();
         check_private(&metadata, if is_own_group { WORLD_WRITES } else { OTHERS_WRITE })
     }
 
@@ -226,7 +227,7 @@ impl Cache {
 }
 
 fn check_private(metadata: &fs::Metadata, forbidden_mode: u32) -> io::Result<()> {
-    if metadata.uid() != crate::os::user_id() || metadata.mode() & forbidden_mode != 0 {
+    if metadata.uid() != geteuid().as_raw() || metadata.mode() & forbidden_mode != 0 {
         return Err(io::Error::new(
             io::ErrorKind::PermissionDenied,
             "another user can write there",

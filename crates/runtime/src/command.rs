@@ -4,6 +4,7 @@ use crate::backend::{DeviceKernel, Stream};
 use crate::memory::{Use, Visit};
 use crate::{Argument, Context, Launch, Mem, Region, Result, callback, ensure};
 use smallvec::SmallVec;
+use std::any::Any;
 use std::sync::Arc;
 
 /// What a device does. The addresses are valid on it for as long as the value lives.
@@ -11,6 +12,8 @@ pub enum Work {
     Nothing,
     Launch(Launch),
     Transfer(Transfer),
+    /// The rest of what [`Stream::run_now`] began, in that stream's own terms.
+    Begun(Box<dyn Any + Send>),
 }
 
 impl Work {
@@ -18,7 +21,7 @@ impl Work {
     pub fn into_resources(self) -> Resources {
         let mut resources = Resources::default();
         match self {
-            Work::Nothing => {}
+            Work::Nothing | Work::Begun(_) => {}
             Work::Launch(launch) => {
                 resources.kernel = Some(launch.kernel);
                 resources.objects.extend(launch.arguments.into_iter().filter_map(|argument| {
@@ -194,7 +197,7 @@ impl Command {
         match self.0 {
             Action::Device(mut work) => {
                 match &mut work {
-                    Work::Nothing => {}
+                    Work::Nothing | Work::Begun(_) => {}
                     Work::Launch(launch) => launch.place(memory)?,
                     Work::Transfer(Transfer { from, to }) => {
                         if let Source::Region(from) = from {

@@ -64,6 +64,11 @@ impl Context {
         self.devices.iter().map(|device| device.info().max_allocation_bytes).max().unwrap_or(0)
     }
 
+    /// Whether its kernels run under the checker.
+    pub(crate) fn is_checked(&self) -> bool {
+        self.devices.iter().any(|device| device.info().is_checked)
+    }
+
     /// The index of `device`, or of the device that it is part of.
     pub(crate) fn index_of(&self, device: &Device) -> Result<usize> {
         let index = device.position_in(&self.devices);

@@ -90,6 +90,7 @@ pub fn full_target(sub_group_size: u32) -> Target {
     }
     let [major, minor, _] = OPENCL_VERSION;
     Target {
+        keep_source: false,
         opencl_version: major * 100 + minor * 10,
         extensions: owned(LANGUAGE_EXTENSIONS),
         features,

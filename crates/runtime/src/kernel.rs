@@ -1,12 +1,13 @@
 //! Kernel objects: setting arguments, and checking a launch.
 
-use crate::backend::{DeviceKernel, MAX_GROUP_SIZE};
+use crate::backend::MAX_GROUP_SIZE;
 use crate::launch::local_layout;
 use crate::os::{AlignedBytes, HostPointer};
+use crate::program::{Instance, scalar_bits};
 use crate::sync::Mutex;
 use crate::{
-    Argument, Command, Device, Executable, Header, Launch, Mem, MemFlags, NdRange, Program, Queue,
-    Result, Sampler, bail, ensure, error,
+    Argument, Command, Device, Header, Launch, Mem, MemFlags, NdRange, Program, Queue, Result,
+    Sampler, bail, ensure, error,
 };
 use cruller_ir::{Access, ArgKind, KernelArg, Space, Usage};
 use std::sync::{Arc, Weak};
@@ -40,25 +41,6 @@ struct Arguments {
     slots: Vec<Slot>,
     /// Whether the application said that the kernel follows pointers to shared memory.
     indirect: bool,
-}
-
-/// The bits of a scalar of up to eight bytes.
-pub(crate) fn scalar_bits(bytes: &[u8]) -> u64 {
-    bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte))
-}
-
-/// The kernel as built for one device.
-#[derive(Clone)]
-pub(crate) struct Instance {
-    pub executable: Arc<Executable>,
-    pub index: usize,
-    pub code: Arc<dyn DeviceKernel>,
-}
-
-impl Instance {
-    pub fn definition(&self) -> &cruller_ir::Kernel {
-        &self.executable.module().kernels[self.index]
-    }
 }
 
 /// A kernel and the arguments set so far.
@@ -252,16 +234,11 @@ impl Kernel {
         for (slot, parameter) in state.slots.iter().zip(&self.definition().args) {
             arguments.push(self.argument(slot, parameter, queue)?);
         }
-        let shared = &queue.context.shared;
-        let shares = arguments.iter().any(|argument| matches!(argument, Argument::Shared(_)));
-        let launch = Launch {
-            kernel: instance.code.clone(),
-            range,
-            arguments,
-            unknown_memory: shares || state.indirect || shared.was_used(),
-            shared: shared.watched(),
-            first_group: 0,
-        };
+        let shared_memory = queue.device.info().is_checked.then(|| {
+            let is_given = arguments.iter().any(|argument| matches!(argument, Argument::Shared(_)));
+            Box::new(queue.context.shared.snapshot(is_given || state.indirect))
+        });
+        let launch = Launch { kernel: instance.code.clone(), range, arguments, shared_memory };
         let needed = launch.local_layout(instance.executable.usage(instance.index).local_bytes).1;
         let limit = queue.device.info().local_memory_bytes;
         ensure!(needed <= limit, OutOfResources, "{needed} bytes of local memory exceed {limit}");
@@ -286,7 +263,7 @@ impl Kernel {
             }
             Slot::Shared(address) => {
                 let reachable = address == 0
-                    || queue.device.info().host_memory
+                    || queue.device.info().system_svm
                     || queue.context.is_shared(address, 0);
                 ensure!(reachable, InvalidOperation, "the device cannot reach `{name}`");
                 Argument::Shared(address)

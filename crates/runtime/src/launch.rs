@@ -1,11 +1,10 @@
 //! One launch of a kernel: its range and a snapshot of its arguments.
 
 use crate::backend::DeviceKernel;
-use crate::memory::{Use, Visit};
+use crate::memory::{SharedSnapshot, Use, Visit};
 use crate::os::AlignedBytes;
 use crate::{Mem, Result};
 use smallvec::SmallVec;
-use std::ops::Range;
 use std::sync::Arc;
 
 /// A range of work-items. Dimensions beyond `dimensions` have size 1 and offset 0.
@@ -83,13 +82,8 @@ pub struct Launch {
     pub range: NdRange,
     /// They are on the heap, since a launch is moved many times on its way to the device.
     pub arguments: Vec<Argument>,
-    /// Whether the program has used shared virtual memory, so that the checker cannot take a pointer
-    /// outside the arguments' objects for a wild one.
-    pub unknown_memory: bool,
-    /// Under the checker, the context's allocations of shared virtual memory, in ascending order.
-    pub shared: Box<[Range<u64>]>,
-    /// Groups before this one have run.
-    pub first_group: u64,
+    /// On a checked device, what the kernel may reach besides its arguments' objects.
+    pub shared_memory: Option<Box<SharedSnapshot>>,
 }
 
 impl Launch {

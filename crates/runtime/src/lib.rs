@@ -1,7 +1,7 @@
 //! OpenCL's objects and the rules between them, for any device and without C types.
 //!
 //! A device implements the traits of [`backend`]. The C API is a thin layer over this crate.
-//! Everything that touches the process itself (threads, stacks, raw memory) is in [`os`].
+//! All of this crate's unsafe code, for threads, stacks and raw memory, is in [`os`].
 
 #![deny(unsafe_code)]
 

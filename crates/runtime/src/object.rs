@@ -4,8 +4,10 @@ use crate::callback;
 use crate::sync::Mutex;
 use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering};
 
-/// The first field of every such object. It belongs to the C API, whose handles are the
-/// objects' addresses, and whose loader looks for a table of functions in the first word.
+/// The first field of every such object. It belongs to the C API, whose handles are the objects'
+/// addresses, and whose loader looks for a table of functions in the first word. The runtime never
+/// reads it. It is here, not in a wrapper, because queries lead from one object to the handle of
+/// another, as from an event to its queue, and each object would have to know its wrapper.
 #[derive(Debug, Default)]
 #[repr(C)]
 pub struct Header {

@@ -1,4 +1,10 @@
-//! Command queues: the order among commands, and the short cut past it for tiny ones.
+//! Command queues: the order among commands, and the short cuts past it.
+//!
+//! A command goes the first of three ways that is open to it.
+//!
+//! 1. *Inline.* Nothing holds it back and it takes microseconds, so it runs in the enqueue call.
+//! 2. *Appended.* Nobody watches it and the device keeps order, so it goes there without an event.
+//! 3. *Scheduled.* It gets an event in the graph, and starts once the events before it allow.
 
 use crate::backend::Stream;
 use crate::event::start_all;
@@ -37,6 +43,9 @@ pub struct Queue {
     pub properties: Vec<u64>,
     /// The index in the context of the memory that the device works in; `None` is the host's.
     pub(crate) memory: Option<usize>,
+    /// On an ordered stream, it is held from choosing a command's way until the command has its
+    /// place. Appending may compile a kernel, and `state` must stay free for that long.
+    entrance: Mutex<()>,
     state: Mutex<State>,
 }
 
@@ -70,6 +79,7 @@ impl Queue {
             device: device.clone(),
             mode,
             properties,
+            entrance: Mutex::default(),
             state: Mutex::default(),
         }))
     }
@@ -86,13 +96,12 @@ impl Queue {
             .iter()
             .try_for_each(|event| self.context.check_owns(&event.context, "event"))?;
         let queued = self.timestamp();
-        let after_all = command.is_fence() && request.after.is_empty();
+        let ordered = self.stream.ordered();
+        let entrance = ordered.map(|_| self.entrance.lock());
+        let mut state = self.state.lock();
 
         // The lock keeps other threads' commands behind one that runs right here.
-        let mut state = self.state.lock();
-        let unhindered = self.leaders(&state, after_all).all(|event| event.is_finished())
-            && request.after.iter().all(|event| event.status() == Status::COMPLETE);
-        if unhindered && self.context.memories.is_empty() && command.run_now(&*self.stream)? {
+        if self.may_run_inline(&state, &command, request) && command.run_now(&*self.stream)? {
             if request.blocking {
                 state.take_fault()?;
             }
@@ -102,38 +111,56 @@ impl Queue {
                 .then(|| Event::complete(self, request.command_type, queued)));
         }
 
-        // An ordered stream needs no event for a command that nobody watches or holds back.
-        let unwatched = !request.wants_event && !request.blocking && request.after.is_empty();
-        if let Some(stream) = self.stream.ordered()
-            && unwatched
-            && !command.needs_host()
-            && !command.is_fence()
-            && self.leaders(&state, false).all(|event| event.is_submitted())
-        {
+        if let Some(stream) = ordered.filter(|_| self.may_append(&state, &command, request)) {
             state.appended = true;
+            drop(state);
             return stream.append(command.prepare(self.memory)?).map(|()| None);
         }
 
-        // These lists grow too large for the allocator's reserve.
-        state.pending.try_reserve(2).map_err(Error::no_room)?;
-        for leader in request.after.iter().chain(&state.barrier) {
-            leader.node().reserve_follower().map_err(Error::no_room)?;
-        }
-
-        // The host's part of a command can follow such work only through an event after it.
-        let needs_fence = state.appended && command.needs_host();
-        let fence = needs_fence
-            .then(|| self.add(&mut state, Command::marker(), Request::default(), queued));
-        let event = self.add(&mut state, command, request, queued);
+        state.reserve_for(request)?;
+        let (fence, event) = self.schedule(&mut state, command, request, queued);
         drop(state);
+        // Starting a command may call back into the application, which may enqueue.
+        drop(entrance);
         start_all(fence.into_iter().chain([event.clone()]).filter(|event| graph::arm(&**event)));
-
         if request.blocking {
             let status = event.wait();
             self.state.lock().take_fault()?;
             ensure!(status == Status::COMPLETE, FailedEventInWaitList, "an awaited event failed");
         }
         Ok(request.wants_event.then_some(event))
+    }
+
+    /// Whether all that `command` follows has finished, and no memory has to move for it.
+    fn may_run_inline(&self, state: &State, command: &Command, request: Request) -> bool {
+        let after_all = command.is_fence() && request.after.is_empty();
+        self.context.memories.is_empty()
+            && self.leaders(state, after_all).all(|event| event.is_finished())
+            && request.after.iter().all(|event| event.status() == Status::COMPLETE)
+    }
+
+    /// Whether nobody watches `command`, and all that it follows is in the stream already.
+    fn may_append(&self, state: &State, command: &Command, request: Request) -> bool {
+        let unwatched = !request.wants_event && !request.blocking && request.after.is_empty();
+        unwatched
+            && !command.needs_host()
+            && !command.is_fence()
+            && self.leaders(state, false).all(|event| event.is_submitted())
+    }
+
+    /// Puts `command` into the graph, perhaps behind a fence. Returns the events of both.
+    fn schedule(
+        self: &Arc<Self>,
+        state: &mut State,
+        command: Command,
+        request: Request,
+        queued: u64,
+    ) -> (Option<Arc<Event>>, Arc<Event>) {
+        // The host's part of a command can follow appended work only through an event after it.
+        let needs_fence = state.appended && command.needs_host();
+        let fence =
+            needs_fence.then(|| self.add(state, Command::marker(), Request::default(), queued));
+        (fence, self.add(state, command, request, queued))
     }
 
     /// Gives a command its event and its place in the graph, where it is yet to be armed.
@@ -224,6 +251,13 @@ impl Queue {
 }
 
 impl State {
+    /// Makes room to schedule a command. These lists grow too large for the allocator's reserve.
+    fn reserve_for(&mut self, request: Request) -> Result<()> {
+        self.pending.try_reserve(2).map_err(Error::no_room)?;
+        let mut leaders = request.after.iter().chain(&self.barrier);
+        leaders.try_for_each(|leader| leader.node().reserve_follower()).map_err(Error::no_room)
+    }
+
     fn take_fault(&mut self) -> Result<()> {
         self.fault.take().map_or(Ok(()), Err)
     }

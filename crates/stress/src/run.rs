@@ -138,9 +138,9 @@ impl Runner {
             sub_group_size: info.sub_group_size as usize,
             items_may_wait: true,
             independent_sub_groups: info.independent_sub_groups,
-            system_svm: info.host_memory,
-            groups_may_wait: info.host_memory,
-            largest_buffer: if info.host_memory { info.max_allocation_bytes } else { 0 },
+            system_svm: info.system_svm,
+            groups_may_wait: info.unified_memory,
+            largest_buffer: if info.unified_memory { info.max_allocation_bytes } else { 0 },
         }
     }
 

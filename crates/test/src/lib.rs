@@ -12,6 +12,7 @@
 
 mod compare;
 mod data;
+mod dialect;
 mod element;
 mod format;
 mod launch;
@@ -24,7 +25,8 @@ mod runner;
 
 use std::path::Path;
 
-pub use format::{Dialect, Malformed, find_files};
+pub use dialect::Dialect;
+pub use format::{Malformed, find_files};
 pub use opencl::Platform;
 pub use render::{Format, Printer, plain};
 pub use report::{FileReport, TestReport, Verdict};

@@ -73,7 +73,7 @@ pub fn run<'a>(unit: &mut Unit<'a>, program: Program<'a>) -> Result<Module> {
         return Err(unit.diagnostics.error(func.span, text));
     }
     if !is_library {
-        module.files = unit.sources.module_files(options.keep_source);
+        module.files = unit.sources.module_files(unit.input.target.keep_source);
     }
     Ok(module)
 }

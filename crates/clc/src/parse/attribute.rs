@@ -3,6 +3,7 @@
 
 use super::Parser;
 use crate::ast::{Attributes, VectorAttribute};
+use crate::attribute_names::{is_refused, without_underscores};
 use crate::diagnostics::Result;
 use crate::names::Keyword;
 use crate::preprocess::Pragma;
@@ -13,76 +14,6 @@ use cruller_ir::{Inline, Unroll};
 /// The alignment of the largest type, which `aligned` gives without an argument.
 const DEFAULT_ALIGN: u64 = 128;
 const MAX_ALIGN: u64 = 1 << 16;
-
-fn without_underscores(name: &str) -> &str {
-    name.strip_prefix("__").and_then(|name| name.strip_suffix("__")).unwrap_or(name)
-}
-
-/// The answer of `__has_attribute`.
-pub fn is_known_attribute(name: &str) -> bool {
-    const KNOWN: &[&str] = &[
-        "aligned",
-        "packed",
-        "ext_vector_type",
-        "vector_size",
-        "opencl_unroll_hint",
-        "overloadable",
-        "weak",
-        "always_inline",
-        "noinline",
-        "cold",
-        "reqd_work_group_size",
-        "work_group_size_hint",
-        "vec_type_hint",
-    ];
-    KNOWN.contains(&without_underscores(name))
-}
-
-/// Whether other compilers give this attribute a meaning that is not implemented here.
-fn is_refused(name: &str) -> bool {
-    const REFUSED: &[&str] = &[
-        // They change a type.
-        "mode",
-        "matrix_type",
-        "neon_vector_type",
-        "neon_polyvector_type",
-        "scalar_storage_order",
-        "transparent_union",
-        "address_space",
-        "opencl_constant",
-        "opencl_generic",
-        "opencl_global",
-        "opencl_global_device",
-        "opencl_global_host",
-        "opencl_local",
-        "opencl_private",
-        // They change which code runs.
-        "alias",
-        "autorun",
-        "cleanup",
-        "constructor",
-        "destructor",
-        "enable_if",
-        "ifunc",
-        "naked",
-        "weakref",
-        // They shape the sub-groups.
-        "qcom_reqd_sub_group_size",
-        "reqd_sub_group_size",
-        "required_num_sub_groups",
-    ];
-    REFUSED.contains(&name)
-}
-
-/// Whether a program could give other results if this attribute were dropped.
-pub fn changes_meaning(name: &str) -> bool {
-    let name = without_underscores(name);
-    let is_honoured = matches!(name, "aligned" | "packed" | "ext_vector_type" | "vector_size");
-    is_honoured
-        || name.starts_with("intel_reqd_")
-        || name == "reqd_work_group_size"
-        || is_refused(name)
-}
 
 impl Parser<'_, '_, '_> {
     /// Reads any number of attribute lists.

@@ -12,8 +12,6 @@ mod specifier;
 mod statement;
 mod tagged;
 
-pub use attribute::{changes_meaning, is_known_attribute};
-
 use crate::ast::Program;
 use crate::check::Checker;
 use crate::diagnostics::Result;
@@ -229,7 +227,11 @@ impl<'a> Parser<'_, '_, 'a> {
         let mut depth = 0usize;
         loop {
             let kind = self.next().kind;
-            depth = depth + usize::from(kind == open) - usize::from(kind == close);
+            if kind == open {
+                depth += 1;
+            } else if kind == close {
+                depth -= 1;
+            }
             if depth == 0 || kind == Tok::End {
                 return;
             }

@@ -161,7 +161,7 @@ impl Preprocessor<'_, '_> {
         let text = self.unit.names.text(name);
         Ok(match special {
             Special::Defined => self.is_defined(name),
-            Special::HasAttribute => crate::parse::is_known_attribute(text),
+            Special::HasAttribute => crate::attribute_names::is_known_attribute(text),
             Special::HasBuiltin => crate::check::has_builtin(text, self.unit.input.signatures),
             _ => false,
         })

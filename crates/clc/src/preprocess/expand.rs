@@ -175,7 +175,9 @@ impl<'a> Preprocessor<'_, 'a> {
                     // GNU's `, ## __VA_ARGS__` pastes nothing, and drops the comma if it can.
                     let is_rest = called.is_variadic && index + 1 == arguments.ranges.len();
                     if is_rest && pasted && has_left && result[start - 1].kind == Tok::Comma {
-                        result.truncate(result.len() - usize::from(written.is_empty()));
+                        if written.is_empty() {
+                            result.pop();
+                        }
                         has_left = !written.is_empty();
                         continue;
                     }

@@ -1,8 +1,8 @@
 //! Pragmas. Those that are not known are ignored, as C asks, unless they change results elsewhere.
 
 use super::Preprocessor;
+use crate::attribute_names::changes_meaning;
 use crate::diagnostics::Result;
-use crate::parse::changes_meaning;
 use crate::source::Span;
 use crate::token::{Tok, Token};
 use cruller_ir::Unroll;

@@ -3,10 +3,10 @@
 use super::{Error, GroupFn, host};
 use cruller_spmd::{Mapping, Needs};
 use memmap2::{Mmap, MmapMut, MmapOptions};
+use rustix::fs::{MemfdFlags, memfd_create};
 use serde::{Deserialize, Serialize};
 use std::fs::File;
 use std::io::{self, Write};
-use std::os::fd::FromRawFd;
 use std::time::Duration;
 
 /// A compiled kernel, in the form that the cache stores.
@@ -95,13 +95,7 @@ fn map_executable(code: &[u8]) -> io::Result<Mmap> {
 /// In a hardened process (`PR_SET_MDWE`) no page may become executable, but one may be so from the
 /// start. It is second best, since it needs a free descriptor and `perf` cannot name such code.
 fn map_as_file(code: &[u8]) -> io::Result<Mmap> {
-    // SAFETY: The name is a C string, and a descriptor that is returned has no other owner.
-    let mut file = unsafe {
-        match libc::memfd_create(c"cruller-kernel".as_ptr(), libc::MFD_CLOEXEC) {
-            -1 => return Err(io::Error::last_os_error()),
-            descriptor => File::from_raw_fd(descriptor),
-        }
-    };
+    let mut file = File::from(memfd_create("cruller-kernel", MemfdFlags::CLOEXEC)?);
     file.write_all(code)?;
     // SAFETY: The file has no name and is closed next, so nothing changes it.
     unsafe { MmapOptions::new().map_exec(&file) }

@@ -5,6 +5,7 @@
 
 use super::{Mem, Region, Storage, Use, Visit};
 use crate::{Command, Result, ensure, error};
+use rangemap::RangeSet;
 use std::collections::{BTreeMap, VecDeque};
 use std::ops::Range;
 use std::sync::Arc;
@@ -19,7 +20,7 @@ pub enum MapMode {
     Overwrite,
 }
 
-struct Mapping {
+struct LiveMap {
     /// From its first byte to its last, in the object.
     range: Range<u64>,
     /// What the host may write, if anything.
@@ -49,15 +50,15 @@ impl Drop for Claim {
 
 /// The live mappings of one object.
 #[derive(Default)]
-pub(super) struct Mappings {
-    by_address: BTreeMap<u64, VecDeque<Mapping>>,
+pub(super) struct LiveMaps {
+    by_address: BTreeMap<u64, VecDeque<LiveMap>>,
     count: usize,
 }
 
-impl Mappings {
+impl LiveMaps {
     /// An unmap names only an address. If several mappings have it, that for writing ends first:
     /// the application may have meant that one, and be about to map it again.
-    fn add(&mut self, address: u64, mapping: Mapping) {
+    fn add(&mut self, address: u64, mapping: LiveMap) {
         let mappings = self.by_address.entry(address).or_default();
         if mapping.claim.is_some() {
             mappings.push_front(mapping);
@@ -67,7 +68,7 @@ impl Mappings {
         self.count += 1;
     }
 
-    fn take(&mut self, address: u64) -> Option<Mapping> {
+    fn take(&mut self, address: u64) -> Option<LiveMap> {
         let mappings = self.by_address.get_mut(&address)?;
         let mapping = mappings.pop_front()?;
         if mappings.is_empty() {
@@ -104,8 +105,7 @@ impl Footprint {
 /// rows of two tiles of an image interleave without touching.
 #[derive(Default)]
 pub(super) struct Claims {
-    /// The end of each row by its start. No two overlap.
-    rows: BTreeMap<u64, u64>,
+    rows: RangeSet<u64>,
     /// A claim with nothing to be compared with, which is the usual case, is not cut into rows.
     sole: Option<Footprint>,
 }
@@ -117,21 +117,17 @@ impl Claims {
             self.sole = Some(claim);
             return true;
         }
-        let bounds = |row: Range<u64>| (row.start, row.end);
-        self.rows.extend(self.sole.take().into_iter().flat_map(Footprint::rows).map(bounds));
-        let is_free = |row: Range<u64>| {
-            self.rows.range(..row.end).next_back().is_none_or(|(_, &end)| end <= row.start)
-        };
-        let fits = claim.rows().all(is_free);
+        self.rows.extend(self.sole.take().into_iter().flat_map(Footprint::rows));
+        let fits = !claim.rows().any(|row| self.rows.overlaps(&row));
         if fits {
-            self.rows.extend(claim.rows().map(bounds));
+            self.rows.extend(claim.rows());
         }
         fits
     }
 
     fn remove(&mut self, claim: Footprint) {
         if self.sole.take_if(|sole| *sole == claim).is_none() {
-            claim.rows().for_each(|row| _ = self.rows.remove(&row.start));
+            claim.rows().for_each(|row| self.rows.remove(row));
         }
     }
 }
@@ -157,7 +153,7 @@ impl Mem {
         let visit = visit.ok_or_else(|| error!(InvalidValue, "there is nothing to map"))?;
         let claim =
             written.then(|| Claim::new(&self.storage, Footprint::of(region))).transpose()?;
-        let mapping = Mapping { range: visit.range.clone(), claim };
+        let mapping = LiveMap { range: visit.range.clone(), claim };
         enqueue(Command::on_host(visit))?;
         if written {
             self.note_content(&mapping.range, true);
@@ -175,7 +171,7 @@ impl Mem {
     ) -> Result<()> {
         let mapping = self.mappings.lock().take(address);
         let mapping = mapping.ok_or_else(|| error!(InvalidValue, "{address:#x} is not mapped"))?;
-        let Mapping { range, claim } = mapping;
+        let LiveMap { range, claim } = mapping;
         // The claim goes first, since the unmap's callback may map again before this call returns.
         let footprint = claim.map(|claim| claim.footprint);
         let written = if footprint.is_some() { range.clone() } else { 0..0 };
@@ -186,7 +182,7 @@ impl Mem {
         } else {
             // Only a map that raced with this call can have taken the bytes meanwhile.
             let claim = footprint.and_then(|footprint| Claim::new(&self.storage, footprint).ok());
-            self.mappings.lock().add(address, Mapping { range, claim });
+            self.mappings.lock().add(address, LiveMap { range, claim });
         }
         outcome
     }

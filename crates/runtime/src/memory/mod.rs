@@ -16,6 +16,7 @@ pub use image::{Image, ImageShape, ImageType};
 pub use mapping::MapMode;
 pub use region::Region;
 pub(crate) use shared::SharedMemory;
+pub use shared::SharedSnapshot;
 pub(crate) use storage::Use;
 
 use crate::backend::BUFFER_ALIGNMENT;
@@ -23,7 +24,7 @@ use crate::object::Destructors;
 use crate::os::{HostBlock, HostPointer};
 use crate::sync::Mutex;
 use crate::{Context, Header, Result, ensure};
-use mapping::Mappings;
+use mapping::LiveMaps;
 use std::ops::Range;
 use std::sync::Arc;
 use storage::Storage;
@@ -42,7 +43,7 @@ pub struct Mem {
     storage: Arc<Storage>,
     /// Where it begins in `storage`.
     offset: u64,
-    mappings: Mutex<Mappings>,
+    mappings: Mutex<LiveMaps>,
     // Fields are dropped in this order, which is the one that destructors must be called in.
     destructors: Destructors,
     /// The object whose memory this one is a view of.

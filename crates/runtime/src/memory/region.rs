@@ -201,7 +201,7 @@ impl Region {
 
     /// Tells the checker that a transfer reads the region, or else `writes` it.
     pub(crate) fn note_transfer(&self, writes: bool) {
-        let Some(owner) = self.owner.as_ref().filter(|_| cruller_check::mode().is_some()) else {
+        let Some(owner) = self.owner.as_ref().filter(|owner| owner.storage.watch.is_some()) else {
             return;
         };
         let range = self.offset..self.offset + self.span();

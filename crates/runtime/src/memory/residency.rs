@@ -2,7 +2,7 @@
 //!
 //! It works on ranges, so that devices can write different sub-buffers of one buffer at once.
 
-use std::collections::BTreeMap;
+use rangemap::RangeMap;
 use std::ops::Range;
 
 /// The host is place 0; the others are the context's memories.
@@ -13,14 +13,14 @@ type Places = u128;
 
 /// Runs of bytes that are up to date in the same places, and that cover an allocation.
 pub struct Residency {
-    /// By their starts. Each lasts until the next, which differs from it.
-    runs: BTreeMap<u64, Places>,
-    size: u64,
+    runs: RangeMap<u64, Places>,
 }
 
 impl Residency {
+    /// `size` is not 0.
     pub fn new(size: u64, on_host: bool) -> Residency {
-        Residency { runs: BTreeMap::from([(0, Places::from(on_host) << HOST)]), size }
+        let places = if on_host { 1 << HOST } else { 0 };
+        Residency { runs: RangeMap::from_iter([(0..size, places)]) }
     }
 
     /// The parts of `range` that `place` lacks, each with a place that has it: the host if it can.
@@ -33,34 +33,16 @@ impl Residency {
     /// Records that `place` has the latest `range`, and if `alone`, that no other place has.
     pub fn update(&mut self, range: &Range<u64>, place: usize, alone: bool) {
         let updated = |places| if alone { 0 } else { places } | 1 << place;
-        if self.parts(range).all(|(_, places)| updated(places) == places) {
-            return;
-        }
-        let changed = self.parts(range).map(|(part, places)| (part.start, updated(places)));
-        let following = (range.end < self.size).then(|| (range.end, self.places_at(range.end)));
-        let runs: Vec<_> = changed.chain(following).collect();
-        let mut previous = range.start.checked_sub(1).map(|at| self.places_at(at));
-        for (start, places) in runs {
-            if previous.replace(places) == Some(places) {
-                self.runs.remove(&start);
-            } else {
-                self.runs.insert(start, places);
-            }
-        }
-    }
-
-    fn places_at(&self, at: u64) -> Places {
-        *self.runs.range(..=at).next_back().expect("a run begins at 0").1
+        let changing = self.parts(range).filter(|&(_, places)| updated(places) != places);
+        let changes: Vec<_> = changing.map(|(part, places)| (part, updated(places))).collect();
+        self.runs.extend(changes);
     }
 
     /// The runs, cut to `range`.
     fn parts(&self, range: &Range<u64>) -> impl Iterator<Item = (Range<u64>, Places)> {
-        let mut current = (range.start, self.places_at(range.start));
-        let starts = self.runs.range(range.clone()).map(|(&start, &places)| (start, places));
-        let parts = starts.chain([(range.end, 0)]).map(move |next| {
-            let (start, places) = std::mem::replace(&mut current, next);
-            (start..next.0, places)
-        });
+        let cut = |run: &Range<u64>| run.start.max(range.start)..run.end.min(range.end);
+        let parts =
+            self.runs.overlapping(range.clone()).map(move |(run, &places)| (cut(run), places));
         parts.filter(|(part, _)| !part.is_empty())
     }
 }
@@ -97,7 +79,9 @@ mod tests {
                     *byte = if *alone { 0 } else { *byte } | 1 << place;
                 }
             }
-            assert!((0..SIZE).map(|at| residency.places_at(at)).eq(bytes.iter().copied()));
+            assert!(
+                (0..SIZE).map(|at| *residency.runs.get(&at).unwrap()).eq(bytes.iter().copied())
+            );
             bytes.dedup();
             assert_eq!(residency.runs.len(), bytes.len());
         }

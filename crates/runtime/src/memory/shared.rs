@@ -21,18 +21,29 @@ pub(crate) struct SharedMemory {
     used: AtomicBool,
 }
 
+/// A context's shared virtual memory at the time of a launch.
+#[derive(Default)]
+pub struct SharedSnapshot {
+    /// In ascending order.
+    pub allocations: Vec<Range<u64>>,
+    /// Whether the program uses shared memory at all. A pointer outside every known object may then
+    /// be a good one, into memory of the host's.
+    pub is_in_use: bool,
+}
+
 impl SharedMemory {
     /// Whether pointers to shared memory may be lying in buffers.
     pub fn was_used(&self) -> bool {
         self.used.load(Ordering::Relaxed)
     }
 
-    /// The allocations in ascending order, if the checker is on.
-    pub fn watched(&self) -> Box<[Range<u64>]> {
-        if !self.was_used() || cruller_check::mode().is_none() {
-            return Box::default();
+    /// `is_wanted` says that the application has told the kernel of shared memory.
+    pub fn snapshot(&self, is_wanted: bool) -> SharedSnapshot {
+        let blocks = self.blocks.lock();
+        SharedSnapshot {
+            allocations: blocks.iter().map(|(&start, (size, _))| start..start + size).collect(),
+            is_in_use: is_wanted || self.was_used(),
         }
-        self.blocks.lock().iter().map(|(&start, (size, _))| start..start + size).collect()
     }
 }
 

@@ -63,7 +63,7 @@ impl Storage {
             _pinning,
             host,
             claims: Mutex::default(),
-            watch: Watch::new(flags, size),
+            watch: context.is_checked().then(|| Watch::new(flags, size)),
         })
     }
 

@@ -48,15 +48,13 @@ impl Ranges {
 }
 
 impl Watch {
-    /// The record of a new allocation, if the checker is on.
-    pub fn new(flags: MemFlags, size: u64) -> Option<Watch> {
-        cruller_check::mode()?;
+    pub fn new(flags: MemFlags, size: u64) -> Watch {
         let written = Written::new(size);
         if !flags.contains(MemFlags::COPY_HOST_PTR) {
             written.set(0..size, false);
         }
         let written = (!flags.contains(MemFlags::USE_HOST_PTR)).then(|| Arc::new(written));
-        Some(Watch { written, read_maps: Mutex::default(), write_maps: Mutex::default() })
+        Watch { written, read_maps: Mutex::default(), write_maps: Mutex::default() }
     }
 
     fn maps(&self, writable: bool) -> &Mutex<Ranges> {

@@ -1,12 +1,14 @@
 //! Host memory that kernels and the application reach by address.
 
 use super::PerProcess;
-use crate::backend::BUFFER_ALIGNMENT;
 use crate::sync::Mutex;
 use crate::{Result, error};
 use memmap2::{Advice, MmapOptions, MmapRaw};
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::sync::atomic::{AtomicUsize, Ordering};
+
+/// The alignment of buffers and sub-buffers, in bytes: that of the largest built-in type.
+pub const BUFFER_ALIGNMENT: u64 = 128;
 
 /// From this size on, a block has a mapping of its own.
 const LARGE_BYTES: usize = 256 << 10;

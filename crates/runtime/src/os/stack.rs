@@ -6,6 +6,7 @@ use super::abandon;
 use crate::{Error, Result, error};
 use corosensei::stack::{Stack, StackPointer};
 use memmap2::{MmapOptions, MmapRaw};
+use rustix::mm::{MprotectFlags, mprotect};
 use std::panic::UnwindSafe;
 
 /// The inaccessible bytes below a stack; a multiple of any page size, and twice the step in which
@@ -32,9 +33,8 @@ impl OwnStack {
         let mapping = MmapRaw::from(mapping.map_err(failure)?);
         let guard = mapping.as_mut_ptr().wrapping_add(head_bytes);
         // SAFETY: The guard lies within the mapping, which nothing uses yet.
-        if unsafe { libc::mprotect(guard.cast(), GUARD_BYTES, libc::PROT_NONE) } != 0 {
-            return Err(failure(std::io::Error::last_os_error()));
-        }
+        unsafe { mprotect(guard.cast(), GUARD_BYTES, MprotectFlags::empty()) }
+            .map_err(|cause| failure(cause.into()))?;
         Ok(OwnStack { mapping, head_bytes })
     }
 
@@ -107,7 +107,7 @@ pub fn with_default_floats<T>(body: impl FnOnce() -> T) -> T {
     call(body)
 }
 
-#[cfg(target_arch = "x86_64")]
+/// The control and status register of SSE.
 mod mode {
     pub type Word = u32;
     pub const CONTROL_BITS: Word = 0xffc0;
@@ -123,24 +123,5 @@ mod mode {
     pub fn set(word: Word) {
         // SAFETY: The word is the default, or one that the register held.
         unsafe { std::arch::asm!("ldmxcsr [{}]", in(reg) &word, options(nostack)) };
-    }
-}
-
-#[cfg(target_arch = "aarch64")]
-mod mode {
-    pub type Word = u64;
-    pub const CONTROL_BITS: Word = !0;
-    pub const DEFAULT: Word = 0;
-
-    pub fn get() -> Word {
-        let word;
-        // SAFETY: It only reads the register.
-        unsafe { std::arch::asm!("mrs {}, fpcr", out(reg) word, options(nostack)) };
-        word
-    }
-
-    pub fn set(word: Word) {
-        // SAFETY: The word is the default, or one that the register held.
-        unsafe { std::arch::asm!("msr fpcr, {}", in(reg) word, options(nostack)) };
     }
 }

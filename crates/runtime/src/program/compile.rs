@@ -77,7 +77,6 @@ impl Compiled {
             Scope::Part { headers } => headers,
         };
         let _span = Span::begin(Activity::Build, "OpenCL C", "");
-        options.keep_source = cruller_check::mode().is_some();
         options.whole_program = matches!(scope, Scope::Whole);
         let signatures = cruller_builtins::signatures();
         let input = Input { name, source, headers, options: &options, target, signatures };

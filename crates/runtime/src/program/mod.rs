@@ -6,8 +6,7 @@ mod compile;
 pub use binary::BinaryKind;
 pub use compile::{Executable, SOURCE_NAME, build_source};
 
-use crate::backend::DeviceProgram;
-use crate::kernel::Instance;
+use crate::backend::{DeviceKernel, DeviceProgram};
 use crate::sync::Mutex;
 use crate::{Code, Context, Device, Error, Header, Result, Target, bail, ensure, error};
 use compile::{Compiled, Scope, parse_options_without_source};
@@ -94,7 +93,7 @@ impl Program {
             "constant {id} has {size} bytes, not {}",
             value.len()
         );
-        *bits = Some(crate::kernel::scalar_bits(value));
+        *bits = Some(scalar_bits(value));
         Ok(())
     }
 
@@ -320,5 +319,24 @@ impl Program {
             Some(loaded.kernel(index).map(|code| Instance { executable, index, code }))
         });
         Ok((instances.map(Option::transpose).collect::<Result<_>>()?, self.attachment.clone()))
+    }
+}
+
+/// The bits of a scalar of up to eight bytes.
+pub(crate) fn scalar_bits(bytes: &[u8]) -> u64 {
+    bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte))
+}
+
+/// The kernel as built for one device.
+#[derive(Clone)]
+pub(crate) struct Instance {
+    pub executable: Arc<Executable>,
+    pub index: usize,
+    pub code: Arc<dyn DeviceKernel>,
+}
+
+impl Instance {
+    pub fn definition(&self) -> &cruller_ir::Kernel {
+        &self.executable.module().kernels[self.index]
     }
 }

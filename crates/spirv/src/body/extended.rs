@@ -37,7 +37,8 @@ impl Body<'_, '_> {
     /// A load or store such as `vloadn` or `vstorea_halfn_r`.
     fn vector_transfer(&mut self, spelled: &str, mut inst: Inst, ty: &Ty) -> Result<Values> {
         let is_store = spelled.starts_with("vstore");
-        let args = (0..2 + usize::from(is_store)).map(|_| self.next_arg(&mut inst));
+        let count = if is_store { 3 } else { 2 };
+        let args = (0..count).map(|_| self.next_arg(&mut inst));
         let (mut args, result): (Vec<Arg>, _) = (args.collect::<Result<_>>()?, self.shape(ty)?);
         let Base::Num(num, lanes) = (if is_store { args[0].shape } else { result }).base else {
             return fail("it does not move numbers");

@@ -6,10 +6,10 @@ mod lines;
 mod npy;
 mod number;
 
+use crate::Dialect;
 use crate::compare::Tolerance;
 use crate::data::{Layout, Source};
 use crate::opencl::{ImageFormat, Range, Sampling};
-use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
@@ -19,30 +19,6 @@ use walkdir::{DirEntry, WalkDir};
 const MOST_DATA_BYTES: usize = 1 << 30;
 /// The most bytes in a description or a program.
 const MOST_TEXT_BYTES: usize = 64 << 20;
-
-/// Which reading of the format applies.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Dialect {
-    /// The format as it is meant, with Cruller's additions.
-    #[default]
-    Cruller,
-    /// What Piglit's runner does, mistakes included.
-    Piglit,
-}
-
-impl Dialect {
-    /// Whether `word` is `keyword`, which Piglit takes in no other case.
-    fn is_word(self, word: &str, keyword: &str) -> bool {
-        word == keyword || self == Dialect::Cruller && word.eq_ignore_ascii_case(keyword)
-    }
-
-    /// Whether `word` is `keyword`, which Piglit also takes all in upper or all in lower case.
-    fn is_word_in_either_case(self, word: &str, keyword: &str) -> bool {
-        let has = |case: fn(char) -> bool| word.contains(case);
-        let is_mixed = || has(char::is_uppercase) && has(char::is_lowercase);
-        self.is_word(word, keyword) || word.eq_ignore_ascii_case(keyword) && !is_mixed()
-    }
-}
 
 /// Why a file cannot be run.
 #[derive(Debug, thiserror::Error)]

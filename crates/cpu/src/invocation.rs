@@ -1,6 +1,8 @@
 //! Calls a kernel's code: its arguments, and each thread's memory for a work-group.
 
 use crate::compile::{self, Code, LOCAL_MARGIN_BYTES, LOCAL_MEMORY_BYTES};
+use crate::kernel::CpuKernel;
+use crate::printing::PrintBuffer;
 use cruller_runtime::os::{OwnStack, heap};
 use cruller_runtime::{Argument, Launch, Result, ensure};
 use smallvec::SmallVec;
@@ -26,18 +28,24 @@ pub const MAX_PRIVATE_BYTES: u64 = 4 << 30;
 thread_local!(static WORKSPACE: Cell<Option<OwnStack>> = const { Cell::new(None) });
 
 /// A launch, set up for some code on this thread.
-pub struct Frame<'a> {
+pub struct Invocation<'a> {
     code: &'a Code,
     header: compile::Launch,
     words: SmallVec<[u64; 24]>,
-    /// It is there until the frame is dropped.
+    printed: Option<PrintBuffer<'a>>,
+    /// It is there until the invocation is dropped.
     workspace: Option<OwnStack>,
 }
 
-impl<'a> Frame<'a> {
-    /// `code` must have been chosen for `launch`. `data` is the address of the program's
-    /// variables, and `printf` that of a buffer if the kernel prints.
-    pub fn new(code: &'a Code, launch: &'a Launch, data: u64, printf: u64) -> Result<Frame<'a>> {
+impl<'a> Invocation<'a> {
+    /// # Safety
+    /// `code` is that of the launch's kernel, and the launch keeps the facts that it assumes. There
+    /// is a `printed` if the kernel prints.
+    pub unsafe fn new(
+        code: &'a Code,
+        launch: &'a Launch,
+        printed: Option<PrintBuffer<'a>>,
+    ) -> Result<Invocation<'a>> {
         let (offsets, local_bytes) = launch.local_layout(code.local_bytes);
         ensure!(
             local_bytes <= LOCAL_MEMORY_BYTES,
@@ -60,34 +68,42 @@ impl<'a> Frame<'a> {
             local_size: range.local,
             num_groups: range.groups(),
             work_dim: range.dimensions.into(),
-            data,
-            printf,
+            data: CpuKernel::of(launch).data_address(),
+            printf: printed.as_ref().map_or(0, |buffer| buffer.address),
             fastest_axis: 0,
         };
         let workspace = Some(workspace(code.scratch_bytes(range.group_items()), code.stack_bytes)?);
-        Ok(Frame { code, header, words: words.collect(), workspace })
+        Ok(Invocation { code, header, words: words.collect(), printed, workspace })
     }
 
-    /// Numbers the groups along another dimension first. All frames of a launch must agree.
+    /// Numbers the groups along another dimension first. All invocations of a launch must agree.
     pub fn number_along(&mut self, axis: u8) {
         self.header.fastest_axis = axis.into();
     }
 
+    /// Leaves nearly all of the print buffer to the groups that run next.
+    pub fn make_room_to_print(&mut self) {
+        self.printed.iter_mut().for_each(PrintBuffer::make_room);
+    }
+
     /// Runs the groups with these linear ids.
     pub fn run(&mut self, groups: Range<u64>) {
-        let Frame { code, header, words, workspace: Some(workspace) } = self else { return };
+        let Invocation { code, header, words, workspace: Some(workspace), .. } = self else {
+            return;
+        };
+        assert!(groups.end <= header.num_groups.iter().product(), "a group is outside the range");
         let at = |offset| workspace.head().wrapping_add(offset as usize);
         let (local, scratch, end) = (at(LOCAL_MARGIN_BYTES), at(SCRATCH_OFFSET), workspace.end());
-        // SAFETY: The launch keeps the facts that the code assumes, and keeps its arguments'
-        // memory alive. The workspace has the layout and the sizes that the code asks for. What
-        // the kernel does with its pointers is the application's responsibility.
+        // SAFETY: The code suits the launch by the contract of `new`, and the launch keeps its
+        // arguments' memory alive. The workspace has the layout and the sizes that the code asks
+        // for. What the kernel does with its pointers is the application's responsibility.
         workspace.run(|| unsafe {
             (code.entry)(header, words.as_ptr(), local, scratch, end, groups.start, groups.end)
         });
     }
 }
 
-impl Drop for Frame<'_> {
+impl Drop for Invocation<'_> {
     fn drop(&mut self) {
         let kept =
             self.workspace.take().filter(|own| own.head_bytes() + own.stack_bytes() <= KEPT_BYTES);
