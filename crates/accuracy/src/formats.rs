@@ -55,7 +55,8 @@ impl Format {
     pub(crate) fn edges(self) -> Vec<f64> {
         let (fraction, greatest) = self.shape();
         let power = |exponent| libm::ldexp(1.0, exponent);
-        let (step, pi) = (power(-fraction), std::f64::consts::PI);
+        let step = power(-fraction);
+        let pi = std::f64::consts::PI;
         let small = [0.0, power(1 - greatest - fraction), power(1 - greatest), 0.25, 0.5, 1.5];
         let middle = [1.0 - step / 2.0, 1.0, 1.0 + step, pi / 2.0, 2.0, 3.0, pi, 8.0];
         let large =

@@ -47,7 +47,8 @@ impl<'a> Subject<'a> {
         function: &'a Function,
         format: Format,
     ) -> Result<Self, Error> {
-        let (name, real) = (function.name, format.name());
+        let name = function.name;
+        let real = format.name();
         let rest = match function.arity {
             Arity::One => String::new(),
             Arity::Two => format!(", ({real})in[i].y"),
@@ -69,15 +70,16 @@ impl<'a> Subject<'a> {
         let bytes: Vec<_> =
             arguments.iter().map(|a| [a.0.to_ne_bytes(), a.1.to_ne_bytes()]).collect();
         let bytes = bytes.as_flattened().as_flattened();
-        let (input, output) =
-            (self.session.buffer(bytes)?, self.session.buffer(&bytes[bytes.len() / 2..])?);
+        let input = self.session.buffer(bytes)?;
+        let output = self.session.buffer(&bytes[bytes.len() / 2..])?;
         self.kernel.set_memory(0, &input)?;
         self.kernel.set_memory(1, &output)?;
         self.session.launch(&self.kernel, &Range::line(arguments.len()))?;
         let results = self.session.read(&output)?;
         let mut numbers = precise::Numbers::new();
         let judge = |(&(x, y), result): (&(f64, f64), &[u8; 8])| {
-            let (result, near) = (f64::from_ne_bytes(*result), (self.function.near)(x, y));
+            let result = f64::from_ne_bytes(*result);
+            let near = (self.function.near)(x, y);
             // A double is precise enough to judge the narrower formats, and all special values.
             let is_ordinary =
                 [x, y, near, result].iter().all(|v| v.is_finite()) && x != 0.0 && near != 0.0;
@@ -98,7 +100,8 @@ impl<'a> Subject<'a> {
 
     /// Measures the special values, and `count` random arguments that depend on the seed alone.
     pub fn sample(&self, count: usize, seed: u64) -> Result<Worst, Error> {
-        let (format, mut random) = (self.format, fastrand::Rng::with_seed(seed));
+        let format = self.format;
+        let mut random = fastrand::Rng::with_seed(seed);
         let edges = format.edges();
         let seconds = match self.function.arity {
             Arity::One => vec![0.0],

@@ -84,7 +84,8 @@ impl Numbers {
     }
 
     pub fn over_pi(&mut self, compute: impl FnOnce(&mut Self) -> Big) -> Big {
-        let (angle, pi) = (compute(self), self.pi());
+        let angle = compute(self);
+        let pi = self.pi();
         self.div(&angle, &pi)
     }
 
@@ -95,7 +96,8 @@ impl Numbers {
     }
 
     pub fn log(&mut self, base: f64, x: &Big) -> Big {
-        let (above, below) = (self.ln(x), self.ln(&big(base)));
+        let above = self.ln(x);
+        let below = self.ln(&big(base));
         self.div(&above, &below)
     }
 
@@ -141,7 +143,8 @@ impl Numbers {
 
     /// The integral of t^(a - 1) e^-t from 0 to z.
     fn lower_gamma(&mut self, a: &Big, z: &Big) -> Big {
-        let (power, decay) = (self.power(z, a, false), self.exp(&z.neg()));
+        let power = self.power(z, a, false);
+        let decay = self.exp(&z.neg());
         self.mul(&self.mul(&power, &decay), &self.rising_series(a, z))
     }
 
@@ -151,7 +154,8 @@ impl Numbers {
     }
 
     pub fn erf(&mut self, x: &Big) -> Big {
-        let (a, pi) = (x.abs().min(&big(28.0)), self.pi());
+        let a = x.abs().min(&big(28.0));
+        let pi = self.pi();
         let area = self.lower_gamma(&big(0.5), &self.mul(&a, &a));
         let erf = self.div(&area, &self.sqrt(&pi));
         if x.is_negative() { erf.neg() } else { erf }

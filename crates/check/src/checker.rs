@@ -98,7 +98,8 @@ impl<'a> Checker<'a> {
 
     /// Calls `run`, which must run just this group of the instrumented kernel, on this thread.
     pub fn run_group(&mut self, group: u64, run: impl FnOnce()) {
-        (self.group, self.lost) = (group, false);
+        self.group = group;
+        self.lost = false;
         self.clock.start_group(group);
         for index in 0..self.objects.len() {
             if self.objects[index].space == Space::Local {
@@ -123,13 +124,15 @@ impl<'a> Checker<'a> {
     }
 
     fn forget(&mut self, object: usize, item: u32) {
-        let (start, size) = (self.objects[object].start(item), self.objects[object].memory.size);
+        let start = self.objects[object].start(item);
+        let size = self.objects[object].memory.size;
         self.defined(object, start, size).unwrap_or_default().fill(false);
     }
 
     pub(crate) fn pointer_to(&mut self, tag: usize, item: u32) -> u64 {
         let object = &self.objects[tag - 1];
-        let (start, space) = (object.start(item) + object.entry, object.space);
+        let start = object.start(item) + object.entry;
+        let space = object.space;
         if space == Space::Private {
             self.forget(tag - 1, item);
         }
@@ -380,8 +383,10 @@ impl<'a> Checker<'a> {
         if is_inside || self.lost || !self.reporter.is_new(Kind::OutOfBounds, site, 0) {
             return;
         }
-        let ([x, y, z], [width, height, depth]) = (at.map(|bits| bits as i32), size);
-        let (verb, name) = (if writes { "write" } else { "read" }, self.objects[index].name);
+        let [x, y, z] = at.map(|bits| bits as i32);
+        let [width, height, depth] = size;
+        let verb = if writes { "write" } else { "read" };
+        let name = self.objects[index].name;
         let title = format!(
             "out-of-bounds {verb} of pixel ({x}, {y}, {z}) of `{name}` \
              (image, {width} x {height} x {depth} pixels)"

@@ -42,7 +42,8 @@ macro_rules! hooks {
                 unsafe extern "C" fn hook(checker: *mut Checker, item: u64 $(, $parameter: u64)*) -> u64 {
                     // SAFETY: The pointer is from `enter`, so it is that of the checker whose
                     // `run_group` is under way on this thread, and which nothing else is using.
-                    let ($checker, $item) = (unsafe { &mut *checker }, item as u32);
+                    let $checker = unsafe { &mut *checker };
+                    let $item = item as u32;
                     $body.into()
                 }
                 return Some(hook as *const () as u64);

@@ -68,7 +68,8 @@ impl Context {
         let checker = self.call(&mut b, Hook::Enter, &[]);
         let mut item = b.query(Query::LocalId, 2);
         for axis in [1, 0] {
-            let (size, id) = (b.query(Query::LocalSize, axis), b.query(Query::LocalId, axis));
+            let size = b.query(Query::LocalSize, axis);
+            let id = b.query(Query::LocalId, axis);
             let rows = b.binary(BinaryOp::Mul, item, size);
             item = b.binary(BinaryOp::Add, rows, id);
         }
@@ -129,7 +130,8 @@ impl Instrumented {
         for (index, arg) in kernel.args.iter().enumerate() {
             context.declare(&arg.name, Origin::Argument(index));
         }
-        let (reach, layout) = (module.reach([kernel.func]), DataLayout::of(module));
+        let reach = module.reach([kernel.func]);
+        let layout = DataLayout::of(module);
         for (id, global) in &module.globals {
             let origin = match global.space {
                 Space::Local if !reach.globals.contains(&id) => continue,

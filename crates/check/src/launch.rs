@@ -119,7 +119,8 @@ pub fn histories(objects: &mut [Object]) -> Vec<History> {
     let mut histories = Vec::new();
     let mut rest = &mut shared[..];
     while let Some(first) = rest.first() {
-        let (start, is_local) = (first.memory.address, first.space == Space::Local);
+        let start = first.memory.address;
+        let is_local = first.space == Space::Local;
         let mut end = start + 1;
         let overlaps = |object: &&&mut Object| {
             let Buffer { address, size, .. } = object.memory;

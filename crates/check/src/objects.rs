@@ -134,7 +134,9 @@ pub struct Object<'a> {
 
 impl<'a> Object<'a> {
     pub fn outside(name: &'a str, space: Space, memory: Buffer) -> Object<'a> {
-        let (map, history, _storage) = (None, None, Vec::new());
+        let map = None;
+        let history = None;
+        let _storage = Vec::new();
         Object { name, space, memory, stride: 0, entry: 0, map, history, _storage }
     }
 
@@ -169,7 +171,8 @@ impl<'a> Object<'a> {
     }
 
     pub fn describe(&self) -> String {
-        let (space, size) = (self.space.name(), self.memory.size);
+        let space = self.space.name();
+        let size = self.memory.size;
         match self.name {
             "" if self.space == Space::Global => format!("an SVM allocation ({size} bytes)"),
             "" => format!("a temporary ({space}, {size} bytes)"),

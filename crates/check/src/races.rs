@@ -62,8 +62,10 @@ impl Clock {
     pub fn start_group(&mut self, id: u64) {
         let group = Group { id, start: self.tick(), released: 0 };
         self.earlier.push(std::mem::replace(&mut self.group, group));
-        (self.local_barrier, self.global_barrier) = (self.now, self.now);
-        (self.last_fence, self.acquired) = (0, false);
+        self.local_barrier = self.now;
+        self.global_barrier = self.now;
+        self.last_fence = 0;
+        self.acquired = false;
     }
 
     pub fn barrier(&mut self, flags: u64) {
@@ -185,7 +187,8 @@ impl History {
         bytes: Range<u64>,
         repeats: bool,
     ) -> Option<Access> {
-        let (mut at, end) = (bytes.start - self.start, bytes.end - self.start);
+        let mut at = bytes.start - self.start;
+        let end = bytes.end - self.start;
         let mut conflict = None;
         while at < end {
             let size = (end - at).min(PAGE_BYTES - at % PAGE_BYTES);

@@ -116,7 +116,8 @@ impl<'a> Reporter<'a> {
     }
 
     fn work_item(&self, group: u64, item: u64) -> String {
-        let (id, [across, down, _]) = (self.launch.group_id(group), self.launch.group_size(group));
+        let id = self.launch.group_id(group);
+        let [across, down, _] = self.launch.group_size(group);
         let local = [item % across, item / across % down, item / across / down];
         let CheckedLaunch { offset, local: size, .. } = self.launch;
         let global = [0, 1, 2].map(|axis| offset[axis] + id[axis] * size[axis] + local[axis]);
@@ -142,7 +143,8 @@ impl<'a> Reporter<'a> {
 impl Drop for Reporter<'_> {
     fn drop(&mut self) {
         if self.has_reported && self.repeats > 0 {
-            let (count, name) = (self.repeats, &self.kernel.kernel().name);
+            let count = self.repeats;
+            let name = &self.kernel.kernel().name;
             print(&format!(
                 "cruller check: repeats not shown in this launch of `{name}`: {count}\n\n"
             ));

@@ -43,7 +43,8 @@ pub struct Shape {
 
 impl Shape {
     pub fn of(ty: Type, mem: Mem, copies: bool) -> Shape {
-        let (size, is_pointer) = (ty.size() as u8, ty.is_ptr());
+        let size = ty.size() as u8;
+        let is_pointer = ty.is_ptr();
         Shape {
             size,
             align: mem.align,

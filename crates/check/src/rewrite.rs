@@ -144,10 +144,12 @@ impl Rewriter<'_> {
 
     /// Reports a fault if `condition` holds. It starts a new block.
     fn fault_if(&mut self, condition: Value, fault: Fault, taint: Value) {
-        let (report, rest) = (self.b.func.add_block(), self.b.func.add_block());
+        let report = self.b.func.add_block();
+        let rest = self.b.func.add_block();
         self.b.branch(condition, report, rest);
         self.b.block = report;
-        let (site, fault) = (self.site(), self.word(fault as u64));
+        let site = self.site();
+        let fault = self.word(fault as u64);
         self.hook(Hook::Fault, &[site, fault, taint]);
         self.b.jump(rest, &[]);
         self.b.block = rest;
@@ -189,7 +191,8 @@ impl Rewriter<'_> {
 
     /// Whether a load and a store are a piece of [`Builder::copy`], which also moves padding.
     fn is_copy(&self, load: Option<Value>, store: Option<Value>) -> bool {
-        let (func, Some(load), Some(store)) = (self.original, load, store) else { return false };
+        let (Some(load), Some(store)) = (load, store) else { return false };
+        let func = self.original;
         let index = |access| match func.args(access).first() {
             Some(&pointer) if matches!(func.op(pointer), Op::PtrAdd(_)) => {
                 Some(func.args(pointer)[1])
@@ -233,7 +236,8 @@ impl Rewriter<'_> {
     }
 
     fn inst(&mut self, inst: Value, copies: bool) {
-        let (op, args) = (self.original.op(inst), self.original.args(inst));
+        let op = self.original.op(inst);
+        let args = self.original.args(inst);
         match op {
             Op::Load(_) | Op::Store(_) if let Some(field) = self.variables.field(args[0]) => {
                 self.keep_with(inst, args);
@@ -260,7 +264,8 @@ impl Rewriter<'_> {
             }
             Op::Result(index) => {
                 let (result, taint) = self.results[&args[0]][usize::from(index)];
-                (self.replaced[inst], self.taints[inst]) = (Some(result), taint);
+                self.replaced[inst] = Some(result);
+                self.taints[inst] = taint;
             }
             Op::Barrier => self.barrier(inst),
             Op::Fence(_) | Op::SubGroupBarrier => {
@@ -271,7 +276,8 @@ impl Rewriter<'_> {
                 self.keep(inst);
             }
             Op::Select if self.any_taint(&args[1..]).is_some() => {
-                let (yes, no) = (self.taint(args[1]), self.taint(args[2]));
+                let yes = self.taint(args[1]);
+                let no = self.taint(args[2]);
                 self.taints[inst] = Some(self.b.select(self.value(args[0]), yes, no));
                 self.taints[inst] = self.any_taint(&[inst, args[0]]);
                 self.keep_with(inst, args);
@@ -279,17 +285,16 @@ impl Rewriter<'_> {
             Op::Binary(BinaryOp::SDiv | BinaryOp::UDiv | BinaryOp::SRem | BinaryOp::URem)
                 if self.original.as_const(args[1]).is_none_or(|divisor| divisor == 0) =>
             {
-                let (is_zero, taint) = (
-                    self.b.compare_const(CompareOp::Eq, self.value(args[1]), 0),
-                    self.taint(args[1]),
-                );
+                let is_zero = self.b.compare_const(CompareOp::Eq, self.value(args[1]), 0);
+                let taint = self.taint(args[1]);
                 self.fault_if(is_zero, Fault::DivisionByZero, taint);
                 self.keep(inst);
             }
             Op::Binary(BinaryOp::And) => self.keep_absorbing(inst, 0),
             Op::Binary(BinaryOp::Or) => self.keep_absorbing(inst, u64::MAX),
             Op::InSpace(space) => {
-                let (pointer, space) = (self.bits(args[0]), self.word(space as u64));
+                let pointer = self.bits(args[0]);
+                let space = self.word(space as u64);
                 let answer = self.hook(Hook::InSpace, &[pointer, space]);
                 self.replaced[inst] = Some(self.b.compare_const(CompareOp::Ne, answer, 0));
             }
@@ -308,11 +313,14 @@ impl Rewriter<'_> {
     fn redirect(&mut self, inst: Value, hook: Hook, shape: Shape) {
         let mut args = Values::from_slice(self.original.args(inst));
         self.require_defined(args[0], Fault::UndefinedAddress);
-        let (site, pointer, shape) = (self.site(), self.bits(args[0]), self.word(shape.pack()));
+        let site = self.site();
+        let pointer = self.bits(args[0]);
+        let shape = self.word(shape.pack());
         let answer = self.hook(hook, &[site, pointer, shape]);
         args[0] = self.without_tag(answer);
         self.keep_with(inst, &args);
-        let (undefined, clean) = (self.b.compare_const(CompareOp::SLt, answer, 0), self.word(0));
+        let undefined = self.b.compare_const(CompareOp::SLt, answer, 0);
+        let clean = self.word(0);
         self.taints[inst] = Some(self.b.select(undefined, site, clean));
     }
 
@@ -345,7 +353,8 @@ impl Rewriter<'_> {
 
     fn store(&mut self, pointer: Value, value: Value, mem: Mem, copies: bool) {
         self.require_defined(pointer, Fault::UndefinedAddress);
-        let (shape, taint) = (Shape::of(self.b.ty(value), mem, copies).pack(), self.taint(value));
+        let shape = Shape::of(self.b.ty(value), mem, copies).pack();
+        let taint = self.taint(value);
         let taint = self.b.binary_const(BinaryOp::Shl, taint, 32);
         let shape = self.b.binary_const(BinaryOp::Or, taint, shape);
         let args = [self.site(), self.bits(pointer), shape, self.bits(value)];
@@ -356,7 +365,8 @@ impl Rewriter<'_> {
         let func = self.original;
         let mut args: Vec<Value> = func.args(call).iter().map(|&arg| self.value(arg)).collect();
         let mut types = self.context.module.functions[callee].results.clone();
-        let (count, copy) = (types.len(), self.context.copies[callee]);
+        let count = types.len();
+        let copy = self.context.copies[callee];
         let mut shared_taint = None;
         if copy.is_some() {
             args.extend(func.args(call).iter().map(|&arg| self.taint(arg)));

@@ -61,7 +61,8 @@ pub struct Sites(pub SecondaryMap<FuncId, Range>);
 
 impl Sites {
     pub fn trace(&self, kernel: FuncId, site: Site) -> Trace<'_> {
-        let (mut range, mut number) = (&self.0[kernel], site.wrapping_sub(FIRST_SITE).into());
+        let mut range = &self.0[kernel];
+        let mut number = site.wrapping_sub(FIRST_SITE).into();
         let mut trace = Trace::default();
         while let Some((first, loc, role)) =
             range.entries[..range.entries.partition_point(|entry| entry.0 <= number)].last()

@@ -35,7 +35,8 @@ impl<'a> Lexer<'a> {
     pub fn next(&mut self, names: &mut Names<'a>, arena: &'a Bump, within_line: bool) -> Token {
         let before = self.at;
         self.skip_space(within_line);
-        let (span, spaced) = (self.span(), self.at != before);
+        let span = self.span();
+        let spaced = self.at != before;
         let rest = &self.text[self.at..];
         if rest.first().is_none_or(|&byte| byte == b'\n') {
             return Token::new(Tok::End, Name::NONE, span);
@@ -181,7 +182,10 @@ fn is_blank(byte: u8) -> bool {
 fn scan_joined<'a>(text: &[u8], arena: &'a Bump) -> (Tok, &'a [u8], usize) {
     // Enough for any punctuator or character of UTF-8 to be told from a shorter token.
     const LOOKAHEAD: usize = 4;
-    let (mut joined, mut ends, mut at, mut window) = (Vec::new(), Vec::new(), 0, 16);
+    let mut joined = Vec::new();
+    let mut ends = Vec::new();
+    let mut at = 0;
+    let mut window = 16;
     loop {
         while joined.len() < window && at < text.len() && text[at] != b'\n' {
             if let Some(length) = splice_length(&text[at..]) {
@@ -278,7 +282,8 @@ pub fn scan(text: &[u8]) -> (Tok, usize) {
 
 /// Whether each byte is a letter, a digit, `_` or `$`.
 static IS_WORD: [bool; 256] = {
-    let (mut table, mut byte) = ([false; 256], 0u8);
+    let mut table = [false; 256];
+    let mut byte = 0u8;
     while byte < 128 {
         table[byte as usize] = byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'$';
         byte += 1;

@@ -111,7 +111,8 @@ fn round(significand: u64, exponent: i64, fraction_bits: i64, exponent_bits: u32
     // `scaled` counts units in the last place, with 64 bits after the point.
     let shift = 64 + exponent - (leading - fraction_bits);
     let scaled = if shift < 0 { 0 } else { u128::from(significand) << shift };
-    let (units, rest) = ((scaled >> 64) as u64, scaled as u64);
+    let units = (scaled >> 64) as u64;
+    let rest = scaled as u64;
     let rounds_up = rest > 1 << 63 || (rest == 1 << 63 && units & 1 == 1);
     let units = if rounds_up { units + 1 } else { units };
     // The leading bit, and a carry out of the fraction, add to the exponent.

@@ -93,7 +93,8 @@ impl Options {
 
     /// Reads the options for linking.
     pub fn parse_link(text: &str) -> Result<Options, OptionError> {
-        let (mut options, mut link_options) = (Options::default(), false);
+        let mut options = Options::default();
+        let mut link_options = false;
         for word in split(text)? {
             match word.as_str() {
                 "-create-library" => options.create_library = true,
@@ -142,7 +143,9 @@ fn version(name: &str) -> Option<u16> {
 /// Splits at spaces. Double quotes group, and a backslash escapes a double quote or a space.
 /// Unlike in a shell, `#`, single quotes and other backslashes are ordinary: macros hold them.
 fn split(text: &str) -> Result<Vec<String>, OptionError> {
-    let (mut words, mut word, mut quoted) = (Vec::new(), None::<String>, false);
+    let mut words = Vec::new();
+    let mut word = None::<String>;
+    let mut quoted = false;
     let mut chars = text.chars().peekable();
     while let Some(c) = chars.next() {
         if c.is_ascii_whitespace() && !quoted {

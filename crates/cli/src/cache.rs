@@ -20,8 +20,10 @@ pub struct Arguments {
 }
 
 pub fn describe(cache: &Cache) -> String {
-    let (usage, capacity) = (cache.usage(), HumanBytes(cache.capacity()));
-    let (directory, used) = (cache.directory().display(), HumanBytes(usage.bytes));
+    let usage = cache.usage();
+    let capacity = HumanBytes(cache.capacity());
+    let directory = cache.directory().display();
+    let used = HumanBytes(usage.bytes);
     format!("{directory}: {} entries, {used} of {capacity}", usage.entries)
 }
 

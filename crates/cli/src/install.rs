@@ -49,7 +49,8 @@ impl Arguments {
 }
 
 pub fn install(arguments: &Arguments) -> Result<ExitCode, Error> {
-    let (library, entry) = (library()?, arguments.entry());
+    let library = library()?;
+    let entry = arguments.entry();
     fs::create_dir_all(&arguments.vendors)
         .and_then(|()| fs::write(&entry, [library.as_os_str().as_bytes(), b"\n"].concat()))
         .and_then(|()| fs::set_permissions(&entry, fs::Permissions::from_mode(0o644)))

@@ -16,14 +16,16 @@ pub fn completions(shell: clap_complete::Shell) -> Result<ExitCode, Error> {
 pub fn page() -> Result<ExitCode, Error> {
     let mut command = Cli::command().disable_help_subcommand(true);
     command.build();
-    let (mut page, whole) = (Vec::new(), Man::new(command.clone()));
+    let mut page = Vec::new();
+    let whole = Man::new(command.clone());
     whole.render_title(&mut page)?;
     whole.render_name_section(&mut page)?;
     whole.render_synopsis_section(&mut page)?;
     whole.render_description_section(&mut page)?;
     let mut page = String::from_utf8(page)?;
     for subcommand in command.get_subcommands().filter(|subcommand| !subcommand.is_hide_set()) {
-        let (mut section, part) = (Vec::new(), Man::new(subcommand.clone()));
+        let mut section = Vec::new();
+        let part = Man::new(subcommand.clone());
         part.render_synopsis_section(&mut section)?;
         part.render_description_section(&mut section)?;
         part.render_options_section(&mut section)?;

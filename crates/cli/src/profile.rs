@@ -42,7 +42,8 @@ fn table(records: &[Record]) -> String {
             (0, _) => format!(" ({detail})"),
             _ => format!(" ({})", HumanBytes(bytes)),
         };
-        let (label, mean) = (label(activity), time / count);
+        let label = label(activity);
+        let mean = time / count;
         text += &format!("{label:10}{time:>10.1?}{count:>9}{mean:>10.1?}  {name}{note}\n");
     }
     text
@@ -55,12 +56,14 @@ fn trace(records: &[Record]) -> String {
     let mut tracks: Vec<(u32, Activity, Duration)> = Vec::new();
     let mut events = Vec::new();
     for record in records {
-        let (process, activity) = (record.process, record.activity);
+        let process = record.process;
+        let activity = record.activity;
         let is_free = |track: &(_, _, _)| {
             (track.0, track.1) == (process, activity) && track.2 <= record.start
         };
         let track = tracks.iter().position(is_free).unwrap_or_else(|| {
-            let (id, args) = (tracks.len(), json!({ "name": label(activity) }));
+            let id = tracks.len();
+            let args = json!({ "name": label(activity) });
             events.push(json!({ "ph": "M", "name": "thread_name", "pid": process, "tid": id + 1, "args": args }));
             tracks.push((process, activity, Duration::ZERO));
             id

@@ -154,7 +154,8 @@ fn list(files: &[PathBuf], arguments: &Arguments) -> Option<Verdict> {
     let settings = arguments.settings();
     let list_file = |file: &PathBuf| match cruller_test::list(file, &settings) {
         Ok(names) => {
-            let (path, names) = (plain(&file.to_string_lossy()), names?);
+            let path = plain(&file.to_string_lossy());
+            let names = names?;
             if names.is_empty() {
                 show(&format!("{path}\n"));
             }
@@ -171,7 +172,8 @@ fn list(files: &[PathBuf], arguments: &Arguments) -> Option<Verdict> {
 
 /// Gives the worst verdict, if anything ran.
 fn test(files: &[PathBuf], arguments: &Arguments) -> Result<Option<Verdict>, Error> {
-    let (settings, target) = (arguments.settings(), &arguments.target);
+    let settings = arguments.settings();
+    let target = &arguments.target;
     // A wrong name or path is one mistake of usage, rather than a failure of every file.
     if !target.choice.is_own() || target.device.is_some() || target.against.is_some() {
         target.runner(settings.clone())?;
@@ -180,7 +182,8 @@ fn test(files: &[PathBuf], arguments: &Arguments) -> Result<Option<Verdict>, Err
     if checks && target.choice.platform()?.name() != "Cruller" {
         return Err("the checker is a part of Cruller, and cannot watch another platform".into());
     }
-    let (program, seed) = (std::env::current_exe()?, settings.seed);
+    let program = std::env::current_exe()?;
+    let seed = settings.seed;
     let settings = serde_json::to_string(&settings)?;
     let command = || {
         let mut command = Command::new(&program);
@@ -193,7 +196,8 @@ fn test(files: &[PathBuf], arguments: &Arguments) -> Result<Option<Verdict>, Err
     let jobs = arguments.jobs.or(std::thread::available_parallelism().ok()).map_or(1, NonZero::get);
     let bar = ProgressBar::new(files.len() as u64)
         .with_style(ProgressStyle::with_template("{wide_bar} {pos}/{len} files, {elapsed}")?);
-    let (mut printer, mut worst) = (arguments.printer(), None);
+    let mut printer = arguments.printer();
+    let mut worst = None;
     Pool { command: &command, jobs, timeout: arguments.timeout, seed }.run(files, |report| {
         if let Some(mut report) = report {
             for text in [&mut report.message, &mut report.output] {

@@ -69,7 +69,8 @@ fn share(start: usize, index: i32) {
 /// Doubles four numbers, and makes the named mistake on the way.
 fn double(mistake: &str) {
     let mut numbers = [1, 2, 3, 4];
-    let (size, data) = (size_of_val(&numbers), numbers.as_mut_ptr().cast());
+    let size = size_of_val(&numbers);
+    let data = numbers.as_mut_ptr().cast();
     let (context, queue, kernel) = set_up(c"twice");
     // SAFETY: Each call gets live handles and memory of the size that it is told. The mistakes
     // are ones that Cruller refuses or that stay within its buffers.
@@ -89,7 +90,8 @@ fn double(mistake: &str) {
         let written = if mistake == "short-write" { size - 4 } else { size };
         cl!(clEnqueueWriteBuffer(queue, input, 1, 0, written, data, 0, null(), null_mut()));
         let part = cl_buffer_region { origin: 0, size: 4 };
-        let (kind, part) = (CL_BUFFER_CREATE_TYPE_REGION, (&raw const part).cast());
+        let kind = CL_BUFFER_CREATE_TYPE_REGION;
+        let part = (&raw const part).cast();
         let part = cl!(clCreateSubBuffer(output, 0, kind, part, null_mut()));
         let mapping = match mistake {
             "mapped" => Some((output, CL_MAP_READ)),
@@ -142,7 +144,8 @@ fn main() {
     }
     let this = std::env::current_exe().unwrap();
     let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
-    let (folder, host) = (folder.path(), this.to_str().unwrap());
+    let folder = folder.path();
+    let host = this.to_str().unwrap();
     std::fs::copy(env!("CARGO_BIN_EXE_cruller"), folder.join("cruller")).unwrap();
     expect(folder, &["run", "--", "true"], 2, "other programs need libcruller.so");
     std::fs::copy(this.with_file_name("libcruller.so"), folder.join("libcruller.so")).unwrap();

@@ -93,7 +93,8 @@ fn describe(argument: &Argument) -> cruller_check::Argument {
 
 /// Runs all the groups of `launch`.
 fn run(launch: &Launch, printed: Option<PrintBuffer>, mode: Mode) -> Result<()> {
-    let (kernel, range) = (CpuKernel::of(launch), &launch.range);
+    let kernel = CpuKernel::of(launch);
+    let range = &launch.range;
     let checked = kernel.checked()?;
     let shared = launch.shared_memory.as_deref();
     let allocations = shared.iter().flat_map(|shared| &shared.allocations);

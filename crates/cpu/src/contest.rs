@@ -59,8 +59,9 @@ pub struct Contest([Tally; 2]);
 impl Contest {
     /// Notes a chunk, and gives the winner once there is one.
     pub fn record(&mut self, side: Side, items: u64, time: Duration) -> Option<Side> {
-        let (tally, items, seconds) =
-            (&mut self.0[side as usize], items as f64, time.as_secs_f64());
+        let tally = &mut self.0[side as usize];
+        let items = items as f64;
+        let seconds = time.as_secs_f64();
         tally.chunks += 1.0;
         tally.items += items;
         tally.seconds += seconds;
@@ -94,7 +95,8 @@ impl Contest {
 impl fmt::Display for Contest {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let [champion, rival] = self.0;
-        let (ratio, chunks) = (rival.rate() / champion.rate(), champion.chunks + rival.chunks);
+        let ratio = rival.rate() / champion.rate();
+        let chunks = champion.chunks + rival.chunks;
         write!(f, "the rival took {ratio:.2} times as long, over {chunks} chunks")
     }
 }
@@ -109,7 +111,8 @@ mod tests {
         ratio: f64,
         chunk: impl Fn(&mut fastrand::Rng) -> (u64, f64),
     ) -> (Side, u32) {
-        let (mut contest, mut rng) = (Contest::default(), fastrand::Rng::with_seed(seed));
+        let mut contest = Contest::default();
+        let mut rng = fastrand::Rng::with_seed(seed);
         let rounds = (1..).find_map(|round| {
             let (items, seconds) = chunk(&mut rng);
             let (side, factor) =

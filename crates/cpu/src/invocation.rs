@@ -93,7 +93,9 @@ impl<'a> Invocation<'a> {
         };
         assert!(groups.end <= header.num_groups.iter().product(), "a group is outside the range");
         let at = |offset| workspace.head().wrapping_add(offset as usize);
-        let (local, scratch, end) = (at(LOCAL_MARGIN_BYTES), at(SCRATCH_OFFSET), workspace.end());
+        let local = at(LOCAL_MARGIN_BYTES);
+        let scratch = at(SCRATCH_OFFSET);
+        let end = workspace.end();
         // SAFETY: The code suits the launch by the contract of `new`, and the launch keeps its
         // arguments' memory alive. The workspace has the layout and the sizes that the code asks
         // for. What the kernel does with its pointers is the application's responsibility.

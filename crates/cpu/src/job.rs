@@ -162,7 +162,8 @@ impl Job {
     /// Runs chunks until none is left, or until `go_on` says no after one.
     pub fn work(&self, seat: usize, mut go_on: impl FnMut() -> bool) {
         self.completion.running();
-        let (mut least, mut most) = ((self.first_chunk / 8).max(1), self.first_chunk.max(1));
+        let mut least = (self.first_chunk / 8).max(1);
+        let mut most = self.first_chunk.max(1);
         let mut busy = Duration::ZERO;
         'parts: for part in self.seats_from(seat).map(|seat| &self.parts[seat]) {
             while let Some(chunk) = part.claim(least, most) {

@@ -117,7 +117,7 @@ struct Numbering {
     /// The dimension that changes fastest, and its number of groups.
     axis: u8,
     row: u64,
-    /// The groups in a unit, but for the last of a row.
+    /// The groups in a unit. The last unit of a row may have fewer.
     unit: u64,
 }
 

@@ -12,7 +12,8 @@ pub fn value(name: libc::c_int) -> u64 {
 
 /// The first processor's name and clock.
 pub fn processor() -> (String, u32) {
-    let (mut name, mut clock_mhz) = (format!("{} processor", std::env::consts::ARCH), 0);
+    let mut name = format!("{} processor", std::env::consts::ARCH);
+    let mut clock_mhz = 0;
     let file = std::fs::File::open("/proc/cpuinfo").into_iter();
     // A small buffer, because the kernel takes its time over each further processor.
     let lines =

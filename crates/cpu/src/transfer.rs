@@ -39,7 +39,8 @@ fn run_bytes(Transfer { from, to, .. }: &Transfer, mut bytes: Range<u64>) {
     let row_bytes = to.extent()[0];
     let dense = to.is_dense() && !matches!(from, Source::Region(from) if !from.is_dense());
     while !bytes.is_empty() {
-        let (row, column) = (bytes.start / row_bytes, bytes.start % row_bytes);
+        let row = bytes.start / row_bytes;
+        let column = bytes.start % row_bytes;
         let end = if dense { bytes.end } else { bytes.end.min((row + 1) * row_bytes) };
         let length = (end - bytes.start) as usize;
         let at = |region: &Region| (region.row_address(row) + column) as *mut u8;

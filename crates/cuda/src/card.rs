@@ -100,7 +100,8 @@ pub struct Mark {
 impl Mark {
     /// The time from `earlier`. Both are timed, and have been reached.
     pub fn nanoseconds_since(&self, earlier: &Mark) -> Result<u64> {
-        let (current, mut milliseconds) = (self.card.enter()?, 0.0);
+        let current = self.card.enter()?;
+        let mut milliseconds = 0.0;
         // SAFETY: Both events are alive, and `milliseconds` is valid for writing.
         unsafe {
             call!(current.driver, cuEventElapsedTime(&mut milliseconds, earlier.event, self.event))

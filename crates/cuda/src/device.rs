@@ -66,7 +66,10 @@ impl Gpu {
         driver_version: &str,
         cache: Option<&Cache>,
     ) -> Result<Gpu> {
-        let (mut device, mut name, mut uuid, mut memory_bytes) = (0, [0; 256], [0; 16], 0);
+        let mut device = 0;
+        let mut name = [0; 256];
+        let mut uuid = [0; 16];
+        let mut memory_bytes = 0;
         // SAFETY: Each pointer is valid for what its call writes.
         unsafe {
             call!(driver, cuDeviceGet(&mut device, ordinal))?;

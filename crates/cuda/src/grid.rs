@@ -20,7 +20,8 @@ pub fn grids(range: &NdRange) -> impl Iterator<Item = [Span; 3]> {
 }
 
 fn spans(items: u64, group_size: u64, limit: u64) -> impl Iterator<Item = Span> {
-    let (whole, rest) = (items / group_size, items % group_size);
+    let whole = items / group_size;
+    let rest = items % group_size;
     let full = (0..whole).step_by(limit as usize).map(move |first_group| Span {
         first_group,
         groups: limit.min(whole - first_group) as u32,
@@ -42,8 +43,8 @@ mod tests {
         let range =
             NdRange { dimensions: 2, offset: [0; 3], global: [10, 140_000, 1], local: [4, 2, 1] };
         let span = |first_group, groups, group_size| Span { first_group, groups, group_size };
-        let (columns, rows) =
-            ([span(0, 2, 4), span(2, 1, 2)], [span(0, 65535, 2), span(65535, 4465, 2)]);
+        let columns = [span(0, 2, 4), span(2, 1, 2)];
+        let rows = [span(0, 65535, 2), span(65535, 4465, 2)];
         let expected = rows.map(|y| columns.map(|x| [x, y, span(0, 1, 1)]));
         assert_eq!(grids(&range).collect::<Vec<_>>(), expected.as_flattened());
     }

@@ -18,7 +18,10 @@ impl Memory for GpuMemory {
 
     fn allocate_shared(&self, bytes: u64) -> Result<Box<dyn Allocation>> {
         const FOR_ANY_STREAM: u32 = 1;
-        let (current, mut address, mut free, mut total) = (self.0.enter()?, 0, 0, 0);
+        let current = self.0.enter()?;
+        let mut address = 0;
+        let mut free = 0;
+        let mut total = 0;
         // SAFETY: The context is current, and the pointers are valid for writing.
         unsafe {
             call!(current.driver, cuMemGetInfo_v2(&mut free, &mut total))?;
@@ -35,7 +38,8 @@ impl Memory for GpuMemory {
         if !block.has_own_pages() {
             return None;
         }
-        let (current, address) = (self.0.enter().ok()?, block.address());
+        let current = self.0.enter().ok()?;
+        let address = block.address();
         // SAFETY: The block is alive, and its owner drops the pinning first.
         unsafe {
             call!(current.driver, cuMemHostRegister_v2(address, block.size(), FOR_ALL_CONTEXTS))
@@ -66,7 +70,8 @@ pub struct Block {
 
 impl Block {
     pub fn new(card: &Arc<Card>, bytes: u64) -> Result<Block> {
-        let (current, mut address) = (card.enter()?, 0);
+        let current = card.enter()?;
+        let mut address = 0;
         // SAFETY: The context is current, and `address` is valid for writing.
         unsafe { call!(current.driver, cuMemAlloc_v2(&mut address, bytes)) }?;
         Ok(Block { card: card.clone(), address, bytes })
@@ -88,7 +93,8 @@ impl Block {
     /// `host` is valid for `bytes` bytes.
     unsafe fn copy(&self, offset: u64, host: u64, bytes: u64, upwards: bool) -> Result<()> {
         assert!(offset + bytes <= self.bytes);
-        let (current, device) = (self.card.enter()?, self.address + offset);
+        let current = self.card.enter()?;
+        let device = self.address + offset;
         let (to, from) = if upwards { (device, host) } else { (host, device) };
         // SAFETY: Both ranges are valid until the stream is done.
         unsafe {

@@ -67,7 +67,8 @@ type Point = (u64, Option<Arc<Mark>>);
 impl GpuStream {
     pub fn new(card: &Arc<Card>) -> Result<GpuStream> {
         const APART_FROM_DEFAULT_STREAM: u32 = 1;
-        let (current, mut stream) = (card.enter()?, Raw::default());
+        let current = card.enter()?;
+        let mut stream = Raw::default();
         // SAFETY: The context is current, and `stream` is valid for writing.
         unsafe { call!(current.driver, cuStreamCreate(&mut stream, APART_FROM_DEFAULT_STREAM)) }?;
         let shared = Arc::new(Shared {
@@ -201,7 +202,8 @@ impl Shared {
     /// Ends the commands up to `point` if the stream has come so far, or once it has, and
     /// then says how they went.
     fn reach(&self, (serial, mark): Point, wait: bool) -> Option<Result<()>> {
-        let (driver, current) = (self.card.driver, self.card.enter());
+        let driver = self.card.driver;
+        let current = self.card.enter();
         // SAFETY: The stream and the mark's event are alive.
         let status: Status = unsafe {
             match (&mark, wait) {
@@ -237,7 +239,8 @@ impl Shared {
 
     /// Ends the commands that no thread waits for. It sleeps while the stream is idle.
     fn monitor(&self) {
-        let (mut state, mut seen) = (self.state.lock(), 0);
+        let mut state = self.state.lock();
+        let mut seen = 0;
         while !(state.closed && state.flights.is_empty()) {
             if state.flights.is_empty() && seen == state.issued {
                 state.monitor_asleep = true;
@@ -276,8 +279,8 @@ impl Issued {
             (self.start, self.end, completion)
         {
             // The GPU begins a command as soon as it has it and is done with the one before.
-            let (started, nanoseconds) =
-                (issued_at.max(*latest_end), end.nanoseconds_since(&start)?);
+            let started = issued_at.max(*latest_end);
+            let nanoseconds = end.nanoseconds_since(&start)?;
             let started = started.min(os::now() - nanoseconds).max(*latest_end);
             completion.measured(started, nanoseconds);
             *latest_end = started + nanoseconds;

@@ -6,7 +6,8 @@ use cruller_runtime::{Region, Result, Source, Transfer};
 
 /// Adds `transfer` to `stream`. The caller keeps its objects alive until the stream has done it.
 pub fn issue(current: &Current, transfer: &Transfer, stream: Raw) -> Result<()> {
-    let (engine, to) = (Engine { current, stream }, &transfer.to);
+    let engine = Engine { current, stream };
+    let to = &transfer.to;
     // SAFETY: A transfer's regions are valid and disjoint, and every operation stays within them.
     unsafe {
         match &transfer.from {
@@ -77,7 +78,8 @@ impl Engine<'_> {
     }
 
     unsafe fn fill_box(&self, to: &Region, pattern: &[u8]) -> Result<()> {
-        let ([row_bytes, rows, slices], [pitch, _]) = (to.extent(), to.pitches());
+        let [row_bytes, rows, slices] = to.extent();
+        let [pitch, _] = to.pitches();
         // SAFETY: See the type's contract.
         unsafe {
             self.fill(to.address(), row_bytes, pattern)?;

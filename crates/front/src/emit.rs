@@ -248,7 +248,8 @@ impl Emitter {
     fn round_to_odd_float(&mut self, exact: Value) -> Value {
         let nearest = self.cast(CastOp::FConvert, Type::F32, exact);
         let back = self.cast(CastOp::FConvert, Type::F64, nearest);
-        let (exact, back) = (self.unary(UnaryOp::FAbs, exact), self.unary(UnaryOp::FAbs, back));
+        let exact = self.unary(UnaryOp::FAbs, exact);
+        let back = self.unary(UnaryOp::FAbs, back);
         let too_large = self.compare(CompareOp::FLt, exact, back);
         let inexact = self.compare(CompareOp::FNe, exact, back);
         let step_down = self.resize(too_large, Type::I32, true);
@@ -263,8 +264,10 @@ impl Emitter {
     /// Bytes that are missing count as zero.
     pub fn regroup(&mut self, values: &[Value], to: Type, count: usize) -> Values {
         let from = self.ty(values[0]);
-        let (from_int, to_int) = (Type::int_of_size(from.size()), Type::int_of_size(to.size()));
-        let (from_bits, to_bits) = (from.bits() as usize, to.bits() as usize);
+        let from_int = Type::int_of_size(from.size());
+        let to_int = Type::int_of_size(to.size());
+        let from_bits = from.bits() as usize;
+        let to_bits = to.bits() as usize;
         let mut results = Values::new();
         for start in (0..count).map(|index| index * to_bits) {
             let mut whole = None;

@@ -125,7 +125,8 @@ impl Num {
 
     /// The number that an integer of this type with these bits stands for. Beyond `i128` it wraps.
     pub fn value(self, bits: impl Into<u128>) -> i128 {
-        let (bits, spare) = (bits.into(), self.spare_bits());
+        let bits = bits.into();
+        let spare = self.spare_bits();
         if self.is_signed() {
             (bits << spare) as i128 >> spare
         } else {

@@ -81,7 +81,8 @@ pub extern "C" fn clGetContextInfo<'v>(
     size: Out<usize>,
 ) -> cl_int {
     entry("clGetContextInfo", || {
-        let (context, answer) = (context.get()?, Answer(room, value, size));
+        let context = context.get()?;
+        let answer = Answer(room, value, size);
         match query {
             CL_CONTEXT_REFERENCE_COUNT => answer.references(&context),
             CL_CONTEXT_NUM_DEVICES => answer.uint(context.devices.len() as u32),
@@ -98,7 +99,8 @@ pub extern "C" fn clSetContextDestructorCallback(
     user_data: UserData,
 ) -> cl_int {
     entry("clSetContextDestructorCallback", || {
-        let (object, notify) = (context.get()?, required_callback(notify)?);
+        let object = context.get()?;
+        let notify = required_callback(notify)?;
         object.on_destruction(Box::new(move || notify(context, user_data)));
         Ok(())
     })

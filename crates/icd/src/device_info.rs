@@ -38,7 +38,8 @@ pub extern "C" fn clGetDeviceInfo<'v>(
     size: Out<usize>,
 ) -> cl_int {
     entry("clGetDeviceInfo", || {
-        let (device, answer) = (device.get()?, Answer(room, value, size));
+        let device = device.get()?;
+        let answer = Answer(room, value, size);
         let topics = [identity, language, execution, memory, images, partitioning];
         topics
             .iter()

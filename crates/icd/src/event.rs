@@ -38,7 +38,8 @@ pub extern "C" fn clSetEventCallback(
     user_data: UserData,
 ) -> cl_int {
     entry("clSetEventCallback", || {
-        let (event, notify) = (event.owned()?, required_callback(notify)?);
+        let event = event.owned()?;
+        let notify = required_callback(notify)?;
         event.notify(
             Status(trigger),
             Box::new(move |event, status| notify(Handle::of(event), status.0, user_data)),
@@ -54,7 +55,8 @@ pub extern "C" fn clGetEventInfo<'v>(
     size: Out<usize>,
 ) -> cl_int {
     entry("clGetEventInfo", || {
-        let (event, answer) = (event.get()?, Answer(room, value, size));
+        let event = event.get()?;
+        let answer = Answer(room, value, size);
         match query {
             CL_EVENT_COMMAND_QUEUE => answer.object(event.queue.as_ref()),
             CL_EVENT_CONTEXT => answer.object(&event.context),
@@ -74,7 +76,8 @@ pub extern "C" fn clGetEventProfilingInfo<'v>(
     size: Out<usize>,
 ) -> cl_int {
     entry("clGetEventProfilingInfo", || {
-        let (times, answer) = (event.get()?.timestamps()?, Answer(room, value, size));
+        let times = event.get()?.timestamps()?;
+        let answer = Answer(room, value, size);
         match query {
             CL_PROFILING_COMMAND_QUEUED => answer.wide(times.queued),
             CL_PROFILING_COMMAND_SUBMIT => answer.wide(times.submitted),

@@ -39,8 +39,9 @@ pub extern "C" fn clCreateImageWithProperties(
     status: Out<cl_int>,
 ) -> Handle<Mem> {
     create("clCreateImage", status, || {
-        let (context, flags, format) =
-            (context.get()?, MemFlags::parse(flags)?, required_format(format)?);
+        let context = context.get()?;
+        let flags = MemFlags::parse(flags)?;
+        let format = required_format(format)?;
         let invalid = |error: cruller_runtime::Error| error.with_code(Code::InvalidImageDescriptor);
         let given = description.required("image description").map_err(invalid)?;
         let image_type = image_type(given.object_type).map_err(invalid)?;
@@ -101,7 +102,8 @@ fn create_plain(
     pitches: [u64; 2],
     host: HostPointer,
 ) -> Result<Arc<Mem>> {
-    let (context, flags) = (context.get()?, MemFlags::parse(flags)?);
+    let context = context.get()?;
+    let flags = MemFlags::parse(flags)?;
     let shape = ImageShape { image_type, format: required_format(format)?, size, pitches };
     ensure!(image_type == ImageType::D2 || size[2] > 1, InvalidImageSize, "the depth is below 2");
     Mem::image(&context, flags, shape, host, None, Vec::new()).map_err(|error| match error.code {
@@ -177,9 +179,11 @@ pub extern "C" fn clGetImageInfo<'v>(
     size: Out<usize>,
 ) -> cl_int {
     entry("clGetImageInfo", || {
-        let (object, answer) = (object.get()?, Answer(room, value, size));
+        let object = object.get()?;
+        let answer = Answer(room, value, size);
         let image = object.as_image()?;
-        let (kind, layout) = (image.image_type, &image.descriptor);
+        let kind = image.image_type;
+        let layout = &image.descriptor;
         let size_if = |has: bool, size: u64| answer.wide(if has { size } else { 0 });
         match query {
             CL_IMAGE_FORMAT => answer.list(&[image.format]),
@@ -258,7 +262,8 @@ pub extern "C" fn clEnqueueCopyImage<'w>(
 ) -> cl_int {
     let call = Enqueue::new(queue, waits, list, event);
     call.run("clEnqueueCopyImage", CL_COMMAND_COPY_IMAGE, |_| {
-        let (from, to) = (from.get()?, to.get()?);
+        let from = from.get()?;
+        let to = to.get()?;
         ensure!(
             from.as_image()?.format == to.as_image()?.format,
             ImageFormatMismatch,
@@ -277,7 +282,8 @@ fn pixels_and_bytes(
     buffer: Handle<Mem>,
     offset: u64,
 ) -> Result<[cruller_runtime::Region; 2]> {
-    let (image, buffer) = (image.get()?, buffer.get()?);
+    let image = image.get()?;
+    let buffer = buffer.get()?;
     let backs = image.parent.as_ref().is_some_and(|parent| Arc::ptr_eq(parent, &buffer));
     ensure!(
         !(backs && image.as_image()?.image_type == ImageType::D1Buffer),
@@ -363,7 +369,8 @@ pub extern "C" fn clEnqueueMapImage<'w>(
 ) -> Address {
     let call = Enqueue::new(queue, waits, list, event).blocking(blocking);
     produce("clEnqueueMapImage", status, || {
-        let (queue, object) = (queue.get()?, image.get()?);
+        let queue = queue.get()?;
+        let object = image.get()?;
         let image = object.as_image()?;
         let has_slices = image.image_type.has_slices();
         ensure!(

@@ -158,7 +158,8 @@ pub extern "C" fn clGetKernelInfo<'v>(
     size: Out<usize>,
 ) -> cl_int {
     entry("clGetKernelInfo", || {
-        let (kernel, answer) = (kernel.get()?, Answer(room, value, size));
+        let kernel = kernel.get()?;
+        let answer = Answer(room, value, size);
         match query {
             CL_KERNEL_FUNCTION_NAME => answer.text(&kernel.definition().name),
             CL_KERNEL_NUM_ARGS => answer.uint(kernel.definition().args.len() as u32),
@@ -180,7 +181,8 @@ pub extern "C" fn clGetKernelArgInfo<'v>(
     size: Out<usize>,
 ) -> cl_int {
     entry("clGetKernelArgInfo", || {
-        let (kernel, answer) = (kernel.get()?, Answer(room, value, size));
+        let kernel = kernel.get()?;
+        let answer = Answer(room, value, size);
         let arg = kernel.arg(index)?;
         match query {
             CL_KERNEL_ARG_ADDRESS_QUALIFIER => answer.uint(match arg.kind {
@@ -235,7 +237,8 @@ pub extern "C" fn clGetKernelWorkGroupInfo<'v>(
     size: Out<usize>,
 ) -> cl_int {
     entry("clGetKernelWorkGroupInfo", || {
-        let (kernel, answer) = (kernel.get()?, Answer(room, value, size));
+        let kernel = kernel.get()?;
+        let answer = Answer(room, value, size);
         let device = queried_device(&kernel, device)?;
         match query {
             CL_KERNEL_WORK_GROUP_SIZE => answer.wide(MAX_GROUP_SIZE),
@@ -263,7 +266,8 @@ pub extern "C" fn clGetKernelSubGroupInfo<'i, 'v>(
     size: Out<usize>,
 ) -> cl_int {
     entry("clGetKernelSubGroupInfo", || {
-        let (kernel, answer) = (kernel.get()?, Answer(room, value, size));
+        let kernel = kernel.get()?;
+        let answer = Answer(room, value, size);
         let width = u64::from(queried_device(&kernel, device)?.info().sub_group_size);
         let required = kernel.definition().required_group_size;
         let dimensions_in = |bytes: usize| {
@@ -285,8 +289,8 @@ pub extern "C" fn clGetKernelSubGroupInfo<'i, 'v>(
             CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE => answer.wide(given()?.div_ceil(width)),
             CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT => {
                 ensure!(input_size.get() == 8, InvalidValue, "the input is not one size");
-                let (count, dimensions) =
-                    (given()?, if value.is_null() { 3 } else { dimensions_in(room.get())? });
+                let count = given()?;
+                let dimensions = if value.is_null() { 3 } else { dimensions_in(room.get())? };
                 let local = required.unwrap_or([count.saturating_mul(width), 1, 1]);
                 let items = local[..dimensions].iter().product::<u64>();
                 let possible =

@@ -22,7 +22,8 @@ pub extern "C" fn clEnqueueNDRangeKernel<'d, 'w>(
 ) -> cl_int {
     let call = Enqueue::new(queue, waits, list, event);
     call.run("clEnqueueNDRangeKernel", CL_COMMAND_NDRANGE_KERNEL, |queue| {
-        let (kernel, count) = (kernel.get()?, checked_dimensions(dimensions)?);
+        let kernel = kernel.get()?;
+        let count = checked_dimensions(dimensions)?;
         let global = global.slice(dimensions).unwrap_or(&[0; 3][..count]);
         kernel.launch(
             queue,

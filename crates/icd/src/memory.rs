@@ -110,7 +110,8 @@ pub extern "C" fn clSetMemObjectDestructorCallback(
     user_data: UserData,
 ) -> cl_int {
     entry("clSetMemObjectDestructorCallback", || {
-        let (object, notify) = (handle.get()?, required_callback(notify)?);
+        let object = handle.get()?;
+        let notify = required_callback(notify)?;
         object.on_destruction(Box::new(move || notify(handle, user_data)));
         Ok(())
     })
@@ -124,7 +125,8 @@ pub extern "C" fn clGetMemObjectInfo<'v>(
     size: Out<usize>,
 ) -> cl_int {
     entry("clGetMemObjectInfo", || {
-        let (object, answer) = (object.get()?, Answer(room, value, size));
+        let object = object.get()?;
+        let answer = Answer(room, value, size);
         let host =
             if object.flags.contains(MemFlags::USE_HOST_PTR) { object.host_address() } else { 0 };
         match query {
@@ -163,7 +165,8 @@ pub extern "C" fn clEnqueueMapBuffer<'w>(
 ) -> Address {
     let call = Enqueue::new(queue, waits, list, event).blocking(blocking);
     produce("clEnqueueMapBuffer", status, || {
-        let (queue, buffer) = (queue.get()?, buffer.get()?);
+        let queue = queue.get()?;
+        let buffer = buffer.get()?;
         let submit = |command| call.submit(&queue, CL_COMMAND_MAP_BUFFER, command);
         Ok(buffer.map(&buffer.linear_region(offset, size)?, map_mode(flags)?, submit)? as Address)
     })

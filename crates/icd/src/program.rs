@@ -16,7 +16,8 @@ pub extern "C" fn clCreateProgramWithSource<'n>(
     status: Out<cl_int>,
 ) -> Handle<Program> {
     create("clCreateProgramWithSource", status, || {
-        let (context, mut source) = (context.get()?, Vec::new());
+        let context = context.get()?;
+        let mut source = Vec::new();
         for (index, string) in strings.filled_list(count)?.iter().enumerate() {
             // SAFETY: A string has its length, or ends with a NUL if that is 0 or not given.
             let text = unsafe {
@@ -46,7 +47,8 @@ pub extern "C" fn clCreateProgramWithBinary<'n>(
     status: Out<cl_int>,
 ) -> Handle<Program> {
     create("clCreateProgramWithBinary", status, || {
-        let (context, devices) = (context.get()?, devices.objects(count, Code::InvalidValue)?);
+        let context = context.get()?;
+        let devices = devices.objects(count, Code::InvalidValue)?;
         let pairs = binaries.filled_list(count)?.iter().zip(lengths.filled_list(count)?);
         // SAFETY: Each binary has its length.
         let binaries = pairs.map(|(binary, &length)| unsafe { binary.bytes(length) });
@@ -174,7 +176,8 @@ pub extern "C" fn clLinkProgram<'n, 'p>(
 ) -> Handle<Program> {
     const NAME: &str = "clLinkProgram";
     let linked = produce(NAME, status, || {
-        let (context, devices) = (context.get()?, devices.objects(count, Code::InvalidValue)?);
+        let context = context.get()?;
+        let devices = devices.objects(count, Code::InvalidValue)?;
         user_data.check(notify.is_some())?;
         let parts = parts.objects(part_count, Code::InvalidValue)?;
         Program::link(&context, &devices, &options.text().unwrap_or_default(), &parts).map(Some)
@@ -199,7 +202,8 @@ pub extern "C" fn clGetProgramInfo<'v>(
     size: Out<usize>,
 ) -> cl_int {
     entry("clGetProgramInfo", || {
-        let (program, answer) = (program.get()?, Answer(room, value, size));
+        let program = program.get()?;
+        let answer = Answer(room, value, size);
         match (query, &program.origin) {
             (CL_PROGRAM_REFERENCE_COUNT, _) => answer.references(&program),
             (CL_PROGRAM_CONTEXT, _) => answer.object(&program.context),
@@ -259,8 +263,8 @@ pub extern "C" fn clGetProgramBuildInfo<'v>(
     size: Out<usize>,
 ) -> cl_int {
     entry("clGetProgramBuildInfo", || {
-        let (build, answer) =
-            (program.get()?.build_info(&*device.get()?)?, Answer(room, value, size));
+        let build = program.get()?.build_info(&*device.get()?)?;
+        let answer = Answer(room, value, size);
         match query {
             CL_PROGRAM_BUILD_STATUS => answer.int(match build.status {
                 BuildStatus::None => CL_BUILD_NONE,

@@ -12,7 +12,8 @@ fn new_queue(
     flags: cl_command_queue_properties,
     properties: Properties,
 ) -> Result<Arc<Queue>> {
-    let (context, device) = (context.get()?, device.get()?);
+    let context = context.get()?;
+    let device = device.get()?;
     let has = |flag| flags & flag != 0;
     let on_device = has(CL_QUEUE_ON_DEVICE) && has(CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
     let known = QUEUE_PROPERTIES
@@ -74,7 +75,8 @@ pub extern "C" fn clGetCommandQueueInfo<'v>(
     size: Out<usize>,
 ) -> cl_int {
     entry("clGetCommandQueueInfo", || {
-        let (queue, answer) = (queue.get()?, Answer(room, value, size));
+        let queue = queue.get()?;
+        let answer = Answer(room, value, size);
         match query {
             CL_QUEUE_CONTEXT => answer.object(&queue.context),
             CL_QUEUE_DEVICE => answer.object(&queue.device),

@@ -88,7 +88,8 @@ pub extern "C" fn clGetSamplerInfo<'v>(
     size: Out<usize>,
 ) -> cl_int {
     entry("clGetSamplerInfo", || {
-        let (sampler, answer) = (sampler.get()?, Answer(room, value, size));
+        let sampler = sampler.get()?;
+        let answer = Answer(room, value, size);
         match query {
             CL_SAMPLER_REFERENCE_COUNT => answer.references(&sampler),
             CL_SAMPLER_CONTEXT => answer.object(&sampler.context),

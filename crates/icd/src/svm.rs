@@ -46,8 +46,8 @@ pub extern "C" fn clEnqueueSVMFree<'n, 'w>(
 ) -> cl_int {
     let call = Enqueue::new(queue, waits, list, event);
     call.run("clEnqueueSVMFree", CL_COMMAND_SVM_FREE, |object| {
-        let (mut pointers, context) =
-            (pointers.list(count, Code::InvalidValue)?.to_vec(), object.context.clone());
+        let mut pointers = pointers.list(count, Code::InvalidValue)?.to_vec();
+        let context = object.context.clone();
         Ok(Command::call(Box::new(move || match free {
             Some(free) => free(queue, pointers.len() as cl_uint, pointers.as_mut_ptr(), user_data),
             None => {
@@ -137,8 +137,8 @@ pub extern "C" fn clEnqueueSVMMigrateMem<'n, 'w>(
     call.run("clEnqueueSVMMigrateMem", CL_COMMAND_SVM_MIGRATE_MEM, |queue| {
         check_migration_flags(flags)?;
         for (index, pointer) in pointers.filled_list(count)?.iter().enumerate() {
-            let (address, size) =
-                (pointer.address(), sizes.slice(count).map_or(0, |sizes| sizes[index]));
+            let address = pointer.address();
+            let size = sizes.slice(count).map_or(0, |sizes| sizes[index]);
             let within = address != 0 && (size == 0 || queue.context.is_shared(address, size));
             ensure!(within, InvalidValue, "range {index} is not within an SVM allocation");
         }

@@ -73,7 +73,8 @@ pub extern "C" fn clEnqueueCopyBuffer<'w>(
 ) -> cl_int {
     let call = Enqueue::new(queue, waits, list, event);
     call.run("clEnqueueCopyBuffer", CL_COMMAND_COPY_BUFFER, |_| {
-        let (from, to) = (from.get()?, to.get()?);
+        let from = from.get()?;
+        let to = to.get()?;
         Command::copy(from.linear_region(from_offset, size)?, to.linear_region(to_offset, size)?)
     })
 }
@@ -114,7 +115,8 @@ pub extern "C" fn clEnqueueReadBufferRect<'w>(
     let call = Enqueue::new(queue, waits, list, event).blocking(blocking);
     call.run("clEnqueueReadBufferRect", CL_COMMAND_READ_BUFFER_RECT, |_| {
         let region = buffer.get()?.rect_region(origin.triple()?, [row, slice], extent.triple()?)?;
-        let (origin, pitches) = (host_origin.triple()?, [host_row, host_slice]);
+        let origin = host_origin.triple()?;
+        let pitches = [host_row, host_slice];
         read(region, Region::host_rect(host, origin, pitches, extent.triple()?)?)
     })
 }
@@ -138,7 +140,8 @@ pub extern "C" fn clEnqueueWriteBufferRect<'w>(
     let call = Enqueue::new(queue, waits, list, event).blocking(blocking);
     call.run("clEnqueueWriteBufferRect", CL_COMMAND_WRITE_BUFFER_RECT, |_| {
         let region = buffer.get()?.rect_region(origin.triple()?, [row, slice], extent.triple()?)?;
-        let (origin, pitches) = (host_origin.triple()?, [host_row, host_slice]);
+        let origin = host_origin.triple()?;
+        let pitches = [host_row, host_slice];
         write(region, Region::host_rect(host, origin, pitches, extent.triple()?)?)
     })
 }
@@ -160,7 +163,9 @@ pub extern "C" fn clEnqueueCopyBufferRect<'w>(
 ) -> cl_int {
     let call = Enqueue::new(queue, waits, list, event);
     call.run("clEnqueueCopyBufferRect", CL_COMMAND_COPY_BUFFER_RECT, |_| {
-        let (from, to, extent) = (from.get()?, to.get()?, extent.triple()?);
+        let from = from.get()?;
+        let to = to.get()?;
+        let extent = extent.triple()?;
         let source = from.rect_region(from_origin.triple()?, [from_row, from_slice], extent)?;
         let target = to.rect_region(to_origin.triple()?, [to_row, to_slice], extent)?;
         let unlike = (0..2).all(|axis| source.pitches()[axis] != target.pitches()[axis]);

@@ -25,7 +25,8 @@ pub unsafe fn survive<T>(calls: impl FnOnce() -> T) -> Option<T> {
         // SAFETY: This is the type of the variable that is passed below.
         unsafe { (*body.cast::<&mut dyn FnMut()>())() }
     }
-    let (mut calls, mut outcome) = (Some(calls), None);
+    let mut calls = Some(calls);
+    let mut outcome = None;
     let mut body: &mut dyn FnMut() = &mut || outcome = calls.take().map(|calls| calls());
     let _ = sjlj2::catch_long_jump(|way_out| {
         WAY_OUT.set(Some(way_out.as_raw()));

@@ -15,7 +15,8 @@ const COMPILING_BYTES: usize = 4 << 20;
 
 pub fn check_for_loading() -> Result<(), Error> {
     // Inaccessible pages count as address space, but not as data.
-    let (access, kind) = (libc::PROT_NONE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
+    let access = libc::PROT_NONE;
+    let kind = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS;
     // SAFETY: The mapping is new, and is gone again before anything uses it.
     unsafe {
         let code = libc::mmap(std::ptr::null_mut(), LOADING_CODE_BYTES, access, kind, -1, 0);

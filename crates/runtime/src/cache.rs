@@ -161,7 +161,8 @@ impl Cache {
         let mut file = File::open(self.path(key))?;
         let metadata = file.metadata()?;
         check_private(&metadata, OTHERS_WRITE)?;
-        let (mut checksum, mut content) = ([0; blake3::OUT_LEN], Vec::new());
+        let mut checksum = [0; blake3::OUT_LEN];
+        let mut content = Vec::new();
         file.read_exact(&mut checksum)?;
         (&file).take(self.capacity).read_to_end(&mut content)?;
         if key.checksum(&content) != checksum {

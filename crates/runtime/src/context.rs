@@ -32,7 +32,9 @@ impl Context {
         observer: Option<Observer>,
     ) -> Result<Arc<Context>> {
         ensure!(!wanted.is_empty(), InvalidValue, "a context needs a device");
-        let (mut devices, mut memory_indices, mut memories) = (Vec::new(), Vec::new(), Vec::new());
+        let mut devices = Vec::new();
+        let mut memory_indices = Vec::new();
+        let mut memories = Vec::new();
         for device in wanted {
             if !devices.iter().any(|known| Arc::ptr_eq(known, device)) {
                 let memory = device.backend.memory()?;
@@ -92,7 +94,8 @@ impl Context {
         tracing::error!("a command failed with {:?}: {error}", error.code);
         match &self.observer {
             Some(_) => {
-                let (context, reason) = (self.clone(), error.reason.clone());
+                let context = self.clone();
+                let reason = error.reason.clone();
                 callback::call(move || context.observer.iter().for_each(|tell| tell(&reason)));
             }
             None => crate::os::tell_user(format_args!("a command failed: {error}")),

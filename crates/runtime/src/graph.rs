@@ -109,7 +109,9 @@ pub fn advance<V: Vertex>(vertex: &V, stage: Stage, failure: bool) -> Vec<Arc<V>
     let mut state = node.state.lock();
     state.stage = state.stage.max(stage);
     state.failed |= failure;
-    let (stage, failed, has_sleepers) = (state.stage, state.failed, state.has_sleepers);
+    let stage = state.stage;
+    let failed = state.failed;
+    let has_sleepers = state.has_sleepers;
     // In the usual case the list itself becomes the result, so finishing needs no memory.
     let met = match stage {
         Stage::Finished => std::mem::take(&mut state.followers),

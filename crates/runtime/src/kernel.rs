@@ -200,7 +200,8 @@ impl Kernel {
         let pad =
             |sizes: &[usize], rest| [0, 1, 2].map(|n| sizes.get(n).map_or(rest, |&s| s as u64));
         let product = |sizes: [u64; 3]| sizes.into_iter().try_fold(1u64, u64::checked_mul);
-        let (offset, global) = (pad(offset.unwrap_or_default(), 0), pad(global, 1));
+        let offset = pad(offset.unwrap_or_default(), 0);
+        let global = pad(global, 1);
         let too_many = || error!(InvalidGlobalWorkSize, "{global:?} is too many work-items");
         let items = product(global).ok_or_else(too_many)?;
         let fits = (0..3).all(|axis| offset[axis].checked_add(global[axis]).is_some());

@@ -50,8 +50,10 @@ impl NdRange {
         const ROW: u64 = 32;
         let mut room = budget;
         [0, 1, 2].map(|axis| {
-            let (size, most) = (global[axis], room.min(limits[axis]).min(global[axis]));
-            let largest = |step| (1..=most / step).rev().map(|n| n * step).find(|&n| size % n == 0);
+            let size = global[axis];
+            let most = room.min(limits[axis]).min(global[axis]);
+            let largest =
+                |step| (1..=most / step).rev().map(|n| n * step).find(|&n| size.is_multiple_of(n));
             let divisor = largest(ROW).or_else(|| largest(1)).unwrap_or(1);
             let too_narrow = axis == 0 && divisor < most.min(ROW / 2);
             let chosen = if too_narrow && !uniform { most } else { divisor };

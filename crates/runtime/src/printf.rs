@@ -55,7 +55,8 @@ impl Printer {
 
     /// Prints a buffer's records, up to the first that is incomplete, on the host's standard output.
     pub fn print(&self, header: [u8; HEADER_BYTES], records: &[u8]) {
-        let (mut records, mut text) = (&records[..used_bytes(header)], Vec::new());
+        let mut records = &records[..used_bytes(header)];
+        let mut text = Vec::new();
         while let Some((format, values)) = next_record(&mut records) {
             format_record(format, values.into_iter(), &mut text);
             if text.len() >= PIECE_BYTES {
@@ -94,7 +95,8 @@ enum Value<'a> {
 
 fn next_record<'a>(records: &mut &'a [u8]) -> Option<(&'a [u8], Vec<Value<'a>>)> {
     let header = u64::from_le_bytes(*records.first_chunk()?);
-    let (length, count) = (header as u32 as usize, (header >> 32) as usize);
+    let length = header as u32 as usize;
+    let count = (header >> 32) as usize;
     let (pairs, strings) = records.split_off(..length)?.get(8..)?.split_at_checked(16 * count)?;
     let mut strings = strings.split(|&byte| byte == 0);
     let format = strings.next()?;

@@ -53,7 +53,7 @@ pub struct Queue {
 struct State {
     /// The events from the oldest unfinished one on.
     pending: VecDeque<Arc<Event>>,
-    /// How many of them came before the latest fence that waits for all. It stands for those.
+    /// How many of them came before the latest fence that waits for all. Waiting for it covers those.
     fenced: usize,
     /// The latest barrier of an out-of-order queue, while it is pending.
     barrier: Option<Arc<Event>>,

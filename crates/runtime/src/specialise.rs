@@ -154,7 +154,8 @@ impl Specialiser {
             family.facts = Facts::default();
         }
         family.heat = Duration::ZERO;
-        (family.requested, family.held) = (true, false);
+        family.requested = true;
+        family.held = false;
         family.requests = family.requests.saturating_add(1);
         family.facts.clone()
     }

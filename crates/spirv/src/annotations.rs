@@ -72,7 +72,8 @@ impl Annotations {
                 self.decorations.entry(id).or_default().add(inst)?
             }
             Op::MemberDecorate | Op::MemberDecorateString => {
-                let (_member, mut decorations) = (inst.word()?, Decorations::default());
+                let _member = inst.word()?;
+                let mut decorations = Decorations::default();
                 decorations.add(inst)?;
                 decorations.check_for_member()?;
             }

@@ -44,9 +44,11 @@ impl Binary {
     }
 
     pub fn instructions(&self) -> Result<Vec<Inst<'_>>> {
-        let (mut instructions, mut offset) = (Vec::new(), HEADER_WORDS);
+        let mut instructions = Vec::new();
+        let mut offset = HEADER_WORDS;
         while let Some(&first) = self.0.get(offset) {
-            let (length, code) = (first as usize >> 16, first & 0xffff);
+            let length = first as usize >> 16;
+            let code = first & 0xffff;
             let Some(operands) = self.0.get(offset + 1..offset + length) else {
                 return fail(format!("the instruction at word {offset} has a wrong length"));
             };

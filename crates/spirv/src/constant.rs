@@ -92,7 +92,8 @@ impl<'b> Program<'b> {
         let is_other =
             matches!(inst.op, Undef | ConstantNull | ConstantSampler | SpecConstantOp | Variable);
         require(is_scalar || is_composite || is_other, "it is not supported here")?;
-        let (ty, id) = (self.ty(inst.word()?)?, inst.word()?);
+        let ty = self.ty(inst.word()?)?;
+        let id = inst.word()?;
         let is_new = !self.constants.contains_key(&id) && !self.deferred.contains_key(&id);
         require(is_new, "its id is defined twice")?;
         if let Some(built_in) = self.annotations.of(id).built_in {
@@ -161,7 +162,8 @@ impl<'b> Program<'b> {
     fn composite(&mut self, mut inst: Inst, ty: &Ty) -> Result<Vec<Leaf>> {
         let mut leaves = Vec::new();
         for (index, &id) in (0..).zip(inst.rest()) {
-            let (part, element) = (self.constant(id)?, ty.element(index)?);
+            let part = self.constant(id)?;
+            let element = ty.element(index)?;
             require(part.ty.leaves == element.ty.leaves, "an element does not have its type")?;
             if !part.leaves.is_empty() {
                 self.spend((element.leaves.start + part.leaves.len() - leaves.len()) as u64)?;
@@ -211,7 +213,8 @@ impl<'b> Program<'b> {
     }
 
     fn variable(&mut self, mut inst: Inst, ty: &Ty, id: Id) -> Result<Vec<Leaf>> {
-        let (content, (name, linkage)) = (self.pointee(ty)?, self.symbol(id));
+        let content = self.pointee(ty)?;
+        let (name, linkage) = self.symbol(id);
         let Some(space @ (Space::Global | Space::Constant | Space::Local)) = ty.space() else {
             return fail("a variable outside functions must be global, constant or local");
         };

@@ -170,7 +170,8 @@ impl Program<'_> {
             if is_loaded(ty) { Some(Type::PTR) } else { ty.leaf_types().pop() }
         };
         let params: Option<Vec<Type>> = routine.params.iter().map(received).collect();
-        let (name, params) = (format!("{name}.entry"), params.or_fail("a parameter is void")?);
+        let name = format!("{name}.entry");
+        let params = params.or_fail("a parameter is void")?;
         let mut builder = Builder::new(Function::define(&name, &params, &[], Linkage::Internal));
         let mut args = Vec::new();
         for (index, (_, ty)) in routine.params.iter().enumerate() {

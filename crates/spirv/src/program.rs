@@ -157,7 +157,8 @@ impl<'b> Program<'b> {
                 (name, is_supported)
             }
             Op::ExtInstImport => {
-                let (id, name) = (inst.word()?, inst.string()?);
+                let id = inst.word()?;
+                let name = inst.string()?;
                 let set = if name == "OpenCL.std" {
                     InstructionSet::OpenClStd
                 } else {

@@ -31,7 +31,8 @@ pub enum Callee {
 impl<'b> Program<'b> {
     /// Reads a function's heading, and takes its instructions off `rest`.
     pub fn declare_function(&mut self, mut inst: Inst, rest: &mut &[Inst<'b>]) -> Result {
-        let (_result, id) = (inst.word()?, inst.word()?);
+        let _result = inst.word()?;
+        let id = inst.word()?;
         let control = FunctionControl::from_bits_truncate(inst.word()?);
         let prototype = self.ty(inst.word()?)?;
         let Kind::Function(result, param_types) = &prototype.kind else {

@@ -173,7 +173,8 @@ impl Program<'_> {
                 (_, bits) => return fail(format!("a width of {bits} bits is not supported")),
             }),
             Op::TypeVector => {
-                let (element, lanes) = (self.ty(inst.word()?)?, inst.word()?);
+                let element = self.ty(inst.word()?)?;
+                let lanes = inst.word()?;
                 let is_valid =
                     matches!(element.kind, Kind::Scalar(_)) && matches!(lanes, 2 | 3 | 4 | 8 | 16);
                 require(is_valid, "a vector needs 2, 3, 4, 8 or 16 scalars")?;
@@ -229,12 +230,18 @@ fn lay_out(id: Id, mut kind: Kind, packed: bool) -> Result<TypeInfo> {
             (ty.size.saturating_mul(*length), ty.align, ty.leaves.saturating_mul(*length), ty.depth)
         }
         Kind::Struct(members) => {
-            let (mut size, mut align, mut leaves, mut depth) = (0u64, 1, 0, 0);
+            let mut size = 0u64;
+            let mut align = 1;
+            let mut leaves = 0;
+            let mut depth = 0;
             for member in members {
                 let member_align = if packed { 1 } else { member.ty.align };
-                (member.offset, member.first_leaf) = (size.next_multiple_of(member_align), leaves);
-                (size, leaves) = (member.offset + member.ty.size, leaves + member.ty.leaves);
-                (align, depth) = (align.max(member_align), depth.max(member.ty.depth));
+                member.offset = size.next_multiple_of(member_align);
+                member.first_leaf = leaves;
+                size = member.offset + member.ty.size;
+                leaves += member.ty.leaves;
+                align = align.max(member_align);
+                depth = depth.max(member.ty.depth);
             }
             (size.next_multiple_of(align), align, leaves, depth)
         }
@@ -246,10 +253,13 @@ fn lay_out(id: Id, mut kind: Kind, packed: bool) -> Result<TypeInfo> {
 }
 
 fn image(inst: &mut Inst) -> Result<Base> {
-    let (_sampled_type, dim) = (inst.word()?, inst.choice(Dim::from_u32)?);
-    let (is_depth, is_array, is_multisampled) =
-        (inst.word()? == 1, inst.word()? == 1, inst.word()? == 1);
-    let (_sampled, _format) = (inst.word()?, inst.word()?);
+    let _sampled_type = inst.word()?;
+    let dim = inst.choice(Dim::from_u32)?;
+    let is_depth = inst.word()? == 1;
+    let is_array = inst.word()? == 1;
+    let is_multisampled = inst.word()? == 1;
+    let _sampled = inst.word()?;
+    let _format = inst.word()?;
     let access = match inst.optional().and_then(AccessQualifier::from_u32) {
         Some(AccessQualifier::WriteOnly) => Access::WriteOnly,
         Some(AccessQualifier::ReadWrite) => Access::ReadWrite,

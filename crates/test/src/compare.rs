@@ -28,7 +28,8 @@ fn matches(element: Element, got: u64, expected: u64, tolerance: Tolerance) -> b
         }
         Tolerance::Ulps(count) => count * gap(element, expected),
     };
-    let (got, expected) = (element.real(got), element.real(expected));
+    let got = element.real(got);
+    let expected = element.real(expected);
     if got.is_finite() && expected.is_finite() {
         (got - expected).abs() <= allowed
     } else {
@@ -43,7 +44,8 @@ fn matches_piglit(element: Element, got: u64, expected: u64, tolerance: Toleranc
         Tolerance::Absolute(most) => (most as f32).to_bits().into(),
         Tolerance::Ulps(count) => count as u64,
     };
-    let (got, expected) = (element.real(got), element.real(expected));
+    let got = element.real(got);
+    let expected = element.real(expected);
     let (element, count, digits) = match element.bytes {
         2 => (FLOAT, (count as u32).wrapping_mul(8192).into(), f32::MANTISSA_DIGITS),
         4 => (FLOAT, (count as u32).into(), f32::MANTISSA_DIGITS),
@@ -72,7 +74,8 @@ pub fn mismatches(
             width => format!(".s{:x}", i % width),
         };
         let place = format!("[{}]{component}", i / layout.width);
-        let (shown, distance) = (element.show(got), element.real(got) - element.real(wanted));
+        let shown = element.show(got);
+        let distance = element.real(got) - element.real(wanted);
         let result = if got == data::poison(element, wanted) {
             format!("was never written (it holds {shown})")
         } else if element.class == Class::Real && distance.is_finite() {
@@ -94,7 +97,8 @@ mod tests {
 
     /// The verdicts of our comparison and of Piglit's on two floats.
     fn verdicts(got: f32, expected: f32, tolerance: Tolerance) -> (bool, bool) {
-        let (got, expected) = (got.to_bits().into(), expected.to_bits().into());
+        let got = got.to_bits().into();
+        let expected = expected.to_bits().into();
         (matches(FLOAT, got, expected, tolerance), matches_piglit(FLOAT, got, expected, tolerance))
     }
 

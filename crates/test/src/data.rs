@@ -67,7 +67,9 @@ fn draw(element: Element, low: u64, high: u64, random: &mut fastrand::Rng) -> u6
     if element.class != Class::Real {
         return element.wrap(random.i128(element.integer(low)..=element.integer(high)));
     }
-    let (low, high, share) = (element.real(low), element.real(high), random.f64());
+    let low = element.real(low);
+    let high = element.real(high);
+    let share = random.f64();
     // The distance between the bounds might overflow, so each is weighted by itself.
     element.round((low * (1.0 - share) + high * share).clamp(low, high))
 }

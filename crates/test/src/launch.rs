@@ -16,7 +16,8 @@ pub fn launch(
     initial: &Contents,
 ) -> Result<Contents, String> {
     let kernel = program.kernel(kernel).map_err(|error| error.to_string())?;
-    let (mut memories, mut samplers) = (BTreeMap::new(), Vec::new());
+    let mut memories = BTreeMap::new();
+    let mut samplers = Vec::new();
     for (&index, argument) in &test.arguments {
         let bytes = initial.get(&index).map_or(&[][..], Vec::as_slice);
         let mut pass = |memory| kernel.set_memory(index, memories.entry(index).or_insert(memory));

@@ -54,7 +54,8 @@ impl Pool<'_> {
             for sender in vec![sender; self.jobs.min(files.len())] {
                 scope.spawn(|| self.work(files, &next, sender));
             }
-            let (mut early, mut due) = (BTreeMap::new(), 0);
+            let mut early = BTreeMap::new();
+            let mut due = 0;
             for (index, report) in results {
                 early.insert(index, report);
                 while let Some(report) = early.remove(&due) {

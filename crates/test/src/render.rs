@@ -118,7 +118,8 @@ fn piglit(report: &FileReport) -> String {
     let mut text = format!("## {}\n", plain(&report.path));
     text += &(indented(&report.output, 2) + &indented(&report.message, 2));
     for test in &report.tests {
-        let (name, verdict) = (json!(test.name), word(test.verdict));
+        let name = json!(test.name);
+        let verdict = word(test.verdict);
         text += &indented(&test.message, 2);
         text += &format!("PIGLIT: {{\"subtest\": {{{name} : {verdict}}}}}\n");
     }
@@ -136,17 +137,23 @@ fn xml(text: &str) -> String {
 }
 
 fn junit_counts(cases: &[TestReport]) -> String {
-    let (failures, skipped) = (count(cases, Verdict::Fail), count(cases, Verdict::Skip));
-    let (tests, errors) = (cases.len(), count(cases, Verdict::Malformed));
+    let failures = count(cases, Verdict::Fail);
+    let skipped = count(cases, Verdict::Skip);
+    let tests = cases.len();
+    let errors = count(cases, Verdict::Malformed);
     format!(r#"tests="{tests}" failures="{failures}" errors="{errors}" skipped="{skipped}""#)
 }
 
 fn junit_suite(report: &FileReport) -> String {
-    let (path, cases) = (xml(&report.path), report.cases());
-    let (counts, time) = (junit_counts(&cases), report.seconds);
+    let path = xml(&report.path);
+    let cases = report.cases();
+    let counts = junit_counts(&cases);
+    let time = report.seconds;
     let mut text = format!("  <testsuite name=\"{path}\" {counts} time=\"{time:.3}\">\n");
     for case in &cases {
-        let (name, time, message) = (xml(&case.name), case.seconds, xml(&case.message));
+        let name = xml(&case.name);
+        let time = case.seconds;
+        let message = xml(&case.message);
         let detail = match case.verdict {
             Verdict::Pass | Verdict::Warn => String::new(),
             Verdict::Skip => format!("<skipped message=\"{message}\"/>"),

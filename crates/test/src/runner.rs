@@ -105,7 +105,8 @@ impl Runner {
     }
 
     fn run_file(&self, file: &TestFile, reports: &mut Vec<TestReport>) -> (Verdict, String) {
-        let (config, dialect) = (&file.config, self.settings.dialect);
+        let config = &file.config;
+        let dialect = self.settings.dialect;
         let mut names = config.name.iter().chain(file.tests.iter().map(|test| &test.name));
         if dialect == Dialect::Piglit && names.any(|name| name.contains(['/', '%'])) {
             return (Verdict::Fail, "Piglit allows neither `/` nor `%` in a name".into());
@@ -123,7 +124,8 @@ impl Runner {
         if let Some(Err(error)) = config.kernel.as_ref().map(|name| program.kernel(name)) {
             return (Verdict::Fail, error.to_string());
         }
-        let (reference, rival) = (OnceCell::new(), OnceCell::new());
+        let reference = OnceCell::new();
+        let rival = OnceCell::new();
         let built = Built { runner: self, file, options, program, reference, rival };
         reports.extend(file.tests.iter().map(|test| built.run_test(test)));
         let verdict = reports.iter().map(|test| test.verdict).max().unwrap_or(Verdict::Pass);
@@ -189,7 +191,8 @@ impl Built<'_> {
     /// Makes `run` fail if the checker reports anything meanwhile.
     fn watched(&self, run: impl FnOnce() -> Result<(), String>) -> Result<(), String> {
         let session = &self.runner.session;
-        let (before, outcome) = (session.reports(), run());
+        let before = session.reports();
+        let outcome = run();
         if session.reports() == before {
             return outcome;
         }
@@ -204,7 +207,8 @@ impl Built<'_> {
         random: &mut fastrand::Rng,
     ) -> Result<(), String> {
         let dialect = self.runner.settings.dialect;
-        let (mut initial, mut expected) = (Contents::new(), Contents::new());
+        let mut initial = Contents::new();
+        let mut expected = Contents::new();
         for (&index, argument) in &test.arguments {
             if let Some((layout, source)) = &argument.input {
                 initial.insert(index, source.bytes(*layout, random));
@@ -288,7 +292,8 @@ fn judge(
 ) -> Result<(), String> {
     let complain = |(index, argument): (&u32, &format::Argument)| {
         let output = argument.output.as_ref()?;
-        let (got, expected) = (&got[index], &expected[index]);
+        let got = &got[index];
+        let expected = &expected[index];
         match compare::mismatches(output.layout, got, expected, output.tolerance, dialect) {
             Some(text) if !must_differ => Some(format!("argument {index}: {text}")),
             None if must_differ => Some(format!("argument {index} matches, but should not")),

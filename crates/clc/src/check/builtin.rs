@@ -85,7 +85,8 @@ impl<'a> Checker<'_, 'a> {
         arg: Expr<'a>,
         span: Span,
     ) -> Option<Result<Expr<'a>>> {
-        let ((num, lanes), (from, from_lanes)) = (to.num()?, arg.ty.num()?);
+        let (num, lanes) = to.num()?;
+        let (from, from_lanes) = arg.ty.num()?;
         if from_lanes != lanes && from_lanes != 1 {
             return None;
         }

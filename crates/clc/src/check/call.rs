@@ -62,7 +62,9 @@ impl<'a> Checker<'_, 'a> {
         let Variant { func, lanes, .. } = variant;
         let Prototype { result, params, .. } = *func.prototype.get();
         if params.len() != args.len() {
-            let (name, expected, given) = (func.name, params.len(), args.len());
+            let name = func.name;
+            let expected = params.len();
+            let given = args.len();
             let text = format!("'{name}' takes {expected} arguments, but is given {given}");
             return Err(self.unit.diagnostics.conflict(span, text, func.span));
         }

@@ -121,7 +121,8 @@ impl<'a> Checker<'_, 'a> {
 
     pub fn cast(&mut self, to: Ty<'a>, expr: Expr<'a>, span: Span) -> Result<Expr<'a>> {
         let expr = self.value(expr)?;
-        let (from, is_library) = (expr.ty, self.unit.dialect.is_library);
+        let from = expr.ty;
+        let is_library = self.unit.dialect.is_library;
         self.available(to, span)?;
         let is_address = |ty: Ty| ty.ir().0.is_ptr() && !ty.is_aggregate();
         let allowed = match (from.kind, to.kind) {
@@ -131,7 +132,8 @@ impl<'a> Checker<'_, 'a> {
             }
             (Kind::Base(Base::Num(_, 1)), Kind::Base(Base::Num(..))) => true,
             (Kind::Pointer(source), Kind::Pointer(target)) => {
-                let (a, b) = (source.space(), target.space());
+                let a = source.space();
+                let b = target.space();
                 if !(encloses(a, b) || encloses(b, a) || is_library || self.is_null(expr)) {
                     let text = format!("casting '{from}' to '{to}' changes the address space");
                     return self.error(span, text);
@@ -180,7 +182,8 @@ impl<'a> Checker<'_, 'a> {
             }
             _ => {}
         }
-        let (mut components, mut count) = (SmallVec::<[Expr; 16]>::new(), 0);
+        let mut components = SmallVec::<[Expr; 16]>::new();
+        let mut count = 0;
         for &part in parts {
             count += usize::from(part.ty.lanes());
             components.push(self.implicit(part, Ty::vector(num, part.ty.lanes()))?);

@@ -126,8 +126,11 @@ impl<'a> Checker<'_, 'a> {
         pack: Option<u64>,
         span: Span,
     ) -> Result {
-        let (mut fields, mut names) = (Vec::new(), Vec::new());
-        let (mut size, mut align, mut depth) = (0u64, attributes.align.unwrap_or(1), 0);
+        let mut fields = Vec::new();
+        let mut names = Vec::new();
+        let mut size = 0u64;
+        let mut align = attributes.align.unwrap_or(1);
+        let mut depth = 0;
         for (index, member) in members.iter().enumerate() {
             let Member { name, ty, .. } = *member;
             self.check_member(member, index + 1 == members.len())?;
@@ -135,7 +138,8 @@ impl<'a> Checker<'_, 'a> {
             let member_align = natural.max(member.align.unwrap_or(1)).min(pack.unwrap_or(u64::MAX));
             let offset = if record.is_union { 0 } else { size.next_multiple_of(member_align) };
             size = size.max(offset + ty.size());
-            (align, depth) = (align.max(member_align), depth.max(ty.depth().saturating_add(1)));
+            align = align.max(member_align);
+            depth = depth.max(ty.depth().saturating_add(1));
             self.within_limits(depth, size, member.span)?;
             match ty.layout().filter(|_| name == Name::NONE) {
                 Some(inner) => names.extend(inner.names.iter().map(|entry| (entry.0, index))),
@@ -152,7 +156,8 @@ impl<'a> Checker<'_, 'a> {
         if record.layout.get().is_some() {
             return self.error(span, format!("'{}' is defined twice", Kind::Record(record)));
         }
-        let (fields, names) = (self.keep_all(&fields), self.keep_all(&names));
+        let fields = self.keep_all(&fields);
+        let names = self.keep_all(&names);
         let size = size.next_multiple_of(align);
         record.layout.set(Some(self.keep(Layout { fields, names, size, align, depth })));
         Ok(())

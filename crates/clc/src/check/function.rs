@@ -17,7 +17,8 @@ impl<'a> Checker<'_, 'a> {
         prototype: &'a Prototype<'a>,
     ) -> Result<&'a Func<'a>> {
         let &Declaration { name, span, class, mut attributes, .. } = declaration;
-        let (text, is_library) = (self.unit.names.text(name), self.unit.dialect.is_library);
+        let text = self.unit.names.text(name);
+        let is_library = self.unit.dialect.is_library;
         attributes.overloadable |= is_library;
         let previous = self.functions.get(name);
         let repeated = previous.into_iter().flat_map(Func::overloads).find(|old| {

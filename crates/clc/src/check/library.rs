@@ -22,7 +22,8 @@ impl<'a> Checker<'_, 'a> {
     /// The overloads of `name` in the program, and then those in the library.
     pub(super) fn overloads(&mut self, name: Name) -> impl Iterator<Item = &'a Func<'a>> + use<'a> {
         let built_in = self.built_ins.get(name).unwrap_or_else(|| {
-            let (text, mut last) = (self.unit.names.text(name), None);
+            let text = self.unit.names.text(name);
+            let mut last = None;
             for signature in Signature::lookup(self.unit.input.signatures, text) {
                 if signature.since <= self.unit.dialect.version {
                     last = Some(self.import(text, &signature, last));

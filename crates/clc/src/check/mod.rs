@@ -155,7 +155,8 @@ impl<'u, 'a> Checker<'u, 'a> {
     }
 
     pub fn number(&mut self, token: Token) -> Result<Expr<'a>> {
-        let (span, dialect) = (token.span, self.unit.dialect);
+        let span = token.span;
+        let dialect = self.unit.dialect;
         let number = literal::number(self.unit.names.bytes(token.name));
         let (suffix, single, double) = match number.or_else(|text| self.error(span, text))? {
             Number::Int(num, bits) => return Ok(self.constant(num, bits, span)),

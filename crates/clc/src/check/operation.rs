@@ -20,7 +20,9 @@ impl<'a> Checker<'_, 'a> {
         span: Span,
     ) -> Option<Result<Expr<'a>>> {
         let type_of = |index: usize| args.get(index).map(|arg| arg.ty.unqualified());
-        let (void, truth, uint) = (Ty::void(), Ty::from(Num::Bool), Ty::from(Num::UInt));
+        let void = Ty::void();
+        let truth = Ty::from(Num::Bool);
+        let uint = Ty::from(Num::UInt);
         let scalar = |is_float: bool| {
             type_of(0).filter(|ty| ty.scalar().is_some_and(|num| num.is_float() == is_float))
         };
@@ -47,11 +49,13 @@ impl<'a> Checker<'_, 'a> {
         }
         match name {
             "fma" | "mad" => {
-                let (op, ty) = (if name == "fma" { Op::Fma } else { Op::Mad }, scalar(true)?);
+                let op = if name == "fma" { Op::Fma } else { Op::Mad };
+                let ty = scalar(true)?;
                 self.operation(op, args, &[ty, ty, ty], ty, span)
             }
             "select" => {
-                let (yes, no) = (type_of(1)?, type_of(2)?);
+                let yes = type_of(1)?;
+                let no = type_of(2)?;
                 let ty = yes.scalar().zip(no.scalar()).map_or(yes, |(a, b)| a.max(b).into());
                 let ty = Some(ty).filter(|ty| !ty.is_vector() && !ty.is_aggregate())?;
                 self.operation(Op::Select, args, &[truth, ty, ty], ty, span)

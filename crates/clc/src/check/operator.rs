@@ -53,7 +53,8 @@ impl<'a> Checker<'_, 'a> {
         right: Expr<'a>,
         span: Span,
     ) -> Result<Expr<'a>> {
-        let (left, right) = (self.value(left)?, self.value(right)?);
+        let left = self.value(left)?;
+        let right = self.value(right)?;
         let is_scalar = |expr: Expr| expr.ty.scalar().is_some() || expr.ty.pointee().is_some();
         let result = match (left.ty.num(), right.ty.num()) {
             _ if matches!(op, Tok::AmpAmp | Tok::PipePipe)
@@ -76,7 +77,9 @@ impl<'a> Checker<'_, 'a> {
             _ => self.pointer_operation(op, left, right, span),
         };
         let Some(result) = result else {
-            let (op, left, right) = (op.text(), left.ty, right.ty);
+            let op = op.text();
+            let left = left.ty;
+            let right = right.ty;
             return self.error(span, format!("'{op}' cannot be applied to '{left}' and '{right}'"));
         };
         self.shallow(result)
@@ -91,7 +94,8 @@ impl<'a> Checker<'_, 'a> {
         ty: Ty<'a>,
         span: Span,
     ) -> Expr<'a> {
-        let (left, right) = (self.converted(left, ty), self.converted(right, ty));
+        let left = self.converted(left, ty);
+        let right = self.converted(right, ty);
         match op {
             Tok::AmpAmp | Tok::PipePipe => {
                 self.node(ExprKind::Logical(op, left, right), truth_type(ty), span)
@@ -128,7 +132,8 @@ impl<'a> Checker<'_, 'a> {
         if given <= element || is_small_constant(self) {
             return Ok(vector.ty.unqualified());
         }
-        let (scalar, vector) = (scalar.ty, vector.ty);
+        let scalar = scalar.ty;
+        let vector = vector.ty;
         let text =
             format!("the scalar '{scalar}' has a greater rank than the components of '{vector}'");
         self.error(span, text)
@@ -193,7 +198,8 @@ impl<'a> Checker<'_, 'a> {
                 return Some(pointer.ty.unqualified());
             }
         }
-        let (a, b) = (left.ty.pointee()?, right.ty.pointee()?);
+        let a = left.ty.pointee()?;
+        let b = right.ty.pointee()?;
         let (wide, narrow) = if encloses(a.space(), b.space()) { (a, b) } else { (b, a) };
         let kind = if a.kind == b.kind { a.kind } else { Ty::void().kind };
         encloses(wide.space(), narrow.space())
@@ -207,7 +213,8 @@ impl<'a> Checker<'_, 'a> {
         no: Expr<'a>,
         span: Span,
     ) -> Result<Expr<'a>> {
-        let (yes, no) = (self.value(yes)?, self.value(no)?);
+        let yes = self.value(yes)?;
+        let no = self.value(no)?;
         let (condition, ty) = if condition.ty.is_vector() {
             (condition, self.selection_type(condition, yes, no, span)?)
         } else if yes.ty.is_void() || no.ty.is_void() {
@@ -266,7 +273,8 @@ impl<'a> Checker<'_, 'a> {
     }
 
     pub fn comma(&mut self, left: Expr<'a>, right: Expr<'a>, span: Span) -> Result<Expr<'a>> {
-        let (left, right) = (self.value(left)?, self.value(right)?);
+        let left = self.value(left)?;
+        let right = self.value(right)?;
         self.shallow(self.node(ExprKind::Comma(left, right), right.ty.unqualified(), span))
     }
 

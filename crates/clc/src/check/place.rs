@@ -144,11 +144,13 @@ impl<'a> Checker<'_, 'a> {
                 None => self.error(span, format!("'{}' has no components '{text}'", whole.ty)),
             };
         }
-        let (mut ty, mut offset) = (whole.ty, 0);
+        let mut ty = whole.ty;
+        let mut offset = 0;
         while let Some(field) =
             ty.layout().and_then(|layout| Some(layout.fields[layout.position(name)?]))
         {
-            (ty, offset) = (field.ty.qualified(ty.quals.inherited()), offset + field.offset);
+            ty = field.ty.qualified(ty.quals.inherited());
+            offset += field.offset;
             if field.name == name {
                 return Ok(self.node(ExprKind::Member(whole, offset), ty, span));
             }

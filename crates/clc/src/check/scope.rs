@@ -95,7 +95,8 @@ impl<'a> Checker<'_, 'a> {
         if !matches!(known, Binding::Unknown) {
             return known;
         }
-        let (text, version) = (self.unit.names.text(name), self.unit.dialect.version);
+        let text = self.unit.names.text(name);
+        let version = self.unit.dialect.version;
         let meaning = match (predefined_type(text, version), predefined_enumerator(text)) {
             (Some(ty), _) => Binding::Typedef(self.keep(ty)),
             (_, Some(value)) => Binding::Enumerator(Num::Int, value),

@@ -60,7 +60,8 @@ impl<'a> Checker<'_, 'a> {
         let dialect = self.unit.dialect;
         let at_kernel_scope =
             self.scopes.depth() == 1 && self.function.is_some_and(|f| f.is_kernel.get());
-        let (base, space) = (ty.innermost().base(), ty.space());
+        let base = ty.innermost().base();
+        let space = ty.space();
         let can_be_completed = is_extern || (has_initializer && ty.element().is_some());
         let text = match space {
             _ if declaration.is_kernel || declaration.is_inline => {
@@ -109,7 +110,8 @@ impl<'a> Checker<'_, 'a> {
         storage: Storage,
         span: Span,
     ) -> &'a Var<'a> {
-        let (align, ty) = (align.max(ty.align()), Cell::new(ty));
+        let align = align.max(ty.align());
+        let ty = Cell::new(ty);
         self.keep(Var {
             name,
             span,
@@ -162,7 +164,8 @@ impl<'a> Checker<'_, 'a> {
         has_initializer: bool,
     ) -> Result<&'a Var<'a>> {
         let &Declaration { name, span, class, .. } = declaration;
-        let (text, align) = (self.unit.names.text(name), declaration.attributes.align.unwrap_or(1));
+        let text = self.unit.names.text(name);
+        let align = declaration.attributes.align.unwrap_or(1);
         let earlier = self.externals.get(name);
         let var = match earlier {
             None => self.static_variable(text, ty, align, span),
@@ -182,7 +185,8 @@ impl<'a> Checker<'_, 'a> {
         let was_initialised = earlier.is_some_and(|earlier| earlier.1);
         self.externals.set(name, Some((var, was_initialised || has_initializer)));
         let global = &mut self.program.module.globals[global_id(var)];
-        (global.size, global.align) = (var.ty.get().size(), global.align.max(align));
+        global.size = var.ty.get().size();
+        global.align = global.align.max(align);
         if !was_initialised && (earlier.is_none() || global.linkage == Linkage::Imported) {
             let is_defined = class != StorageClass::Extern && !has_initializer;
             global.linkage = if is_defined { linkage(declaration) } else { Linkage::Imported };
@@ -219,7 +223,9 @@ impl<'a> Checker<'_, 'a> {
         })?;
         let has_linkage = self.scopes.depth() == 0;
         let global = &mut self.program.module.globals[id];
-        (global.size, global.init, global.pointers) = (ty.size(), data.bytes, data.pointers);
+        global.size = ty.size();
+        global.init = data.bytes;
+        global.pointers = data.pointers;
         if global.linkage == Linkage::Imported {
             global.linkage = declaration.filter(|_| has_linkage).map_or(Linkage::Internal, linkage);
         }
@@ -239,7 +245,8 @@ impl<'a> Checker<'_, 'a> {
         let ty = self.array_of(Ty::from(Num::Char).in_space(Space::Constant), length, span)?;
         let var = self.static_variable("", ty, 1, span);
         let global = &mut self.program.module.globals[global_id(var)];
-        (global.init, global.linkage) = (bytes, Linkage::Internal);
+        global.init = bytes;
+        global.linkage = Linkage::Internal;
         Ok(self.node(ExprKind::Var(var), ty, span))
     }
 

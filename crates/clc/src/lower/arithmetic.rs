@@ -49,7 +49,8 @@ fn factors(expr: Expr<'_>) -> Option<[Expr<'_>; 2]> {
 impl<'a> Lowering<'_, '_, 'a> {
     /// `-` or `~`.
     pub fn unary(&mut self, op: Tok, operand: Expr<'a>, expr: Expr<'a>) -> Values {
-        let (values, num) = (self.values(operand), num_of(expr.ty));
+        let values = self.values(operand);
+        let num = num_of(expr.ty);
         self.locate(expr.span);
         match op {
             Tok::Tilde => values.into_iter().map(|value| self.emit.not(value)).collect(),
@@ -64,7 +65,8 @@ impl<'a> Lowering<'_, '_, 'a> {
             return Values::new();
         }
         let (ty, count) = expr.ty.ir();
-        let (from, to) = (num_of(operand.ty), num_of(expr.ty));
+        let from = num_of(operand.ty);
+        let to = num_of(expr.ty);
         let values = self.values(operand);
         self.locate(expr.span);
         let are_addresses = ty.is_ptr() && operand.ty.ir().0.is_ptr();
@@ -110,13 +112,15 @@ impl<'a> Lowering<'_, '_, 'a> {
                 return self.multiply_add([a, b, left], [subtracts, false, false], expr);
             }
         }
-        let ((left, right), op) = (self.operands(left, right), arithmetic_op(op, num));
+        let (left, right) = self.operands(left, right);
+        let op = arithmetic_op(op, num);
         self.locate(expr.span);
         if num.is_wide() {
             return Values::from_slice(&self.wide_binary(op, &left, &right));
         }
         let apply = |(a, b)| {
-            let (a, b) = (self.emit.widen(a, num), self.emit.widen(b, num));
+            let a = self.emit.widen(a, num);
+            let b = self.emit.widen(b, num);
             let result = self.emit.binary(op, a, b);
             self.emit.narrow(result, num)
         };

@@ -48,7 +48,8 @@ impl<'a> Lowering<'_, '_, 'a> {
         if !arg.ty.is_aggregate() {
             return self.values(arg);
         }
-        let (source, copy) = (self.place(arg), self.temporary(arg.ty.unqualified()));
+        let source = self.place(arg);
+        let copy = self.temporary(arg.ty.unqualified());
         self.copy(copy, source, arg.ty.size());
         Values::from_slice(&[copy.address])
     }

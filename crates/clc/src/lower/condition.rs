@@ -20,7 +20,8 @@ pub fn is_cheap(expr: Expr) -> bool {
 impl<'a> Lowering<'_, '_, 'a> {
     /// A comparison or logical operation as numbers: 1 for a true scalar, -1 in a vector.
     pub fn truth_values(&mut self, expr: Expr<'a>) -> Values {
-        let (ty, is_signed) = (expr.ty.ir().0, expr.ty.is_vector());
+        let ty = expr.ty.ir().0;
+        let is_signed = expr.ty.is_vector();
         self.truths(expr).into_iter().map(|truth| self.emit.resize(truth, ty, is_signed)).collect()
     }
 
@@ -40,7 +41,8 @@ impl<'a> Lowering<'_, '_, 'a> {
                 self.truths(operand).into_iter().map(|truth| self.emit.not(truth)).collect()
             }
             ExprKind::Logical(op, left, right) if expr.ty.is_vector() || is_cheap(right) => {
-                let (a, b) = (self.truths(left), self.truths(right));
+                let a = self.truths(left);
+                let b = self.truths(right);
                 self.locate(expr.span);
                 a.into_iter().zip(b).map(|(a, b)| self.logical(op, a, b)).collect()
             }
@@ -56,7 +58,8 @@ impl<'a> Lowering<'_, '_, 'a> {
                 self.truths(operand)
             }
             _ => {
-                let (values, num) = (self.values(expr), num_of(expr.ty));
+                let values = self.values(expr);
+                let num = num_of(expr.ty);
                 if num.is_wide() {
                     return smallvec![self.wide_is_nonzero(&values)];
                 }
@@ -91,7 +94,8 @@ impl<'a> Lowering<'_, '_, 'a> {
                 this.values(if is_true { yes } else { no })
             });
         };
-        let (yes, no) = (self.values(yes), self.values(no));
+        let yes = self.values(yes);
+        let no = self.values(no);
         self.locate(expr.span);
         (0..count).map(|lane| self.emit.select(mask[lane], yes[lane], no[lane])).collect()
     }
@@ -132,7 +136,8 @@ impl<'a> Lowering<'_, '_, 'a> {
             return smallvec![self.wide_compare(op, &a, &b)];
         }
         let compare = |(a, b)| {
-            let (a, b) = (self.emit.widen(a, num), self.emit.widen(b, num));
+            let a = self.emit.widen(a, num);
+            let b = self.emit.widen(b, num);
             self.emit.compare(op, a, b)
         };
         a.into_iter().zip(b).map(compare).collect()

@@ -58,7 +58,8 @@ impl<'a> Lowering<'_, '_, 'a> {
                 lanes.iter().map(|&lane| whole[usize::from(lane).min(whole.len() - 1)]).collect()
             }
             Element(whole, index) if whole.ty.is_vector() && !self.is_in_memory(whole) => {
-                let (whole, index) = (self.values(whole), self.scalar(index));
+                let whole = self.values(whole);
+                let index = self.scalar(index);
                 Values::from_slice(&[self.emit.pick(&whole, index)])
             }
             Var(_) | Deref(_) | Member(..) | Element(..) | Swizzle(..) | Temporary(..) => {
@@ -88,7 +89,8 @@ impl<'a> Lowering<'_, '_, 'a> {
             }
             Unary(op, operand) => self.unary(op, operand, expr),
             Reinterpret(operand) => {
-                let (values, (to, count)) = (self.values(operand), ty.ir());
+                let values = self.values(operand);
+                let (to, count) = ty.ir();
                 self.locate(expr.span);
                 self.emit.regroup(&values, to, count)
             }
@@ -125,7 +127,8 @@ impl<'a> Lowering<'_, '_, 'a> {
     }
 
     fn assign(&mut self, target: Expr<'a>, value: Expr<'a>, expr: Expr<'a>) -> Values {
-        let (values, place) = (self.values(value), self.place(target));
+        let values = self.values(value);
+        let place = self.place(target);
         self.locate(expr.span);
         self.store(place, &values);
         values
@@ -138,7 +141,8 @@ impl<'a> Lowering<'_, '_, 'a> {
         gives_old: bool,
         expr: Expr<'a>,
     ) -> Values {
-        let (place, unread) = (self.place(target), self.zeros(expr.ty));
+        let place = self.place(target);
+        let unread = self.zeros(expr.ty);
         self.updates.push(Updating { place, ty: target.ty, old: unread });
         let new = self.values(value);
         let Updating { old, .. } = self.updates.pop().expect("it was pushed above");

@@ -15,7 +15,8 @@ pub fn lower<'a>(
     func: &'a Func<'a>,
     uniform_groups: bool,
 ) -> Kernel {
-    let (params, attributes) = (func.prototype.get().params, func.attributes.get());
+    let params = func.prototype.get().params;
+    let attributes = func.attributes.get();
     let variables = func.body.get().map_or(&[][..], |body| body.params);
     let args: Vec<KernelArg> =
         params.iter().zip(variables).map(|(param, var)| describe(param, var)).collect();

@@ -38,7 +38,8 @@ struct Linker<'l, 'a> {
 /// Lowers a translation unit that has no errors.
 pub fn run<'a>(unit: &mut Unit<'a>, program: Program<'a>) -> Result<Module> {
     let Program { mut module, functions } = program;
-    let (options, is_library) = (unit.input.options, unit.dialect.is_library);
+    let options = unit.input.options;
+    let is_library = unit.dialect.is_library;
     let sources = Some(&unit.sources).filter(|_| !is_library);
     let mut linker = Linker { sources, needed: Vec::new(), room: limits::INSTRUCTIONS };
     let uniform_groups = unit.dialect.version < 200 || options.uniform_groups;

@@ -47,7 +47,8 @@ impl<'a> Lowering<'_, '_, 'a> {
                 self.offset(whole, offset)
             }
             ExprKind::Element(whole, index) => {
-                let (whole, index) = (self.place(whole), self.scalar(index));
+                let whole = self.place(whole);
+                let index = self.scalar(index);
                 self.locate(expr.span);
                 let offset = self.emit.known(index).unwrap_or(1).wrapping_mul(ty.size());
                 let address = self.emit.ptr_add(whole.address, index, ty.size());
@@ -104,7 +105,8 @@ impl<'a> Lowering<'_, '_, 'a> {
                 self.temporary(expr.ty)
             }
             ExprKind::Assign(target, value) => {
-                let (value, target) = (self.place(value), self.place(target));
+                let value = self.place(value);
+                let target = self.place(target);
                 self.locate(expr.span);
                 self.copy(target, value, expr.ty.size());
                 target

@@ -23,11 +23,13 @@ pub fn signatures(
 }
 
 fn signature(func: &Func) -> Option<Signature> {
-    let (prototype, attributes) = (func.prototype.get(), func.attributes.get());
+    let prototype = func.prototype.get();
+    let attributes = func.attributes.get();
     let params = prototype
         .params
         .iter()
         .map(|param| Some(Param { shape: param.ty.shape()?, broadcast: param.broadcast }));
-    let (params, result) = (params.collect::<Option<_>>()?, prototype.result.shape()?);
+    let params = params.collect::<Option<_>>()?;
+    let result = prototype.result.shape()?;
     Some(Signature { params, result, form: attributes.form, since: attributes.since })
 }

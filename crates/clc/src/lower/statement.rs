@@ -106,7 +106,8 @@ impl<'a> Lowering<'_, '_, 'a> {
     }
 
     fn iteration(&mut self, iteration: &Loop<'a>) {
-        let (header, done) = (self.new_block(), self.label(iteration.break_label));
+        let header = self.new_block();
+        let done = self.label(iteration.break_label);
         self.emit.func.blocks[header].unroll = iteration.unroll;
         self.locate(iteration.span);
         self.continue_in(header);

@@ -40,8 +40,8 @@ impl Lowering<'_, '_, '_> {
             CompareOp::SLe => CompareOp::ULe,
             _ => op,
         };
-        let (low, high) =
-            (self.emit.compare(low_op, a[0], b[0]), self.emit.compare(op, a[1], b[1]));
+        let low = self.emit.compare(low_op, a[0], b[0]);
+        let high = self.emit.compare(op, a[1], b[1]);
         let is_tie = self.emit.compare(CompareOp::Eq, a[1], b[1]);
         self.emit.select(is_tie, low, high)
     }
@@ -49,7 +49,8 @@ impl Lowering<'_, '_, '_> {
     /// Ends the block with a search for `value` among `cases`.
     pub fn wide_switch(&mut self, value: &[Value], cases: &[(u128, Block)], default: Block) {
         for &(bits, target) in cases {
-            let (case, next) = (self.wide_constant(bits), self.new_block());
+            let case = self.wide_constant(bits);
+            let next = self.new_block();
             let found = self.wide_compare(CompareOp::Eq, value, &case);
             self.emit.branch(found, target, next);
             self.emit.block = next;
@@ -70,7 +71,8 @@ impl Lowering<'_, '_, '_> {
 
     fn wide_sum(&mut self, op: BinaryOp, a: &[Value], b: &[Value]) -> Wide {
         let emit = &mut self.emit;
-        let (low, high) = (emit.binary(op, a[0], b[0]), emit.binary(op, a[1], b[1]));
+        let low = emit.binary(op, a[0], b[0]);
+        let high = emit.binary(op, a[1], b[1]);
         let wraps = emit.compare(CompareOp::ULt, if op == Add { low } else { a[0] }, b[0]);
         let carry = emit.resize(wraps, Type::I64, false);
         [low, emit.binary(op, high, carry)]
@@ -93,10 +95,12 @@ impl Lowering<'_, '_, '_> {
         let (source, target, along, against) =
             if op == Shl { (a[0], a[1], Shl, LShr) } else { (a[1], a[0], LShr, Shl) };
         // Two steps make a shift by `64 - count`, which gives zero for a count of zero.
-        let (first_step, rest) = (emit.binary_const(against, source, 1), emit.not(count));
-        let (moved, kept) =
-            (emit.binary(against, first_step, rest), emit.binary(along, target, count));
-        let (joined, shifted) = (emit.binary(Or, moved, kept), emit.binary(op, source, count));
+        let first_step = emit.binary_const(against, source, 1);
+        let rest = emit.not(count);
+        let moved = emit.binary(against, first_step, rest);
+        let kept = emit.binary(along, target, count);
+        let joined = emit.binary(Or, moved, kept);
+        let shifted = emit.binary(op, source, count);
         let fill = if op == AShr {
             emit.binary_const(AShr, source, 63)
         } else {
@@ -104,8 +108,8 @@ impl Lowering<'_, '_, '_> {
         };
         let whole_word = emit.binary_const(And, count, 64);
         let is_far = emit.compare_const(CompareOp::Ne, whole_word, 0);
-        let (source, target) =
-            (emit.select(is_far, fill, shifted), emit.select(is_far, shifted, joined));
+        let source = emit.select(is_far, fill, shifted);
+        let target = emit.select(is_far, shifted, joined);
         if op == Shl { [source, target] } else { [target, source] }
     }
 
@@ -125,7 +129,8 @@ impl Lowering<'_, '_, '_> {
     }
 
     fn signed_division(&mut self, op: BinaryOp, a: &[Value], b: &[Value]) -> Wide {
-        let ((a_sign, a), (b_sign, b)) = (self.sign_and_magnitude(a), self.sign_and_magnitude(b));
+        let (a_sign, a) = self.sign_and_magnitude(a);
+        let (b_sign, b) = self.sign_and_magnitude(b);
         let (op, is_negative) =
             if op == SDiv { (UDiv, self.emit.binary(Xor, a_sign, b_sign)) } else { (URem, a_sign) };
         let magnitude = self.unsigned_division(op, &a, &b);
@@ -161,15 +166,17 @@ impl Lowering<'_, '_, '_> {
         self.emit.jump(step, &[dividend[0], dividend[1], zero, zero, steps]);
         self.emit.block = step;
         let state = [(); 5].map(|()| self.emit.func.add_param(step, Type::I64));
-        let (bits, rest, steps) = (&state[..2], &state[2..4], state[4]);
+        let bits = &state[..2];
+        let rest = &state[2..4];
+        let steps = state[4];
 
         let top = self.emit.binary_const(LShr, bits[1], 63);
-        let (mut quotient, mut rest) =
-            (self.wide_shift(Shl, bits, one), self.wide_shift(Shl, rest, one));
+        let mut quotient = self.wide_shift(Shl, bits, one);
+        let mut rest = self.wide_shift(Shl, rest, one);
         rest[0] = self.emit.binary(Or, rest[0], top);
         let fits = self.wide_compare(CompareOp::ULe, divisor, &rest);
-        let (reduced, bit) =
-            (self.wide_sum(Sub, &rest, divisor), self.emit.select(fits, one, zero));
+        let reduced = self.wide_sum(Sub, &rest, divisor);
+        let bit = self.emit.select(fits, one, zero);
         let rest = self.wide_select(fits, &reduced, &rest);
         quotient[0] = self.emit.binary(Or, quotient[0], bit);
 
@@ -213,7 +220,7 @@ impl Lowering<'_, '_, '_> {
         let bound = emit.constant(Type::F64, (greatest as f64).to_bits());
         let overflows = emit.compare(CompareOp::FLe, bound, magnitude);
         let is_negative = emit.compare_const(CompareOp::FLt, value, 0);
-        let (greatest, least) = (self.wide_constant(greatest), self.wide_constant(!greatest));
+        let [greatest, least] = [greatest, !greatest].map(|bound| self.wide_constant(bound));
         let limit = self.wide_select(is_negative, &least, &greatest);
         let exact = self.negated_if(is_negative, &[low, high]);
         self.wide_select(overflows, &limit, &exact)
@@ -240,7 +247,8 @@ impl Lowering<'_, '_, '_> {
     fn unsigned_to_float(&mut self, a: &[Value], to: Num) -> Value {
         let zeros = self.emit.unary(UnaryOp::Clz, a[1]);
         let [lost, leading] = self.wide_shift(Shl, a, zeros);
-        let (emit, computed) = (&mut self.emit, to.max(Num::Float));
+        let emit = &mut self.emit;
+        let computed = to.max(Num::Float);
         let is_inexact = emit.compare_const(CompareOp::Ne, lost, 0);
         let sticky = emit.resize(is_inexact, Type::I64, false);
         let leading = emit.binary(Or, leading, sticky);

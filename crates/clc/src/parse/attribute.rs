@@ -37,8 +37,8 @@ impl Parser<'_, '_, '_> {
 
     fn attribute(&mut self, attributes: &mut Attributes) -> Result {
         let token = self.next();
-        let (has_arguments, is_library) =
-            (self.is(Tok::LParen), self.check.unit.dialect.is_library);
+        let has_arguments = self.is(Tok::LParen);
+        let is_library = self.check.unit.dialect.is_library;
         match without_underscores(self.text(token)) {
             "aligned" if has_arguments => {
                 let align = self.parenthesized(Self::alignment)?;
@@ -108,7 +108,8 @@ impl Parser<'_, '_, '_> {
     }
 
     fn sub_group_size(&mut self) -> Result<u32> {
-        let (span, own) = (self.peek().span, self.check.unit.input.target.sub_group_size);
+        let span = self.peek().span;
+        let own = self.check.unit.input.target.sub_group_size;
         match self.positive()? {
             size if size == u64::from(own) => Ok(own),
             size => self.error(

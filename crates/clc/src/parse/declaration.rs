@@ -111,7 +111,9 @@ impl<'a> Parser<'_, '_, 'a> {
         if !self.check.unit.dialect.is_library {
             return self.body(func, prototype);
         }
-        let (at, next_pragma, may_fuse) = (self.at, self.next_pragma, self.check.may_fuse);
+        let at = self.at;
+        let next_pragma = self.next_pragma;
+        let may_fuse = self.check.may_fuse;
         func.prototype.set(prototype);
         self.deferred.push(DeferredBody { func, prototype, at, next_pragma, may_fuse });
         self.skip_group(Tok::LBrace, Tok::RBrace);
@@ -123,7 +125,9 @@ impl<'a> Parser<'_, '_, 'a> {
         for DeferredBody { func, prototype, at, next_pragma, may_fuse } in
             std::mem::take(&mut self.deferred)
         {
-            (self.at, self.next_pragma, self.check.may_fuse) = (at, next_pragma, may_fuse);
+            self.at = at;
+            self.next_pragma = next_pragma;
+            self.check.may_fuse = may_fuse;
             self.recovering(|parser| parser.body(func, prototype))?;
         }
         Ok(())
@@ -141,7 +145,8 @@ impl<'a> Parser<'_, '_, 'a> {
             return self.error(span, text);
         }
         func.prototype.set(prototype);
-        (self.check.function, self.check.variable_count) = (Some(func), 0);
+        self.check.function = Some(func);
+        self.check.variable_count = 0;
         let outcome = self.scoped(|parser| {
             let mut params = Vec::with_capacity(prototype.params.len());
             for param in prototype.params {

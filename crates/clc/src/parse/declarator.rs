@@ -58,7 +58,8 @@ impl<'a> Parser<'_, '_, 'a> {
 
     /// Reads a declarator, and applies it to a declaration that has the specifiers' type.
     fn derive(&mut self, declaration: &mut Declaration<'a>, needs_name: bool) -> Result {
-        let (ty, span) = (declaration.ty, declaration.span);
+        let ty = declaration.ty;
+        let span = declaration.span;
         let steps = self.steps(declaration, needs_name)?;
         if let Some(vector) = declaration.attributes.vector {
             declaration.ty = self.check.vector_of(ty, vector, span)?;
@@ -84,7 +85,8 @@ impl<'a> Parser<'_, '_, 'a> {
             let span = self.next().span;
             steps.push((Step::Pointer(self.qualifiers(&mut declaration.attributes)?), span));
         }
-        let (mut inner, following) = (Steps::new(), self.peek_at(1));
+        let mut inner = Steps::new();
+        let following = self.peek_at(1);
         if self.is_name() {
             let name = self.next();
             (declaration.name, declaration.span) = (name.name, name.span);
@@ -143,7 +145,8 @@ impl<'a> Parser<'_, '_, 'a> {
 
     /// Reads what follows the `(` of a function declarator.
     fn parameters(&mut self) -> Result<Step<'a>> {
-        let (mut params, mut is_variadic) = (SmallVec::<[Param; 8]>::new(), false);
+        let mut params = SmallVec::<[Param; 8]>::new();
+        let mut is_variadic = false;
         if self.keyword() == Some(Keyword::Void) && self.peek_at(1).kind == Tok::RParen {
             self.next();
         }

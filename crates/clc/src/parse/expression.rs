@@ -47,7 +47,8 @@ impl<'a> Parser<'_, '_, 'a> {
 
     /// Reads an integer constant, or GNU's `first ... last`.
     pub(super) fn integer_range(&mut self) -> Result<RangeInclusive<i128>> {
-        let (span, first) = (self.peek().span, self.integer_constant()?);
+        let span = self.peek().span;
+        let first = self.integer_constant()?;
         let last = if self.eat(Tok::Ellipsis) { self.integer_constant()? } else { first };
         let further = last.saturating_sub(first).clamp(0, u64::MAX.into()) as u64;
         self.spend_range_values(further, span).map(|()| first..=last)
@@ -289,7 +290,8 @@ impl<'a> Parser<'_, '_, 'a> {
     fn generic_selection(&mut self, span: Span) -> Result<Expr<'a>> {
         let controlling = self.assignment()?;
         let ty = self.check.value(controlling)?.ty;
-        let (mut chosen, mut default) = (None, None);
+        let mut chosen = None;
+        let mut default = None;
         while self.eat(Tok::Comma) {
             let case =
                 if self.eat_keyword(Keyword::Default) { None } else { Some(self.type_name()?) };

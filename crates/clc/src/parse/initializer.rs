@@ -76,7 +76,8 @@ fn is_string(expr: Expr) -> bool {
 impl<'a> Parser<'_, '_, 'a> {
     /// Reads the initialiser of an object, and gives its type, which the initialiser may complete.
     pub(super) fn initializer(&mut self, mut ty: Ty<'a>) -> Result<(Ty<'a>, Initializer<'a>)> {
-        let (span, mut parts) = (self.peek().span, Parts::default());
+        let span = self.peek().span;
+        let mut parts = Parts::default();
         let length = self.object(ty, 0, &mut parts)?;
         if let Some(element) = ty.element().filter(|_| !ty.is_complete()) {
             ty = self.check.array_of(Ty { quals: ty.quals, ..element }, Some(length), span)?;
@@ -117,7 +118,8 @@ impl<'a> Parser<'_, '_, 'a> {
         if !is_char_array(ty) || !is_string(value) {
             return self.error(value.span, "an array's initialiser needs braces");
         }
-        let (given, room) = (value.ty.size(), if ty.is_complete() { ty.size() } else { u64::MAX });
+        let given = value.ty.size();
+        let room = if ty.is_complete() { ty.size() } else { u64::MAX };
         if given - 1 > room {
             self.warn(value.span, format!("this string is too long for '{ty}'"));
         }
@@ -139,8 +141,8 @@ impl<'a> Parser<'_, '_, 'a> {
             } else if !ty.is_aggregate() || (is_char_array(ty) && parser.is_lone_string()) {
                 parser.single(ty, offset, parts)?
             } else {
-                let (mut path, mut length) =
-                    (Path::from_slice(&[Cursor { ty, offset, index: 0 }]), 0);
+                let mut path = Path::from_slice(&[Cursor { ty, offset, index: 0 }]);
+                let mut length = 0;
                 parser.list(|parser| parser.element(&mut path, &mut length, parts))?;
                 length
             };
@@ -206,7 +208,8 @@ impl<'a> Parser<'_, '_, 'a> {
         length: &mut u64,
         parts: &mut Parts<'a>,
     ) -> Result {
-        let (span, array) = (self.peek().span, path.len() - 1);
+        let span = self.peek().span;
+        let array = path.len() - 1;
         let (ty, first) = path[array].current().expect("the designator names an element");
         let mut element = Parts::default();
         self.object(ty, 0, &mut element)?;
@@ -267,7 +270,8 @@ impl<'a> Parser<'_, '_, 'a> {
     fn designation(&mut self, path: &mut Path<'a>) -> Result<u64> {
         path.truncate(1);
         loop {
-            let (span, whole) = (self.peek().span, path[path.len() - 1].ty);
+            let span = self.peek().span;
+            let whole = path[path.len() - 1].ty;
             let further = self.designator(path)?;
             let Some(((ty, offset), further)) = path[path.len() - 1].current().zip(further) else {
                 return self.error(span, format!("this designator names nothing in '{whole}'"));

@@ -83,7 +83,8 @@ impl<'a> Parser<'_, '_, 'a> {
         if !self.is_name() || self.peek_at(1).kind != Tok::Colon {
             return Ok(false);
         }
-        let (token, expression) = (self.next(), self.flow.open_expression);
+        let token = self.next();
+        let expression = self.flow.open_expression;
         self.next();
         let named = self.flow.named_label(token.name);
         let label = named.label;
@@ -135,7 +136,8 @@ impl<'a> Parser<'_, '_, 'a> {
         });
         self.flow.break_label = outer_break;
         let cases = std::mem::replace(&mut self.flow.switch, outer_cases);
-        let (body, Cases { mut values, default, .. }) = (body?, cases.expect("this switch set it"));
+        let body = body?;
+        let Cases { mut values, default, .. } = cases.expect("this switch set it");
         values.sort_by_key(|case| case.0);
         for pair in values.windows(2).filter(|pair| pair[0].0 == pair[1].0) {
             let text = format!("this 'switch' has two cases for {}", num.value(pair[0].0));
@@ -150,7 +152,8 @@ impl<'a> Parser<'_, '_, 'a> {
 
     /// Reads the `{ ... }` of `({ ... })`.
     pub(super) fn statement_expression(&mut self) -> Result<Expr<'a>> {
-        let (span, index) = (self.peek().span, self.flow.expressions.len());
+        let span = self.peek().span;
+        let index = self.flow.expressions.len();
         if self.check.function.is_none() {
             return self.error(span, "a statement expression must be in a function");
         }

@@ -87,7 +87,8 @@ impl<'a> Parser<'_, '_, 'a> {
             is_kernel: false,
             attributes: Attributes::default(),
         };
-        let (mut words, mut quals) = (Words::default(), Quals::default());
+        let mut words = Words::default();
+        let mut quals = Quals::default();
         while self.is(Tok::Ident) {
             let token = self.peek();
             match self.keyword() {
@@ -213,7 +214,8 @@ impl<'a> Parser<'_, '_, 'a> {
 
     /// Reads a qualifier, if one is next.
     pub(super) fn qualifier(&mut self, quals: &mut Quals) -> Result<bool> {
-        let (span, mut space) = (self.peek().span, None);
+        let span = self.peek().span;
+        let mut space = None;
         match self.keyword() {
             Some(Keyword::Const) => quals.is_const = true,
             Some(Keyword::Volatile) => quals.is_volatile = true,

@@ -101,7 +101,8 @@ impl<'a> Parser<'_, '_, 'a> {
     /// Reads a statement that is not a block or a declaration.
     fn command(&mut self) -> Result {
         use Keyword::*;
-        let (span, unroll) = (self.peek().span, self.unroll.take().unwrap_or_default());
+        let span = self.peek().span;
+        let unroll = self.unroll.take().unwrap_or_default();
         let openers = [If, Switch, While, Do, For, Goto, Break, Continue, Return, Asm];
         let keyword = self.keyword().filter(|keyword| openers.contains(keyword));
         self.advance_if(keyword.is_some());
@@ -150,7 +151,8 @@ impl<'a> Parser<'_, '_, 'a> {
     }
 
     fn if_chain(&mut self) -> Result<Stmt<'a>> {
-        let (mut arms, mut has_condition) = (SmallVec::<[Arm; 2]>::new(), true);
+        let mut arms = SmallVec::<[Arm; 2]>::new();
+        let mut has_condition = true;
         loop {
             let condition =
                 if has_condition { Some(self.parenthesized(Self::condition)?) } else { None };
@@ -165,7 +167,8 @@ impl<'a> Parser<'_, '_, 'a> {
     }
 
     fn iteration(&mut self, keyword: Keyword, unroll: Unroll, span: Span) -> Result<&'a Loop<'a>> {
-        let (mut condition, mut step) = (None, None);
+        let mut condition = None;
+        let mut step = None;
         if keyword == Keyword::While {
             condition = Some(self.parenthesized(Self::condition)?);
         } else if keyword == Keyword::For {
@@ -179,14 +182,16 @@ impl<'a> Parser<'_, '_, 'a> {
             condition = self.clause(Self::condition, Tok::Semi)?;
             step = self.clause(Self::full_expression, Tok::RParen)?;
         }
-        let (continue_label, break_label) = (self.flow.new_label(), self.flow.new_label());
+        let continue_label = self.flow.new_label();
+        let break_label = self.flow.new_label();
         let outer = (
             self.flow.continue_label.replace(continue_label),
             self.flow.break_label.replace(break_label),
         );
         let body = self.sub_statement();
         (self.flow.continue_label, self.flow.break_label) = outer;
-        let (body, tests_first) = (body?, keyword != Keyword::Do);
+        let body = body?;
+        let tests_first = keyword != Keyword::Do;
         if !tests_first {
             if !self.eat_keyword(Keyword::While) {
                 return self.expected("'while'");

@@ -45,7 +45,8 @@ impl<'a> Parser<'_, '_, 'a> {
         };
         self.apply_pragmas();
         if self.eat(Tok::LBrace) {
-            let (pack, mut members) = (self.pack, Vec::new());
+            let pack = self.pack;
+            let mut members = Vec::new();
             while !self.is(Tok::RBrace) && !self.is(Tok::End) {
                 self.recovering(|parser| parser.members(&mut members))?;
             }

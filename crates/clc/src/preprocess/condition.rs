@@ -172,7 +172,8 @@ fn apply(operator: Tok, left: Integer, right: Integer) -> Integer {
     let is_shift = matches!(operator, Tok::Shl | Tok::Shr);
     let signed = left.signed && (right.signed || is_shift);
     let num = Num::int(8, signed);
-    let (a, b) = (num.value(left.bits), num.value(right.bits));
+    let a = num.value(left.bits);
+    let b = num.value(right.bits);
     let op: BinaryOp = match operator {
         Tok::AmpAmp => return (a != 0 && b != 0).into(),
         Tok::PipePipe => return (a != 0 || b != 0).into(),

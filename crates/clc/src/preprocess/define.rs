@@ -143,7 +143,8 @@ impl<'a> Preprocessor<'_, 'a> {
         let mut body = Vec::<Piece>::with_capacity(tokens.len());
         // The index of an open `__VA_OPT__`, and the depth of parentheses in it.
         let mut optional = None::<(usize, u32)>;
-        let (mut rest, mut pasted) = (tokens.iter().peekable(), false);
+        let mut rest = tokens.iter().peekable();
+        let mut pasted = false;
         while let Some(&token) = rest.next() {
             let role = match (token.kind, &mut optional) {
                 (Tok::HashHash, _) => {
@@ -198,7 +199,8 @@ impl<'a> Preprocessor<'_, 'a> {
         let Some(close) = tokens.iter().position(|token| token.kind == Tok::RParen) else {
             return self.error(open.span, "this list of macro parameters is not closed");
         };
-        let (list, mut is_variadic) = (&tokens[1..close], false);
+        let list = &tokens[1..close];
+        let mut is_variadic = false;
         *tokens = &tokens[close + 1..];
         for param in list.split(|token| token.kind == Tok::Comma).filter(|_| !list.is_empty()) {
             let name = match param {

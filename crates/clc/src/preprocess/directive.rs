@@ -26,7 +26,8 @@ impl<'a> Preprocessor<'_, 'a> {
         match self.spelling(name) {
             b"" => Ok(()),
             b"define" => {
-                let (name, tokens) = (self.macro_name()?, self.rest_of_line()?);
+                let name = self.macro_name()?;
+                let tokens = self.rest_of_line()?;
                 self.define(name, &tokens)
             }
             b"undef" => {
@@ -123,7 +124,8 @@ impl<'a> Preprocessor<'_, 'a> {
 
     /// Acts on a directive that ends a group, and tells whether the lines after it are read.
     fn next_group(&mut self, name: Token) -> Result<bool> {
-        let (kind, open) = (self.spelling(name), self.conditions.len());
+        let kind = self.spelling(name);
+        let open = self.conditions.len();
         if open == self.frame.outer_conditions {
             return self.error(name.span, format!("#{} without #if", kind.escape_ascii()));
         }

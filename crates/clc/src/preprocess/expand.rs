@@ -108,7 +108,8 @@ impl<'a> Preprocessor<'_, 'a> {
         arguments: &mut Arguments,
     ) -> Result {
         let Arguments { tokens, ranges } = arguments;
-        let (mut depth, mut start) = (0usize, 0);
+        let mut depth = 0usize;
+        let mut start = 0;
         loop {
             let mut token = self.unexpanded()?;
             let takes_commas = is_variadic && ranges.len() + 1 == arity;
@@ -141,7 +142,8 @@ impl<'a> Preprocessor<'_, 'a> {
             ranges.push((0..0, None));
         }
         if ranges.len() != arity {
-            let (called, given) = (self.unit.names.describe(name), ranges.len());
+            let called = self.unit.names.describe(name);
+            let given = ranges.len();
             let text = format!("macro {called} takes {arity} arguments, but is given {given}");
             self.unit.diagnostics.error(name.span, text);
             ranges.resize(arity, (0..0, None));

@@ -74,7 +74,8 @@ struct Preprocessor<'u, 'a> {
 
 /// Preprocesses the unit's main source.
 pub fn run(unit: &mut Unit) -> Result<Tokens> {
-    let (name, source) = (unit.input.name, unit.sources.main);
+    let name = unit.input.name;
+    let source = unit.sources.main;
     let mut preprocessor = Preprocessor {
         frame: Frame { lexer: Lexer::new(b"", 0), path: name, outer_conditions: 0 },
         unit,

@@ -31,7 +31,9 @@ pub fn is_function_like(name: &str) -> bool {
 
 /// What follows `#define name` for a predefined macro.
 pub fn body<'a>(name: &str, unit: &Unit<'a>) -> Option<&'a str> {
-    let (options, target, version) = (unit.input.options, unit.input.target, unit.dialect.version);
+    let options = unit.input.options;
+    let target = unit.input.target;
+    let version = unit.dialect.version;
     let flag = |is_set: bool| is_set.then_some("1");
     let keep = |text: String| Some(&*unit.arena.alloc_str(&text));
     if let Some(constant) = name.strip_prefix("CLK_") {

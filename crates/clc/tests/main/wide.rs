@@ -39,7 +39,9 @@ proptest! {
 
     #[test]
     fn operators(a in numbers(), b in numbers().prop_filter("a divisor", |&b| b != 0)) {
-        let (s, t, count) = (a as i128, b as i128, b as u32);
+        let s = a as i128;
+        let t = b as i128;
+        let count = b as u32;
         check(a, b, &[
             ("A + B", a.wrapping_add(b)),
             ("A - B", a.wrapping_sub(b)),

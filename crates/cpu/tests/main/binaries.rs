@@ -31,7 +31,8 @@ fn load(rig: &Rig, binary: &[u8]) -> Result<Arc<Program>> {
 fn check_runs(rig: &Rig, binary: &[u8]) {
     let program = load(rig, binary).unwrap();
     program.build(&[], "").unwrap();
-    let (kernel, buffer) = (Kernel::new(&program, "k").unwrap(), rig.buffer(&[1, 2, 3, 4]));
+    let kernel = Kernel::new(&program, "k").unwrap();
+    let buffer = rig.buffer(&[1, 2, 3, 4]);
     set_buffer(&kernel, 0, &buffer);
     rig.run(launch(&kernel, &rig.queue, 4, 2));
     assert_eq!(rig.read(&buffer), [106, 106, 109, 112]);
@@ -67,7 +68,8 @@ fn every_cut_and_flipped_bit_is_refused() {
 #[test]
 fn damage_behind_a_right_checksum_is_refused_or_builds() {
     const HEADER_BYTES: usize = 12;
-    let (rig, mut random) = (Rig::new(rig::cpu(Tier::Fast)), fastrand::Rng::with_seed(1));
+    let rig = Rig::new(rig::cpu(Tier::Fast));
+    let mut random = fastrand::Rng::with_seed(1);
     for original in [STORED, &linked_binary(&rig)] {
         for _ in 0..500 {
             let mut body = original[HEADER_BYTES + blake3::OUT_LEN..].to_vec();

@@ -77,8 +77,8 @@ fn a_child_can_follow_an_event_that_has_only_just_ended() {
         return;
     }
     let rig = Rig::new(rig::cpu(Tier::Fast));
-    let (kernel, counter) =
-        (rig.kernel("kernel void k(global uint *p) { ++*p; }"), rig.buffer(&[0]));
+    let kernel = rig.kernel("kernel void k(global uint *p) { ++*p; }");
+    let counter = rig.buffer(&[0]);
     set_buffer(&kernel, 0, &counter);
     let gate = || Event::user(&rig.context, 0);
     // Behind a gate, even a tiny launch goes to a worker.

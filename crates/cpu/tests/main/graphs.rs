@@ -32,10 +32,12 @@ fn check_random_graph(rig: &Rig, seed: u64, words: usize) {
     let queues: Vec<_> =
         devices.flat_map(|n| [false, true].map(|mode| rig::queue(&rig.context, n, mode))).collect();
     let kernel = rig.kernel(MIX);
-    let (mut gates, mut snapshots) = (Vec::<Arc<Event>>::new(), Vec::new());
+    let mut gates = Vec::<Arc<Event>>::new();
+    let mut snapshots = Vec::new();
 
     for _ in 0..200 {
-        let (first, salt) = (random.usize(..4), random.u32(..));
+        let first = random.usize(..4);
+        let salt = random.u32(..);
         let [to, from] =
             tracked.get_disjoint_mut([first, (first + random.usize(1..4)) % 4]).unwrap();
         let queue = random.choice(&queues).unwrap();

@@ -62,7 +62,8 @@ impl Rig {
     }
 
     pub fn buffer(&self, words: &[u32]) -> Arc<Mem> {
-        let (size, mut words) = (size_of_val(words) as u64, words.to_vec());
+        let size = size_of_val(words) as u64;
+        let mut words = words.to_vec();
         Mem::buffer(&self.context, MemFlags::COPY_HOST_PTR, size, pointer(&mut words), Vec::new())
             .unwrap()
     }

@@ -23,8 +23,11 @@ fn fatal_signal(code: &Code, stack_bytes: usize) -> Option<i32> {
         work_dim: 1,
         ..Launch::default()
     };
-    let (mut word, mut status) = (0u32, -1);
-    let (argument, head, end) = (&raw mut word as u64, stack.head(), stack.end());
+    let mut word = 0u32;
+    let mut status = -1;
+    let argument = &raw mut word as u64;
+    let head = stack.head();
+    let end = stack.end();
     // SAFETY: The child takes no lock. Its kernel has a word, and scratch memory at the head.
     unsafe {
         let child = libc::fork();
@@ -46,7 +49,8 @@ fn a_frame_does_not_step_over_the_guard() {
     let kernel = &module.kernels[0];
     let mut codes = vec![on_compiler_stack(|| Ok(compile::first_tier(&module, kernel).unwrap()))];
     if has_llvm() {
-        let (llvm, facts) = (cruller_llvm::Llvm::get().unwrap(), compile::usual_facts(None));
+        let llvm = cruller_llvm::Llvm::get().unwrap();
+        let facts = compile::usual_facts(None);
         codes.push(on_compiler_stack(|| {
             let object = compile::optimise(&module, kernel, &facts, Some(Mapping::plain(1)), llvm);
             Ok(object.unwrap().load().unwrap())

@@ -24,7 +24,8 @@ fn check_add(
     group: usize,
     aliased: bool,
 ) {
-    let (items, to) = (2 * group, rig.buffer(&[5; 128]));
+    let items = 2 * group;
+    let to = rig.buffer(&[5; 128]);
     let from = if aliased {
         to.sub_buffer(MemFlags::empty(), 0, to.size).unwrap()
     } else {
@@ -54,12 +55,14 @@ fn a_running_launch_switches_tiers_and_gives_the_same_bits() {
     }
     let results = [Tier::Fast, Tier::Auto].map(|tier| {
         let rig = Rig::new(rig::cpu(tier));
-        let (kernel, out, gate) =
-            (rig.kernel(source), rig.buffer(&vec![0; ITEMS]), rig.buffer(&[0]));
+        let kernel = rig.kernel(source);
+        let out = rig.buffer(&vec![0; ITEMS]);
+        let gate = rig.buffer(&[0]);
         set_buffer(&kernel, 0, &out);
         set_buffer(&kernel, 1, &gate);
         rig.queue.enqueue(launch(&kernel, &rig.queue, ITEMS, 64), Request::default()).unwrap();
-        let (statistics, begun) = (rig.cpu.statistics(), Instant::now());
+        let statistics = rig.cpu.statistics();
+        let begun = Instant::now();
         while tier == Tier::Auto
             && statistics.compiled_variants.get() == 0
             && begun.elapsed().as_secs() < 120
@@ -90,7 +93,8 @@ fn a_long_running_kernel_is_tuned_and_gives_the_same_bits() {
     let iterate = |id| (0..500).fold(id, |x: u32, n| x.wrapping_mul(x).wrapping_add(n));
     let expected: Vec<_> = (0..ITEMS as u32).map(iterate).collect();
     let rig = Rig::new(rig::cpu(Tier::Opt));
-    let (kernel, begun) = (rig.kernel(source), Instant::now());
+    let kernel = rig.kernel(source);
+    let begun = Instant::now();
     while rig.cpu.statistics().contests.get() == 0 {
         assert!(begun.elapsed().as_secs() < 300, "no contest was decided");
         let out = rig.buffer(&vec![0; ITEMS]);
@@ -106,7 +110,8 @@ fn variants_grow_more_general_and_stay_few() {
         return;
     }
     let rig = Rig::new(rig::cpu(Tier::Opt));
-    let (kernel, compiled) = (rig.kernel(ADD), &rig.cpu.statistics().compiled_variants);
+    let kernel = rig.kernel(ADD);
+    let compiled = &rig.cpu.statistics().compiled_variants;
     (0..20).for_each(|amount| check_add(&rig, &kernel, amount, 32, false));
     assert_eq!(compiled.get(), 2, "one for the first value, and one for all");
     for aliased in [false, true] {

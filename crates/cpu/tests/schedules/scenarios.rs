@@ -101,7 +101,8 @@ fn enqueue(queue: &Arc<Queue>, task: Recorder, after: &[Arc<Event>]) -> Arc<Even
 #[test]
 fn a_queue_runs_each_unit_once_and_in_order_while_the_host_helps() {
     explore(|context| {
-        let (queue, history) = (queue(context, false), History::default());
+        let queue = queue(context, false);
+        let history = History::default();
         for (name, units) in [('a', 7), ('b', 1), ('c', 2)] {
             enqueue(&queue, history.task(name, units), &[]);
         }
@@ -113,9 +114,11 @@ fn a_queue_runs_each_unit_once_and_in_order_while_the_host_helps() {
 #[test]
 fn workers_wake_for_each_command_and_a_callback_comes_once_after_it() {
     explore(|context| {
-        let (queue, history) = (queue(context, false), History::default());
+        let queue = queue(context, false);
+        let history = History::default();
         for (name, mark) in [('a', '1'), ('b', '2'), ('c', '3')] {
-            let (event, noted) = (enqueue(&queue, history.task(name, 2), &[]), history.clone());
+            let event = enqueue(&queue, history.task(name, 2), &[]);
+            let noted = history.clone();
             event.notify(Status::COMPLETE, Box::new(move |_, _| noted.add(mark))).unwrap();
             history.wait_for(mark);
         }
@@ -126,8 +129,8 @@ fn workers_wake_for_each_command_and_a_callback_comes_once_after_it() {
 #[test]
 fn a_command_that_waits_for_another_queue_does_not_keep_that_from_running() {
     explore(|context| {
-        let (history, [first, second]) =
-            (History::default(), [false; 2].map(|_| queue(context, false)));
+        let history = History::default();
+        let [first, second] = [false; 2].map(|_| queue(context, false));
         enqueue(&first, Recorder { awaits: Some('B'), ..history.task('a', 1) }, &[]);
         enqueue(&second, history.task('b', 1), &[]);
         if thread_rng().gen_bool(0.5) {
@@ -141,8 +144,8 @@ fn a_command_that_waits_for_another_queue_does_not_keep_that_from_running() {
 #[test]
 fn a_failure_passes_along_wait_lists_only_and_is_returned_once() {
     explore(|context| {
-        let (history, [first, second]) =
-            (History::default(), [false; 2].map(|_| queue(context, false)));
+        let history = History::default();
+        let [first, second] = [false; 2].map(|_| queue(context, false));
         let gate = Event::user(context, 0);
         let opened = gate.clone();
         os::spawn("opener", move || opened.settle(Status::COMPLETE).unwrap()).unwrap();
@@ -161,7 +164,8 @@ fn a_failure_passes_along_wait_lists_only_and_is_returned_once() {
 #[test]
 fn a_barrier_divides_an_out_of_order_queue_that_two_threads_wait_for() {
     explore(|context| {
-        let (queue, history) = (queue(context, true), History::default());
+        let queue = queue(context, true);
+        let history = History::default();
         enqueue(&queue, history.task('a', 2), &[]);
         enqueue(&queue, history.task('b', 1), &[]);
         queue.enqueue(Command::Barrier, Request::default()).unwrap();

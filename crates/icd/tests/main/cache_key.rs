@@ -15,7 +15,8 @@ fn other_settings_or_another_llvm_do_not_get_cached_code() {
         return;
     }
     let folder = tempfile::tempdir().unwrap();
-    let (cache, llvm) = (folder.path().join("cache"), folder.path().join("libLLVM.so"));
+    let cache = folder.path().join("cache");
+    let llvm = folder.path().join("libLLVM.so");
     std::os::unix::fs::symlink(cruller_llvm::Llvm::get().unwrap().path(), &llvm).unwrap();
     let finds_code = |setting: (&str, &str)| {
         let usual = [

@@ -80,14 +80,16 @@ fn a_chain_of_frees_does_not_nest() {
         link(data);
     }
     run_chain(|session, data| {
-        let (queue, free) = (session.queue, Some(link_free as _));
+        let queue = session.queue;
+        let free = Some(link_free as _);
         ok!(clEnqueueSVMFree(queue, 0, null_mut(), free, data, 0, null(), null_mut()));
     });
 }
 
 /// Sends the size of this thread's stack to the boxed sender.
 unsafe extern "C" fn report_stack(_: Handle, sender: *mut c_void) {
-    let (mut attributes, mut bytes) = (std::mem::MaybeUninit::uninit(), 0);
+    let mut attributes = std::mem::MaybeUninit::uninit();
+    let mut bytes = 0;
     unsafe {
         libc::pthread_getattr_np(libc::pthread_self(), attributes.as_mut_ptr());
         libc::pthread_attr_getstacksize(attributes.as_ptr(), &mut bytes);
@@ -116,8 +118,8 @@ fn callbacks_get_the_stack_of_an_ordinary_thread() {
 
     // The launch has the buffer's last reference, so a worker calls the destructor.
     let session = Session::new();
-    let (buffer, gate) =
-        (session.buffer(&[0]), create!(clCreateUserEvent(session.context)).unwrap());
+    let buffer = session.buffer(&[0]);
+    let gate = create!(clCreateUserEvent(session.context)).unwrap();
     let launch = session.launch(session.kernel(INCREMENT, "", buffer), 1, 1, &[gate]).unwrap();
     ok!(clSetEventCallback(launch, CL_COMPLETE, Some(on_event), sender()));
     ok!(clSetMemObjectDestructorCallback(buffer, Some(report_stack), sender()));

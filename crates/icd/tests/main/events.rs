@@ -10,8 +10,8 @@ fn status(event: cl_event) -> cl_int {
 #[test]
 fn a_failure_reaches_its_dependants_and_spares_the_queue() {
     for session in Session::on_each_device() {
-        let (buffer, gate) =
-            (session.buffer(&[0]), create!(clCreateUserEvent(session.context)).unwrap());
+        let buffer = session.buffer(&[0]);
+        let gate = create!(clCreateUserEvent(session.context)).unwrap();
         let kernel = session.kernel(INCREMENT, "", buffer);
         let direct = session.launch(kernel, 1, 1, &[gate]).unwrap();
         let indirect = session.launch(kernel, 1, 1, &[direct]).unwrap();
@@ -32,8 +32,8 @@ fn a_failure_reaches_its_dependants_and_spares_the_queue() {
 fn an_out_of_order_queue_overtakes_all_but_barriers() {
     for session in Session::on_each_device() {
         let session = Session::on(session.device, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
-        let (buffer, gate) =
-            (session.buffer(&[0]), create!(clCreateUserEvent(session.context)).unwrap());
+        let buffer = session.buffer(&[0]);
+        let gate = create!(clCreateUserEvent(session.context)).unwrap();
         let kernel = session.kernel(INCREMENT, "", buffer);
         session.launch(kernel, 1, 1, &[gate]).unwrap();
         ok!(clWaitForEvents(1, &session.launch(kernel, 1, 1, &[]).unwrap()));

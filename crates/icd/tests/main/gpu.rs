@@ -43,7 +43,8 @@ fn a_buffer_follows_its_use_between_the_cpu_and_the_gpu() {
 #[test]
 fn running_out_of_memory_is_an_error_that_passes() {
     let Some(gpu) = gpu() else { return };
-    let (session, zero) = (Session::on(gpu, 0), 0u8);
+    let session = Session::on(gpu, 0);
+    let zero = 0u8;
     let size = query!(usize, clGetDeviceInfo(gpu, CL_DEVICE_MAX_MEM_ALLOC_SIZE)) / 10 * 7;
     let buffers =
         [0; 3].map(|_| create!(clCreateBuffer(session.context, 0, size, null_mut())).unwrap());
@@ -69,7 +70,8 @@ fn running_out_of_memory_is_an_error_that_passes() {
 #[test]
 fn maps_and_other_queues_see_launches_that_had_no_event() {
     let Some(gpu) = gpu() else { return };
-    let (session, one) = (Session::on(gpu, 0), 1);
+    let session = Session::on(gpu, 0);
+    let one = 1;
     let buffer = session.buffer(&[0; 4]);
     let source = "kernel void k(volatile global uint *p) { for (int n = 0; n < 2000; n++) ++*p; }";
     let kernel = session.kernel(source, "", buffer);

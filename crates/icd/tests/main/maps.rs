@@ -60,7 +60,8 @@ fn maps_for_reading_never_stand_in_the_way() {
 #[test]
 fn a_sub_buffer_shares_its_bytes_until_it_is_released() {
     let session = Session::new();
-    let (buffer, region) = (session.buffer(&[0; 512]), cl_buffer_region { origin: 256, size: 128 });
+    let buffer = session.buffer(&[0; 512]);
+    let region = cl_buffer_region { origin: 256, size: 128 };
     let kind = CL_BUFFER_CREATE_TYPE_REGION;
     let part = create!(clCreateSubBuffer(buffer, 0, kind, (&raw const region).cast())).unwrap();
     map(&session, part, CL_MAP_WRITE, 0, 128).unwrap();
@@ -73,7 +74,8 @@ fn a_sub_buffer_shares_its_bytes_until_it_is_released() {
 #[test]
 fn a_map_that_is_refused_or_has_its_unmap_enqueued_holds_nothing() {
     let session = Session::new();
-    let (buffer, queue) = (session.buffer(&[0; 64]), session.queue);
+    let buffer = session.buffer(&[0; 64]);
+    let queue = session.queue;
     let map_after = |count, list| {
         create!(clEnqueueMapBuffer(
             queue,
@@ -103,7 +105,9 @@ fn tiles_of_an_image_may_lie_side_by_side() {
         cl_image_format { image_channel_order: CL_RGBA, image_channel_data_type: CL_UNORM_INT8 };
     let image = create!(clCreateImage2D(session.context, 0, &format, 8, 8, 0, null_mut())).unwrap();
     let map_tile = |x: usize, y: usize| {
-        let (origin, extent, mut pitch) = ([x, y, 0], [4, 4, 1], 0);
+        let origin = [x, y, 0];
+        let extent = [4, 4, 1];
+        let mut pitch = 0;
         create!(clEnqueueMapImage(
             session.queue,
             image,

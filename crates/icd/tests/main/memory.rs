@@ -4,7 +4,8 @@ use crate::session::*;
 
 #[test]
 fn bad_buffers_are_refused() {
-    let (session, mut byte) = (Session::new(), 0u8);
+    let session = Session::new();
+    let mut byte = 0u8;
     let make =
         |flags, size, host| create!(clCreateBuffer(session.context, flags, size, host)).err();
     assert_eq!(make(0, 0, null_mut()), Some(CL_INVALID_BUFFER_SIZE));
@@ -19,7 +20,8 @@ fn rectangles_may_interleave_but_not_overlap_or_wrap() {
     for session in Session::on_each_device() {
         let buffer = session.buffer(b"ab..cd..ef..");
         let copy = |to: [usize; 3]| {
-            let (from, extent) = ([0; 3], [2, 3, 1]);
+            let from = [0; 3];
+            let extent = [2, 3, 1];
             call!(clEnqueueCopyBufferRect(
                 session.queue,
                 buffer,
@@ -48,7 +50,8 @@ fn rectangles_may_interleave_but_not_overlap_or_wrap() {
 fn a_large_fill_touches_exactly_its_range() {
     for session in Session::on_each_device() {
         let size = (5 << 20) + 48;
-        let (buffer, pattern) = (session.buffer(&vec![0xff; size + 32]), *b"0123456789abcdef");
+        let buffer = session.buffer(&vec![0xff; size + 32]);
+        let pattern = *b"0123456789abcdef";
         ok!(clEnqueueFillBuffer(
             session.queue,
             buffer,
@@ -120,7 +123,9 @@ fn a_filled_image_is_seen_by_the_host_and_by_kernels() {
             padded.as_mut_ptr().cast()
         ))
         .unwrap();
-        let (colour, corner, one) = ([2.0f32, 0.2, -1.0, 0.6], [1, 1, 0], [1; 3]);
+        let colour = [2.0f32, 0.2, -1.0, 0.6];
+        let corner = [1, 1, 0];
+        let one = [1; 3];
         ok!(clEnqueueFillImage(
             session.queue,
             image,
@@ -131,7 +136,9 @@ fn a_filled_image_is_seen_by_the_host_and_by_kernels() {
             null(),
             null_mut()
         ));
-        let (buffer, origin, all) = (session.buffer(&[0; 16]), [0; 3], [2, 2, 1]);
+        let buffer = session.buffer(&[0; 16]);
+        let origin = [0; 3];
+        let all = [2, 2, 1];
         ok!(clEnqueueCopyImageToBuffer(
             session.queue,
             image,

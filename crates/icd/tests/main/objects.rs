@@ -20,7 +20,8 @@ fn null_and_mistyped_handles_get_their_types_error() {
 
 #[test]
 fn queries_check_their_name_and_their_room() {
-    let (device, mut small) = (Session::new().device, 0u16);
+    let device = Session::new().device;
+    let mut small = 0u16;
     assert_eq!(query_text!(clGetPlatformInfo(platform(), CL_PLATFORM_NAME)), "Cruller");
     assert!(query_text!(clGetDeviceInfo(device, CL_DEVICE_VERSION)).starts_with("OpenCL 3.1 C"));
     assert_eq!(query!(usize, clGetDeviceInfo(device, CL_DEVICE_MAX_WORK_GROUP_SIZE)), 1024);
@@ -37,7 +38,8 @@ fn an_object_outlives_its_last_release_while_others_need_it() {
     }
     let (mut sender, ended) = channel();
     let session = Session::new();
-    let (context, buffer) = (session.context, session.buffer(&[0; 256]));
+    let context = session.context;
+    let buffer = session.buffer(&[0; 256]);
     let region = cl_buffer_region { origin: 128, size: 8 };
     let part = create!(clCreateSubBuffer(
         buffer,
@@ -63,8 +65,9 @@ fn an_object_outlives_its_last_release_while_others_need_it() {
 fn sub_devices_share_out_the_compute_units() {
     let device = Session::new().device;
     let units = query!(u32, clGetDeviceInfo(device, CL_DEVICE_MAX_COMPUTE_UNITS));
-    let (properties, mut parts, mut count) =
-        ([CL_DEVICE_PARTITION_EQUALLY, 1, 0], vec![null_mut(); units as usize], 0);
+    let properties = [CL_DEVICE_PARTITION_EQUALLY, 1, 0];
+    let mut parts = vec![null_mut(); units as usize];
+    let mut count = 0;
     let status = call!(clCreateSubDevices(
         device,
         properties.as_ptr(),

@@ -16,8 +16,8 @@ fn allow_growth(mebibytes: Option<u64>) {
 }
 
 fn enqueue(session: &Session, kernel: cl_kernel, after: &[cl_event]) -> cl_int {
-    let (count, list) =
-        (after.len() as u32, if after.is_empty() { null() } else { after.as_ptr() });
+    let count = after.len() as u32;
+    let list = if after.is_empty() { null() } else { after.as_ptr() };
     call!(clEnqueueTask(session.queue, kernel, count, list, null_mut()))
 }
 
@@ -92,7 +92,8 @@ fn a_build_that_runs_out_fails_and_gives_its_memory_back() {
     let session = Session::new();
     let doublings = (1..=21).map(|n| format!("#define S{n} S{0} S{0}\n", n - 1));
     let source = doublings.collect::<String>() + "#define S0 ++*p;\nvoid f(int *p) { S21 }";
-    let (program, counter) = (session.program(&source), session.buffer(&[0; 4]));
+    let program = session.program(&source);
+    let counter = session.buffer(&[0; 4]);
     allow_growth(Some(COMPILER_STACK_MEBIBYTES + 24));
     for _ in 0..3 {
         assert_ne!(session.build(program, ""), CL_SUCCESS);

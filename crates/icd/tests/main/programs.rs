@@ -31,7 +31,8 @@ fn spirv_is_specialised_and_survives_in_a_binary() {
         &[0x4_0015, 3, 8, 0, 0x2_0013, 4, 0x4_0020, 5, 5, 3, 0x4_0021, 6, 4, 5, 0x4_0032, 3, 2, 1],
         &[0x5_0036, 4, 1, 0, 6, 0x3_0037, 5, 7, 0x2_00f8, 8, 0x3_003e, 7, 2, 0x1_00fd, 0x1_0038],
     ];
-    let (words, value) = (MODULE.concat(), 42u8);
+    let words = MODULE.concat();
+    let value = 42u8;
     for session in Session::on_each_device() {
         let load =
             |bytes| create!(clCreateProgramWithIL(session.context, words.as_ptr().cast(), bytes));
@@ -62,8 +63,8 @@ fn spirv_is_specialised_and_survives_in_a_binary() {
         ))
         .unwrap();
         assert_eq!(session.build(copy, ""), CL_SUCCESS);
-        let (kernel, buffer) =
-            (create!(clCreateKernel(copy, c"k".as_ptr())).unwrap(), session.buffer(&[0]));
+        let kernel = create!(clCreateKernel(copy, c"k".as_ptr())).unwrap();
+        let buffer = session.buffer(&[0]);
         assert_eq!(set_arg(kernel, 0, buffer), CL_SUCCESS);
         session.launch(kernel, 1, 1, &[]).unwrap();
         assert_eq!(session.read(buffer), [42]);
@@ -94,8 +95,8 @@ fn a_failed_link_gives_a_program_with_a_log() {
 #[test]
 fn arguments_are_checked_and_each_launch_keeps_its_own() {
     for session in Session::on_each_device() {
-        let (buffer, gate) =
-            (session.buffer(&[0; 2]), create!(clCreateUserEvent(session.context)).unwrap());
+        let buffer = session.buffer(&[0; 2]);
+        let gate = create!(clCreateUserEvent(session.context)).unwrap();
         let source = "typedef struct { uchar at, value; } Change;
         kernel void k(global uchar *p, Change change, local uchar *unused) { p[change.at] = change.value; }";
         let kernel = session.kernel(source, "", buffer);
@@ -121,8 +122,8 @@ fn groups_must_divide_the_range_only_before_opencl_c_2() {
     for session in Session::on_each_device() {
         let source = "kernel void k(global uchar *p) { p[get_global_id(0)] = get_local_size(0); }";
         let buffer = session.buffer(&[0; 6]);
-        let (old, new) =
-            (session.kernel(source, "", buffer), session.kernel(source, "-cl-std=CL3.0", buffer));
+        let old = session.kernel(source, "", buffer);
+        let new = session.kernel(source, "-cl-std=CL3.0", buffer);
         assert_eq!(session.launch(old, 5, 3, &[]), Err(CL_INVALID_WORK_GROUP_SIZE));
         assert_eq!(session.launch(new, 5, 0, &[]), Err(CL_INVALID_WORK_GROUP_SIZE));
         session.launch(old, 0, 3, &[]).unwrap();
@@ -180,7 +181,8 @@ fn a_required_sub_group_size_is_met_or_fails_the_build() {
             kernel void k(global uchar *p) { *p = get_max_sub_group_size(); }";
         let is_cpu = query!(cl_device_type, clGetDeviceInfo(session.device, CL_DEVICE_TYPE))
             == CL_DEVICE_TYPE_CPU;
-        let (own, buffer) = (if is_cpu { 8 } else { 32 }, session.buffer(&[0]));
+        let own = if is_cpu { 8 } else { 32 };
+        let buffer = session.buffer(&[0]);
         let kernel = session.kernel(source, &format!("-DSIZE={own}"), buffer);
         session.launch(kernel, 64, 64, &[]).unwrap();
         assert_eq!(session.read(buffer), [own]);

@@ -47,7 +47,8 @@ macro_rules! create {
 /// Asks for a value of a fixed size.
 macro_rules! query {
     ($type:ty, $name:ident($($argument:expr),*)) => {{
-        let (mut value, mut size) = (std::mem::MaybeUninit::<$type>::zeroed(), 0);
+        let mut value = std::mem::MaybeUninit::<$type>::zeroed();
+        let mut size = 0;
         ok!($name($($argument,)* size_of::<$type>(), value.as_mut_ptr().cast(), &mut size));
         assert_eq!(size, size_of::<$type>());
         unsafe { value.assume_init() }
@@ -165,8 +166,8 @@ impl Session {
         group: usize,
         after: &[cl_event],
     ) -> Result<cl_event, cl_int> {
-        let (mut event, list) =
-            (null_mut(), if after.is_empty() { null() } else { after.as_ptr() });
+        let mut event = null_mut();
+        let list = if after.is_empty() { null() } else { after.as_ptr() };
         match call!(clEnqueueNDRangeKernel(
             self.queue,
             kernel,

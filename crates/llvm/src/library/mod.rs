@@ -119,7 +119,7 @@ impl Llvm {
         self.attempt(|| self.run(text, job))
     }
 
-    /// Makes calls of LLVM, unless it is lost, and loses it if they meet a fatal error.
+    /// Makes calls of LLVM. After one has met a fatal error, no more are made.
     fn attempt<T>(&self, calls: impl FnOnce() -> Result<T, Error>) -> Result<T, Error> {
         if self.is_lost.load(Ordering::Relaxed) {
             return Err(Error::Lost);

@@ -63,7 +63,8 @@ impl MemFlags {
         ensure!(!self.intersects(Self::ORIGIN), InvalidValue, "a view has no memory of its own");
         let mut flags = self | (parent & Self::ORIGIN);
         for group in [Self::DEVICE_ACCESS, Self::HOST_ACCESS] {
-            let (own, inherited) = (self & group, parent & group);
+            let own = self & group;
+            let inherited = parent & group;
             let narrower = (inherited - Self::READ_WRITE).is_empty() || own == Self::HOST_NO_ACCESS;
             if own.is_empty() {
                 flags |= inherited;

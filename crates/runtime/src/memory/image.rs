@@ -215,9 +215,11 @@ impl Mem {
     /// A box of pixels. The API counts the layers of a 1D array in the second coordinate.
     pub fn pixel_region(self: &Arc<Self>, origin: [u64; 3], extent: [u64; 3]) -> Result<Region> {
         let image = self.as_image()?;
-        let (mut size, mut pitches) = (image.size(), image.pitches());
+        let mut size = image.size();
+        let mut pitches = image.pitches();
         if image.image_type == ImageType::D1Array {
-            (size, pitches) = ([size[0], size[2], 1], [pitches[1], 0]);
+            size = [size[0], size[2], 1];
+            pitches = [pitches[1], 0];
         }
         let inside = |n: usize| extent[n] > 0 && origin[n].saturating_add(extent[n]) <= size[n];
         ensure!((0..3).all(inside), InvalidValue, "{extent:?} at {origin:?} is not in {size:?}");

@@ -94,7 +94,8 @@ impl Footprint {
     }
 
     fn rows(self) -> impl Iterator<Item = Range<u64>> {
-        let ([row_pitch, slice_pitch], [width, height, depth]) = (self.pitches, self.extent);
+        let [row_pitch, slice_pitch] = self.pitches;
+        let [width, height, depth] = self.extent;
         let slices = (0..depth).map(move |z| self.address + z * slice_pitch);
         let starts = slices.flat_map(move |slice| (0..height).map(move |y| slice + y * row_pitch));
         starts.map(move |start| start..start + width)

@@ -171,13 +171,16 @@ impl Region {
     }
 
     pub(crate) fn overlaps(&self, other: &Region) -> bool {
-        let (start, other_start) = (self.address(), other.address());
+        let start = self.address();
+        let other_start = other.address();
         if start + self.span() <= other_start || other_start + other.span() <= start {
             return false;
         }
-        let (mut row, mut other_row) = (0, 0);
+        let mut row = 0;
+        let mut other_row = 0;
         while row < self.rows() && other_row < other.rows() {
-            let (start, other_start) = (self.row_address(row), other.row_address(other_row));
+            let start = self.row_address(row);
+            let other_start = other.row_address(other_row);
             if start + self.extent[0] <= other_start {
                 row += 1;
             } else if other_start + other.extent[0] <= start {

@@ -72,7 +72,8 @@ mod tests {
         let updates: Vec<_> =
             ranges.flat_map(|range| kinds.map(|kind| (range.clone(), kind))).collect();
         for pair in updates.iter().flat_map(|first| updates.iter().map(move |next| [first, next])) {
-            let (mut residency, mut bytes) = (Residency::new(SIZE, true), vec![1; SIZE as usize]);
+            let mut residency = Residency::new(SIZE, true);
+            let mut bytes = vec![1; SIZE as usize];
             for (range, (place, alone)) in pair {
                 residency.update(range, *place, *alone);
                 for byte in &mut bytes[range.start as usize..range.end as usize] {

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 /// The record of one allocation, which its views share.
 pub(super) struct Watch {
-    /// There is none if the application can write the memory behind our back.
+    /// There is none if the application can write the memory without a command.
     written: Option<Arc<Written>>,
     read_maps: Mutex<Ranges>,
     write_maps: Mutex<Ranges>,
@@ -33,7 +33,8 @@ impl Ranges {
     }
 
     fn remove(&mut self, range: &Range<u64>) {
-        let (counts, bounds) = (self.of_like_length(range), (range.start, range.end));
+        let counts = self.of_like_length(range);
+        let bounds = (range.start, range.end);
         if let Some(count @ 2..) = counts.remove(&bounds) {
             counts.insert(bounds, count - 1);
         }

@@ -70,7 +70,8 @@ impl HostBlock {
     /// Allocates `len` bytes with any content at a multiple of `alignment`, a power of two.
     pub fn aligned(len: u64, alignment: u64) -> Result<HostBlock> {
         let failure = || error!(AllocationFailure, "cannot allocate {len} bytes");
-        let (len, alignment) = (len as usize, alignment.max(BUFFER_ALIGNMENT) as usize);
+        let len = len as usize;
+        let alignment = alignment.max(BUFFER_ALIGNMENT) as usize;
         let layout =
             Layout::from_size_align(len.max(1), alignment).map_err(|_| failure())?.pad_to_align();
         if len >= LARGE_BYTES && alignment == BUFFER_ALIGNMENT as usize {

@@ -38,8 +38,11 @@ pub(crate) fn format_number(
     assert!(specifiers.contains(&specifier) && flags.chars().all(|flag| "-+ #0".contains(flag)));
     let format = format!("%{flags}*.*{length}{}\0", char::from(specifier));
     let mut text = vec![0u8; width + precision.unwrap_or(0) + LONGEST];
-    let (start, room, format) = (text.as_mut_ptr().cast(), text.len(), format.as_ptr().cast());
-    let (width, precision) = (width as libc::c_int, precision.map_or(-1, |n| n as libc::c_int));
+    let start = text.as_mut_ptr().cast();
+    let room = text.len();
+    let format = format.as_ptr().cast();
+    let width = width as libc::c_int;
+    let precision = precision.map_or(-1, |n| n as libc::c_int);
     // SAFETY: The format takes two ints and then the number's type, as was asserted, and `text`
     // has `room` bytes. The thread's locale is put back before ours is freed.
     let written = super::with_default_floats(|| unsafe {

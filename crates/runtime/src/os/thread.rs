@@ -17,7 +17,8 @@ const START_UP_BYTES: usize = 2 << 20;
 
 /// The stack that the host's own threads get. Any thread of ours may come to run a callback.
 fn stack_bytes() -> usize {
-    let (mut attributes, mut bytes) = (MaybeUninit::uninit(), 0);
+    let mut attributes = MaybeUninit::uninit();
+    let mut bytes = 0;
     // SAFETY: The attributes are filled before they are read, and own nothing.
     unsafe {
         libc::pthread_attr_init(attributes.as_mut_ptr());
@@ -31,7 +32,8 @@ pub fn spawn(name: &str, body: impl FnOnce() + Send + 'static) -> Result<()> {
     let failure = |cause| error!(OutOfResources, "cannot start a thread: {cause}");
     drop(MmapMut::map_anon(stack_bytes() + START_UP_BYTES).map_err(failure)?);
     let thread = std::thread::Builder::new().name(name.to_owned()).stack_size(stack_bytes());
-    let (mut blocked, mut previous) = (MaybeUninit::uninit(), MaybeUninit::uninit());
+    let mut blocked = MaybeUninit::uninit();
+    let mut previous = MaybeUninit::uninit();
     // SAFETY: Each set is filled before it is read. The new thread inherits the mask, and this
     // thread's is put back.
     let started = unsafe {

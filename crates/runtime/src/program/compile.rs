@@ -225,7 +225,8 @@ impl Executable {
     /// Where the program's global and constant variables go, if they are not too large.
     pub fn data_layout(&self) -> Result<DataLayout> {
         let layout = DataLayout::of(self.module());
-        let (size, limit) = (layout.size, MAX_VARIABLE_BYTES);
+        let size = layout.size;
+        let limit = MAX_VARIABLE_BYTES;
         ensure!(
             size <= limit,
             BuildProgramFailure,
@@ -249,7 +250,8 @@ impl Executable {
     pub fn binary(&self, device: &DeviceInfo) -> &[u8] {
         self.binary.get_or_init(|| {
             let Compiled { kind, module, units } = &self.compiled;
-            let (producer, ir) = (&producer(device), &module.to_bytes());
+            let producer = &producer(device);
+            let ir = &module.to_bytes();
             Container { kind: *kind, units: units.clone(), producer, ir }.write()
         })
     }

@@ -255,7 +255,8 @@ impl Program {
         let is_binary = matches!(self.origin, Origin::Binary);
         for &index in &indices {
             let product = builds[index].product.take().filter(|_| is_binary);
-            let (status, options) = (BuildStatus::InProgress, options.to_owned());
+            let status = BuildStatus::InProgress;
+            let options = options.to_owned();
             builds[index] = BuildInfo { status, options, product, ..BuildInfo::default() };
         }
         drop(builds);
@@ -275,12 +276,14 @@ impl Program {
                 if product.kind() == BinaryKind::Executable {
                     build.loaded = Some(Error::catch(|| backend.load(&product))?);
                 }
-                (build.status, build.log, build.product) =
-                    (BuildStatus::Succeeded, log, Some(product));
+                build.status = BuildStatus::Succeeded;
+                build.log = log;
+                build.product = Some(product);
                 Ok(())
             });
             if let Err(error) = outcome {
-                (build.status, build.log) = (BuildStatus::Failed, error.reason.clone());
+                build.status = BuildStatus::Failed;
+                build.log = error.reason.clone();
                 first_error = first_error.and(Err(match error.code {
                     Code::InvalidBuildOptions | Code::InvalidBinary => error,
                     _ => error.with_code(Code::BuildProgramFailure),
@@ -314,7 +317,8 @@ impl Program {
         self.executable()?;
         let builds = self.builds.lock();
         let instances = builds.iter().map(|build| {
-            let (executable, loaded) = (build.product.clone()?, build.loaded.as_ref()?);
+            let executable = build.product.clone()?;
+            let loaded = build.loaded.as_ref()?;
             let index = executable.index_of(name)?;
             Some(loaded.kernel(index).map(|code| Instance { executable, index, code }))
         });

@@ -67,7 +67,8 @@ fn what_others_can_write_is_not_believed() {
 #[test]
 fn the_size_is_capped_and_clearing_spares_other_files() {
     let home = TempDir::new().unwrap();
-    let (cache, bystander) = (Cache::new(home.path().to_owned(), 4000), home.path().join("notes"));
+    let cache = Cache::new(home.path().to_owned(), 4000);
+    let bystander = home.path().join("notes");
     fs::write(&bystander, "mine").unwrap();
     for number in 0..10 {
         cache.store(key(number), &facts(1), &vec![number; 1000]);

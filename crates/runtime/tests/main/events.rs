@@ -58,7 +58,8 @@ fn run_elsewhere(command: &Arc<Command>, stage: Stage, failure: bool) {
 #[test]
 fn a_diamond_runs_once_and_in_order_and_passes_failure_along_wait_lists_only() {
     let scenario = || {
-        let (good, bad) = (command(&[]), command(&[]));
+        let good = command(&[]);
+        let bad = command(&[]);
         run_elsewhere(&good, Stage::Finished, false);
         run_elsewhere(&bad, Stage::Finished, true);
         let spared = enqueue(&[(&good, WAIT_LIST), (&bad, QUEUE_ORDER)]);

@@ -49,7 +49,8 @@ impl Body<'_, '_> {
         Ok(Some(match inst.op {
             Op::SNegate | Op::FNegate => {
                 let accepts = if inst.op == Op::SNegate { is_integer } else { Num::is_float };
-                let ((num, _), parts) = (components(ty, accepts)?, self.operand_of(&mut inst, ty)?);
+                let (num, _) = components(ty, accepts)?;
+                let parts = self.operand_of(&mut inst, ty)?;
                 parts.into_iter().map(|part| self.emit.negate(part, num)).collect()
             }
             Op::Not | Op::LogicalNot => {
@@ -70,7 +71,8 @@ impl Body<'_, '_> {
     }
 
     fn bit_count(&mut self, mut inst: Inst, ty: &Ty) -> Result<Values> {
-        let ((num, _), value) = (components(ty, is_integer)?, self.operand(&mut inst)?);
+        let (num, _) = components(ty, is_integer)?;
+        let value = self.operand(&mut inst)?;
         components(&value.ty, is_integer)?;
         let count = |part| {
             let count = self.emit.unary(UnaryOp::Popcount, part);
@@ -96,16 +98,18 @@ impl Body<'_, '_> {
         ty: &Ty,
     ) -> Result<Values> {
         let (num, lanes) = components(ty, accepts)?;
-        let (left, right) = (self.operand(&mut inst)?, self.operand(&mut inst)?);
+        let left = self.operand(&mut inst)?;
+        let right = self.operand(&mut inst)?;
         let (left_num, left_lanes) = components(&left.ty, accepts)?;
         let (right_num, right_lanes) = components(&right.ty, accepts)?;
         let expected_lanes = if inst.op == Op::VectorTimesScalar { 1 } else { lanes };
         require(left_lanes == lanes && right_lanes == expected_lanes, WRONG_TYPE)?;
         let apply = |(a, &b): (Value, &Value)| {
             // A shift count may have another width, and Clang gives other operands one too.
-            let (a, b) =
-                (self.emit.convert(a, left_num, num), self.emit.convert(b, right_num, num));
-            let (a, b) = (self.emit.widen(a, num), self.emit.widen(b, num));
+            let a = self.emit.convert(a, left_num, num);
+            let b = self.emit.convert(b, right_num, num);
+            let a = self.emit.widen(a, num);
+            let b = self.emit.widen(b, num);
             let result = super::extension::binary(&mut self.emit, op, a, b);
             match inst.op {
                 Op::LogicalEqual => self.emit.not(result),
@@ -131,7 +135,8 @@ impl Body<'_, '_> {
     fn double_width(&mut self, mut inst: Inst, ty: &Ty) -> Result<Values> {
         let half = ty.element(0)?.ty;
         let (num, _) = components(half, is_integer)?;
-        let (left, right) = (self.operand_of(&mut inst, half)?, self.operand_of(&mut inst, half)?);
+        let left = self.operand_of(&mut inst, half)?;
+        let right = self.operand_of(&mut inst, half)?;
         let emit = &mut self.emit;
         let both = |(a, b)| match inst.op {
             Op::IAddCarry => {
@@ -168,7 +173,8 @@ impl Body<'_, '_> {
         if matches!(inst.op, Op::SDot | Op::UDot | Op::SUDot) {
             return Ok(sum.parts);
         }
-        let (shape, accumulator) = (sum.shape, self.next_arg(&mut inst)?);
+        let shape = sum.shape;
+        let accumulator = self.next_arg(&mut inst)?;
         self.builtin("add_sat", &[sum, accumulator], shape, is_signed)
     }
 
@@ -184,8 +190,8 @@ impl Body<'_, '_> {
     /// The remainder with the sign of the divisor: -1 modulo 3 is `fmod(-1, 3) + 3`, which is 2.
     fn float_modulus(&mut self, mut inst: Inst, ty: &Ty) -> Result<Values> {
         let (num, _) = components(ty, Num::is_float)?;
-        let (dividend, divisor) =
-            (self.operand_of(&mut inst, ty)?, self.operand_of(&mut inst, ty)?);
+        let dividend = self.operand_of(&mut inst, ty)?;
+        let divisor = self.operand_of(&mut inst, ty)?;
         let shape = self.shape(ty)?;
         let args = [dividend, divisor.clone()].map(|parts| Arg { shape, parts });
         let remainders = self.builtin("fmod", &args, shape, false)?;

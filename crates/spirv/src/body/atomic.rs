@@ -66,7 +66,8 @@ impl Body<'_, '_> {
     pub(super) fn barrier(&mut self, mut inst: Inst) -> Result {
         let waits_for =
             if inst.op == Op::ControlBarrier { Some(self.is_work_group(&mut inst)?) } else { None };
-        let (scope, semantics) = (self.scope(&mut inst)?, self.semantics(&mut inst)?);
+        let scope = self.scope(&mut inst)?;
+        let semantics = self.semantics(&mut inst)?;
         let is_global = semantics.contains(MemorySemantics::CROSS_WORKGROUP_MEMORY);
         let Some(is_work_group) = waits_for else {
             // `mem_fence` arrives with the scope of a group, but programs use it between groups.
@@ -89,7 +90,8 @@ impl Body<'_, '_> {
     pub(super) fn atomic(&mut self, mut inst: Inst, result: Option<&Ty>) -> Result<Values> {
         let op = atomic_op(inst.op).expect("the instruction is atomic");
         let pointer = self.pointer(&mut inst)?;
-        let (scope, mut semantics) = (self.scope(&mut inst)?, self.semantics(&mut inst)?);
+        let scope = self.scope(&mut inst)?;
+        let mut semantics = self.semantics(&mut inst)?;
         if op == AtomicOp::CompareExchange {
             semantics |= self.semantics(&mut inst)?;
         }

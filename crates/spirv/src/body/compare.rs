@@ -51,7 +51,8 @@ impl Body<'_, '_> {
         let both_ways = matches!(inst.op, Op::FOrdNotEqual | Op::LessOrGreater | Op::FUnordEqual);
         let emit = &mut self.emit;
         let compare = |(a, b)| {
-            let (a, b) = (emit.widen(a, num), emit.widen(b, num));
+            let a = emit.widen(a, num);
+            let b = emit.widen(b, num);
             let mut truth = if swaps { emit.compare(op, b, a) } else { emit.compare(op, a, b) };
             if both_ways {
                 let reverse = emit.compare(op, b, a);

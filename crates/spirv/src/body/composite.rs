@@ -14,7 +14,8 @@ fn leaves_at(mut ty: &Ty, indices: &[u32]) -> Result<Range<usize>> {
     let mut start = 0;
     for &index in indices {
         let element = ty.element(index.into())?;
-        (ty, start) = (element.ty, start + element.leaves.start);
+        ty = element.ty;
+        start += element.leaves.start;
     }
     Ok(start..start + ty.leaves as usize)
 }
@@ -31,7 +32,8 @@ impl Body<'_, '_> {
             }
             Op::Image => self.operand(&mut inst)?.parts.into_iter().take(1).collect(),
             Op::CompositeExtract => {
-                let (beyond, whole) = (self.beyond_next(inst), self.operand(&mut inst)?);
+                let beyond = self.beyond_next(inst);
+                let whole = self.operand(&mut inst)?;
                 match (beyond, inst.rest()) {
                     (Some(bits), &[index]) if index as usize >= whole.parts.len() => {
                         Values::from_slice(&[self
@@ -44,7 +46,8 @@ impl Body<'_, '_> {
                 }
             }
             Op::CompositeInsert => {
-                let (part, mut whole) = (self.operand(&mut inst)?, self.operand_of(&mut inst, ty)?);
+                let part = self.operand(&mut inst)?;
+                let mut whole = self.operand_of(&mut inst, ty)?;
                 let range = leaves_at(ty, inst.rest())?;
                 require(range.len() == part.parts.len(), WRONG_TYPE)?;
                 whole[range].copy_from_slice(&part.parts);
@@ -53,7 +56,8 @@ impl Body<'_, '_> {
             Op::VectorShuffle => self.shuffle(inst)?,
             Op::VectorExtractDynamic => {
                 let beyond = self.beyond_next(inst);
-                let (vector, index) = (self.operand(&mut inst)?, self.integer(&mut inst)?);
+                let vector = self.operand(&mut inst)?;
+                let index = self.integer(&mut inst)?;
                 let (num, lanes) = components(&vector.ty, |_| true)?;
                 let mut picked = self.emit.pick(&vector.parts, index);
                 if let Some(bits) = beyond.filter(|_| is_integer(num)) {
@@ -95,7 +99,8 @@ impl Body<'_, '_> {
         let condition = self.operand(&mut inst)?;
         let (_, lanes) = components(&condition.ty, |num| num == Num::Bool)?;
         require(lanes == 1 || lanes as u64 == ty.leaves, "its condition has the wrong length")?;
-        let (yes, no) = (self.operand_of(&mut inst, ty)?, self.operand_of(&mut inst, ty)?);
+        let yes = self.operand_of(&mut inst, ty)?;
+        let no = self.operand_of(&mut inst, ty)?;
         let triples = condition.parts.iter().cycle().zip(yes).zip(no);
         Ok(triples.map(|((&condition, yes), no)| self.emit.select(condition, yes, no)).collect())
     }

@@ -54,14 +54,16 @@ impl Body<'_, '_> {
             }
             _ => return Ok(None),
         };
-        let (value, decorations) = (self.operand(&mut inst)?, self.program.annotations.of(id));
-        let (from, to) = (from.num(&value.ty)?, to.num(ty)?);
+        let value = self.operand(&mut inst)?;
+        let decorations = self.program.annotations.of(id);
+        let from = from.num(&value.ty)?;
+        let to = to.num(ty)?;
         let saturates = !to.is_float()
             && (decorations.saturated
                 || matches!(inst.op, Op::SatConvertSToU | Op::SatConvertUToS));
 
-        let (saturation, rounding) =
-            (if saturates { "_sat" } else { "" }, decorations.rounding.map_or("", rounding_suffix));
+        let saturation = if saturates { "_sat" } else { "" };
+        let rounding = decorations.rounding.map_or("", rounding_suffix);
         self.convert(value.parts, from, (to, ty), &format!("{saturation}{rounding}")).map(Some)
     }
 
@@ -99,7 +101,8 @@ impl Body<'_, '_> {
             Some(_) => Ok((Type::PTR, 1)),
             None => components(ty, |num| num != Num::Bool).map(|(num, lanes)| (num.ir(), lanes)),
         };
-        let (from, (to, count)) = (bits(&value.ty)?, bits(ty)?);
+        let from = bits(&value.ty)?;
+        let (to, count) = bits(ty)?;
         require(
             inst.op != Op::Bitcast || value.ty.size == ty.size,
             "its operand and its result differ in size",

@@ -39,7 +39,8 @@ impl Body<'_, '_> {
         let is_store = spelled.starts_with("vstore");
         let count = if is_store { 3 } else { 2 };
         let args = (0..count).map(|_| self.next_arg(&mut inst));
-        let (mut args, result): (Vec<Arg>, _) = (args.collect::<Result<_>>()?, self.shape(ty)?);
+        let mut args: Vec<Arg> = args.collect::<Result<_>>()?;
+        let result = self.shape(ty)?;
         let Base::Num(num, lanes) = (if is_store { args[0].shape } else { result }).base else {
             return fail("it does not move numbers");
         };

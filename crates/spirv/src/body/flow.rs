@@ -35,15 +35,16 @@ impl<'p, 'b> Body<'p, 'b> {
         let mut body = Body::new(program, func);
         let first = body.find_labels(&routine.body)?;
         // The entry block is kept for the built-in variables, which are set as they are met.
-        let (entry, start) = (body.emit.block, body.emit.func.add_block());
+        let entry = body.emit.block;
+        let start = body.emit.func.add_block();
         body.emit.jump(start, &[]);
         body.emit.block = start;
         body.receive(routine, body.emit.func.blocks[entry].params.clone())?;
         body.jump(&routine.body, first)?;
         while let Some(label) = body.labels.waiting.pop() {
             let (range, block) = body.labels.blocks[&label].clone();
-            (body.labels.current, body.emit.block) =
-                (label, block.expect("a waiting label has a block"));
+            body.labels.current = label;
+            body.emit.block = block.expect("a waiting label has a block");
             body.block(routine, range)?;
         }
         Ok(body.emit.0.func)
@@ -106,8 +107,8 @@ impl<'p, 'b> Body<'p, 'b> {
             Op::BranchConditional => {
                 let condition = self.operand(&mut inst)?;
                 require(condition.ty.leaves == 1, "its condition is not a truth value")?;
-                let (yes, no) =
-                    (self.target(body, inst.word()?)?, self.target(body, inst.word()?)?);
+                let yes = self.target(body, inst.word()?)?;
+                let no = self.target(body, inst.word()?)?;
                 self.emit.branch(condition.parts[0], yes, no);
             }
             Op::Switch => self.switch(body, inst)?,
@@ -137,7 +138,8 @@ impl<'p, 'b> Body<'p, 'b> {
 
     fn switch(&mut self, body: &[Inst], mut inst: Inst) -> Result {
         let selector = self.integer(&mut inst)?;
-        let (ty, default) = (self.emit.ty(selector), self.target(body, inst.word()?)?);
+        let ty = self.emit.ty(selector);
+        let default = self.target(body, inst.word()?)?;
         let mut cases = Vec::new();
         while !inst.operands.is_empty() {
             cases.push((inst.literal(ty.size())? & ty.mask(), self.target(body, inst.word()?)?));
@@ -155,7 +157,8 @@ impl<'p, 'b> Body<'p, 'b> {
         if args.is_empty() {
             return Ok(block);
         }
-        let (from, between) = (self.emit.block, self.emit.func.add_block());
+        let from = self.emit.block;
+        let between = self.emit.func.add_block();
         self.emit.block = between;
         self.emit.jump(block, &args);
         self.emit.block = from;
@@ -176,14 +179,16 @@ impl<'p, 'b> Body<'p, 'b> {
         let leading = body[range.clone()]
             .iter()
             .take_while(|inst| matches!(inst.op, Op::Phi | Op::Line | Op::NoLine | Op::ExtInst));
-        let (mut args, mut phis) = (Values::new(), Vec::<(Id, Ty)>::new());
+        let mut args = Values::new();
+        let mut phis = Vec::<(Id, Ty)>::new();
         for &(mut phi) in leading {
             self.program.spend(1)?;
             self.program.spend_on_search(phi.operands.len())?;
             if phi.op != Op::Phi {
                 continue;
             }
-            let (ty, id) = (self.program.ty(phi.word()?)?, phi.word()?);
+            let ty = self.program.ty(phi.word()?)?;
+            let id = phi.word()?;
             if known.is_none() {
                 self.inherit_watch(phi, &ty, id);
             }

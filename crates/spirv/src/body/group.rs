@@ -67,7 +67,8 @@ impl Body<'_, '_> {
     }
 
     pub(super) fn group(&mut self, mut inst: Inst, ty: &Ty) -> Result<Option<Values>> {
-        let (plain, operator) = (plain_function(inst.op), operator(inst.op));
+        let plain = plain_function(inst.op);
+        let operator = operator(inst.op);
         if plain.is_none()
             && operator.is_none()
             && !matches!(inst.op, Op::GroupAsyncCopy | Op::GroupNonUniformBallotBitCount)

@@ -28,7 +28,8 @@ impl Body<'_, '_> {
             Op::ImageQueryFormat => ("get_image_channel_data_type", FIRST_TYPE),
             _ => return Ok(None),
         };
-        let (image, (num, _)) = (self.next_arg(&mut inst)?, components(ty, is_integer)?);
+        let image = self.next_arg(&mut inst)?;
+        let (num, _) = components(ty, is_integer)?;
         let value = self.query_image(name, &image, num)?;
         Ok(Some(Values::from_slice(&[self.emit.binary_const(BinaryOp::Sub, value, first)])))
     }
@@ -38,7 +39,8 @@ impl Body<'_, '_> {
     }
 
     fn image_size(&mut self, mut inst: Inst, ty: &Ty) -> Result<Values> {
-        let (image, (num, lanes)) = (self.next_arg(&mut inst)?, components(ty, is_integer)?);
+        let image = self.next_arg(&mut inst)?;
+        let (num, lanes) = components(ty, is_integer)?;
         let names: &[&str] = match image.shape.base {
             Base::Image(ImageKind::D1 | ImageKind::D1Buffer, _) => &["width"],
             Base::Image(ImageKind::D1Array, _) => &["width", "array_size"],

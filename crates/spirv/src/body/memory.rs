@@ -36,7 +36,8 @@ impl Pointer {
 impl Body<'_, '_> {
     pub(super) fn pointer(&mut self, inst: &mut Inst) -> Result<Pointer> {
         let id = inst.word()?;
-        let (Val { ty, parts }, is_watched) = (self.val(id)?, self.is_watched(id));
+        let Val { ty, parts } = self.val(id)?;
+        let is_watched = self.is_watched(id);
         let space = ty.space().or_fail("an operand is not a pointer")?;
         Ok(Pointer { address: parts[0], space, pointee: self.program.pointee(&ty)?, is_watched })
     }
@@ -88,7 +89,8 @@ impl Body<'_, '_> {
 
     pub(super) fn load(&mut self, mut inst: Inst, ty: &Ty) -> Result<Values> {
         let pointer = self.pointer(&mut inst)?;
-        let (mem, mut parts) = (pointer.mem(&mut inst, ty.align)?, Values::new());
+        let mem = pointer.mem(&mut inst, ty.align)?;
+        let mut parts = Values::new();
         ty.each_leaf(0, &mut |offset, leaf| {
             let address = self.emit.ptr_offset(pointer.address, offset);
             let value = self.emit.load(stored(leaf), address, mem.at_offset(offset));
@@ -98,7 +100,8 @@ impl Body<'_, '_> {
     }
 
     pub(super) fn store(&mut self, mut inst: Inst) -> Result {
-        let (pointer, value) = (self.pointer(&mut inst)?, self.operand(&mut inst)?);
+        let pointer = self.pointer(&mut inst)?;
+        let value = self.operand(&mut inst)?;
         self.store_val(pointer.address, pointer.mem(&mut inst, value.ty.align)?, &value);
         Ok(())
     }
@@ -113,7 +116,8 @@ impl Body<'_, '_> {
     }
 
     pub(super) fn copy_memory(&mut self, mut inst: Inst) -> Result {
-        let (to, from) = (self.pointer(&mut inst)?, self.pointer(&mut inst)?);
+        let to = self.pointer(&mut inst)?;
+        let from = self.pointer(&mut inst)?;
         let (size, align) = match inst.op {
             Op::CopyMemory => (self.emit.constant(Type::I64, to.pointee.size), to.pointee.align),
             _ => (self.integer(&mut inst)?, 1),
@@ -133,14 +137,16 @@ impl Body<'_, '_> {
     fn copy_bytes(&mut self, [(to, to_mem), (from, from_mem)]: [(Value, Mem); 2], size: Value) {
         let emit = &mut self.emit;
         let [header, body, done] = [(); 3].map(|()| emit.func.add_block());
-        let (size, zero) = (emit.resize(size, Type::I64, false), emit.constant(Type::I64, 0));
+        let size = emit.resize(size, Type::I64, false);
+        let zero = emit.constant(Type::I64, 0);
         let index = emit.func.add_param(header, Type::I64);
         emit.jump(header, &[zero]);
         emit.block = header;
         let more = emit.compare(CompareOp::ULt, index, size);
         emit.branch(more, body, done);
         emit.block = body;
-        let (source, target) = (emit.ptr_add(from, index, 1), emit.ptr_add(to, index, 1));
+        let source = emit.ptr_add(from, index, 1);
+        let target = emit.ptr_add(to, index, 1);
         let byte = emit.load(Type::I8, source, from_mem.at_offset(1));
         emit.store(target, byte, to_mem.at_offset(1));
         let next = emit.binary_const(BinaryOp::Add, index, 1);
@@ -187,11 +193,13 @@ impl Body<'_, '_> {
             }
             Op::PtrEqual | Op::PtrNotEqual => {
                 let op = if inst.op == Op::PtrEqual { CompareOp::Eq } else { CompareOp::Ne };
-                let (a, b) = (self.pointer(&mut inst)?, self.pointer(&mut inst)?);
+                let a = self.pointer(&mut inst)?;
+                let b = self.pointer(&mut inst)?;
                 self.emit.compare(op, a.address, b.address)
             }
             Op::PtrDiff => {
-                let (a, b) = (self.pointer(&mut inst)?, self.pointer(&mut inst)?);
+                let a = self.pointer(&mut inst)?;
+                let b = self.pointer(&mut inst)?;
                 let [left, right] =
                     [a.address, b.address].map(|address| self.emit.reinterpret(address, Type::I64));
                 let bytes = self.emit.binary(BinaryOp::Sub, left, right);

@@ -86,7 +86,8 @@ impl<'p, 'b> Body<'p, 'b> {
         match inst.op {
             Nop | LifetimeStart | LifetimeStop | SelectionMerge | AssumeTrueKHR | Phi => {}
             Line => {
-                let (file, line) = (self.program.file(inst.word()?)?, inst.word()?);
+                let file = self.program.file(inst.word()?)?;
+                let line = inst.word()?;
                 self.emit.loc =
                     Loc { file, line, column: u16::try_from(inst.word()?).unwrap_or(u16::MAX) };
             }
@@ -98,7 +99,8 @@ impl<'p, 'b> Body<'p, 'b> {
             GroupWaitEvents => drop(self.emit.inst(cruller_ir::Op::Barrier, Type::VOID, &[])),
             ImageWrite => self.write_image(inst)?,
             _ => {
-                let (ty, id) = (self.program.ty(inst.word()?)?, inst.word()?);
+                let ty = self.program.ty(inst.word()?)?;
+                let id = inst.word()?;
                 let parts = self.result(inst, &ty, id)?;
                 self.inherit_watch(inst, &ty, id);
                 self.define(id, Val { ty, parts })?;

@@ -50,7 +50,8 @@ fn word(operand: &str) -> u32 {
 
 /// A module with the memory model, `%std` and the scalar types, and then `text`.
 pub fn assemble(text: &str) -> Vec<u8> {
-    let (mut words, mut ids) = (vec![MAGIC_NUMBER, 0x0001_0400, 0, 1000, 0], HashMap::new());
+    let mut words = vec![MAGIC_NUMBER, 0x0001_0400, 0, 1000, 0];
+    let mut ids = HashMap::new();
     for line in PRELUDE.lines().chain(text.lines()) {
         let mut tokens: Vec<&str> = line.split_whitespace().collect();
         if let [id, "=", name, ..] = tokens[..] {

@@ -9,7 +9,8 @@ use std::process::Command;
 #[track_caller]
 pub fn assert_passes(module: &[u8], description: &str) {
     let folder = tempfile::tempdir().unwrap();
-    let (program, config) = (folder.path().join("test.spv"), folder.path().join("test.conf"));
+    let program = folder.path().join("test.spv");
+    let config = folder.path().join("test.conf");
     std::fs::write(&program, module).unwrap();
     std::fs::write(&config, description).unwrap();
     // SAFETY: This is that very function, and its platform is static.

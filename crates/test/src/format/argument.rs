@@ -136,8 +136,8 @@ impl<'a> Parser<'a> {
                 }
                 let data = Parser { words: data, ..*self };
                 if is_output {
-                    let (expected, tolerance) =
-                        (data.expectation(layout)?, self.tolerance(layout)?);
+                    let expected = data.expectation(layout)?;
+                    let tolerance = self.tolerance(layout)?;
                     let output = Some(Output { layout, expected, tolerance });
                     Argument { kind, input: None, output }
                 } else {
@@ -234,7 +234,8 @@ impl<'a> Parser<'a> {
             return Err(self.expected(&format!("a bound that {} can hold", element.name), word));
         }
         let ordered = if is_real {
-            let (low, high) = (element.real(low), element.real(high));
+            let low = element.real(low);
+            let high = element.real(high);
             low <= high && low.is_finite() && high.is_finite()
         } else {
             element.integer(low) <= element.integer(high)
@@ -274,7 +275,8 @@ impl<'a> Parser<'a> {
 
     fn counted(&self, layout: Layout, repeats: bool) -> Result<Vec<u64>, Fault> {
         let values = self.numbers(layout.element)?;
-        let (found, needed) = (values.len(), layout.components());
+        let found = values.len();
+        let needed = layout.components();
         if found == needed || repeats && found > 0 {
             return Ok(values);
         }
@@ -286,7 +288,8 @@ impl<'a> Parser<'a> {
         if !self.eat("tolerance") {
             return Ok(if is_real { Tolerance::Ulps(0.0) } else { Tolerance::Integer(0) });
         }
-        let (word, dialect) = (self.next("a tolerance")?, self.context.dialect);
+        let word = self.next("a tolerance")?;
+        let dialect = self.context.dialect;
         let in_ulps = self.eat_if("ulp", Dialect::is_word);
         let fault = |cause| self.entry.fault_at(word, cause);
         let refuse = |cause: &str| Err(fault(cause.into()));

@@ -296,7 +296,8 @@ impl<'a> Reader<'a> {
         let refuse = |cause| Err(entry.fault(format!("argument {index} {cause}")));
         let is_repeat =
             if new.output.is_some() { old.output.is_some() } else { old.input.is_some() };
-        let (input, output) = (old.input.or(new.input), old.output.or(new.output));
+        let input = old.input.or(new.input);
+        let output = old.output.or(new.output);
         match (&input, &output) {
             _ if is_repeat => refuse("is given twice"),
             (Some((layout, _)), Some(out))

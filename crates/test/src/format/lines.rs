@@ -97,7 +97,8 @@ pub fn sections(text: &str, first_line: usize) -> Result<Vec<Section<'_>>, Fault
         let (key, value) = text
             .split_once(':')
             .ok_or_else(|| fault("expected `[section]` or `key: value`".into()))?;
-        let (key, value) = (key.trim_end(), value.trim_start().to_owned());
+        let key = key.trim_end();
+        let value = value.trim_start().to_owned();
         let mut entry = Entry { line, key, value, breaks: Vec::new() };
         while entry.value.ends_with('\\') {
             entry.value.pop();

@@ -32,7 +32,8 @@ pub fn values(file: &[u8], layout: Layout) -> Result<Vec<u64>, String> {
         Class::Real => ('f', "float"),
     };
     if code != format!("{letter}{}", element.bytes) {
-        let (name, bits) = (element.name, element.bits());
+        let name = element.name;
+        let bits = element.bits();
         return Err(format!(
             "it holds `{code}`, not {name}; save it with astype('{family}{bits}')"
         ));

@@ -125,8 +125,8 @@ impl Platform {
     pub(super) fn checker(self) -> Option<extern "C" fn() -> u64> {
         // The slot is past the end of the table of an OpenCL 1.1 implementation.
         let table = Some(self.table).filter(|_| self.name() == "Cruller")?;
-        let (lookup, name) =
-            (table.clGetExtensionFunctionAddressForPlatform?, c"clCountReportsCRULLER");
+        let lookup = table.clGetExtensionFunctionAddressForPlatform?;
+        let name = c"clCountReportsCRULLER";
         // SAFETY: The name is a C string, and Cruller answers with null or a function of this type.
         unsafe { std::mem::transmute(lookup(self.handle, name.as_ptr())) }
     }

@@ -122,7 +122,8 @@ impl Session {
     pub fn build_source(&self, source: &[u8], options: &str) -> Result<Program, Error> {
         // A length of zero would mean a string with a terminator.
         let source = if source.is_empty() { b"\n" } else { source };
-        let (mut string, length) = (source.as_ptr().cast(), source.len());
+        let mut string = source.as_ptr().cast();
+        let length = source.len();
         // SAFETY: There is one string, of this length.
         let handle = unsafe {
             create!(
@@ -136,8 +137,10 @@ impl Session {
     /// Builds a device binary or a SPIR-V module.
     pub fn build_binary(&self, binary: &[u8], options: &str) -> Result<Program, Error> {
         const SPIRV_MAGIC: u32 = 0x0723_0203;
-        let (context, device) = (self.context.handle, &self.device.handle);
-        let (mut start, length) = (binary.as_ptr(), binary.len());
+        let context = self.context.handle;
+        let device = &self.device.handle;
+        let mut start = binary.as_ptr();
+        let length = binary.len();
         // SAFETY: There is one device and one binary, of this length.
         let handle = unsafe {
             if binary.starts_with(&SPIRV_MAGIC.to_le_bytes()) {
@@ -154,7 +157,8 @@ impl Session {
 
     fn build(&self, handle: cl_program, options: &str) -> Result<Program, Error> {
         let program = Program(Owned { handle, release: self.table.clReleaseProgram }, self.table);
-        let (device, options) = (self.device.handle, c_string(options)?);
+        let device = self.device.handle;
+        let options = c_string(options)?;
         // SAFETY: The handles are live, and the options are a C string.
         let built = unsafe {
             call!(
@@ -175,7 +179,8 @@ impl Session {
     /// A buffer that holds `data`.
     pub fn buffer(&self, data: &[u8]) -> Result<Memory, Error> {
         let flags = CL_MEM_READ_WRITE | CL_MEM_COPY_HOST_PTR;
-        let (bytes, data) = (data.len(), data.as_ptr().cast_mut().cast());
+        let bytes = data.len();
+        let data = data.as_ptr().cast_mut().cast();
         // SAFETY: The data has this length, and is only read.
         let handle = unsafe {
             create!(self.table, clCreateBuffer(self.context.handle, flags, bytes, data))
@@ -185,7 +190,8 @@ impl Session {
 
     /// Declares that the content of `memory` means nothing.
     pub fn disown_content(&self, memory: &Memory) -> Result<(), Error> {
-        let (queue, object) = (self.queue.handle, &memory.object.handle);
+        let queue = self.queue.handle;
+        let object = &memory.object.handle;
         let flags = CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED;
         // SAFETY: The list has one live object.
         unsafe {
@@ -218,16 +224,20 @@ impl Session {
         let mut pixel = 0usize;
         // SAFETY: The answer to this query is a `size_t`.
         unsafe {
-            let (size, to) = (size_of_val(&pixel), (&raw mut pixel).cast());
+            let size = size_of_val(&pixel);
+            let to = (&raw mut pixel).cast();
             call!(self.table, clGetImageInfo(handle, CL_IMAGE_ELEMENT_SIZE, size, to, null_mut()))
         }?;
         if pixel * width * height > data.len() {
             return Err(Error::Unavailable(format!("a pixel of this format has {pixel} bytes")));
         }
-        let (origin, region) = ([0; 3], [width, height, 1]);
+        let origin = [0; 3];
+        let region = [width, height, 1];
         // SAFETY: The data covers the region, and the call blocks until it is read.
         unsafe {
-            let (queue, origin, region) = (self.queue.handle, origin.as_ptr(), region.as_ptr());
+            let queue = self.queue.handle;
+            let origin = origin.as_ptr();
+            let region = region.as_ptr();
             let data = data.as_ptr().cast_mut().cast();
             call!(
                 self.table,
@@ -268,8 +278,11 @@ impl Session {
             return super::check(CL_INVALID_WORK_DIMENSION, "clEnqueueNDRangeKernel");
         }
         let optional = |sizes: &Option<[usize; 3]>| sizes.as_ref().map_or(null(), |s| s.as_ptr());
-        let (offset, local) = (optional(&range.offset), optional(&range.local));
-        let (queue, kernel, global) = (self.queue.handle, kernel.0.handle, range.global.as_ptr());
+        let offset = optional(&range.offset);
+        let local = optional(&range.local);
+        let queue = self.queue.handle;
+        let kernel = kernel.0.handle;
+        let global = range.global.as_ptr();
         let mut handle = null_mut();
         // SAFETY: Each array has three entries, and the event is ours to release.
         unsafe {
@@ -295,8 +308,9 @@ impl Session {
     /// The content of a buffer or an image.
     pub fn read(&self, memory: &Memory) -> Result<Vec<u8>, Error> {
         let mut bytes = vec![0u8; memory.bytes];
-        let (queue, from, to) =
-            (self.queue.handle, memory.object.handle, bytes.as_mut_ptr().cast());
+        let queue = self.queue.handle;
+        let from = memory.object.handle;
+        let to = bytes.as_mut_ptr().cast();
         let origin = [0; 3];
         // SAFETY: There is room for the whole object, and the calls block until they are done.
         unsafe {
@@ -316,7 +330,8 @@ impl Session {
                     )
                 ),
                 Some(region) => {
-                    let (origin, region) = (origin.as_ptr(), region.as_ptr());
+                    let origin = origin.as_ptr();
+                    let region = region.as_ptr();
                     call!(
                         self.table,
                         clEnqueueReadImage(
@@ -343,7 +358,8 @@ impl Session {
 impl Program {
     /// The kernel with this name.
     pub fn kernel(&self, name: &str) -> Result<Kernel, Error> {
-        let (table, c_name) = (self.1, c_string(name)?);
+        let table = self.1;
+        let c_name = c_string(name)?;
         // SAFETY: The program is live, and the name is a C string.
         match unsafe { create!(table, clCreateKernel(self.0.handle, c_name.as_ptr())) } {
             Ok(handle) => Ok(Kernel(Owned { handle, release: table.clReleaseKernel }, table)),
@@ -391,8 +407,10 @@ impl Kernel {
 
     /// A parameter's address space, if the implementation tells it.
     fn space(&self, index: u32) -> Result<cl_kernel_arg_address_qualifier, Error> {
-        let (mut space, key) = (0, CL_KERNEL_ARG_ADDRESS_QUALIFIER);
-        let (size, to) = (size_of_val(&space), (&raw mut space).cast());
+        let mut space = 0;
+        let key = CL_KERNEL_ARG_ADDRESS_QUALIFIER;
+        let size = size_of_val(&space);
+        let to = (&raw mut space).cast();
         // SAFETY: The answer to this query has the type of `space`.
         unsafe {
             call!(self.1, clGetKernelArgInfo(self.0.handle, index, key, size, to, null_mut()))
