@@ -168,6 +168,25 @@ def large_calls(scale: Scale, rng: Generator) -> Case:
     )
 
 
+def _scramble(a: Array, b: Array) -> Array:
+    for n in range(1, 3073):
+        a = ((a << 24 | a >> 8) + b) ^ uint32(n)
+        b = (b << 3 | b >> 29) ^ a
+    return np.asarray(a + b)
+
+
+def kept_calls(scale: Scale, rng: Generator) -> Case:
+    n = pick(scale, tiny=256, cpu=1 << 13, gpu=1 << 20)
+    keys = rng.integers(0, 1 << 32, n, dtype=uint32)
+    at = sample(rng, n, 1 << 10)
+    want = _scramble(_scramble(keys[at], np.ones_like(keys[at])), keys[at])
+    return Case(
+        {"keys": given(keys), "tags": output(n, uint32)},
+        [Launch("stretch", (n,), (GROUP,), ["keys", "tags"])],
+        [Expect("tags", want, at)],
+    )
+
+
 def row_dots(scale: Scale, rng: Generator) -> Case:
     rows, columns, repeats = pick(
         scale, tiny=(32, 64, 1), cpu=(2048, 1024, 40), gpu=(8192, 1024, 1)
@@ -202,6 +221,7 @@ WORKLOADS: list[Workload] = [
     small_groups,
     diffuse3d,
     large_calls,
+    kept_calls,
     row_dots,
     column_major,
 ]
