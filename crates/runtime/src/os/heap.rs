@@ -3,8 +3,8 @@
 //! Rust aborts when an allocation fails, and an allocator may not unwind. So where `malloc` has
 //! nothing, one of two things happens:
 //!
-//! - A compiler, whose needs have no bound, is [abandoned](super::abandon).
-//! - Other code needs little at a time, and is served from a [reserve](super::reserve). The call in
+//! - A compiler, whose needs have no bound, is abandoned (`abandon.rs`).
+//! - Other code needs little at a time, and is served from a reserve (`reserve.rs`). The call in
 //!   hand and the commands in flight can then end, while [`check_room`] refuses to take on more.
 
 use super::{abandon, reserve};
