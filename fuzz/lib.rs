@@ -5,7 +5,7 @@ use cruller_ir::Module;
 
 /// Compiles OpenCL C, and checks what comes of it.
 pub fn compile(source: &[u8], headers: &[(String, Vec<u8>)], options: &Options) {
-    let target = &cruller_runtime::features::full_target(8);
+    let target = &cruller_runtime::features::all_features(8);
     let signatures = cruller_builtins::signatures();
     let input = Input { name: "fuzz.cl", source, headers, options, target, signatures };
     let output =

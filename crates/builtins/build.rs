@@ -1,7 +1,7 @@
 //! Compiles `cl/library.cl` into two archives: its signatures and its functions.
 
-use cruller_clc::{Input, Options, Target};
-use cruller_ir::Archive;
+use cruller_clc::{DeviceFeatures, Input, Options};
+use cruller_ir::{Archive, LARGEST_GROUP};
 use std::error::Error;
 use std::path::PathBuf;
 
@@ -13,8 +13,10 @@ fn main() -> Result<(), Box<dyn Error>> {
         name: SOURCE,
         source: &std::fs::read(SOURCE)?,
         headers: &[],
-        options: &Options::parse("-cl-std=CL3.0 -Werror -I cl")?,
-        target: &Target::default(),
+        options: &Options::parse(&format!(
+            "-cl-std=CL3.0 -Werror -I cl -D LARGEST_GROUP={LARGEST_GROUP}"
+        ))?,
+        target: &DeviceFeatures::default(),
         signatures: Archive::new(&[0; 4]),
     };
     let library = cruller_clc::compile_library(&input).map_err(|log| {

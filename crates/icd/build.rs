@@ -5,8 +5,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::Path;
 use std::{fs, io};
 
-const COMPILER_CRATES: &str =
-    "builtins check clc cpu cranelift cuda front ir llvm opt runtime spirv spmd";
+const COMPILER_CRATES: &str = "builtins check clc cpu cranelift cuda front gpu ir legalise llvm opt runtime spirv spmd target";
 
 fn main() -> io::Result<()> {
     let mut hasher = DefaultHasher::new();

@@ -1,7 +1,7 @@
 // Reductions, scans and broadcasts over sub-groups and work-groups.
 
-// A work-group has at most 1024 work-items, and a sub-group at least 8.
-#define MOST_SUB_GROUPS 128
+// A sub-group has at least 8 work-items.
+#define MOST_SUB_GROUPS (LARGEST_GROUP / 8)
 
 // One word per sub-group and one for the total, shared by all the work-group functions. Each
 // ends with a barrier, so that the next may overwrite it.

@@ -25,7 +25,7 @@ mod source;
 mod token;
 mod types;
 
-pub use options::{OptionError, Options, Target};
+pub use options::{DeviceFeatures, OptionError, Options};
 
 use ast::Program;
 use bumpalo::Bump;
@@ -48,7 +48,7 @@ pub struct Input<'a> {
     /// Embedded headers by name. They are found before any file.
     pub headers: &'a [(String, Vec<u8>)],
     pub options: &'a Options,
-    pub target: &'a Target,
+    pub target: &'a DeviceFeatures,
     /// The table of built-in functions.
     pub signatures: Archive<'static>,
 }

@@ -165,7 +165,7 @@ fn split(text: &str) -> Result<Vec<String>, OptionError> {
 
 /// What the device supports.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Target {
+pub struct DeviceFeatures {
     /// Such as 310.
     pub opencl_version: u32,
     /// Names such as `cl_khr_fp64`.
@@ -178,7 +178,7 @@ pub struct Target {
     pub keep_source: bool,
 }
 
-impl Target {
+impl DeviceFeatures {
     /// Whether the device has this extension or feature.
     pub fn has(&self, name: &str) -> bool {
         self.extensions.iter().chain(&self.features).any(|known| known == name)
@@ -197,7 +197,7 @@ pub(crate) struct Dialect {
 }
 
 impl Dialect {
-    pub fn new(options: &Options, target: &Target, is_library: bool) -> Dialect {
+    pub fn new(options: &Options, target: &DeviceFeatures, is_library: bool) -> Dialect {
         let version = options.version.unwrap_or(DEFAULT_VERSION);
         let has = |name| is_library || target.has(name);
         Dialect {

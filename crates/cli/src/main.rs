@@ -5,11 +5,13 @@ mod cache;
 mod check;
 mod devices;
 mod doctor;
+mod explain;
 mod implementation;
 mod install;
 mod manual;
 mod profile;
 mod run;
+mod source;
 mod test;
 
 use clap::{Parser, Subcommand};
@@ -43,7 +45,7 @@ enum Command {
     /// Compile a file, and show its errors or the code that it becomes
     Build(build::Arguments),
     /// Show how each kernel of a file is vectorised, and what makes it slow
-    Explain(build::Source),
+    Explain(source::Source),
     /// Show or clear the kernel cache
     Cache(cache::Arguments),
     /// List the devices
@@ -83,7 +85,7 @@ fn main() -> ExitCode {
         Command::Check(arguments) => check::run(&arguments),
         Command::Profile(arguments) => profile::run(&arguments),
         Command::Build(arguments) => build::build(&arguments),
-        Command::Explain(source) => build::explain(&source),
+        Command::Explain(source) => explain::explain(&source),
         Command::Cache(arguments) => cache::run(&arguments),
         Command::Devices(choice) => devices::run(&choice),
         Command::Doctor => doctor::run(),

@@ -3,7 +3,7 @@
 use crate::checked_stream::CheckedStream;
 use crate::compile::{self, LOCAL_MEMORY_BYTES, Mapping, SUB_GROUP_SIZE};
 use crate::kernel::CpuKernel;
-use crate::program::{LoadedProgram, Tiering, llvm};
+use crate::program::{LoadedProgram, Tiering, optimising_target};
 use crate::settings::{Lanes, Settings, Tier};
 use crate::stream::CpuStream;
 use crate::{Statistics, pool, system};
@@ -11,7 +11,7 @@ use cruller_check::Mode;
 use cruller_runtime::backend::*;
 use cruller_runtime::cache::Key;
 use cruller_runtime::os::exit;
-use cruller_runtime::{Executable, Result, Target, features};
+use cruller_runtime::{DeviceFeatures, Executable, Result, features};
 use std::sync::{Arc, OnceLock};
 
 /// The host's processors as one device.
@@ -36,12 +36,15 @@ impl Cpu {
             name,
             vendor_id: system::vendor_id(),
             driver_version: driver_version.to_owned(),
-            target: Target { keep_source: is_checked, ..features::full_target(SUB_GROUP_SIZE) },
+            target: DeviceFeatures {
+                keep_source: is_checked,
+                ..features::all_features(SUB_GROUP_SIZE)
+            },
             compute_units: pool::threads(),
             divisible: true,
             clock_mhz,
             timer_nanoseconds: 1,
-            has_fma: compile::has_fma(),
+            has_fma: compile::host::targets().first_tier.has_fma,
             corrects_errors: false,
             max_group_sizes: [MAX_GROUP_SIZE; 3],
             sub_group_size: SUB_GROUP_SIZE,
@@ -80,7 +83,7 @@ fn forced_mapping(Settings { width, lanes, .. }: &Settings) -> Option<Mapping> {
         Some(Lanes::Dimension(axis)) => Some(*axis),
         Some(Lanes::Linear) => None,
     };
-    Some(Mapping::along(dimension, width.unwrap_or_else(compile::lanes)))
+    Some(Mapping::along(dimension, width.unwrap_or(compile::host::targets().llvm.vectors.lanes)))
 }
 
 impl Backend for Cpu {
@@ -94,9 +97,8 @@ impl Backend for Cpu {
 
     fn load(&self, executable: &Arc<Executable>) -> Result<Arc<dyn DeviceProgram>> {
         exit::watch();
-        compile::detect_host();
         if self.tiering.tier == Tier::Opt {
-            llvm()?;
+            optimising_target(Tier::Opt)?;
         }
         let program = Arc::new(LoadedProgram::new(executable, &self.tiering)?);
         let kernels = executable.module().kernels.iter().map(|_| OnceLock::new()).collect();

@@ -30,7 +30,7 @@ thread_local!(static WORKSPACE: Cell<Option<OwnStack>> = const { Cell::new(None)
 /// A launch, set up for some code on this thread.
 pub struct Invocation<'a> {
     code: &'a Code,
-    header: compile::Launch,
+    header: compile::LaunchHeader,
     words: SmallVec<[u64; 24]>,
     printed: Option<PrintBuffer<'a>>,
     /// It is there until the invocation is dropped.
@@ -62,7 +62,7 @@ impl<'a> Invocation<'a> {
             }
         });
         let range = &launch.range;
-        let header = compile::Launch {
+        let header = compile::LaunchHeader {
             global_offset: range.offset,
             global_size: range.global,
             local_size: range.local,

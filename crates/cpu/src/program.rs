@@ -1,29 +1,43 @@
 //! What a program's kernels share, and their way through the optimising compiler and the cache.
 
 use crate::Statistics;
-use crate::compile::{self, Code, Mapping, Object};
+use crate::compile::{self, Code, Compiler, Mapping, Object, host};
 use crate::profiled::{FIRST_TIER, OPTIMISING_TIER};
 use crate::settings::Tier;
 use crate::tuning::Compiled;
 use cruller_ir::{Facts, Kernel, Module};
 use cruller_llvm::{Installation, Llvm};
+use cruller_opt::{Effort, Runner};
 use cruller_runtime::cache::{Cache, Key};
 use cruller_runtime::os::{self, HostBlock, exit, on_compiler_stack};
 use cruller_runtime::profile::{Activity, Span};
 use cruller_runtime::{Executable, Result, error};
+use cruller_target::Target;
 use std::io::ErrorKind;
-use std::sync::Arc;
+use std::sync::{Arc, Once};
 use std::time::Instant;
 
-/// LLVM, loaded if need be.
-pub fn llvm() -> Result<&'static Llvm> {
+/// The optimising tier's target: LLVM's, which is loaded if need be, and otherwise Cranelift's. Under
+/// [`Tier::Opt`], an LLVM that is there and does not work is an error.
+pub fn optimising_target(tier: Tier) -> Result<&'static Target> {
+    static ADVICE: Once = Once::new();
     exit::guarded(cruller_llvm::outlasts_exit, || {
         // An upgrade after this moment is not what gets loaded.
         Installation::current();
-        Llvm::get().map_err(|cause| match cause {
-            cruller_llvm::Error::NoRoom => error!(OutOfHostMemory, "{cause}"),
-            _ => error!(OutOfResources, "{cause}"),
-        })
+        match Llvm::get() {
+            Ok(_) => return Ok(&host::targets().llvm),
+            Err(cruller_llvm::Error::Off) => {}
+            Err(cause @ cruller_llvm::Error::NoRoom) => {
+                return Err(error!(OutOfHostMemory, "{cause}"));
+            }
+            Err(cause @ cruller_llvm::Error::Unusable { .. }) if tier == Tier::Opt => {
+                return Err(error!(OutOfResources, "{cause}"));
+            }
+            Err(cause) => ADVICE.call_once(|| {
+                cruller_env::tell_user(format_args!("kernels would run faster with LLVM: {cause}"));
+            }),
+        }
+        Ok(&host::targets().cranelift)
     })
 }
 
@@ -78,7 +92,7 @@ impl LoadedProgram {
     }
 
     /// Compiles a variant's first form, which goes into the cache, or a `rival` to it. There is none
-    /// for a kernel that is too large for LLVM.
+    /// for a kernel that is too large.
     pub fn optimise(
         &self,
         index: usize,
@@ -87,12 +101,14 @@ impl LoadedProgram {
     ) -> Result<Option<Compiled>> {
         let (_, kernel) = self.definition(index);
         let _span = Span::begin(Activity::Compile, &kernel.name, OPTIMISING_TIER);
-        let (llvm, mapping) = (llvm()?, rival.or(self.tiering.mapping));
+        let target = optimising_target(self.tier)?;
+        let mapping = rival.or(self.tiering.mapping);
         let object = exit::guarded(cruller_llvm::outlasts_exit, || {
             let begun = os::thread_time();
             let mut object = match on_compiler_stack(|| {
                 Ok(self.executable.with_kernel(index, |module, kernel| {
-                    compile::optimise(module, kernel, facts, mapping, llvm)
+                    Compiler { target, module, kernel, facts, effort: Effort::Full, mapping }
+                        .object(&Runner::default())
                 }))
             })? {
                 Err(cause @ compile::Error::TooLarge(_)) => {
@@ -135,7 +151,9 @@ impl LoadedProgram {
 
     fn key(&self, index: usize) -> Key {
         let Tiering { driver_version, mapping, tunes, .. } = &*self.tiering;
-        let compiler = format!("{driver_version} {} {mapping:?} {tunes}", compile::machine_key());
+        // Which generator made an entry follows from the installation that is stored with it.
+        let targets = [&host::targets().llvm, &host::targets().cranelift].map(Target::key);
+        let compiler = format!("{driver_version} {targets:?} {mapping:?} {tunes}");
         Key::new(&[compiler.as_bytes(), self.executable.digest(), &index.to_le_bytes()])
     }
 }

@@ -3,6 +3,7 @@
 use cruller_check::Mode;
 use cruller_env as env;
 use cruller_runtime::cache::Cache;
+use cruller_target::x86;
 use std::sync::LazyLock;
 
 /// Which of the CPU's compilers run.
@@ -23,43 +24,6 @@ pub enum Lanes {
     Linear,
 }
 
-/// The generations of vector instructions, oldest first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Instructions {
-    Sse2,
-    Sse4,
-    Avx2,
-    Avx512,
-}
-
-/// A processor to compile for in place of this one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Processor {
-    /// The newest instructions to use, if this processor has them.
-    pub newest: Instructions,
-    /// Whether to choose among them as for Intel's processors, or as for AMD's.
-    pub is_intel: Option<bool>,
-}
-
-impl Processor {
-    fn parse(text: &str) -> Option<Processor> {
-        let (newest, is_intel) = match text.split_once('-') {
-            None => (text, None),
-            Some((newest, "intel")) => (newest, Some(true)),
-            Some((newest, "amd")) => (newest, Some(false)),
-            Some(_) => return None,
-        };
-        let newest = match newest {
-            "sse2" => Instructions::Sse2,
-            "sse4" => Instructions::Sse4,
-            "avx2" => Instructions::Avx2,
-            "avx512" => Instructions::Avx512,
-            _ => return None,
-        };
-        Some(Processor { newest, is_intel })
-    }
-}
-
 /// The user's choices. `processor`, `threads` and `names_for_perf` hold for the whole process, so
 /// only those of [`Settings::get`] count.
 #[derive(Clone, Debug, Default)]
@@ -68,7 +32,8 @@ pub struct Settings {
     /// The SIMD width that the optimising tier must use.
     pub width: Option<u16>,
     pub lanes: Option<Lanes>,
-    pub processor: Option<Processor>,
+    /// A lesser processor to compile for.
+    pub processor: Option<x86::Name>,
     /// Whether to keep the estimated best code, and measure no other against it.
     pub untuned: bool,
     pub threads: Option<u32>,
@@ -100,7 +65,7 @@ impl Settings {
             tier: env::TIER.choose(&tiers).unwrap_or_default(),
             width: env::WIDTH.parse(parse_width),
             lanes: env::LANES.choose(&lanes),
-            processor: env::PROCESSOR.parse(Processor::parse),
+            processor: env::PROCESSOR.parse(|text| text.parse().ok()),
             untuned: env::TUNE.choose(&[("on", false), ("off", true)]).unwrap_or_default(),
             threads: env::THREADS
                 .parse(|text| text.parse().ok().filter(|threads| (1..=4096).contains(threads))),

@@ -3,7 +3,7 @@
 //! The cost model cannot know how branches go or what stays in the cache. All mappings give the
 //! same bits, so a rival is measured on the application's own launches.
 
-use crate::compile::{self, Code, Mapping, Object};
+use crate::compile::{Code, Mapping, Object};
 use crate::contest::{Contest, Side};
 use crate::pool;
 use cruller_runtime::os::with_default_floats;
@@ -50,13 +50,17 @@ pub struct Tuner {
 impl Tuner {
     /// There is none if the code has no rival that is worth compiling.
     pub fn new(mut champion: Compiled) -> Option<Tuner> {
-        let Object { rivals, compile_time, width, .. } = &mut champion.object;
+        let Object { rivals, compile_time, width, register_lanes, .. } = &mut champion.object;
         let growth = |rival: &Mapping| {
-            (rival.width.div_ceil(compile::lanes()) / width.div_ceil(compile::lanes())).max(1)
+            (rival.width.div_ceil(*register_lanes) / width.div_ceil(*register_lanes)).max(1)
         };
         rivals.retain(|rival| *compile_time * growth(rival).into() <= LONGEST_COMPILATION);
-        let (earned, spent) = Default::default();
-        (!rivals.is_empty()).then_some(Tuner { champion, stage: Stage::Waiting, earned, spent })
+        (!rivals.is_empty()).then_some(Tuner {
+            champion,
+            stage: Stage::Waiting,
+            earned: Duration::ZERO,
+            spent: Duration::ZERO,
+        })
     }
 
     /// The code that is being measured against the champion.
@@ -81,7 +85,8 @@ impl Tuner {
                 if rivals.is_empty() || self.earned < due.max(time * CHUNKS_AT_STAKE) {
                     return None;
                 }
-                (self.stage, self.spent) = (Stage::Compiling, due);
+                self.stage = Stage::Compiling;
+                self.spent = due;
                 Some(Step::Compile(rivals.remove(0)))
             }
             Stage::Compiling => None,

@@ -1,4 +1,4 @@
-//! Compiles scalar IR for the host with Cranelift.
+//! Compiles machine-ready IR for the host with Cranelift.
 
 #![forbid(unsafe_code)]
 
@@ -11,10 +11,7 @@ use cranelift_codegen::isa::OwnedTargetIsa;
 use cranelift_codegen::settings::{self, Configurable};
 use cranelift_codegen::{Context, FinalizedRelocTarget};
 use cruller_ir::{EntityRef, FuncId, Module, SecondaryMap};
-
-/// The host functions that half conversions call: `fn(u16) -> f32` and `fn(f32) -> u16`.
-pub const HALF_TO_FLOAT: &str = "cruller_half_to_float";
-pub const FLOAT_TO_HALF: &str = "cruller_float_to_half";
+use cruller_target::{Processor, Target};
 
 /// Past this many operations, a function is not worth Cranelift's optimiser.
 const LARGEST_OPTIMISED: usize = 3000;
@@ -28,8 +25,8 @@ const PROBE_STEP_LOG2: &str = "15";
 /// A return address and a saved frame pointer.
 const CALL_BYTES: u64 = 16;
 
-/// The features that Cranelift makes use of in scalar code: LLVM's name for each, and its own.
-const FEATURES: [(&str, &str); 11] = [
+/// The features that Cranelift makes use of: LLVM's name for each, and its own.
+const FEATURES: [(&str, &str); 14] = [
     ("sse3", "has_sse3"),
     ("ssse3", "has_ssse3"),
     ("sse4.1", "has_sse41"),
@@ -41,6 +38,9 @@ const FEATURES: [(&str, &str); 11] = [
     ("avx", "has_avx"),
     ("avx2", "has_avx2"),
     ("fma", "has_fma"),
+    ("avx512f", "has_avx512f"),
+    ("avx512vl", "has_avx512vl"),
+    ("avx512dq", "has_avx512dq"),
 ];
 
 /// Machine code that runs at any address.
@@ -51,7 +51,7 @@ pub struct Image {
     /// The stack that its deepest chain of calls takes, host functions aside.
     pub stack_bytes: u64,
     /// Where the eight-byte address of a host function goes, and its name. Besides the module's
-    /// own and those above, these are C's `fma`, `floor`, `ceil`, `trunc` and `nearbyint`, in
+    /// own, these are C's `fma`, `floor`, `ceil`, `trunc` and `nearbyint`, in
     /// both precisions, on processors without such instructions.
     pub imports: Vec<(usize, String)>,
 }
@@ -65,14 +65,42 @@ fn failed(cause: impl std::fmt::Display) -> Error {
     Error(cause.to_string())
 }
 
-fn target(features: &[&str], size: usize) -> Result<OwnedTargetIsa, Error> {
+/// What to compile, with the C calling convention.
+#[derive(Clone, Copy, Debug)]
+pub struct Unit<'a> {
+    /// What `entry` reaches is machine-ready for `target`.
+    pub module: &'a Module,
+    pub entry: FuncId,
+    /// Whether it has been through the whole optimiser, and is worth more of Cranelift's time too.
+    pub is_optimised: bool,
+    /// It has this machine's architecture.
+    pub target: &'a Target,
+}
+
+impl Unit<'_> {
+    pub fn compile(&self) -> Result<Image, Error> {
+        compile(self, None)
+    }
+
+    /// The instructions, as Cranelift prints them.
+    pub fn assembly(&self) -> Result<String, Error> {
+        let mut text = String::new();
+        compile(self, Some(&mut text))?;
+        Ok(text)
+    }
+}
+
+fn instruction_set(unit: &Unit, size: usize) -> Result<OwnedTargetIsa, Error> {
+    let Processor::X86(processor) = &unit.target.processor else {
+        return Err(failed("it has no back end for GPUs"));
+    };
+    // Its optimiser sinks each operation to its first use, which spills the loads of unrolled vector code.
+    let optimises = !unit.is_optimised && size <= LARGEST_OPTIMISED;
+    let allocates = size <= LARGEST_ALLOCATED * if unit.is_optimised { 4 } else { 1 };
     let mut flags = settings::builder();
     for (name, value) in [
-        ("opt_level", if size <= LARGEST_OPTIMISED { "speed" } else { "none" }),
-        (
-            "regalloc_algorithm",
-            if size <= LARGEST_ALLOCATED { "backtracking" } else { "single_pass" },
-        ),
+        ("opt_level", if optimises { "speed" } else { "none" }),
+        ("regalloc_algorithm", if allocates { "backtracking" } else { "single_pass" }),
         ("enable_verifier", if cfg!(debug_assertions) { "true" } else { "false" }),
         ("enable_multi_ret_implicit_sret", "true"),
         ("unwind_info", "false"),
@@ -83,17 +111,14 @@ fn target(features: &[&str], size: usize) -> Result<OwnedTargetIsa, Error> {
         flags.set(name, value).map_err(failed)?;
     }
     let mut isa = cranelift_native::builder_with_options(false).map_err(failed)?;
-    for (_, flag) in FEATURES.iter().filter(|(name, _)| features.contains(name)) {
+    for (_, flag) in FEATURES.iter().filter(|(name, _)| processor.has(name)) {
         isa.enable(flag).map_err(failed)?;
     }
     isa.finish(settings::Flags::new(flags)).map_err(failed)
 }
 
-/// Compiles `entry` and what it calls, with the C calling convention, for a processor with these
-/// `features`, as LLVM names them.
-///
-/// Needs: they have no vectors, queries, barriers or addresses of variables.
-pub fn compile(module: &Module, entry: FuncId, features: &[&str]) -> Result<Image, Error> {
+fn compile(unit: &Unit, mut assembly: Option<&mut String>) -> Result<Image, Error> {
+    let Unit { module, entry, .. } = *unit;
     let mut image = Image::default();
     let mut starts = SecondaryMap::<FuncId, usize>::new();
     let mut depths = SecondaryMap::<FuncId, u64>::new();
@@ -102,13 +127,17 @@ pub fn compile(module: &Module, entry: FuncId, features: &[&str]) -> Result<Imag
     for id in
         module.reach([entry]).functions.into_iter().filter(|&id| module.functions[id].is_defined())
     {
-        let isa = target(features, module.functions[id].size())?;
+        let isa = instruction_set(unit, module.functions[id].size())?;
         context.clear();
+        context.set_disasm(assembly.is_some());
         let hosts = translate::function(module, &module.functions[id], &mut context.func, &*isa);
         context
             .compile(&*isa, &mut ControlPlane::default())
             .map_err(|error| failed(format_args!("{:?}", error.inner)))?;
         let code = context.compiled_code().ok_or_else(|| failed("no code"))?;
+        if let (Some(text), Some(own)) = (&mut assembly, &code.vcode) {
+            text.push_str(&format!("{}:\n{own}", module.functions[id].name));
+        }
         let start = image.bytes.len().next_multiple_of(64);
         image.bytes.resize(start, 0);
         image.bytes.extend(code.code_buffer());

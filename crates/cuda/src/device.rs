@@ -5,10 +5,10 @@ use crate::driver::{Driver, call};
 use crate::kernel::{Compiler, GpuProgram};
 use crate::memory::GpuMemory;
 use crate::stream::GpuStream;
-use cruller_llvm::ptx::WARP_SIZE;
 use cruller_runtime::backend::*;
 use cruller_runtime::cache::Cache;
 use cruller_runtime::{Executable, Result, ensure, features};
+use cruller_target::{Target, WARP_SIZE};
 use std::ffi::CStr;
 use std::sync::Arc;
 
@@ -90,7 +90,7 @@ impl Gpu {
             vendor_id: NVIDIA_PCI_ID,
             driver_version: driver_version.to_owned(),
             uuid,
-            target: features::full_target(WARP_SIZE),
+            target: features::all_features(WARP_SIZE),
             compute_units: card.attribute(attribute::MULTIPROCESSORS)?,
             divisible: false,
             clock_mhz: card.attribute(attribute::CLOCK_KHZ)? / 1000,
@@ -106,14 +106,14 @@ impl Gpu {
             cache_bytes: card.attribute(attribute::L2_CACHE_BYTES)?.into(),
             cache_line_bytes: 128,
             local_memory_bytes: card.attribute(attribute::SHARED_MEMORY_PER_BLOCK)?.into(),
-            max_parameter_bytes: 4096 - size_of::<cruller_llvm::ptx::Launch>() as u64,
+            max_parameter_bytes: 4096 - size_of::<cruller_gpu::GridHeader>() as u64,
             dedicated_local_memory: true,
             unified_memory: false,
             system_svm: false,
             is_checked: false,
         };
         let compiler = Compiler {
-            capability,
+            target: Target::nvidia(capability),
             cache: cache.cloned(),
             driver_version: driver_version.to_owned(),
         };

@@ -4,9 +4,10 @@ use crate::card::{Card, Current};
 use crate::driver::{Raw, call};
 use crate::grid::grids;
 use crate::memory::Block;
+use cruller_gpu::{Division, ENTRY, GridHeader, Ptx};
 use cruller_ir::{Facts, ImageDescriptor, Kernel, Module};
-use cruller_llvm::ptx::{self, Ptx};
 use cruller_llvm::{Installation, Llvm};
+use cruller_opt::Runner;
 use cruller_runtime::backend::{Allocation, DeviceKernel, DeviceProgram};
 use cruller_runtime::cache::{Cache, Key};
 use cruller_runtime::os::{exit, on_compiler_stack};
@@ -14,6 +15,7 @@ use cruller_runtime::profile::{Activity, Span};
 use cruller_runtime::specialise::{self, Specialiser};
 use cruller_runtime::sync::Mutex;
 use cruller_runtime::{Argument, Executable, Launch, Result, error};
+use cruller_target::{Target, WARP_SIZE};
 use smallvec::SmallVec;
 use std::ffi::{CStr, c_void};
 use std::panic::AssertUnwindSafe;
@@ -22,8 +24,7 @@ use std::time::Instant;
 
 /// What the programs of a device share.
 pub struct Compiler {
-    /// The compute capability times ten.
-    pub capability: u32,
+    pub target: Target,
     pub cache: Option<Cache>,
     pub driver_version: String,
 }
@@ -110,7 +111,7 @@ pub struct Function {
 impl DeviceKernel for GpuKernel {
     /// Whole warps, and no idle multiprocessor if that can be had.
     fn group_size_for(&self, total_items: u64, compute_units: u32) -> u64 {
-        1 << (total_items / u64::from(compute_units)).clamp(ptx::WARP_SIZE.into(), 256).ilog2()
+        1 << (total_items / u64::from(compute_units)).clamp(WARP_SIZE.into(), 256).ilog2()
     }
 }
 
@@ -188,7 +189,7 @@ impl GpuKernel {
 
         let range = &launch.range;
         grids(range).try_for_each(|[x, y, z]| {
-            let header = ptx::Launch {
+            let header = GridHeader {
                 global_offset: range.offset,
                 global_size: range.global,
                 local_size: range.local,
@@ -226,10 +227,16 @@ impl GpuKernel {
         (module, &module.kernels[self.index])
     }
 
+    fn division(&self) -> Division {
+        match self.program.executable.needs_exact_division() {
+            true => Division::CorrectlyRounded,
+            false => Division::Approximate,
+        }
+    }
+
     fn key(&self) -> Key {
-        let Compiler { capability, driver_version, .. } = &*self.program.compiler;
-        let exact = self.program.executable.needs_exact_division();
-        let compiler = format!("{driver_version} sm_{capability} {exact}");
+        let Compiler { target, driver_version, .. } = &*self.program.compiler;
+        let compiler = format!("{driver_version} {} {:?}", target.key(), self.division());
         Key::new(&[
             compiler.as_bytes(),
             self.program.executable.digest(),
@@ -252,15 +259,23 @@ impl GpuKernel {
     }
 
     fn compile(&self, facts: &Facts) -> Result<Ptx> {
-        let ((_, kernel), compiler) = (self.definition(), &self.program.compiler);
+        let (_, kernel) = self.definition();
+        let compiler = &self.program.compiler;
         let _span = Span::begin(Activity::Compile, &kernel.name, "PTX");
-        let (llvm, begun) = (llvm()?, Instant::now());
+        let llvm = llvm()?;
+        let begun = Instant::now();
         let failure = |cause| error!(OutOfResources, "cannot compile `{}`: {cause}", kernel.name);
-        let exact = self.program.executable.needs_exact_division();
+        let division = self.division();
         let compile = || {
             self.program.executable.with_kernel(self.index, |module, kernel| {
-                ptx::compile(module, kernel, facts, compiler.capability, exact, llvm)
-                    .map_err(failure)
+                cruller_gpu::Compiler {
+                    target: &compiler.target,
+                    division,
+                    llvm,
+                    runner: &Runner::default(),
+                }
+                .compile(module, kernel, facts)
+                .map_err(failure)
             })
         };
         let ptx = exit::guarded(cruller_llvm::outlasts_exit, || on_compiler_stack(compile))?;
@@ -293,8 +308,11 @@ impl Drop for GpuKernel {
 /// Has the driver compile `ptx` for the current context's GPU.
 fn load(current: &Current, ptx: &Ptx) -> Result<Function> {
     const ERROR_LOG_AND_ITS_SIZE: [u32; 2] = [5, 6];
-    let (text, name) = (format!("{}\0", ptx.text), format!("{}\0", ptx::ENTRY));
-    let (mut module, mut entry, mut log) = (Raw::default(), Raw::default(), vec![0u8; 4096]);
+    let text = format!("{}\0", ptx.text);
+    let name = format!("{}\0", ENTRY);
+    let mut module = Raw::default();
+    let mut entry = Raw::default();
+    let mut log = vec![0u8; 4096];
     let mut values = [log.as_mut_ptr() as usize, log.len() - 1];
     // SAFETY: The strings end in NUL, and the options describe `log`.
     let loaded = on_compiler_stack(AssertUnwindSafe(|| unsafe {

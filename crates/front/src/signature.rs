@@ -68,7 +68,7 @@ pub struct Signature {
 
 impl Signature {
     /// How the name of everything in the built-in library begins.
-    pub const PREFIX: &str = "cl.";
+    pub const PREFIX: &str = cruller_ir::BUILT_IN_PREFIX;
 
     /// The overloads of the built-in function `name`; none if there is no such function.
     pub fn lookup(table: Archive, name: &str) -> Vec<Signature> {

@@ -27,7 +27,8 @@ impl<'a> Archive<'a> {
     }
 
     pub fn get(&self, name: &str) -> Option<&'a [u8]> {
-        let (mut low, mut high) = (0, self.word(0));
+        let mut low = 0;
+        let mut high = self.word(0);
         while low < high {
             let middle = low.midpoint(high);
             match self.part(2 * middle).cmp(name.as_bytes()) {
@@ -37,10 +38,6 @@ impl<'a> Archive<'a> {
             }
         }
         None
-    }
-
-    pub fn names(&self) -> impl Iterator<Item = &'a str> + '_ {
-        (0..self.word(0)).filter_map(|index| str::from_utf8(self.part(2 * index)).ok())
     }
 
     fn word(&self, index: usize) -> usize {

@@ -1,19 +1,16 @@
 //! The control-flow graph's order, dominators and loops.
 
-use crate::{Block, Function, SecondaryMap};
+use crate::{Block, EdgeId, Function, SecondaryMap};
 use smallvec::SmallVec;
 
 const UNREACHED: u32 = u32::MAX;
-
-/// An edge, as its source block and its index among that block's edges.
-pub type Source = (Block, usize);
 
 /// The reachable blocks and their predecessors.
 #[derive(Debug)]
 pub struct Cfg {
     /// Reverse postorder.
     pub order: Vec<Block>,
-    pub preds: SecondaryMap<Block, SmallVec<[Source; 2]>>,
+    pub preds: SecondaryMap<Block, SmallVec<[EdgeId; 2]>>,
     position: SecondaryMap<Block, u32>,
 }
 
@@ -72,6 +69,8 @@ pub struct Dominators {
 }
 
 impl Dominators {
+    /// The iterative algorithm of Cooper, Harvey and Kennedy. A block's parent is where the paths up the
+    /// tree from its predecessors meet. In reverse postorder, the later of two blocks is the one to move up.
     pub fn new(cfg: &Cfg) -> Dominators {
         let mut parent = vec![usize::MAX; cfg.order.len()];
         parent[0] = 0;
@@ -90,6 +89,7 @@ impl Dominators {
                 changed |= std::mem::replace(&mut parent[at], common) != common;
             }
         }
+        // Numbering each subtree as one range makes `dominates` two comparisons.
         let mut size = vec![1; parent.len()];
         for at in (1..parent.len()).rev() {
             size[parent[at]] += size[at];
@@ -159,6 +159,7 @@ pub struct Loops {
 }
 
 impl Loops {
+    /// Walks backwards from each back edge, inner headers first, as in Havlak's algorithm.
     pub fn new(cfg: &Cfg, dominators: &Dominators) -> Loops {
         let mut found =
             Loops { loops: Vec::new(), reducible: true, innermost: SecondaryMap::new() };
@@ -250,7 +251,7 @@ impl Flow {
     }
 }
 
-/// The block that defines each value of the reachable code. Floating values have none.
+/// The block that defines each value of the reachable code. Constants and addresses have none.
 pub fn homes(func: &Function, cfg: &Cfg) -> SecondaryMap<crate::Value, Option<Block>> {
     let mut homes = SecondaryMap::new();
     homes.resize(func.values.len());

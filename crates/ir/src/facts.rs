@@ -32,3 +32,15 @@ pub struct Facts {
     /// One per argument, or fewer.
     pub args: Vec<ArgFact>,
 }
+
+impl Facts {
+    pub const NONE: Facts = Facts {
+        local_size: None,
+        global_size: None,
+        work_dim: None,
+        zero_offset: false,
+        small_ids: false,
+        object_bits: None,
+        args: Vec::new(),
+    };
+}

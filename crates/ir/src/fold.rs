@@ -2,7 +2,7 @@
 //!
 //! Floating point is computed by the host, so the caller must be in the default mode.
 
-use crate::{BinaryOp, CastOp, CompareOp, Scalar, Type, UnaryOp};
+use crate::{BinaryOp, CastOp, CompareOp, Function, Op, Scalar, Type, UnaryOp, Value};
 use half::f16;
 
 /// Evaluates `$body` with the arguments as the floating-point type `$ty`.
@@ -44,7 +44,9 @@ pub fn unary(op: UnaryOp, ty: Type, a: u64) -> u64 {
 }
 
 pub fn binary(op: BinaryOp, ty: Type, a: u64, b: u64) -> u64 {
-    let (bits, signed_a, signed_b) = (ty.bits(), ty.signed(a), ty.signed(b));
+    let bits = ty.bits();
+    let signed_a = ty.signed(a);
+    let signed_b = ty.signed(b);
     let count = b as u32 % bits.max(1);
     let divisor = if b == 0 { 1 } else { signed_b };
     let result = match op {
@@ -117,4 +119,26 @@ pub fn cast(op: CastOp, from: Type, to: Type, a: u64) -> u64 {
         CastOp::FloatToHalf => f16::from_f32(f32::from_bits(a as u32)).to_bits().into(),
     };
     result & to.mask()
+}
+
+/// The bits that a pure operation gives, if `known` has those of all its arguments.
+pub fn evaluate(
+    func: &Function,
+    op: Op,
+    ty: Type,
+    args: &[Value],
+    known: impl Fn(Value) -> Option<u64>,
+) -> Option<u64> {
+    let arg = |index: usize| known(args[index]);
+    Some(match op {
+        Op::Unary(op) => unary(op, ty, arg(0)?),
+        Op::Binary(op) => binary(op, ty, arg(0)?, arg(1)?),
+        Op::Compare(op) => compare(op, func.ty(args[0]), arg(0)?, arg(1)?).into(),
+        Op::Cast(op) => cast(op, func.ty(args[0]), ty, arg(0)?),
+        Op::Fma => fma(ty, arg(0)?, arg(1)?, arg(2)?),
+        Op::Select => arg(if arg(0)? == 1 { 1 } else { 2 })?,
+        Op::Splat | Op::Extract | Op::Any | Op::All => arg(0)?,
+        Op::MaskBits => arg(0)? * (u64::MAX >> (64 - func.ty(args[0]).lanes)),
+        _ => return None,
+    })
 }

@@ -63,6 +63,9 @@ impl Edge {
     }
 }
 
+/// An edge, as the block that it leaves and its index among that block's edges.
+pub type EdgeId = (Block, usize);
+
 /// How a block ends.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Exit {
@@ -135,6 +138,13 @@ pub struct BlockData {
     pub unroll: Unroll,
 }
 
+impl BlockData {
+    /// Moves the exit out, for a block that is about to get another or to be cut off.
+    pub fn take_exit(&mut self) -> Exit {
+        std::mem::replace(&mut self.exit, Exit::Return(Values::new()))
+    }
+}
+
 /// A private variable's storage. It lasts for the whole call.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct SlotData {
@@ -172,6 +182,21 @@ pub enum Inline {
     Cold,
 }
 
+/// A built-in function's symbol is this, its name, and a dot before each parameter's type.
+pub const BUILT_IN_PREFIX: &str = "cl.";
+
+/// The symbol of one of the library's own functions has this between its name and a number.
+pub(crate) const HELPER_MARK: char = '#';
+
+/// Who wrote a function.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Origin<'a> {
+    Program,
+    /// An overload of the built-in function with this name.
+    BuiltIn(&'a str),
+    LibraryHelper,
+}
+
 /// A function or, without blocks, a declaration.
 ///
 /// The first block is the entry: its parameters are the function's, and nothing jumps to it.
@@ -187,13 +212,15 @@ pub struct Function {
     pub blocks: PrimaryMap<Block, BlockData>,
     pub values: PrimaryMap<Value, Inst>,
     #[serde(skip)]
-    floating: FxHashMap<(Op, Type), Value>,
+    unplaced: FxHashMap<(Op, Type), Value>,
 }
 
 impl Function {
     /// A function without a body.
     pub fn declare(name: &str, params: &[Type], results: &[Type], linkage: Linkage) -> Function {
-        let (name, params, results) = (name.to_owned(), params.to_vec(), results.to_vec());
+        let name = name.to_owned();
+        let params = params.to_vec();
+        let results = results.to_vec();
         Function { name, params, results, linkage, ..Function::default() }
     }
 
@@ -213,6 +240,36 @@ impl Function {
 
     pub fn entry(&self) -> Block {
         Block::new(0)
+    }
+
+    /// Who wrote it. Program binaries hold only its symbol, which no source can spell for the library's.
+    pub fn origin(&self) -> Origin<'_> {
+        let built_in =
+            self.name.strip_prefix(BUILT_IN_PREFIX).and_then(|rest| rest.split('.').next());
+        match built_in {
+            _ if self.linkage != Linkage::Exported => Origin::Program,
+            _ if self.name.contains(HELPER_MARK) => Origin::LibraryHelper,
+            Some(name) => Origin::BuiltIn(name),
+            None => Origin::Program,
+        }
+    }
+
+    /// The edge that leaves a block in some place.
+    pub fn edge(&self, (block, index): EdgeId) -> &Edge {
+        &self.blocks[block].exit.edges()[index]
+    }
+
+    pub fn edge_mut(&mut self, (block, index): EdgeId) -> &mut Edge {
+        &mut self.blocks[block].exit.edges_mut()[index]
+    }
+
+    /// The type that a load gives or a store takes.
+    pub fn accessed_type(&self, access: Value) -> Type {
+        match self.op(access) {
+            Op::Store(_) => self.ty(self.args(access)[1]),
+            Op::Save(_) => self.ty(self.args(access)[0]),
+            _ => self.ty(access),
+        }
     }
 
     /// The value of a parameter.
@@ -242,21 +299,21 @@ impl Function {
         self.values.push(Inst { op, ty, args: Values::from_slice(args), loc })
     }
 
-    /// A constant or an address. Equal ones are usually, but not always, one value.
-    pub fn floating(&mut self, op: Op, ty: Type) -> Value {
-        if let Some(&value) = self.floating.get(&(op, ty))
+    /// A constant or an address, which stands in no block. Equal ones are usually, but not always, one value.
+    pub fn unplaced(&mut self, op: Op, ty: Type) -> Value {
+        if let Some(&value) = self.unplaced.get(&(op, ty))
             && self.values.get(value).is_some_and(|inst| inst.op == op && inst.ty == ty)
         {
             return value;
         }
         let value = self.add_value(op, ty, &[], Loc::default());
-        self.floating.insert((op, ty), value);
+        self.unplaced.insert((op, ty), value);
         value
     }
 
     /// A constant with the low bits of `bits` in every lane.
     pub fn constant(&mut self, ty: Type, bits: u64) -> Value {
-        self.floating(Op::Const(bits & ty.mask()), ty)
+        self.unplaced(Op::Const(bits & ty.mask()), ty)
     }
 
     pub fn ty(&self, value: Value) -> Type {

@@ -1,8 +1,7 @@
-//! Cruller's intermediate representation: an SSA control-flow graph with block parameters.
+//! The intermediate representation of OpenCL programs: an SSA control-flow graph with block parameters.
 //!
-//! Front ends produce scalar code only: a `float4` is four values. Types with several lanes
-//! appear when the SPMD pass runs work-items side by side. No operation has undefined
-//! behaviour except a memory access outside its object.
+//! Front ends produce scalar code only: a `float4` is four values. Types with several lanes appear at
+//! a later [`Stage`]. Until the last, nothing is undefined but a memory access outside its object.
 
 #![forbid(unsafe_code)]
 
@@ -17,6 +16,7 @@ mod link;
 mod module;
 mod op;
 mod parse;
+mod pointers;
 mod print;
 mod types;
 mod verify;
@@ -31,5 +31,7 @@ pub use link::{LinkError, Reach, Slicer, link};
 pub use module::*;
 pub use op::*;
 pub use parse::{ParseError, parse};
+pub use pointers::{root, split_offset};
+pub use print::inst_text;
 pub use types::*;
-pub use verify::{VerifyError, verify, verify_function};
+pub use verify::{VerifyError, verify, verify_function, verify_stage};

@@ -83,7 +83,9 @@ impl Slicer {
     pub fn slice(&self, program: &Module, kernel: &Kernel) -> Module {
         let Reach { mut functions, globals, .. } = program.reach([kernel.func]);
         functions.sort();
-        let (mut part, mut map, mut end) = (Module::default(), Renumbering::default(), 0);
+        let mut part = Module::default();
+        let mut map = Renumbering::default();
+        let mut end = 0;
         for &id in &globals {
             let global = &program.globals[id];
             if global.space != Space::Local {
@@ -283,14 +285,17 @@ impl Module {
         for (id, func) in
             whole.functions.iter_mut().filter(|(_, func)| func.linkage == Linkage::Internal)
         {
-            (func.name, func.linkage) =
-                (format!("{}#{}", func.name, id.index()), Linkage::Exported);
+            func.name = format!("{}{HELPER_MARK}{}", func.name, id.index());
+            func.linkage = Linkage::Exported;
         }
         for (id, global) in
             whole.globals.iter_mut().filter(|(_, global)| global.linkage == Linkage::Internal)
         {
-            (global.name, global.linkage) = (format!("{}#{id}", global.name), Linkage::Exported);
+            global.name = format!("{}#{id}", global.name);
+            global.linkage = Linkage::Exported;
         }
+        // Each part declares what its one item refers to, and has no locations: its code takes the
+        // place of the call that brings it in.
         let mut entries = BTreeMap::new();
         for func in whole.functions.values().filter(|func| func.is_defined()) {
             let (mut part, map) = whole.imports(func.callees(), func.globals());
@@ -316,7 +321,8 @@ impl Module {
         functions: impl IntoIterator<Item = FuncId>,
         globals: impl IntoIterator<Item = GlobalId>,
     ) -> (Module, Renumbering) {
-        let (mut part, mut map) = (Module::default(), Renumbering::default());
+        let mut part = Module::default();
+        let mut map = Renumbering::default();
         for id in functions {
             map.functions
                 .entry(id)
@@ -346,7 +352,8 @@ impl Module {
 impl Linker {
     /// Only imports are given names, so the library never picks up a definition of the user's.
     fn import(&mut self, library: Archive) -> Result<(), LinkError> {
-        let (mut functions, mut globals) = (0, 0);
+        let mut functions = 0;
+        let mut globals = 0;
         let mut twins = FxHashMap::default();
         for (id, func) in
             self.module.functions.iter().filter(|(_, func)| func.linkage == Linkage::Imported)

@@ -1,6 +1,6 @@
 //! Modules: functions, variables and kernels.
 
-use crate::{Function, Linkage, Space, VerifyError};
+use crate::{Function, Linkage, Space, Stage, VerifyError, verify_stage};
 use cranelift_entity::{PrimaryMap, entity_impl};
 use serde::{Deserialize, Serialize};
 
@@ -106,6 +106,9 @@ pub struct KernelArg {
     pub is_volatile: bool,
 }
 
+/// The most work-items in a group, on any device. Passes fold comparisons by it.
+pub const LARGEST_GROUP: u64 = 1024;
+
 /// An entry point.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Kernel {
@@ -151,9 +154,10 @@ impl Module {
 
     /// Reads and verifies what [`Module::to_bytes`] wrote.
     pub fn from_bytes(bytes: &[u8]) -> Result<Module, VerifyError> {
-        let module = postcard::from_bytes(bytes)
+        let module: Module = postcard::from_bytes(bytes)
             .map_err(|error| VerifyError { item: "module".into(), problem: error.to_string() })?;
         crate::verify(&module)?;
+        module.functions.values().try_for_each(|func| verify_stage(func, Stage::WorkItem))?;
         Ok(module)
     }
 

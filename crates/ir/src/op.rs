@@ -1,8 +1,9 @@
 //! Operations. Each lists its arguments in order.
 
 use crate::types::named_enum;
-use crate::{FuncId, GlobalId, Slot, Space};
+use crate::{FuncId, GlobalId, Slot, Space, Type};
 use serde::{Deserialize, Serialize};
+use std::ops::RangeInclusive;
 
 named_enum! {
     /// The result has the argument's type.
@@ -158,6 +159,82 @@ named_enum! {
     }
 }
 
+named_enum! {
+    /// What the function of a work-item learns from the loop that runs it. It is a `Ptr` unless stated.
+    Env {
+        /// The item's coordinate along the lanes, as an `I64`.
+        Along = "along",
+        /// The item's place among those whose variables lie side by side, as an `I64`.
+        Lane = "lane",
+        /// Where the private variables of the item's row of lanes outlive barriers.
+        Frame = "frame",
+        /// Where that row's [`Area::Item`] and [`Area::Row`] are.
+        Saved = "saved",
+        /// Where the [`Area::Group`] cells are.
+        Cells = "cells",
+        LocalStart = "local_start",
+        PrivateStart = "private_start",
+        PrivateEnd = "private_end",
+    }
+}
+
+/// Where a value waits while the other work-items come up to a barrier.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Area {
+    /// Each item has one, side by side from this offset on.
+    Item(u32),
+    /// A row of lanes shares the one at this offset.
+    Row(u32),
+    /// The group shares the cell with this number. A region restores what the cell held when the
+    /// region began, whatever its items have saved since.
+    Group(u32),
+}
+
+named_enum! {
+    /// A GPU's instruction on `F32`, whose bits are that GPU's own. `Flushed` takes denormals for zero.
+    Approximation {
+        /// (a, b), within 2 ulp.
+        Div = "div",
+        Sqrt = "sqrt",
+        Rsqrt = "rsqrt",
+        Exp2 = "exp2",
+        /// (a, b)
+        FlushedDiv = "flushed_div",
+        FlushedRecip = "flushed_recip",
+        FlushedSqrt = "flushed_sqrt",
+        FlushedRsqrt = "flushed_rsqrt",
+        FlushedExp2 = "flushed_exp2",
+        FlushedLog2 = "flushed_log2",
+        FlushedSin = "flushed_sin",
+        FlushedCos = "flushed_cos",
+    }
+}
+
+named_enum! {
+    /// An operation as machines have it, for operands that the code before it has made safe.
+    BareOp {
+        /// (a, b): the divisor is not 0, nor -1 under the least dividend.
+        SDiv = "sdiv",
+        UDiv = "udiv",
+        SRem = "srem",
+        URem = "urem",
+        /// (a, count): the count is below the width.
+        Shl = "shl",
+        LShr = "lshr",
+        AShr = "ashr",
+        /// (float): what it gives for a number out of range must not be used.
+        FToS = "ftos",
+        FToU = "ftou",
+    }
+}
+
+/// Whether a mask is known to have an active lane.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Occupancy {
+    Unknown,
+    Occupied,
+}
+
 /// What is known of a memory access.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Mem {
@@ -169,6 +246,9 @@ pub struct Mem {
 }
 
 impl Mem {
+    /// An access to a variable that the compiler has added.
+    pub const SCRATCH: Mem = Mem { space: Space::Private, align: 1, volatile: false };
+
     /// An ordinary access.
     pub fn new(space: Space, align: u64) -> Mem {
         Mem { space, align: align.clamp(1, 128) as u8, volatile: false }
@@ -181,7 +261,9 @@ impl Mem {
     }
 }
 
-/// What a value is. Arithmetic, comparisons, casts and `Select` work lane by lane.
+/// What a value is. Program binaries number the variants, so those up to `Result` keep their order.
+///
+/// Arithmetic, comparisons, casts and `Select` work lane by lane.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Op {
     /// A block's parameter.
@@ -230,6 +312,16 @@ pub enum Op {
     /// (call): one of its results. It stands in the call's block.
     Result(u16),
 
+    /// (one or two `F32`)
+    Approximate(Approximation),
+    /// (`I32` ballot): waits for those lanes of the sub-group.
+    SubGroupMeet,
+
+    Env(Env),
+    /// (value): keeps it for the regions after the next barrier.
+    Save(Area),
+    Restore(Area),
+
     /// (scalar): a vector with it in every lane.
     Splat,
     /// (one scalar per lane)
@@ -240,49 +332,115 @@ pub enum Op {
     Permute,
     /// (vector, vector of `I32` lanes modulo the width)
     Lookup,
-    /// (vector of `Bool`): an `I64` with one bit per lane.
+    /// (mask): an `I64` with one bit per lane.
     MaskBits,
-    /// (address, mask): consecutive lanes. Inactive lanes touch no memory and give 0.
-    MaskedLoad(Mem),
+    /// (mask): whether some lane is active.
+    Any,
+    /// (mask): whether every lane is.
+    All,
+    /// (address, mask): consecutive lanes. Inactive lanes cannot fault, and give some value.
+    MaskedLoad(Mem, Occupancy),
     /// (address, value, mask)
-    MaskedStore(Mem),
-    /// (vector of addresses, mask). Inactive lanes touch no memory and give 0.
-    Gather(Mem),
+    MaskedStore(Mem, Occupancy),
+    /// (vector of addresses, mask). Inactive lanes cannot fault, and give some value.
+    Gather(Mem, Occupancy),
     /// (vector of addresses, value, mask), in the order of the lanes.
-    Scatter(Mem),
-    /// (address, vector): a store of whole, aligned cache lines that bypasses the caches. Other
+    Scatter(Mem, Occupancy),
+    /// (address, vector): a store that may bypass the caches, if it fills aligned cache lines. Other
     /// threads are sure to see it only after a fence.
     Stream(Mem),
+
+    Bare(BareOp),
+    /// (a, b): a comparison as a vector of integers, with all bits set where it holds. On a machine
+    /// without mask registers, such a vector is what a mask becomes.
+    MaskOf(CompareOp),
+    /// (mask of integers, if true, if false)
+    Blend,
+}
+
+/// What a pass may do with an instruction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Effect {
+    /// Its result depends on the arguments and the work-item alone. It may be moved, repeated or dropped.
+    Pure,
+    /// Its result depends on when it runs, or it may trap elsewhere. It may only be dropped.
+    Pinned,
+    /// It must run even if its result is unused.
+    Acts,
+}
+
+/// How far a function has come. Each stage has its own set of operations.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Stage {
+    /// The function of one work-item, as front ends make it.
+    WorkItem,
+    /// The same, on its way into a loop over the items.
+    Region,
+    /// A function that runs whole groups, with items in the lanes of its vectors.
+    Vector,
+    /// The same, in the operations that one target has.
+    Machine,
 }
 
 impl Op {
     /// Whether the value stands in no block and may be used anywhere.
-    pub fn is_floating(self) -> bool {
+    pub fn is_unplaced(self) -> bool {
         matches!(self, Op::Const(_) | Op::SlotAddr(_) | Op::GlobalAddr(_))
     }
 
-    /// Whether the result depends on the arguments and the work-item alone, so that the
-    /// instruction may be moved, repeated or dropped.
-    pub fn is_pure(self) -> bool {
-        !self.has_effect()
-            && !self.is_load()
-            && !matches!(self, Op::Param | Op::Result(_) | Op::SubGroupShuffle | Op::SubGroupBallot)
-    }
-
-    /// Whether it reads memory and does nothing else.
-    pub fn is_load(self) -> bool {
-        matches!(self, Op::Load(mem) | Op::MaskedLoad(mem) | Op::Gather(mem) if !mem.volatile)
-    }
-
-    /// Whether the instruction must run even if its result is unused.
-    pub fn has_effect(self) -> bool {
+    pub fn effect(self) -> Effect {
+        use Op::*;
         match self {
-            Op::Load(mem) | Op::MaskedLoad(mem) | Op::Gather(mem) => mem.volatile,
-            Op::Store(_) | Op::MaskedStore(_) | Op::Scatter(_) | Op::Stream(_) => true,
-            Op::Atomic(..) => true,
-            Op::Fence(_) | Op::Barrier | Op::SubGroupBarrier | Op::Call(_) => true,
-            _ => false,
+            Load(mem) | MaskedLoad(mem, _) | Gather(mem, _) if mem.volatile => Effect::Acts,
+            Store(_) | MaskedStore(..) | Scatter(..) | Stream(_) | Save(_) => Effect::Acts,
+            Atomic(..) | Fence(_) | Barrier | SubGroupBarrier | SubGroupMeet => Effect::Acts,
+            Call(_) => Effect::Acts,
+
+            Load(_) | MaskedLoad(..) | Gather(..) => Effect::Pinned,
+            Restore(Area::Item(_) | Area::Row(_)) => Effect::Pinned,
+            Param | Result(_) | SubGroupShuffle | SubGroupBallot => Effect::Pinned,
+            // The branch above it may be what makes the divisor safe.
+            Bare(BareOp::SDiv | BareOp::UDiv | BareOp::SRem | BareOp::URem) => Effect::Pinned,
+
+            Const(_) | SlotAddr(_) | GlobalAddr(_) | Query(..) | Env(_) => Effect::Pure,
+            Restore(Area::Group(_)) => Effect::Pure,
+            Unary(_) | Binary(_) | Compare(_) | Cast(_) | Fma | Mad | Select => Effect::Pure,
+            PtrAdd(_) | InSpace(_) | Approximate(_) | Bare(_) | MaskOf(_) | Blend => Effect::Pure,
+            Splat | Build | Extract | Permute | Lookup | MaskBits | Any | All => Effect::Pure,
         }
+    }
+
+    /// The stages that have this operation. On a GPU a work-item's function is the machine's, so
+    /// what [`Stage::Machine`] really has is for the target to say.
+    pub fn stages(self) -> RangeInclusive<Stage> {
+        use Op::*;
+        match self {
+            Param | Const(_) | SlotAddr(_) | GlobalAddr(_) | Call(_) | Result(_) | Unary(_)
+            | Binary(_) | Compare(_) | Cast(_) | Fma | Select | PtrAdd(_) | Load(_) | Store(_)
+            | Atomic(..) | Fence(_) => Stage::WorkItem..=Stage::Machine,
+            Mad | InSpace(_) | Barrier | Query(..) | SubGroupBarrier | SubGroupShuffle
+            | SubGroupBallot => Stage::WorkItem..=Stage::Region,
+            Approximate(_) | SubGroupMeet => Stage::WorkItem..=Stage::WorkItem,
+            Env(_) | Save(_) | Restore(_) => Stage::Region..=Stage::Region,
+            Splat | Build | Extract | Permute | Lookup | MaskBits | Any | All | MaskedLoad(..)
+            | MaskedStore(..) | Gather(..) | Scatter(..) | Stream(_) => {
+                Stage::Vector..=Stage::Machine
+            }
+            Bare(_) | MaskOf(_) | Blend => Stage::Machine..=Stage::Machine,
+        }
+    }
+
+    pub fn is_pure(self) -> bool {
+        self.effect() == Effect::Pure
+    }
+
+    pub fn has_effect(self) -> bool {
+        self.effect() == Effect::Acts
+    }
+
+    /// Whether it reads the memory at its first argument, and does nothing else.
+    pub fn is_load(self) -> bool {
+        matches!(self, Op::Load(mem) | Op::MaskedLoad(mem, _) | Op::Gather(mem, _) if !mem.volatile)
     }
 
     /// Whether it may see what another work-item wrote, with no barrier between them.
@@ -301,7 +459,10 @@ impl Op {
 
     /// Whether it involves the other work-items of the sub-group.
     pub fn is_sub_group(self) -> bool {
-        matches!(self, Op::SubGroupBarrier | Op::SubGroupShuffle | Op::SubGroupBallot)
+        matches!(
+            self,
+            Op::SubGroupBarrier | Op::SubGroupShuffle | Op::SubGroupBallot | Op::SubGroupMeet
+        )
     }
 }
 
@@ -319,6 +480,37 @@ impl BinaryOp {
     pub fn is_float(self) -> bool {
         use BinaryOp::*;
         matches!(self, FAdd | FSub | FMul | FDiv | CopySign)
+    }
+}
+
+impl AtomicOp {
+    /// The operation that it applies, if the order of several does not matter, and its identity.
+    pub fn combiner(self, ty: Type) -> Option<(BinaryOp, u64)> {
+        Some(match self {
+            AtomicOp::Add => (BinaryOp::Add, 0),
+            AtomicOp::And => (BinaryOp::And, u64::MAX),
+            AtomicOp::Or => (BinaryOp::Or, 0),
+            AtomicOp::Xor => (BinaryOp::Xor, 0),
+            AtomicOp::SMin => (BinaryOp::SMin, ty.mask() >> 1),
+            AtomicOp::SMax => (BinaryOp::SMax, !(ty.mask() >> 1)),
+            AtomicOp::UMin => (BinaryOp::UMin, u64::MAX),
+            AtomicOp::UMax => (BinaryOp::UMax, 0),
+            AtomicOp::Load | AtomicOp::Exchange | AtomicOp::CompareExchange | AtomicOp::FAdd => {
+                return None;
+            }
+        })
+    }
+}
+
+impl Env {
+    pub fn ty(self) -> Type {
+        if matches!(self, Env::Along | Env::Lane) { Type::I64 } else { Type::PTR }
+    }
+}
+
+impl Approximation {
+    pub fn arity(self) -> usize {
+        if matches!(self, Approximation::Div | Approximation::FlushedDiv) { 2 } else { 1 }
     }
 }
 

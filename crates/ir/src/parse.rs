@@ -132,18 +132,33 @@ fn operation(word: &str) -> Option<Op> {
     let (name, detail) = word.split_once('.').unwrap_or((word, ""));
     let mem = || {
         let mut parts = detail.split('.');
-        let (space, align) = (Space::from_name(parts.next()?)?, parts.next()?.parse().ok()?);
+        let space = Space::from_name(parts.next()?)?;
+        let align = parts.next()?.parse().ok()?;
         Some(Mem { space, align, volatile: parts.next() == Some("volatile") })
+    };
+    let occupancy =
+        if detail.ends_with(".occupied") { Occupancy::Occupied } else { Occupancy::Unknown };
+    let area = || match detail.split_once('.')? {
+        ("item", offset) => offset.parse().ok().map(Area::Item),
+        ("row", offset) => offset.parse().ok().map(Area::Row),
+        ("group", cell) => cell.parse().ok().map(Area::Group),
+        _ => None,
     };
     match name {
         "ptr_add" => detail.parse().ok().map(Op::PtrAdd),
         "in_space" => Space::from_name(detail).map(Op::InSpace),
         "load" => mem().map(Op::Load),
         "store" => mem().map(Op::Store),
-        "masked_load" => mem().map(Op::MaskedLoad),
-        "masked_store" => mem().map(Op::MaskedStore),
-        "gather" => mem().map(Op::Gather),
-        "scatter" => mem().map(Op::Scatter),
+        "masked_load" => Some(Op::MaskedLoad(mem()?, occupancy)),
+        "masked_store" => Some(Op::MaskedStore(mem()?, occupancy)),
+        "gather" => Some(Op::Gather(mem()?, occupancy)),
+        "scatter" => Some(Op::Scatter(mem()?, occupancy)),
+        "approximate" => Approximation::from_name(detail).map(Op::Approximate),
+        "env" => Env::from_name(detail).map(Op::Env),
+        "save" => area().map(Op::Save),
+        "restore" => area().map(Op::Restore),
+        "bare" => BareOp::from_name(detail).map(Op::Bare),
+        "mask_of" => CompareOp::from_name(detail).map(Op::MaskOf),
         "stream" => mem().map(Op::Stream),
         "fence" => Scope::from_name(detail).map(Op::Fence),
         "call" => id(detail, 'f').map(Op::Call),
@@ -185,8 +200,12 @@ impl Reader {
             "file" => self.module.files.push(SourceFile { name: words.string()?, text: None }),
             "variable" => {
                 words.expect(&self.module.globals.next_key().to_string())?;
-                let (name, linkage, space) = (words.string()?, words.variant()?, words.space()?);
-                let (size, align, init) = (words.number()?, words.number()?, words.bytes()?);
+                let name = words.string()?;
+                let linkage = words.variant()?;
+                let space = words.space()?;
+                let size = words.number()?;
+                let align = words.number()?;
+                let init = words.bytes()?;
                 let mut pointers = Vec::new();
                 while !words.peek().is_empty() {
                     pointers.push(InitPointer {
@@ -220,7 +239,9 @@ impl Reader {
             }
             "function" => {
                 words.expect(&self.module.functions.next_key().to_string())?;
-                let (name, linkage, inline) = (words.string()?, words.variant()?, words.variant()?);
+                let name = words.string()?;
+                let linkage = words.variant()?;
+                let inline = words.variant()?;
                 let params = words.list(Words::ty)?;
                 words.expect("->")?;
                 let mut func = Function::declare(&name, &params, &words.list(Words::ty)?, linkage);
@@ -235,7 +256,8 @@ impl Reader {
 }
 
 fn argument(words: &mut Words) -> Parsed<KernelArg> {
-    let (name, type_name) = (words.string()?, words.string()?);
+    let name = words.string()?;
+    let type_name = words.string()?;
     let kind = match words.next() {
         "pointer" => ArgKind::Pointer(words.space()?),
         "scalar" => ArgKind::Scalar { size: words.number()? },
@@ -296,13 +318,15 @@ impl Body {
     }
 
     fn inst(&mut self, block: Block, words: &mut Words) -> Parsed<()> {
-        let (name, mut ty) = (id::<Value>(words.peek(), 'v'), Type::VOID);
+        let name = id::<Value>(words.peek(), 'v');
+        let mut ty = Type::VOID;
         if name.is_some() {
             words.next();
             ty = words.ty()?;
             words.expect("=")?;
         }
-        let (op, args) = (words.read("an operation", operation)?, self.operands(words)?);
+        let op = words.read("an operation", operation)?;
+        let args = self.operands(words)?;
         let value = self.func.add_value(op, ty, &args, words.loc()?);
         self.func.blocks[block].insts.push(value);
         self.values.extend(name.map(|name| (name, value)));
@@ -328,7 +352,7 @@ impl Body {
             return self.values.get(&name).copied().ok_or_else(|| format!("{word} is not defined"));
         }
         if let Some(op) = id(word, 's').map(Op::SlotAddr).or(id(word, 'g').map(Op::GlobalAddr)) {
-            return Ok(self.func.floating(op, Type::PTR));
+            return Ok(self.func.unplaced(op, Type::PTR));
         }
         let bits = match word.strip_prefix("0x") {
             Some(digits) => i128::from_str_radix(digits, 16),

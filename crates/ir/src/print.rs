@@ -32,6 +32,22 @@ impl Display for Mem {
     }
 }
 
+impl Display for Occupancy {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        f.write_str(if *self == Occupancy::Occupied { ".occupied" } else { "" })
+    }
+}
+
+impl Display for Area {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        match self {
+            Area::Item(offset) => write!(f, "item.{offset}"),
+            Area::Row(offset) => write!(f, "row.{offset}"),
+            Area::Group(cell) => write!(f, "group.{cell}"),
+        }
+    }
+}
+
 /// The operations whose text is one fixed word.
 pub(crate) const PLAIN_OPS: &[(Op, &str)] = &[
     (Op::Param, "param"),
@@ -42,12 +58,16 @@ pub(crate) const PLAIN_OPS: &[(Op, &str)] = &[
     (Op::SubGroupBarrier, "sub_group_barrier"),
     (Op::SubGroupShuffle, "sub_group_shuffle"),
     (Op::SubGroupBallot, "sub_group_ballot"),
+    (Op::SubGroupMeet, "sub_group_meet"),
     (Op::Splat, "splat"),
     (Op::Build, "build"),
     (Op::Extract, "extract"),
     (Op::Permute, "permute"),
     (Op::Lookup, "lookup"),
     (Op::MaskBits, "mask_bits"),
+    (Op::Any, "any"),
+    (Op::All, "all"),
+    (Op::Blend, "blend"),
 ];
 
 impl Display for Op {
@@ -64,10 +84,16 @@ impl Display for Op {
             Op::InSpace(space) => write!(f, "in_space.{}", space.name()),
             Op::Load(mem) => write!(f, "load.{mem}"),
             Op::Store(mem) => write!(f, "store.{mem}"),
-            Op::MaskedLoad(mem) => write!(f, "masked_load.{mem}"),
-            Op::MaskedStore(mem) => write!(f, "masked_store.{mem}"),
-            Op::Gather(mem) => write!(f, "gather.{mem}"),
-            Op::Scatter(mem) => write!(f, "scatter.{mem}"),
+            Op::MaskedLoad(mem, lanes) => write!(f, "masked_load.{mem}{lanes}"),
+            Op::MaskedStore(mem, lanes) => write!(f, "masked_store.{mem}{lanes}"),
+            Op::Gather(mem, lanes) => write!(f, "gather.{mem}{lanes}"),
+            Op::Scatter(mem, lanes) => write!(f, "scatter.{mem}{lanes}"),
+            Op::Approximate(op) => write!(f, "approximate.{}", op.name()),
+            Op::Env(env) => write!(f, "env.{}", env.name()),
+            Op::Save(area) => write!(f, "save.{area}"),
+            Op::Restore(area) => write!(f, "restore.{area}"),
+            Op::Bare(op) => write!(f, "bare.{}", op.name()),
+            Op::MaskOf(op) => write!(f, "mask_of.{}", op.name()),
             Op::Stream(mem) => write!(f, "stream.{mem}"),
             Op::Atomic(op, space) => write!(f, "{}.{}", op.name(), space.name()),
             Op::Fence(scope) => write!(f, "fence.{}", scope.name()),
@@ -103,7 +129,7 @@ fn operands(func: &Function, values: &[Value]) -> String {
         (Op::Const(bits), ty) if ty.is_float() => format!("{bits:#x}:{ty}"),
         (Op::Const(bits), ty) if ty.is_int() => format!("{}:{ty}", ty.signed(bits)),
         (Op::Const(bits), ty) => format!("{bits}:{ty}"),
-        (op, _) if op.is_floating() => op.to_string(),
+        (op, _) if op.is_unplaced() => op.to_string(),
         _ => value.to_string(),
     }))
 }
@@ -116,7 +142,8 @@ fn place(loc: Loc) -> String {
     }
 }
 
-pub(crate) fn inst_text(func: &Function, inst: Value) -> String {
+/// One instruction, as its function prints it.
+pub fn inst_text(func: &Function, inst: Value) -> String {
     let Inst { op, ty, ref args, loc } = func.values[inst];
     let named = ty != Type::VOID || matches!(op, Op::Call(_));
     let result = if named { format!("{inst}: {ty} = ") } else { String::new() };
@@ -125,7 +152,8 @@ pub(crate) fn inst_text(func: &Function, inst: Value) -> String {
 
 impl Display for Function {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
-        let (params, results) = (list(&self.params), list(&self.results));
+        let params = list(&self.params);
+        let results = list(&self.results);
         writeln!(
             f,
             "{} {:?} {:?} ({params}) -> ({results}) {{",

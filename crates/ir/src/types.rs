@@ -92,7 +92,7 @@ impl Type {
     }
 
     /// The same scalar with another number of lanes.
-    pub fn with_lanes(self, lanes: u16) -> Type {
+    pub const fn with_lanes(self, lanes: u16) -> Type {
         Type { lanes, ..self }
     }
 

@@ -38,6 +38,21 @@ pub fn verify_function(module: &Module, func: &Function) -> Result<(), VerifyErr
         .map_err(|problem| VerifyError { item: func.name.clone(), problem })
 }
 
+/// Checks that a well-formed function has only the operations and types of a stage.
+pub fn verify_stage(func: &Function, stage: Stage) -> Result<(), VerifyError> {
+    let belongs = |value: &Value| {
+        func.op(*value).stages().contains(&stage)
+            && (stage >= Stage::Vector || !func.ty(*value).is_vector())
+    };
+    let order = if func.is_defined() { Cfg::new(func).order } else { Vec::new() };
+    let blocks = order.iter().map(|&block| &func.blocks[block]);
+    let mut values = blocks.flat_map(|data| data.params.iter().chain(&data.insts));
+    values.find(|value| !belongs(value)).map_or(Ok(()), |&value| {
+        let problem = format!("`{}` has no place at stage {stage:?}", inst_text(func, value));
+        Err(VerifyError { item: func.name.clone(), problem })
+    })
+}
+
 fn check_global(module: &Module, global: &Global) -> Result<(), String> {
     require!(global.align.is_power_of_two(), "the alignment is not a power of two");
     require!(global.init.len() as u64 <= global.size, "the initial value is too long");
@@ -110,7 +125,7 @@ fn check_body(module: &Module, func: &Function) -> Result<(), String> {
     for &block in &cfg.order {
         let data = &func.blocks[block];
         let usable = |home: &SecondaryMap<_, Option<Block>>, value| {
-            func.op(value).is_floating()
+            func.op(value).is_unplaced()
                 || home[value].is_some_and(|at| dominators.dominates(at, block))
         };
         for &param in &data.params {
@@ -124,7 +139,7 @@ fn check_body(module: &Module, func: &Function) -> Result<(), String> {
                     "{inst} in {block} uses {arg}, which does not dominate it"
                 );
             }
-            let text = || print::inst_text(func, inst);
+            let text = || inst_text(func, inst);
             require!(
                 well_typed(module, func, inst),
                 "wrong types in `{}`: {:?}",
@@ -165,6 +180,8 @@ fn well_typed(module: &Module, func: &Function, inst: Value) -> bool {
     let like = |scalar: Type, other: Type| scalar.with_lanes(other.lanes);
     let in_memory = |ty: Type| ty.size() > 0 && !ty.is_bool();
     let void = ty == Type::VOID;
+    let is_mask = |mask: Type| mask.is_vector() && (mask.is_bool() || mask.is_int());
+    let masks = |mask: Type, data: Type| is_mask(mask) && mask.lanes == data.lanes;
     match (op, &types[..]) {
         (Op::Unary(op), &[a]) => a == ty && if op.is_float() { ty.is_float() } else { ty.is_int() },
         (Op::Binary(op), &[a, b]) => {
@@ -221,19 +238,32 @@ fn well_typed(module: &Module, func: &Function, inst: Value) -> bool {
                 && known
         }
         (Op::Lookup, &[a, picks]) => a == ty && picks == like(Type::I32, ty),
-        (Op::MaskBits, &[a]) => a.is_bool() && a.is_vector() && ty == Type::I64,
-        (Op::MaskedLoad(_), &[Type::PTR, mask]) => in_memory(ty) && mask == like(Type::BOOL, ty),
-        (Op::MaskedStore(_), &[Type::PTR, value, mask]) => {
-            void && in_memory(value) && mask == like(Type::BOOL, value)
+        (Op::MaskBits, &[a]) => is_mask(a) && a.lanes <= 64 && ty == Type::I64,
+        (Op::Any | Op::All, &[a]) => a.is_bool() && is_mask(a) && ty == Type::BOOL,
+        (Op::MaskedLoad(..), &[Type::PTR, mask]) => in_memory(ty) && masks(mask, ty),
+        (Op::MaskedStore(..), &[Type::PTR, value, mask]) => {
+            void && in_memory(value) && masks(mask, value)
         }
-        (Op::Gather(_), &[p, mask]) => {
-            in_memory(ty) && p == like(Type::PTR, ty) && mask == like(Type::BOOL, ty)
+        (Op::Gather(..), &[p, mask]) => {
+            in_memory(ty) && p == like(Type::PTR, ty) && masks(mask, ty)
         }
-        (Op::Scatter(_), &[p, value, mask]) => {
-            void && in_memory(value)
-                && p == like(Type::PTR, value)
-                && mask == like(Type::BOOL, value)
+        (Op::Scatter(..), &[p, value, mask]) => {
+            void && in_memory(value) && p == like(Type::PTR, value) && masks(mask, value)
         }
+        (Op::Approximate(op), _) => ty == Type::F32 && types == [ty; 2][..op.arity()],
+        (Op::SubGroupMeet, &[Type::I32]) => void,
+        (Op::Env(env), []) => ty == env.ty(),
+        (Op::Save(_), &[value]) => void && in_memory(value),
+        (Op::Restore(_), []) => in_memory(ty),
+        (Op::Bare(BareOp::FToS | BareOp::FToU), &[a]) => {
+            a.is_float() && ty.is_int() && a.lanes == ty.lanes
+        }
+        (Op::Bare(BareOp::FToS | BareOp::FToU), _) => false,
+        (Op::Bare(_), &[a, b]) => ty.is_int() && [a, b] == [ty; 2],
+        (Op::MaskOf(op), &[a, b]) => {
+            a == b && a.is_float() == op.is_float() && in_memory(a) && ty.is_int() && masks(ty, a)
+        }
+        (Op::Blend, &[mask, a, b]) => mask.is_int() && masks(mask, ty) && [a, b] == [ty; 2],
         _ => false,
     }
 }

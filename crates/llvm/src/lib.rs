@@ -19,8 +19,6 @@ pub use neighbours::outlasts_exit;
 /// LLVM is missing, or refused what it was given.
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum Error {
-    #[error(transparent)]
-    Limit(#[from] cruller_opt::Error),
     #[error("LLVM is turned off by CRULLER_LLVM=off")]
     Off,
     #[error(

@@ -15,6 +15,8 @@
 //!
 //! [`CastOp::Index`] marks the result, and is all that later passes trust.
 //!
+//! Needs: the facts state the size of the largest object, or nothing is narrowed.
+//! Promises: every access that runs reaches the same address.
 //! Traps: the argument says nothing of one term alone, such as `key` above, of a pointer that is no
 //! root, or of a pointer that is not accessed. So an address is narrowed whole or not at all, and
 //! other uses of the pointer keep the old value.
@@ -307,8 +309,8 @@ impl<'a> Twins<'a> {
             let at = self.func.blocks[block].params.iter().position(|&other| other == param);
             let at = at.expect("a parameter is in its block");
             for &(pred, edge) in &self.cfg.preds[block] {
-                let arg = self.twin(self.func.blocks[pred].exit.edges()[edge].args[at], twin);
-                self.func.blocks[pred].exit.edges_mut()[edge].args.push(arg);
+                let arg = self.twin(self.func.edge((pred, edge)).args[at], twin);
+                self.func.edge_mut((pred, edge)).args.push(arg);
             }
             filled += 1;
         }

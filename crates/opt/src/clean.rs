@@ -1,8 +1,11 @@
-//! Drops dead code, needless parameters and needless jumps, and renumbers what is left.
+//! Dead-code elimination and control-flow simplification: drops dead code, needless parameters and
+//! needless jumps, and renumbers what is left.
 //!
+//! Needs: nothing.
 //! Promises: every block is reachable, and blocks are numbered in reverse postorder.
+//! Trap: every value gets a new number, so no table about the function outlives it.
 
-use crate::edit::Copy;
+use crate::edit::Copier;
 use cruller_ir::cfg::Cfg;
 use cruller_ir::*;
 
@@ -33,9 +36,7 @@ fn merge_params(func: &Function, cfg: &Cfg, same: &mut SecondaryMap<Value, Optio
             if same[param].is_some() {
                 continue;
             }
-            let passed = cfg.preds[block]
-                .iter()
-                .map(|&(pred, edge)| func.blocks[pred].exit.edges()[edge].args[index]);
+            let passed = cfg.preds[block].iter().map(|&edge| func.edge(edge).args[index]);
             let mut others = passed.map(|arg| resolve(same, arg)).filter(|&arg| arg != param);
             if let Some(first) = others.next()
                 && others.all(|arg| arg == first)
@@ -65,8 +66,7 @@ pub fn drop_dead(func: &mut Function, cfg: &Cfg) {
         }
         pending.extend(func.args(value));
         if let Some((block, index)) = param_of[value] {
-            let edges =
-                cfg.preds[block].iter().map(|&(pred, edge)| &func.blocks[pred].exit.edges()[edge]);
+            let edges = cfg.preds[block].iter().map(|&edge| func.edge(edge));
             pending.extend(edges.map(|edge| edge.args[index as usize]));
         }
     }
@@ -78,7 +78,7 @@ pub fn drop_dead(func: &mut Function, cfg: &Cfg) {
         let mut params = std::mem::take(&mut func.blocks[block].params);
         for &(pred, edge) in &cfg.preds[block] {
             let mut kept = params.iter().map(|param| live[param.index()]);
-            func.blocks[pred].exit.edges_mut()[edge].args.retain(|_| kept.next() == Some(true));
+            func.edge_mut((pred, edge)).args.retain(|_| kept.next() == Some(true));
         }
         params.retain(|param| live[param.index()]);
         func.blocks[block].params = params;
@@ -88,7 +88,7 @@ pub fn drop_dead(func: &mut Function, cfg: &Cfg) {
 /// Sends edges past blocks that only jump forwards.
 fn skip_empty_blocks(func: &mut Function, cfg: &Cfg) {
     for &block in cfg.order.iter().rev() {
-        let mut exit = std::mem::replace(&mut func.blocks[block].exit, Exit::Return(Values::new()));
+        let mut exit = func.blocks[block].take_exit();
         for edge in exit.edges_mut() {
             let target = &func.blocks[edge.to];
             // A latch that merges several edges stays, so that its loop keeps one back edge.
@@ -120,13 +120,16 @@ fn merge_blocks(func: &mut Function) {
             let edge = edge.clone();
             let next = &mut func.blocks[edge.to];
             for (&param, &arg) in next.params.iter().zip(&edge.args) {
-                (same[param], merged_params) = (Some(arg), true);
+                same[param] = Some(arg);
+                merged_params = true;
             }
-            let exit = std::mem::replace(&mut next.exit, Exit::Return(Values::new()));
-            let (insts, loc) = (std::mem::take(&mut next.insts), next.exit_loc);
+            let exit = next.take_exit();
+            let insts = std::mem::take(&mut next.insts);
+            let loc = next.exit_loc;
             let data = &mut func.blocks[block];
             data.insts.extend(insts);
-            (data.exit, data.exit_loc) = (exit, loc);
+            data.exit = exit;
+            data.exit_loc = loc;
         }
     }
     if merged_params {
@@ -137,6 +140,6 @@ fn merge_blocks(func: &mut Function) {
 fn compact(func: &mut Function) {
     let mut fresh = Function::declare(&func.name, &func.params, &func.results, func.linkage);
     fresh.inline = func.inline;
-    Copy::default().import(&mut fresh, func, &Cfg::new(func).order, Loc::default());
+    Copier::default().import(&mut fresh, func, &Cfg::new(func).order, Loc::default());
     *func = fresh;
 }

@@ -3,15 +3,15 @@
 use cruller_ir::*;
 use rustc_hash::FxHashMap;
 
-/// How the values and blocks of a copy correspond to the original's.
+/// Copies blocks, and knows how the values and blocks of the copy correspond to the original's.
 #[derive(Debug, Default)]
-pub struct Copy {
+pub struct Copier {
     pub values: FxHashMap<Value, Value>,
     pub blocks: FxHashMap<Block, Block>,
     slots: FxHashMap<Slot, Slot>,
 }
 
-impl Copy {
+impl Copier {
     /// Copies `blocks`, which are in reverse postorder, from another function, with the slots
     /// that they use. A value that already has a copy is left out. What has no location gets `loc`.
     pub fn import(&mut self, into: &mut Function, from: &Function, blocks: &[Block], loc: Loc) {
@@ -24,7 +24,8 @@ impl Copy {
             }
         }
         for &block in blocks {
-            let (data, copy) = (&from.blocks[block], self.blocks[&block]);
+            let data = &from.blocks[block];
+            let copy = self.blocks[&block];
             for &inst in &data.insts {
                 if self.values.contains_key(&inst) {
                     continue;
@@ -39,8 +40,9 @@ impl Copy {
             exit.map_uses(|value| self.imported(into, from, value));
             exit.edges_mut().iter_mut().for_each(|edge| edge.to = self.blocks[&edge.to]);
             let target = &mut into.blocks[copy];
-            (target.exit, target.exit_loc, target.unroll) =
-                (exit, known(data.exit_loc), data.unroll);
+            target.exit = exit;
+            target.exit_loc = known(data.exit_loc);
+            target.unroll = data.unroll;
         }
     }
 
@@ -76,17 +78,17 @@ impl Copy {
                     .slots
                     .entry(slot)
                     .or_insert_with(|| into.slots.push(from.slots[slot].clone()));
-                into.floating(Op::SlotAddr(*slot), Type::PTR)
+                into.unplaced(Op::SlotAddr(*slot), Type::PTR)
             }
-            op if op.is_floating() => into.floating(op, from.ty(value)),
+            op if op.is_unplaced() => into.unplaced(op, from.ty(value)),
             _ => self.values[&value],
         }
     }
 
     /// Copies `blocks`, which are in reverse postorder, within their function. Values and
     /// blocks outside them are shared with the original.
-    pub fn duplicate(func: &mut Function, blocks: &[Block]) -> Copy {
-        let mut map = Copy::default();
+    pub fn duplicate(func: &mut Function, blocks: &[Block]) -> Copier {
+        let mut map = Copier::default();
         for &block in blocks {
             map.blocks.insert(block, func.add_block());
         }
@@ -113,7 +115,7 @@ impl Copy {
 }
 
 /// Puts an empty block on an edge, and gives it.
-pub fn split_edge(func: &mut Function, (from, index): cfg::Source) -> Block {
+pub fn split_edge(func: &mut Function, (from, index): EdgeId) -> Block {
     let middle = func.add_block();
     let edge =
         std::mem::replace(&mut func.blocks[from].exit.edges_mut()[index], Edge::new(middle, &[]));
@@ -139,51 +141,45 @@ pub fn build<T>(func: &mut Function, edit: impl FnOnce(&mut Builder) -> T) -> T 
     result
 }
 
-/// Passes each instruction to `rewrite`, with a builder that adds code just before it. If that
-/// gives a value, the instruction is dropped and the value takes its place.
+/// The same, but what it adds comes before the function's own code. It must not start a block.
+pub fn prepend<T>(func: &mut Function, edit: impl FnOnce(&mut Builder) -> T) -> T {
+    let entry = func.entry();
+    let body = std::mem::take(&mut func.blocks[entry].insts);
+    let result = build(func, edit);
+    func.blocks[entry].insts.extend(body);
+    result
+}
+
+/// A cursor over the whole function, with definitions before their uses.
+///
+/// Each instruction goes to `rewrite`, with a builder that adds code just before it and may branch. If
+/// that gives a value, the instruction is dropped and the value takes its place.
 pub fn rewrite(func: &mut Function, mut rewrite: impl FnMut(&mut Builder, Value) -> Option<Value>) {
     let mut replaced = SecondaryMap::<Value, Option<Value>>::new();
     let order = cfg::Cfg::new(func).order;
     build(func, |b| {
         for block in order {
             b.block = block;
+            let mut exit = b.func.blocks[block].take_exit();
+            let exit_loc = b.func.blocks[block].exit_loc;
             for inst in std::mem::take(&mut b.func.blocks[block].insts) {
-                b.loc = b.func.values[inst].loc;
-                b.func.values[inst]
-                    .args
-                    .iter_mut()
-                    .for_each(|arg| *arg = replaced[*arg].unwrap_or(*arg));
+                let data = &mut b.func.values[inst];
+                data.args.iter_mut().for_each(|arg| *arg = replaced[*arg].unwrap_or(*arg));
+                b.loc = data.loc;
                 match rewrite(b, inst) {
                     Some(value) => replaced[inst] = Some(value),
-                    None => b.func.blocks[block].insts.push(inst),
+                    None => b.func.blocks[b.block].insts.push(inst),
                 }
             }
-            b.func.blocks[block].exit.map_uses(|value| replaced[value].unwrap_or(value));
+            exit.map_uses(|value| replaced[value].unwrap_or(value));
+            b.loc = exit_loc;
+            b.exit(exit);
         }
     });
 }
 
-/// A pointer without its constant offsets, and their sum.
-pub fn split_offset(func: &Function, mut pointer: Value) -> (Value, i64) {
-    let mut offset = 0i64;
-    while let (Op::PtrAdd(scale), &[base, index]) = (func.op(pointer), func.args(pointer))
-        && let Some(index) = func.as_signed(index)
-    {
-        (pointer, offset) = (base, offset.wrapping_add(index.wrapping_mul(scale as i64)));
-    }
-    (pointer, offset)
-}
-
-/// A pointer without any of its offsets.
-pub fn root(func: &Function, mut pointer: Value) -> Value {
-    while let Op::PtrAdd(_) = func.op(pointer) {
-        pointer = func.args(pointer)[0];
-    }
-    pointer
-}
-
 /// A place that holds a value.
-pub trait Storage: std::marker::Copy {
+pub trait Storage: Copy {
     fn get(self, b: &mut Builder) -> Value;
     fn set(self, b: &mut Builder, value: Value);
 }
@@ -197,12 +193,10 @@ pub struct Variable {
 }
 
 impl Variable {
-    const MEM: Mem = Mem { space: Space::Private, align: 1, volatile: false };
-
     pub fn new(func: &mut Function, ty: Type) -> Variable {
         let size = ty.size() * u64::from(ty.lanes);
         let slot = func.slots.push(SlotData { name: String::new(), size, align: 1 });
-        Variable { address: func.floating(Op::SlotAddr(slot), Type::PTR), ty }
+        Variable { address: func.unplaced(Op::SlotAddr(slot), Type::PTR), ty }
     }
 
     /// A variable of a value's type.
@@ -219,11 +213,11 @@ impl Variable {
 
 impl Storage for Variable {
     fn get(self, b: &mut Builder) -> Value {
-        b.load(self.ty, self.address, Self::MEM)
+        b.load(self.ty, self.address, Mem::SCRATCH)
     }
 
     fn set(self, b: &mut Builder, value: Value) {
-        b.store(self.address, value, Self::MEM);
+        b.store(self.address, value, Mem::SCRATCH);
     }
 }
 

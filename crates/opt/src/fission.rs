@@ -1,9 +1,11 @@
-//! Splits a loop that has more accumulators than there are registers into loops that each have
-//! some of them. Register-blocked matrix products are like that.
+//! Loop fission: splits a loop that has more accumulators than there are registers into loops that
+//! each have some of them. Register-blocked matrix products are like that.
 //!
 //! Needs: the loop has no effects, so that running it twice changes nothing.
+//! Promises: each result comes from the same operations in the same order.
+//! Trap: the copies repeat the work that accumulators share, which can cost more than the spills did.
 
-use crate::edit::Copy;
+use crate::edit::Copier;
 use crate::loops::{canonicalise, exits};
 use cruller_ir::cfg::Flow;
 use cruller_ir::*;
@@ -83,9 +85,7 @@ fn slice(func: &Function, flow: &Flow, blocks: &[Block], results: &[Value]) -> F
             for (index, param) in func.blocks[block].params.iter().enumerate() {
                 if needed.contains(param) {
                     needed.extend(
-                        flow.cfg.preds[block]
-                            .iter()
-                            .map(|&(pred, edge)| func.blocks[pred].exit.edges()[edge].args[index]),
+                        flow.cfg.preds[block].iter().map(|&edge| func.edge(edge).args[index]),
                     );
                 }
             }
@@ -97,26 +97,20 @@ fn slice(func: &Function, flow: &Flow, blocks: &[Block], results: &[Value]) -> F
 }
 
 /// Runs copies of the loop after it, and takes each `share` of its results from another of them.
-fn split(
-    func: &mut Function,
-    flow: &Flow,
-    index: usize,
-    (exiting, edge): cfg::Source,
-    share: usize,
-) {
+fn split(func: &mut Function, flow: &Flow, index: usize, (exiting, edge): EdgeId, share: usize) {
     let data = &flow.loops.loops[index];
     let start = func.blocks[flow.cfg.preds[data.header][0].0].exit.edges()[0].args.clone();
-    let Edge { to, args: mut results } = func.blocks[exiting].exit.edges()[edge].clone();
+    let Edge { to, args: mut results } = func.edge((exiting, edge)).clone();
     let copies: Vec<_> = (share..results.len())
         .step_by(share)
-        .map(|first| (first, Copy::duplicate(func, &data.blocks)))
+        .map(|first| (first, Copier::duplicate(func, &data.blocks)))
         .collect();
     let mut last = exiting;
     for (first, copy) in copies {
         func.blocks[last].exit.edges_mut()[edge] = Edge::new(copy.blocks[&data.header], &start);
         last = copy.blocks[&exiting];
         let own = first..results.len().min(first + share);
-        results[own.clone()].copy_from_slice(&func.blocks[last].exit.edges()[edge].args[own]);
+        results[own.clone()].copy_from_slice(&func.edge((last, edge)).args[own]);
     }
     func.blocks[last].exit.edges_mut()[edge] = Edge { to, args: results };
 }

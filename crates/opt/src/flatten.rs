@@ -1,5 +1,9 @@
-//! Replaces branches around a few pure operations by selects, and joins the branches that `&&`
-//! and `||` make.
+//! If-conversion: replaces branches around a few pure operations by selects, and joins the branches
+//! that `&&` and `||` make.
+//!
+//! Needs: nothing.
+//! Promises: loads and effects stay behind their branches. Emptied blocks are left for [`crate::clean`].
+//! Trap: a division cannot trap in this IR, but is too slow to run for nothing.
 
 use crate::clean::resolve;
 use crate::edit::build;
@@ -48,11 +52,21 @@ fn blend(b: &mut Builder, condition: Value, yes: &Edge, no: &Edge) -> Edge {
 }
 
 /// Takes in a cheap successor that leads to where the other edge leads.
+///
+/// ```text
+///     branch c, near, far                  ..near's operations..
+/// near:                           =>       branch c and d, onwards, far(select c, y, x)
+///     branch d, onwards, far(y)
+/// ```
+///
+/// Here `far(x)` was the first edge to `far`. If `near` ends in a jump, the block is left with two edges
+/// to one place, or with the other half of a diamond, which the next steps take in.
 fn absorb_side(b: &mut Builder, preds: &mut SecondaryMap<Block, usize>) -> bool {
     let Exit::Branch(condition, edges) = b.func.blocks[b.block].exit.clone() else { return false };
     let absorbable = |func: &Function, block| preds[block] == 1 && is_cheap(func, block);
     let Some(side) = (0..2).find(|&side| {
-        let (near, far) = (edges[side].to, edges[1 - side].to);
+        let near = edges[side].to;
+        let far = edges[1 - side].to;
         let meets = |target| b.func.blocks[near].exit.edges().iter().any(|edge| edge.to == target);
         let diamond = matches!((&b.func.blocks[near].exit, &b.func.blocks[far].exit), (Exit::Jump(x), Exit::Jump(y)) if x.to == y.to);
         absorbable(&b.func, near) && (meets(far) || diamond && absorbable(&b.func, far))
@@ -60,15 +74,14 @@ fn absorb_side(b: &mut Builder, preds: &mut SecondaryMap<Block, usize>) -> bool 
         return false;
     };
     let near = &mut b.func.blocks[edges[side].to];
-    let (insts, exit) = (
-        std::mem::take(&mut near.insts),
-        std::mem::replace(&mut near.exit, Exit::Return(Values::new())),
-    );
+    let insts = std::mem::take(&mut near.insts);
+    let exit = near.take_exit();
     b.func.blocks[b.block].insts.extend(insts);
     let far = &edges[1 - side];
     let entered = if side == 0 { condition } else { b.not(condition) };
     let exit = match exit {
         Exit::Branch(second, next) => {
+            // Which of its edges leads to `far`.
             let shared = usize::from(next[0].to != far.to);
             let onwards = if shared == 1 { second } else { b.not(second) };
             preds[far.to] -= 1;
@@ -113,10 +126,8 @@ fn absorb_next(
     }
     let next = &mut b.func.blocks[edge.to];
     next.params.iter().zip(&edge.args).for_each(|(&param, &arg)| same[param] = Some(arg));
-    let (insts, exit) = (
-        std::mem::take(&mut next.insts),
-        std::mem::replace(&mut next.exit, Exit::Return(Values::new())),
-    );
+    let insts = std::mem::take(&mut next.insts);
+    let exit = next.take_exit();
     b.loc = next.exit_loc;
     b.func.blocks[b.block].insts.extend(insts);
     b.exit(exit);

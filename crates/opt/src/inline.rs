@@ -1,7 +1,11 @@
-//! Inlines calls, callees first.
+//! Inlining, callees first.
+//!
+//! Needs: no recursion. A callee is finished before its callers.
+//! Promises: what needs its work-item, group or launch ends up in the kernel's own function.
+//! Trap: that part is not a matter of cost, so it ignores every budget but [`HARD_LIMIT`].
 
-use crate::edit::Copy;
-use crate::{Effort, Error};
+use crate::context::{Context, Effort};
+use crate::edit::Copier;
 use cruller_ir::*;
 use std::collections::VecDeque;
 
@@ -21,6 +25,11 @@ const FULL_BUDGET: usize = 60_000;
 /// this many levels of calls is left for the top of the chain to inline.
 const DEEPEST: u32 = 32;
 
+/// A function is past [`HARD_LIMIT`].
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("`{0}` has over {HARD_LIMIT} operations once its calls are inlined")]
+pub struct TooLarge(String);
+
 /// The finished functions of one kernel.
 #[derive(Debug)]
 pub struct Inliner<'a> {
@@ -33,13 +42,16 @@ pub struct Inliner<'a> {
     depths: SecondaryMap<FuncId, u32>,
     module: &'a Module,
     effort: Effort,
+    /// Whether a call runs one lane at a time.
+    calls_are_serial: bool,
     /// Whether sub-groups may wait for each other, which they can do only in the kernel's function.
     has_sub_groups: bool,
 }
 
 impl<'a> Inliner<'a> {
-    /// `reached` are the functions of `module` that will be passed to [`Inliner::finish`].
-    pub fn new(module: &'a Module, reached: &[FuncId], effort: Effort) -> Self {
+    /// `reached` are the functions that will be passed to [`Inliner::finish`].
+    pub fn new(reached: &[FuncId], context: &Context<'a>) -> Self {
+        let module = context.module;
         let mut functions: PrimaryMap<_, _> = module
             .functions
             .keys()
@@ -64,7 +76,8 @@ impl<'a> Inliner<'a> {
             sizes: SecondaryMap::new(),
             depths: SecondaryMap::new(),
             module,
-            effort,
+            effort: context.effort,
+            calls_are_serial: context.target.runs_items_in_lanes(),
             has_sub_groups,
         }
     }
@@ -77,7 +90,9 @@ impl<'a> Inliner<'a> {
             Op::GlobalAddr(global) => !self.module.is_self_contained(global),
             op => op.is_sub_group() || self.has_sub_groups && op.watches(),
         });
-        (self.bound[id], self.sizes[id], self.functions[id]) = (bound, func.size(), func);
+        self.bound[id] = bound;
+        self.sizes[id] = func.size();
+        self.functions[id] = func;
     }
 
     pub fn into_functions(self) -> PrimaryMap<FuncId, Function> {
@@ -91,8 +106,10 @@ impl<'a> Inliner<'a> {
             return self.bound[id];
         }
         match (callee.inline, self.effort) {
-            // A call runs one lane at a time, so `noinline` holds only where it saves real compile time.
-            (Inline::Never, Effort::Full) => caller_size + size <= FULL_BUDGET / 4,
+            // There, `noinline` holds only where it saves real compile time.
+            (Inline::Never, Effort::Full) if self.calls_are_serial => {
+                caller_size + size <= FULL_BUDGET / 4
+            }
             (Inline::Cold | Inline::Never, _) => false,
             _ if size <= TINY => true,
             (_, Effort::Quick) => {
@@ -114,12 +131,12 @@ impl<'a> Inliner<'a> {
 
     /// Inlines the calls of `func`, which is function `id`, that are needed or worth it. Its callees
     /// must be finished.
-    pub fn inline_into(&mut self, id: FuncId, func: &mut Function) -> Result<(), Error> {
+    pub fn inline_into(&mut self, id: FuncId, func: &mut Function) -> Result<(), TooLarge> {
         let mut size = func.size();
         let mut returned = SecondaryMap::<Value, Option<Block>>::new();
         let mut replaced = SecondaryMap::<Value, Option<Value>>::new();
-        let (own_blocks, mut pending) =
-            (func.blocks.len(), VecDeque::from(cfg::Cfg::new(func).order));
+        let own_blocks = func.blocks.len();
+        let mut pending = VecDeque::from(cfg::Cfg::new(func).order);
         while let Some(mut block) = pending.pop_front() {
             let is_copy = block.index() >= own_blocks;
             for inst in std::mem::take(&mut func.blocks[block].insts) {
@@ -130,9 +147,10 @@ impl<'a> Inliner<'a> {
                         self.depths[id] = self.depths[id].max(self.depths[callee] + 1);
                         size += self.sizes[callee];
                         if size > HARD_LIMIT {
-                            return Err(Error::TooLarge(func.name.clone()));
+                            return Err(TooLarge(func.name.clone()));
                         }
-                        let (callee, mut copy) = (&self.functions[callee], Copy::default());
+                        let callee = &self.functions[callee];
+                        let mut copy = Copier::default();
                         let params = callee.blocks[callee.entry()].params.iter();
                         copy.values.extend(params.copied().zip(func.args(inst).iter().copied()));
                         block = copy.inline(func, block, callee, func.values[inst].loc);

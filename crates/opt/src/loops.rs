@@ -1,12 +1,16 @@
-//! Puts loops in the form that unrolling and vectorising need.
+//! Loop canonicalisation, with loop-closed SSA form (LCSSA): the form that unrolling and vectorising need.
+//!
+//! Needs: nothing. Irreducible cycles are left as they are.
+//! Promises: see [`canonicalise`].
+//! Trap: [`crate::clean`] undoes it, so a pass calls it just before it relies on it.
 
 use crate::edit::{Storage, Variable, build, demote, forwarder, split_edge};
 use crate::{clean, promote};
-use cruller_ir::cfg::{Flow, Source, homes};
+use cruller_ir::cfg::{Flow, homes};
 use cruller_ir::*;
 
 /// The edges that leave a loop.
-pub fn exits(func: &Function, flow: &Flow, index: usize) -> Vec<Source> {
+pub fn exits(func: &Function, flow: &Flow, index: usize) -> Vec<EdgeId> {
     let edges = flow.loops.loops[index].blocks.iter().flat_map(|&block| {
         func.blocks[block]
             .exit
@@ -26,10 +30,11 @@ pub fn canonicalise(func: &mut Function) -> Flow {
         return flow;
     }
     for header in flow.loops.loops.iter().map(|data| data.header) {
-        let (entry, latch) = (forwarder(func, header), forwarder(func, header));
+        let entry = forwarder(func, header);
+        let latch = forwarder(func, header);
         for &(pred, edge) in &flow.cfg.preds[header] {
             let inside = flow.dominators.dominates(header, pred);
-            func.blocks[pred].exit.edges_mut()[edge].to = if inside { latch } else { entry };
+            func.edge_mut((pred, edge)).to = if inside { latch } else { entry };
         }
     }
     let flow = Flow::new(func);
@@ -45,6 +50,7 @@ pub fn canonicalise(func: &mut Function) -> Flow {
     flow
 }
 
+/// Passes each value that is used outside its loop through a parameter of every exit on the way.
 fn close(func: &mut Function, flow: &Flow) {
     let homes = homes(func, &flow.cfg);
     let escapes = |value, block| {

@@ -1,9 +1,10 @@
-//! Moves private variables from memory into SSA values.
+//! Scalar replacement of aggregates and SSA construction (SROA and mem2reg): moves private variables
+//! from memory into values. Parameters go at the iterated dominance frontier of the stores.
 //!
-//! A slot is promoted when it is only loaded and stored, at constant offsets. It is cut at both
-//! ends of every access, so unions and punned pointers need no special case. Unset bytes are 0.
-//!
-//! Promises: no block or edge is added or removed, and no parameter is removed.
+//! Needs: a slot is promoted when it is only loaded and stored, at constant offsets.
+//! Promises: no block or edge is added or removed, and no parameter is removed. Unset bytes are 0.
+//! Trap: unions and punned pointers read parts of what was stored. So a slot is cut at both ends of
+//! every access, and the pieces are joined with shifts.
 
 use crate::edit::build;
 use cruller_ir::cfg::{Cfg, Dominators};
@@ -53,7 +54,8 @@ pub fn run(func: &mut Function) -> bool {
 }
 
 /// The same for a program's own variables, which may stay in memory. Many variables that are set on
-/// many paths need arguments for each on each, so those past a budget become volatile instead.
+/// many paths need arguments for each on each, so those past a budget stay. Their accesses become
+/// volatile, which keeps the code generator from promoting them too.
 pub fn run_within_reason(func: &mut Function) {
     promote(func, FEWEST_ARGUMENTS_REFUSED.max(ARGUMENTS_PER_OPERATION * func.size()));
 }
@@ -211,7 +213,9 @@ impl Promoter {
                     }
                 }
                 if arguments_left == 0 {
-                    (*own, joins, self.refused[slot]) = (None, Vec::new(), true);
+                    *own = None;
+                    joins = Vec::new();
+                    self.refused[slot] = true;
                     break;
                 }
             }
@@ -256,8 +260,7 @@ impl Promoter {
                     _ => b.func.blocks[block].insts.push(inst),
                 }
             }
-            let mut exit =
-                std::mem::replace(&mut b.func.blocks[block].exit, Exit::Return(Values::new()));
+            let mut exit = b.func.blocks[block].take_exit();
             exit.map_uses(|value| replaced[value].unwrap_or(value));
             for edge in exit.edges_mut() {
                 edge.args.extend(params[edge.to].iter().map(|&(piece, _)| self.read(b, piece)));
@@ -281,7 +284,8 @@ impl Promoter {
             let wide = Type::int_of_size(ty.size());
             whole = b.constant(wide, 0);
             for index in covered {
-                let (piece, part) = (&self.pieces[index], self.read(b, index));
+                let piece = &self.pieces[index];
+                let part = self.read(b, index);
                 let part = b.reinterpret(part, Type::int_of_size(piece.ty.size()));
                 let part = b.resize(part, wide, false);
                 let part = b.binary_const(BinaryOp::Shl, part, 8 * (piece.offset - place.1) as u64);
@@ -295,7 +299,8 @@ impl Promoter {
         let covered = self.covered(place, b.ty(value));
         let split = covered.len() > 1;
         for index in covered {
-            let (Piece { offset, ty, .. }, mut part) = (&self.pieces[index], value);
+            let Piece { offset, ty, .. } = &self.pieces[index];
+            let mut part = value;
             if split {
                 part = b.reinterpret(part, Type::int_of_size(b.ty(value).size()));
                 part = b.binary_const(BinaryOp::LShr, part, 8 * (offset - place.1) as u64);

@@ -77,7 +77,7 @@ impl<'a> Provenance<'a> {
         for (index, &param) in func.blocks[func.entry()].params.iter().enumerate() {
             this.origins[param] = Some(this.of_param(index));
         }
-        for (value, _) in func.values.iter().filter(|(_, inst)| inst.op.is_floating()) {
+        for (value, _) in func.values.iter().filter(|(_, inst)| inst.op.is_unplaced()) {
             this.origins[value] = Some(this.infer(func, value));
         }
         let is_pointer = |value: Value| func.ty(value).is_ptr();
@@ -147,6 +147,7 @@ impl<'a> Provenance<'a> {
             (Op::GlobalAddr(id), _) => {
                 Origin::of_root(Object::Global(id), bits_for(module.globals[id].size))
             }
+            (Op::Env(_), _) => Origin::of_root(Object::Any, Some(OWN_MEMORY_BITS)),
             (Op::Query(Query::PrintfBuffer, _), _) => Origin::UNKNOWN,
             (Op::PtrAdd(scale), &[base, index]) => {
                 let step = func.as_const(index).unwrap_or(1).wrapping_mul(scale);

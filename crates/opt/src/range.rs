@@ -1,9 +1,6 @@
-//! Bounds on integer values.
+//! Value-range analysis: bounds on integers, from those of their operands and from the facts.
 
 use cruller_ir::*;
-
-/// The most items in a work-group on any device.
-const LARGEST_GROUP: u64 = 1024;
 
 /// The least and the greatest value, read as signed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,7 +1,10 @@
-//! Turns what is known of a kernel's arguments into constants. What is known of the launch's
-//! shape reaches [`crate::simplify`] as ranges instead.
+//! Specialisation: turns what is known of a kernel's arguments into constants.
+//!
+//! Needs: the kernel's function, with its variables promoted.
+//! Promises: the code is right for the launches that keep the facts.
+//! Trap: what is known of the launch's shape is not here. It reaches [`crate::simplify`] as ranges.
 
-use crate::edit::{rewrite, split_offset};
+use crate::edit::rewrite;
 use cruller_ir::*;
 
 /// `facts`, and what the kernel itself requires of every launch.
@@ -10,7 +13,6 @@ pub fn complete(kernel: &Kernel, facts: &Facts) -> Facts {
     Facts { local_size: facts.local_size.or(required), ..facts.clone() }
 }
 
-/// Needs: `func` is the kernel's function, with its variables promoted.
 pub fn run(func: &mut Function, facts: &Facts) {
     if facts.args.is_empty() {
         return;

@@ -1,12 +1,14 @@
-//! Unrolls loops whose trip count is known, whole.
+//! Full loop unrolling, for loops whose trip count is known.
 //!
-//! It only peels iterations off the front and leaves the loop behind them, so it is right
+//! Needs: reducible flow, or it does nothing.
+//! Promises: it only peels iterations off the front and leaves the loop behind them, so it is right
 //! whatever the count. Folding then finds the loop dead.
+//! Trap: an inner loop's count may show only once the outer one is unrolled, so it runs in rounds.
 
-use crate::edit::{Copy, root};
+use crate::edit::Copier;
 use crate::loops::{canonicalise, exits};
-use crate::simplify::evaluate;
 use cruller_ir::cfg::Flow;
+use cruller_ir::fold::evaluate;
 use cruller_ir::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -27,19 +29,19 @@ pub fn run(func: &mut Function) -> bool {
     if !flow.loops.reducible {
         return false;
     }
-    let courses: Vec<_> =
-        (0..flow.loops.loops.len()).map(|index| follow(func, &flow, index)).collect();
-    let stuck = stuck_slots(func, &flow, &courses);
+    let counts: Vec<_> =
+        (0..flow.loops.loops.len()).map(|index| count_trips(func, &flow, index)).collect();
+    let stuck = stuck_slots(func, &flow, &counts);
     let mut size = func.size();
-    let mut touched = vec![false; courses.len()];
-    for (index, course) in courses.iter().enumerate() {
-        let Some(course) = course.as_ref().filter(|_| !touched[index]) else { continue };
+    let mut touched = vec![false; counts.len()];
+    for (index, count) in counts.iter().enumerate() {
+        let Some(count) = count.as_ref().filter(|_| !touched[index]) else { continue };
         let data = &flow.loops.loops[index];
         let insts = data.blocks.iter().flat_map(|&block| &func.blocks[block].insts);
         let body: usize = insts.map(|&inst| weight(func.op(inst))).sum();
-        let growth = course.trips * body.saturating_sub(course.counted.len()).max(1);
+        let growth = count.trips * body.saturating_sub(count.counted.len()).max(1);
         let frees_array = indexed_slots(func, &data.blocks)
-            .any(|(slot, at)| course.counted.contains(&at) && !stuck.contains(&slot));
+            .any(|(slot, at)| count.counted.contains(&at) && !stuck.contains(&slot));
         let innermost = data.blocks.iter().all(|&block| flow.loops.of(block) == Some(index));
         let budget = match func.blocks[data.header].unroll {
             Unroll::Never => 0,
@@ -48,22 +50,22 @@ pub fn run(func: &mut Function) -> bool {
             Unroll::Auto if innermost => BUDGET,
             Unroll::Auto => 0,
         };
-        if (course.trips <= 1 || growth <= budget) && size + growth <= LARGEST_FUNCTION {
+        if (count.trips <= 1 || growth <= budget) && size + growth <= LARGEST_FUNCTION {
             size += growth;
-            peel(func, &flow, index, course.trips + 1);
+            peel(func, &flow, index, count.trips + 1);
             flow.loops.around(data.header).for_each(|outer| touched[outer] = true);
         }
     }
     touched.contains(&true)
 }
 
-/// An atomic is later written out for each lane, and is too slow to gain from unrolling.
+/// An atomic is too slow to gain from unrolling, and may grow into a loop of its own.
 fn weight(op: Op) -> usize {
     if matches!(op, Op::Atomic(..)) { 32 } else { 1 }
 }
 
 /// How a loop with constant bounds runs.
-struct Course {
+struct TripCount {
     /// How often the back edge is taken, at most.
     trips: usize,
     /// The values that are constant in each iteration.
@@ -71,7 +73,7 @@ struct Course {
 }
 
 /// Runs the constant part of a loop.
-fn follow(func: &Function, flow: &Flow, index: usize) -> Option<Course> {
+fn count_trips(func: &Function, flow: &Flow, index: usize) -> Option<TripCount> {
     let data = &flow.loops.loops[index];
     let &[(entry, _), (latch, _)] = &flow.cfg.preds[data.header][..] else { return None };
     let passed = |from: Block| {
@@ -86,7 +88,7 @@ fn follow(func: &Function, flow: &Flow, index: usize) -> Option<Course> {
         func.blocks[from].params.iter().position(|&param| param == value),
         &flow.cfg.preds[from][..],
     ) {
-        (Some(at), &[(pred, edge)]) => func.blocks[pred].exit.edges()[edge].args[at],
+        (Some(at), &[(pred, edge)]) => func.edge((pred, edge)).args[at],
         _ => value,
     };
     let mut known: FxHashMap<Value, u64> = passed(entry)
@@ -103,12 +105,12 @@ fn follow(func: &Function, flow: &Flow, index: usize) -> Option<Course> {
             });
             bits.map(|bits| known.insert(inst, bits)).is_some()
         });
-        let outcome = |&(block, edge): &cfg::Source| {
+        let outcome = |&(block, edge): &EdgeId| {
             Some(known.get(func.blocks[block].exit.operands().first()?)? == &u64::from(edge == 0))
         };
         tests.retain(|test| outcome(test).is_some());
         if tests.iter().any(|test| outcome(test) == Some(true)) {
-            return Some(Course { trips, counted: known.into_keys().collect() });
+            return Some(TripCount { trips, counted: known.into_keys().collect() });
         }
         if tests.is_empty() {
             return None;
@@ -135,17 +137,15 @@ fn indexed_slots<'a>(
 }
 
 /// The slots that stay in memory whatever is unrolled, because data chooses an index.
-fn stuck_slots(func: &Function, flow: &Flow, courses: &[Option<Course>]) -> FxHashSet<Slot> {
+fn stuck_slots(func: &Function, flow: &Flow, counts: &[Option<TripCount>]) -> FxHashSet<Slot> {
     let mut from_data = SecondaryMap::<Value, bool>::new();
     for (at, &block) in flow.cfg.order.iter().enumerate() {
-        let course = flow.loops.headed_by(block).map(|index| &courses[index]);
+        let count = flow.loops.headed_by(block).map(|index| &counts[index]);
         for &param in &func.blocks[block].params {
             // An outermost loop that has no count now will never have one.
             from_data[param] = at == 0
-                || course.is_some_and(|course| match course {
-                    Some(course) => {
-                        !course.counted.contains(&param) && flow.loops.depth(block) == 1
-                    }
+                || count.is_some_and(|count| match count {
+                    Some(count) => !count.counted.contains(&param) && flow.loops.depth(block) == 1,
                     None => flow.loops.depth(block) == 1,
                 });
         }
@@ -167,7 +167,7 @@ fn peel(func: &mut Function, flow: &Flow, index: usize, count: usize) {
     let data = &flow.loops.loops[index];
     let [(mut from, _), (latch, _)] = flow.cfg.preds[data.header][..] else { return };
     for _ in 0..count {
-        let copy = Copy::duplicate(func, &data.blocks);
+        let copy = Copier::duplicate(func, &data.blocks);
         func.blocks[from].exit.edges_mut()[0].to = copy.blocks[&data.header];
         from = copy.blocks[&latch];
     }

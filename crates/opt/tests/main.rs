@@ -12,22 +12,32 @@ fn main() -> std::process::ExitCode {
         let mut func = func.clone();
         let object_bits = file.setting("object_bits").map(str::parse).transpose()?;
         let facts = &Facts { object_bits, ..Facts::default() };
-        let context =
-            Context { module: &module, facts, fused: file.setting("fused") != Some("no") };
+        let runner = &Runner::default();
+        let context = &Context::new(&module, facts, &file.target, Effort::Full, runner);
         for pass in file.setting("run").ok_or("no passes")?.split(' ') {
             match pass {
-                "promote" => drop(promote::run(&mut func)),
-                "unroll" => drop(unroll::run(&mut func)),
-                "flatten" => flatten::run(&mut func),
                 "addresses" => {
                     addresses::run(&mut func, context.objects(&[ArgKind::Pointer(Space::Global)]))
                 }
                 "canonicalise" => drop(loops::canonicalise(&mut func)),
+                "dispatch" => dispatch::make_reducible(&mut func),
                 "fission" => drop(fission::run(&mut func, 1, |func, _| {
                     let floats = func.values.keys().filter(|&value| func.ty(value).is_float());
                     floats.map(|value| (value, 1)).collect::<SecondaryMap<_, _>>()
                 })),
-                "tidy" => context.tidy(&mut func),
+                "flatten" => flatten::run(&mut func),
+                "hoist" => hoist::run(&mut func),
+                "inline" => {
+                    let order = module.reach([id]).functions;
+                    let mut inliner = inline::Inliner::new(&order, context);
+                    for &callee in order.iter().filter(|&&callee| callee != id) {
+                        inliner.finish(callee, module.functions[callee].clone());
+                    }
+                    inliner.inline_into(id, &mut func)?;
+                }
+                "promote" => drop(promote::run(&mut func)),
+                "tidy" => tidy(&mut func, context),
+                "unroll" => drop(unroll::run(&mut func)),
                 _ => return Err(format!("there is no pass `{pass}`").into()),
             }
             cruller_ir::verify_function(&module, &func)?;

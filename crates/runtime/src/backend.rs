@@ -1,14 +1,14 @@
 //! What a device implements.
 
 use crate::os::HostBlock;
-use crate::{Completion, Event, Executable, Result, Target, Work};
+use crate::{Completion, DeviceFeatures, Event, Executable, Result, Work};
 use std::any::Any;
 use std::sync::Arc;
 
 pub use crate::os::BUFFER_ALIGNMENT;
 
 /// The largest work-group on any device.
-pub const MAX_GROUP_SIZE: u64 = 1024;
+pub const MAX_GROUP_SIZE: u64 = cruller_ir::LARGEST_GROUP;
 
 /// The most that a program's global and constant variables may take up together.
 pub const MAX_VARIABLE_BYTES: u64 = 1 << crate::specialise::MIN_OBJECT_BITS;
@@ -30,7 +30,7 @@ pub struct DeviceInfo {
     /// It changes whenever the compiler does, and so keys whatever holds compiled code.
     pub driver_version: String,
     pub uuid: [u8; 16],
-    pub target: Target,
+    pub target: DeviceFeatures,
     pub compute_units: u32,
     /// Whether the compute units can be shared out among sub-devices.
     pub divisible: bool,

@@ -1,6 +1,6 @@
 //! The versions, extensions and optional language features that Cruller's compiler provides.
 
-use crate::Target;
+use crate::DeviceFeatures;
 
 pub use cruller_spirv::{
     CAPABILITIES as SPIRV_CAPABILITIES, EXTENSIONS as SPIRV_EXTENSIONS,
@@ -78,7 +78,7 @@ const FEATURES: &[&str] = &[
 ];
 
 /// The language of a device that can run all of the IR.
-pub fn full_target(sub_group_size: u32) -> Target {
+pub fn all_features(sub_group_size: u32) -> DeviceFeatures {
     let owned = |names: &[&str]| names.iter().map(|&name| name.to_owned()).collect::<Vec<_>>();
     let mut features = owned(FEATURES);
     for ty in ["fp32", "fp64"] {
@@ -89,7 +89,7 @@ pub fn full_target(sub_group_size: u32) -> Target {
         }
     }
     let [major, minor, _] = OPENCL_VERSION;
-    Target {
+    DeviceFeatures {
         keep_source: false,
         opencl_version: major * 100 + minor * 10,
         extensions: owned(LANGUAGE_EXTENSIONS),

@@ -31,7 +31,7 @@ pub mod sync;
 
 pub use command::{Command, Resources, Source, Transfer, Work};
 pub use context::Context;
-pub use cruller_clc::Target;
+pub use cruller_clc::DeviceFeatures;
 pub use device::{Device, Partition};
 pub use error::{Code, Error, Result};
 pub use event::{Completion, Event, Status, Timestamps};

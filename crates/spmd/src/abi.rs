@@ -2,9 +2,6 @@
 
 use serde::{Deserialize, Serialize};
 
-/// The size of every sub-group but a group's last, on every tier.
-pub const SUB_GROUP_SIZE: u32 = 8;
-
 /// The local memory of one group.
 pub const LOCAL_MEMORY_BYTES: u64 = 256 << 10;
 
@@ -15,7 +12,7 @@ pub const LOCAL_MARGIN_BYTES: u64 = 4096;
 /// What all groups of a launch share.
 #[derive(Clone, Copy, Debug, Default)]
 #[repr(C)]
-pub struct Launch {
+pub struct LaunchHeader {
     pub global_offset: [u64; 3],
     pub global_size: [u64; 3],
     /// The enqueued size.
@@ -38,7 +35,7 @@ pub struct Launch {
 /// holds `local` with its margins, then `scratch`, then the stack, which ends at
 /// `end_of_private`. Both are aligned to 128 bytes.
 pub type GroupFn = unsafe extern "C" fn(
-    launch: *const Launch,
+    launch: *const LaunchHeader,
     args: *const u64,
     local: *mut u8,
     scratch: *mut u8,

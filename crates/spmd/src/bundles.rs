@@ -1,11 +1,18 @@
-//! Finds the accesses to neighbouring fields of one struct or vector, which are moved together.
+//! Interleaved-access grouping: finds the accesses to neighbouring fields of one struct or vector, which
+//! are moved together.
 //!
+//! ```text
+//! p[i].x, p[i].y      memory   x0 y0 x1 y1 x2 y2 x3 y3       two vector loads,
+//!                     wanted   x0 x1 x2 x3   y0 y1 y2 y3     and a permutation for each field
+//! ```
+//!
+//! Needs: constants have been taken out of addresses, so that neighbours share a base.
+//! Promises: a bundle's members are in one block, and all load or all store one type.
 //! Trap: loads move up to the first of their bundle and stores down to the last, so a bundle ends
 //! at any access that could tell.
 
 use crate::shape::Shapes;
 use cruller_ir::*;
-use cruller_opt::edit::split_offset;
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
 
@@ -14,6 +21,9 @@ pub const TUPLE_BYTES: i64 = 16;
 
 /// The most fields in a struct that is loaded or stored whole for all lanes.
 const MOST_FIELDS: i64 = 8;
+
+/// A set of neighbours is searched in quadratic time, so it has no more members than this.
+const MOST_NEIGHBOURS: usize = 64;
 
 /// Accesses of one type from one base, with their offsets, in program order.
 pub type Members = Vec<(Value, i64)>;
@@ -29,29 +39,30 @@ pub struct Bundle {
     pub is_tuple: bool,
 }
 
-pub fn accessed(func: &Function, inst: Value) -> Type {
-    func.ty(*func.args(inst).get(1).unwrap_or(&inst))
-}
-
 /// The loads, and the stores, that share a base and a type and may be moved together.
-pub fn neighbours(func: &Function, insts: &[Value]) -> Vec<(Value, Members)> {
+fn neighbours(func: &Function, insts: &[Value]) -> Vec<(Value, Members)> {
     let mut found: Vec<(Value, Members)> = Vec::new();
-    let mut open = FxHashMap::default();
+    // The sets that may still grow, by base and type, as indices into `found`.
+    let mut open = FxHashMap::<(Value, Type), usize>::default();
+    // The base and type of the latest access, if it was a store.
     let mut storing = None;
     for &inst in insts.iter().filter(|&&inst| !func.op(inst).is_pure()) {
         let op = func.op(inst);
-        let place = matches!(op, Op::Load(mem) | Op::Store(mem) if !mem.volatile)
-            .then(|| split_offset(func, func.args(inst)[0]));
-        let stores = place.filter(|_| !op.is_load()).map(|place| (place.0, accessed(func, inst)));
-        if place.is_none() || std::mem::replace(&mut storing, stores) != stores {
+        if !matches!(op, Op::Load(mem) | Op::Store(mem) if !mem.volatile) {
+            open.clear();
+            continue;
+        }
+        let (base, offset) = split_offset(func, func.args(inst)[0]);
+        let key = (base, func.accessed_type(inst));
+        // Loads may pass each other, but a store may pass only its own neighbours.
+        let stores = (!op.is_load()).then_some(key);
+        if std::mem::replace(&mut storing, stores) != stores {
             open.clear();
         }
-        let Some((base, offset)) = place else { continue };
-        let key = (base, accessed(func, inst));
         let overlaps = |member: &(Value, i64)| member.1.abs_diff(offset) < key.1.size();
-        if open.get(&key).is_none_or(|&index: &usize| {
-            found[index].1.len() == 64 || found[index].1.iter().any(overlaps)
-        }) {
+        let has_room =
+            |members: &Members| members.len() < MOST_NEIGHBOURS && !members.iter().any(overlaps);
+        if !open.get(&key).is_some_and(|&index| has_room(&found[index].1)) {
             open.insert(key, found.len());
             found.push((base, Vec::new()));
         }
@@ -61,7 +72,7 @@ pub fn neighbours(func: &Function, insts: &[Value]) -> Vec<(Value, Members)> {
 }
 
 /// Takes out the sets of members that `accept` likes, each within `span` bytes from its lowest.
-pub fn extract(
+fn extract(
     members: &mut Members,
     size: i64,
     span: i64,
@@ -90,8 +101,10 @@ pub fn find(
 ) -> FxHashMap<Value, Rc<Bundle>> {
     let mut bundles = FxHashMap::default();
     for (base, mut members) in neighbours(func, insts) {
-        let (first, step) = (members[0].0, shapes.of(base).step());
-        let (size, is_load) = (accessed(func, first).size() as i64, func.op(first).is_load());
+        let first = members[0].0;
+        let step = shapes.of(base).step();
+        let size = func.accessed_type(first).size() as i64;
+        let is_load = func.op(first).is_load();
         if step.is_some_and(|step| step.unsigned_abs() <= size as u64)
             || members.iter().any(|member| shapes.of(member.0).rows != shapes.of(first).rows)
         {
@@ -104,8 +117,8 @@ pub fn find(
         let mut add = |sets: Vec<Members>, is_tuple| {
             for members in sets {
                 let offsets = members.iter().map(|member| member.1);
-                let (low, high) =
-                    (offsets.clone().fold(i64::MAX, i64::min), offsets.fold(i64::MIN, i64::max));
+                let low = offsets.clone().fold(i64::MAX, i64::min);
+                let high = offsets.fold(i64::MIN, i64::max);
                 let bundle = Rc::new(Bundle { members, low, high, is_tuple });
                 bundles.extend(bundle.members.iter().map(|member| (member.0, bundle.clone())));
             }
@@ -144,17 +157,15 @@ pub fn find(
 pub fn widen_narrow_accesses(func: &mut Function) {
     let mut words = FxHashMap::<Value, (Rc<Members>, i64)>::default();
     for (_, mut members) in func.blocks.values().flat_map(|block| neighbours(func, &block.insts)) {
-        let (size, private) = (
-            accessed(func, members[0].0).size() as i64,
-            matches!(func.op(members[0].0), Op::Load(mem) | Op::Store(mem) if mem.space == Space::Private),
-        );
+        let size = func.accessed_type(members[0].0).size() as i64;
+        let private = matches!(func.op(members[0].0), Op::Load(mem) | Op::Store(mem) if mem.space == Space::Private);
         for set in if size < 4 && !private {
             extract(&mut members, size, 4, |set, _| set.len() as i64 * size == 4)
         } else {
             Vec::new()
         } {
-            let (low, set) =
-                (set.iter().fold(i64::MAX, |low, member| low.min(member.1)), Rc::new(set));
+            let low = set.iter().fold(i64::MAX, |low, member| low.min(member.1));
+            let set = Rc::new(set);
             words.extend(set.iter().map(|member| (member.0, (set.clone(), low))));
         }
     }
@@ -166,7 +177,9 @@ pub fn widen_narrow_accesses(func: &mut Function) {
         else {
             return None;
         };
-        let (address, mem, key) = (b.ptr_offset(base, *low), Mem { align: 1, ..mem }, members[0].0);
+        let address = b.ptr_offset(base, *low);
+        let mem = Mem { align: 1, ..mem };
+        let key = members[0].0;
         if b.func.op(inst).is_load() {
             let word = *values.entry(key).or_insert_with(|| b.load(Type::I32, address, mem));
             let part = b.binary_const(BinaryOp::LShr, word, shift);

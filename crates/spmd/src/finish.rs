@@ -1,29 +1,50 @@
-//! Completes the module around the work-group function: addresses for variables, plain
-//! operations for atomics that one thread owns, and the entry point of [`crate::abi`].
+//! Completes the module around the work-group function: addresses for variables, plain operations for
+//! atomics that one thread owns, and the entry point of [`crate::abi`].
+//!
+//! Needs: only the work-group function refers to local variables.
+//! Promises: no `GlobalAddr` is left.
+//! Trap: a callee has no other way to the program's data, so each gains a parameter for it.
 
-use crate::abi::Launch;
+use crate::abi::LaunchHeader;
 use crate::group::{CONSTANT, PARAMS, Param};
-use crate::item::add_param;
-use crate::vectorise::combiner;
 use cruller_ir::*;
 use cruller_opt::edit;
 
+/// Gives the entry point. `program` has the contents of the variables, and `local` the places of those
+/// in local memory.
+pub fn run(
+    module: &mut Module,
+    group: FuncId,
+    callees: &[FuncId],
+    program: &Module,
+    local: &DataLayout,
+) -> FuncId {
+    let places = Places { module: program, data: DataLayout::of(program), local };
+    places.lower(&mut module.functions[group], true);
+    callees.iter().for_each(|&id| places.lower(&mut module.functions[id], false));
+    module.kernels.clear();
+    module.functions.push(entry(group, &module.functions[group].params))
+}
+
 /// Where the variables are.
-pub struct Places<'a> {
-    pub module: &'a Module,
-    pub data: DataLayout,
-    pub local: DataLayout,
+struct Places<'a> {
+    module: &'a Module,
+    data: DataLayout,
+    local: &'a DataLayout,
 }
 
 impl Places<'_> {
     /// Lowers the work-group function, or else a function that it calls, which gains the address
     /// of the program's data as its last parameter.
-    pub fn lower(&self, func: &mut Function, is_group: bool) {
-        let data =
-            if is_group { func.param(Param::Data as usize) } else { add_param(func, Type::PTR) };
-        let body = std::mem::take(&mut func.blocks[Block::new(0)].insts);
+    fn lower(&self, func: &mut Function, is_group: bool) {
+        let data = if is_group {
+            func.param(Param::Data as usize)
+        } else {
+            func.params.push(Type::PTR);
+            func.add_param(func.entry(), Type::PTR)
+        };
         let mut addresses = SecondaryMap::<Value, Option<Value>>::new();
-        edit::build(func, |b| {
+        edit::prepend(func, |b| {
             for value in b.func.values.keys() {
                 let Op::GlobalAddr(id) = b.func.op(value) else { continue };
                 addresses[value] = match self.module.globals[id].space {
@@ -37,7 +58,6 @@ impl Places<'_> {
                 };
             }
         });
-        func.blocks[Block::new(0)].insts.extend(body);
         func.map_uses(|value| addresses[value].unwrap_or(value));
         edit::rewrite(func, |b, inst| match b.func.op(inst) {
             Op::Call(callee) if self.module.functions[callee].is_defined() => {
@@ -56,7 +76,7 @@ fn plain_atomic(b: &mut Builder, inst: Value, op: AtomicOp, space: Space) -> Val
     let Inst { ty, args, .. } = b.func.values[inst].clone();
     let mem = Mem::new(space, ty.size());
     let old = b.load(ty, args[0], mem);
-    let new = match (op, combiner(op, ty)) {
+    let new = match (op, op.combiner(ty)) {
         (_, Some((combine, _))) => b.binary(combine, old, args[1]),
         (AtomicOp::FAdd, _) => b.binary(BinaryOp::FAdd, old, args[1]),
         (AtomicOp::Exchange, _) => args[1],
@@ -71,16 +91,17 @@ fn plain_atomic(b: &mut Builder, inst: Value, op: AtomicOp, space: Space) -> Val
 }
 
 /// The [`crate::GroupFn`] that unpacks the arguments and calls the work-group function.
-pub fn entry(group: FuncId, params: &[Type]) -> Function {
+fn entry(group: FuncId, params: &[Type]) -> Function {
     let types = [Type::PTR, Type::PTR, Type::PTR, Type::PTR, Type::PTR, Type::I64, Type::I64];
     let mut b = Builder::new(Function::define("entry", &types, &[], Linkage::Exported));
     let mut args = b.func.blocks[b.block].params.clone();
-    let (launch, words) = (args[0], args[1]);
+    let launch = args[0];
+    let words = args[1];
     let mut load = |ty, base, offset: usize| {
         let address = b.ptr_offset(base, offset as i64);
         b.load(ty, address, CONSTANT)
     };
-    args[Param::Data as usize] = load(Type::PTR, launch, std::mem::offset_of!(Launch, data));
+    args[Param::Data as usize] = load(Type::PTR, launch, std::mem::offset_of!(LaunchHeader, data));
     args.extend(
         params[PARAMS.len()..].iter().enumerate().map(|(index, &ty)| load(ty, words, 8 * index)),
     );

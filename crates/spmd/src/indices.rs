@@ -5,12 +5,15 @@
 //! lanes. Where the object's size is unknown, the lanes' addresses are compared at run time instead.
 //!
 //! Needs: private variables are laid out, and barriers are not yet cut, which would hide the roots.
+//! Promises: every access that runs reaches the same address.
+//! Trap: narrowing costs an addition, so an address that has a stride already is left alone.
 
-use crate::item::{self, Among, Item};
-use crate::plan::Layout;
-use crate::shape::Shapes;
+use crate::item::{self, Item};
+use crate::layout::Layout;
+use crate::shape::{Among, Shapes};
 use cruller_ir::*;
 use cruller_opt::addresses::{self, IndexLimits, Narrowing};
+use cruller_opt::{Pass, tidy};
 
 /// A gather instruction scales its indices by 8 at most.
 const GATHER_SHIFT: u32 = 3;
@@ -18,9 +21,7 @@ const GATHER_SHIFT: u32 = 3;
 pub fn narrow(func: &mut Function, item: &Item, layout: &Layout) {
     let mut canonical = func.clone();
     let flow = item::canonicalise(&mut canonical);
-    let shapes = item.with_seeds(layout, Among::Lanes, |seeds| {
-        Shapes::new(&canonical, &flow, seeds, &Default::default())
-    });
+    let shapes = Shapes::new(&canonical, &flow, item.seeds(layout, Among::Lanes));
     let varies = |value| shapes.of(value).stride.is_none();
     let is_access =
         |&inst: &Value| matches!(func.op(inst), Op::Load(_) | Op::Store(_) | Op::Atomic(..));
@@ -34,8 +35,9 @@ pub fn narrow(func: &mut Function, item: &Item, layout: &Layout) {
     if narrowing.accesses.is_empty() {
         return;
     }
-    addresses::narrow(func, item.objects(), &narrowing);
-    item.context.check("narrow", func);
-    addresses::split_constants(func, narrowing.limits);
-    item.context.tidy(func);
+    item.context.run(Pass::Indices, func, |func| {
+        addresses::narrow(func, item.objects(), &narrowing);
+        addresses::split_constants(func, narrowing.limits);
+    });
+    tidy(func, &item.context);
 }

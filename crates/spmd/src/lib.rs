@@ -1,23 +1,31 @@
 //! Turns the function of one work-item into a function that runs whole work-groups, with one
-//! work-item in each SIMD lane.
+//! work-item in each SIMD lane. This is whole-function vectorisation, of the SPMD kind.
 //!
-//! In order: `plan` maps items to lanes, `private` gives each lane its variables, `indices`
-//! narrows addresses, `regions` cuts the kernel at its barriers, and `group` wraps each region in a loop over the items, which
-//! `vectorise` fills. At width 1 the same passes run, and a region's branches stay as they are.
+//! In order: `prepare` settles what the CPU knows of address spaces, `plan` maps items to lanes,
+//! `private` gives each lane its variables, `indices` narrows addresses, `regions` cuts the kernel at
+//! its barriers, and `group` wraps each region in a loop over the items, which `vectorise` fills. At
+//! width 1 the same passes run, and a region's branches stay as they are.
+//!
+//! The result has general operations only. What a machine lacks is for the legaliser to expand.
+
+#![forbid(unsafe_code)]
 
 mod abi;
+mod access;
 mod bundles;
 mod cost;
 mod finish;
 mod group;
 mod indices;
 mod item;
+mod layout;
 mod pack;
 mod plan;
+mod prepare;
 mod private;
 mod regions;
 pub mod report;
-mod scalarise;
+mod saved;
 mod shape;
 mod speculate;
 mod streaming;
@@ -25,12 +33,12 @@ mod vectorise;
 mod waiting;
 
 pub use abi::*;
-pub use cruller_opt::waiting::watches_in_a_cycle;
-pub use plan::Mapping;
+pub use layout::Mapping;
 
 use cruller_ir::*;
 use cruller_opt::addresses::{self, IndexLimits};
-use cruller_opt::{Context, Effort, exclusive};
+use cruller_opt::{Context, Effort, Pass, exclusive, tidy};
+use group::FrameLayout;
 use item::Item;
 use plan::Plan;
 use report::Report;
@@ -38,37 +46,10 @@ use report::Report;
 /// The most private memory that one work-item may have.
 pub const MOST_PRIVATE_BYTES: u64 = 64 << 20;
 
-/// What the processor is good at.
-#[derive(Clone, Copy, Debug)]
-pub struct Machine {
-    /// The 32-bit lanes of a vector register.
-    pub lanes: u16,
-    pub registers: u16,
-    /// Whether it has fused multiply-add.
-    pub fused: bool,
-    pub fast_gather: bool,
-    pub fast_scatter: bool,
-    pub fast_masked_store: bool,
-    /// The smallest lane that masked loads and stores have instructions for.
-    pub smallest_masked_bytes: u64,
-    /// The size of the last-level cache.
-    pub cache_bytes: u64,
-    pub threads: u32,
-}
-
-/// Which code generator the result is for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Tier {
-    /// Quickly made, and without vector types.
-    First,
-    /// With this mapping, or the one that is estimated to be fastest.
-    Optimising(Option<Mapping>),
-}
-
-/// A kernel as functions that any CPU code generator can compile.
+/// A kernel as functions of [`Stage::Vector`].
 #[derive(Debug)]
 pub struct Lowered {
-    /// What `entry` reaches has no queries, barriers or addresses of variables.
+    /// What `entry` reaches has no addresses of variables.
     pub module: Module,
     /// A [`GroupFn`].
     pub entry: FuncId,
@@ -84,67 +65,60 @@ pub struct Lowered {
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error(transparent)]
-    Optimiser(#[from] cruller_opt::Error),
+    TooLarge(#[from] cruller_opt::TooLarge),
     #[error(
         "`{0}` needs {1} bytes of private memory per work-item, and the limit is {MOST_PRIVATE_BYTES}"
     )]
     PrivateMemory(String, u64),
 }
 
-/// Optimises a kernel and makes its work-group function, for launches that keep `facts`.
+/// Optimises a kernel of the context's module and makes its work-group function, with the `wanted`
+/// mapping or else the one that is estimated to be fastest.
 pub fn lower(
-    program: &Module,
     kernel: &Kernel,
-    facts: &Facts,
-    machine: &Machine,
-    tier: Tier,
+    wanted: Option<Mapping>,
+    context: &Context,
 ) -> Result<Lowered, Error> {
-    let (effort, wanted) = match tier {
-        Tier::First => (Effort::Quick, Some(Mapping::plain(1))),
-        Tier::Optimising(wanted) => (Effort::Full, wanted),
-    };
-    let facts = &cruller_opt::specialise::complete(kernel, facts);
-    let mut module = cruller_opt::kernel(program, kernel, facts, effort, machine.fused)?;
+    let program = context.module;
+    let facts = &cruller_opt::specialise::complete(kernel, context.facts);
+    let context = context.assuming(facts);
+    let mut module = cruller_opt::kernel(kernel, &context)?;
     let mut callees = module.reach([kernel.func]).functions;
     let private_bytes = stack_bytes(&module, &callees);
     if private_bytes > MOST_PRIVATE_BYTES {
         return Err(Error::PrivateMemory(kernel.name.clone(), private_bytes));
     }
     callees.retain(|&id| id != kernel.func && module.functions[id].is_defined());
-    let pure = item::pure_functions(&module, &callees);
-    let context = Context { module: &module, facts, fused: machine.fused };
-    let kinds = kernel.arg_kinds();
-    let progress = cruller_opt::waiting::of_kernel(context.objects(&kinds), kernel.func);
-    let exclusive =
-        exclusive::arguments(context.objects(&kinds), kernel.func, progress, orders_groups);
-    let streamed =
-        streaming::arguments(&module.functions[kernel.func], kernel, &exclusive, facts, machine);
-    let params = &Item::param_kinds(kernel);
-    let item = Item { kernel, params, progress, streamed: &streamed, context, pure: &pure };
 
     let func = module.functions[kernel.func].clone();
-    let Group { mut func, frame, plan, report } =
-        group_function(func, &item, machine, effort, wanted);
-
-    let places = finish::Places {
-        module: program,
-        data: DataLayout::of(program),
-        local: program.local_layout(kernel.func),
+    let kinds = &kernel.arg_kinds();
+    let objects = context.within(&module).objects(kinds);
+    let progress = cruller_opt::waiting::of_kernel(objects, kernel.func);
+    let exclusive = exclusive::arguments(objects, kernel.func, progress, orders_groups);
+    let item = Item {
+        kernel,
+        kinds,
+        progress,
+        streamed: &streaming::arguments(&func, kernel, &exclusive, &context),
+        context: context.within(&module).at(Stage::Region),
+        pure: &item::pure_functions(&module, &callees),
     };
-    places.lower(&mut func, true);
-    callees.iter().for_each(|&id| places.lower(&mut module.functions[id], false));
-    let entry = finish::entry(kernel.func, &func.params);
+    let GroupFunction { func, frame, plan, report } = group_function(func, &item, wanted);
     module.functions[kernel.func] = func;
-    let entry = module.functions.push(entry);
-    module.kernels.clear();
+
+    let local = program.local_layout(kernel.func);
+    let entry = context
+        .runner
+        .time(Pass::Finish, || finish::run(&mut module, kernel.func, &callees, program, &local));
     let reached = module.reach([entry]).functions;
-    let context = Context { module: &module, facts, fused: machine.fused };
-    reached.iter().for_each(|&id| context.check("finish", &module.functions[id]));
+    for func in reached.iter().map(|&id| &module.functions[id]).filter(|func| func.is_defined()) {
+        context.within(&module).at(Stage::Vector).finished(Pass::Finish, func);
+    }
 
     let needs = Needs {
-        local_bytes: places.local.size,
+        local_bytes: local.size,
         stack_bytes: stack_bytes(&module, &reached),
-        fastest_axis: plan.layout.fused_axis().unwrap_or(0) as u8,
+        fastest_axis: plan.layout.merged_axis().unwrap_or(0) as u8,
         groups_per_tile: plan.layout.groups_per_tile(facts),
         frame_bytes: frame.size,
         frames: plan.layout.frames(facts),
@@ -166,55 +140,52 @@ fn orders_groups(op: Op) -> bool {
 }
 
 /// A work-group function that still names its variables, and how it was made.
-struct Group {
+struct GroupFunction {
     func: Function,
-    frame: group::Frame,
+    frame: FrameLayout,
     plan: Plan,
     report: Report,
 }
 
-fn group_function(
-    mut func: Function,
-    item: &Item,
-    machine: &Machine,
-    effort: Effort,
-    wanted: Option<Mapping>,
-) -> Group {
+fn group_function(mut func: Function, item: &Item, wanted: Option<Mapping>) -> GroupFunction {
+    let context = &item.context;
     let has_sub_groups = func.insts().any(|inst| func.op(inst).reveals_sub_groups());
-    item.prepare(&mut func);
+    context.run(Pass::Prepare, &mut func, |func| prepare::run(func, item));
     if has_sub_groups {
         waiting::take_turns(&mut func, item);
     }
-    let plan = plan::choose(&mut func, item, machine, wanted);
-    let (layout, mut report) = (plan.layout, plan.report());
+    let plan = context.run(Pass::Plan, &mut func, |func| plan::choose(func, item, wanted));
+    let layout = plan.layout;
+    let mut report = plan.report();
 
-    let barriers = func.insts().any(|inst| func.op(inst) == Op::Barrier);
+    let has_barriers = func.insts().any(|inst| func.op(inst) == Op::Barrier);
     let least_align = if layout.width > 1 { 64 } else { 8 };
     let align = func.slots.values().map(|slot| slot.align).fold(least_align, u64::max);
-    let saved_at = private::run(&mut func, item, layout.width, barriers).next_multiple_of(align);
-    item.context.check("private", &func);
-    if layout.width > 1 && effort == Effort::Full {
+    let private_bytes = context
+        .run(Pass::Private, &mut func, |func| private::run(func, layout.width, has_barriers));
+    if layout.width > 1 && context.effort == Effort::Full {
         indices::narrow(&mut func, item, &layout);
     }
     let regions = regions::split(func, item, &layout, &mut report);
+    let saved_at = private_bytes.next_multiple_of(align);
     let frame =
-        group::Frame { saved_at, size: (saved_at + regions.saved_bytes).next_multiple_of(align) };
+        FrameLayout { saved_at, size: (saved_at + regions.saved_bytes).next_multiple_of(align) };
 
-    let mut func = group::build(item, layout, regions, frame, machine, &mut report);
-    item.context.tidy(&mut func);
-    if effort == Effort::Full {
-        addresses::split_constants(&mut func, IndexLimits::I32);
-        item.context.tidy(&mut func);
-        if layout.width == 1 {
-            pack::run(&mut func);
-            item.context.check("pack", &func);
-            item.context.tidy(&mut func);
+    let context = &context.at(Stage::Vector);
+    let mut func =
+        context.make(Pass::Vectorise, || group::build(item, layout, regions, frame, &mut report));
+    tidy(&mut func, context);
+    if context.effort == Effort::Full {
+        context.run(Pass::Addresses, &mut func, |func| {
+            addresses::split_constants(func, IndexLimits::I32)
+        });
+        tidy(&mut func, context);
+        if layout.width == 1 && context.target.vectors.lanes > 1 {
+            context.run(Pass::Pack, &mut func, pack::run);
+            tidy(&mut func, context);
         }
-    } else if layout.width > 1 {
-        func = scalarise::scalarise(&func);
-        item.context.tidy(&mut func);
     }
-    Group { func, frame, plan, report }
+    GroupFunction { func, frame, plan, report }
 }
 
 fn stack_bytes(module: &Module, functions: &[FuncId]) -> u64 {

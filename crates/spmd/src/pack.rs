@@ -1,16 +1,16 @@
-//! Puts the components of a program's vector types back together, for a kernel that runs one
-//! work-item at a time. Kernels that are tuned for CPUs get their speed that way.
+//! Superword-level parallelism (SLP): puts the components of a program's vector types back together, for a
+//! kernel that runs one work-item at a time. Kernels that are tuned for CPUs get their speed that way.
 //!
 //! Packing starts from neighbouring stores and from neighbouring parameters of loops, and follows
-//! operands while all lanes do the same. The scalar code stays, and is dropped if nothing else
-//! uses it.
+//! operands while all lanes do the same.
 //!
+//! Needs: constants have been taken out of addresses, so that neighbours share a base.
+//! Promises: the scalar code stays, and is dropped later if nothing else uses it.
 //! Trap: a packed access happens where its last member stood, so nothing that could tell may lie
 //! between the members.
 
 use cruller_ir::cfg::Cfg;
 use cruller_ir::*;
-use cruller_opt::edit::split_offset;
 use rustc_hash::FxHashMap;
 
 /// OpenCL's vector sizes that are worth packing, widest first.
@@ -55,8 +55,16 @@ pub fn run(func: &mut Function) {
             effects += usize::from(func.op(inst).has_effect());
         }
     }
-    let (recipes, fresh, vectors, added, replaced) = Default::default();
-    let mut packer = Packer { func, cfg, places, recipes, fresh, vectors, added, replaced };
+    let mut packer = Packer {
+        func,
+        cfg,
+        places,
+        recipes: FxHashMap::default(),
+        fresh: Vec::new(),
+        vectors: FxHashMap::default(),
+        added: FxHashMap::default(),
+        replaced: SecondaryMap::new(),
+    };
     for block in packer.cfg.order.clone() {
         let BlockData { params, insts, .. } = packer.func.blocks[block].clone();
         if packer.cfg.preds[block].iter().any(|pred| packer.cfg.retreats(pred.0, block)) {
@@ -177,7 +185,8 @@ impl Packer<'_> {
         if self.recipes.contains_key(lanes) {
             return self.vectors.contains_key(lanes).into();
         }
-        let (first, count) = (lanes[0], lanes.len() as i64);
+        let first = lanes[0];
+        let count = lanes.len() as i64;
         let effects = |lane: &Value| self.places[*lane].map(|place| place.2);
         let recipe = match (self.func.op(first), self.places[first]) {
             _ if depth > DEEPEST || !self.is_uniform_run(lanes) => Recipe::Gathered,
@@ -205,9 +214,7 @@ impl Packer<'_> {
                         .position(|param| param == lane)
                         .unwrap_or(0)
                 };
-                let edges = self.cfg.preds[block]
-                    .iter()
-                    .map(|&(pred, edge)| &self.func.blocks[pred].exit.edges()[edge]);
+                let edges = self.cfg.preds[block].iter().map(|&edge| self.func.edge(edge));
                 Recipe::Param(
                     edges
                         .map(|edge| lanes.iter().map(|lane| edge.args[index(lane)]).collect())
@@ -257,8 +264,8 @@ impl Packer<'_> {
         if let Some(&vector) = self.vectors.get(lanes) {
             return vector;
         }
-        let (op, ty) =
-            (self.func.op(lanes[0]), self.func.ty(lanes[0]).with_lanes(lanes.len() as u16));
+        let op = self.func.op(lanes[0]);
+        let ty = self.func.ty(lanes[0]).with_lanes(lanes.len() as u16);
         match self.recipes[lanes].clone() {
             Recipe::Gathered if lanes.iter().all(|&lane| lane == lanes[0]) => {
                 self.add(user, Op::Splat, ty, &lanes[..1])
@@ -279,8 +286,8 @@ impl Packer<'_> {
             }
             Recipe::Param(passed) => {
                 let block = self.last_place(lanes).0;
-                let (param, index) =
-                    (self.func.add_param(block, ty), self.func.blocks[block].params.len() - 1);
+                let param = self.func.add_param(block, ty);
+                let index = self.func.blocks[block].params.len() - 1;
                 self.vectors.insert(lanes.clone(), param);
                 for (number, &lane) in (0..).zip(lanes) {
                     let number = self.func.constant(Type::I32, number);
@@ -294,12 +301,12 @@ impl Packer<'_> {
                     self.replaced[lane] = Some(extracted);
                 }
                 let sources = self.cfg.preds[block].clone();
-                sources.iter().for_each(|&(pred, edge)| {
-                    self.func.blocks[pred].exit.edges_mut()[edge].args.push(param)
-                });
+                sources
+                    .iter()
+                    .for_each(|&(pred, edge)| self.func.edge_mut((pred, edge)).args.push(param));
                 for (&(pred, edge), lanes) in sources.iter().zip(&passed) {
                     let vector = self.vector(lanes, (pred, self.func.blocks[pred].insts.len()));
-                    self.func.blocks[pred].exit.edges_mut()[edge].args[index] = vector;
+                    self.func.edge_mut((pred, edge)).args[index] = vector;
                 }
                 param
             }

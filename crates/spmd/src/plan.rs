@@ -1,20 +1,19 @@
-//! Chooses how work-items map to SIMD lanes.
+//! Planning: chooses how work-items map to SIMD lanes, by the [cost model](crate::cost).
+//!
+//! Needs: the function is prepared.
+//! Promises: a kernel with sub-group operations gets one sub-group to a tile, and one that may wait for an
+//! item of its own group gets width 1, whatever is asked for.
+//! Trap: a wish for a mapping, even the user's, is no reason to vectorise what would then deadlock.
 
-use crate::item::{self, Among, Item};
-use crate::report::{Report, Scalar};
-
-use crate::{Machine, SUB_GROUP_SIZE, cost};
+use crate::item::{self, Item};
+use crate::layout::{AXES, Layout, MOST_LANES, Mapping, Order};
+use crate::report::{Obstacle, Report};
+use crate::shape::Among;
+use crate::{bundles, cost, indices, pack, prepare, private};
 use cruller_ir::cfg::Flow;
 use cruller_ir::*;
-use cruller_opt::dispatch;
 use cruller_opt::waiting::Progress;
-use serde::{Deserialize, Serialize};
-
-/// The widest tile. Masks must fit in 64 bits.
-pub const MOST_LANES: u16 = 64;
-
-/// A larger region is compiled once, with masks, to spare the code generator.
-pub const LARGEST_VERSIONED: usize = 4000;
+use cruller_opt::{dispatch, tidy};
 
 /// A tile grows past one register only while it has no more operations than this.
 const LARGEST_WIDENED: usize = 12_000;
@@ -26,103 +25,18 @@ const LONGEST_SPAN: usize = 1_000_000;
 /// stays in the cache.
 const DOUBT: f64 = 4.0;
 
+/// A later order of the dimensions must bring the cycles down to this share, since programs lay data out
+/// for the first.
+const WORTH_ANOTHER_ORDER: f64 = 0.85;
+
 /// The most private memory for all lanes together.
-const MOST_PRIVATE_BYTES: u64 = 2 << 20;
-
-/// The order of the dimensions when lanes run along each.
-const AXES: [[usize; 3]; 3] = [[0, 1, 2], [1, 0, 2], [2, 1, 0]];
-
-/// How a group's items are visited.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Order {
-    /// The dimensions of the lanes, of the rows and of what is left.
-    Axes([usize; 3]),
-    /// By linear local id, so that lanes run on from one row of the group into the next.
-    Linear,
-}
-
-impl Order {
-    /// The dimensions, from the one that changes fastest.
-    pub fn axes(self) -> [usize; 3] {
-        match self {
-            Order::Axes(axes) => axes,
-            Order::Linear => [0, 1, 2],
-        }
-    }
-}
-
-#[derive(Clone, Copy, Debug)]
-pub struct Layout {
-    pub width: u16,
-    /// How many items' private and saved values lie side by side. It is the kernel's width, and
-    /// stays so for code that runs at a smaller one.
-    pub stored: u16,
-    pub order: Order,
-    /// Whether groups that are neighbours along the lanes run as one.
-    pub fused: bool,
-}
-
-impl Layout {
-    /// The numbers of items along the lanes, the rows and what is left, where they are fixed.
-    pub fn extents(&self, facts: &Facts) -> [Option<u64>; 3] {
-        match self.order {
-            Order::Axes(axes) => axes.map(|axis| {
-                facts.local_size.map(|size| size[axis]).filter(|_| !self.fused || axis != axes[0])
-            }),
-            Order::Linear => [facts.local_size.map(|size| size.iter().product()), Some(1), Some(1)],
-        }
-    }
-
-    /// The dimension along which neighbouring groups run as one.
-    pub fn fused_axis(&self) -> Option<usize> {
-        self.fused.then_some(self.order.axes()[0])
-    }
-
-    /// How many such neighbours it takes to fill the lanes.
-    pub fn groups_per_tile(&self, facts: &Facts) -> u64 {
-        let own = facts.local_size.zip(self.fused_axis()).map(|(size, axis)| size[axis]);
-        own.map_or(1, |own| u64::from(self.width).div_ceil(own))
-    }
-
-    /// How many rows of lanes a group has, if that is fixed.
-    pub fn frames(&self, facts: &Facts) -> Option<u64> {
-        let [along, rows, rest] = self.extents(facts);
-        Some(along?.div_ceil(self.width.into()) * rows? * rest?)
-    }
-
-    /// Whether the last chunk of a row may have inactive lanes.
-    pub fn has_tail(&self, facts: &Facts) -> bool {
-        let unfused = Layout { fused: false, ..*self };
-        self.width > 1
-            && unfused.extents(facts)[0].is_none_or(|extent| extent % u64::from(self.width) != 0)
-    }
-}
-
-/// A layout, but for what follows from the kernel.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Mapping {
-    pub width: u16,
-    pub(crate) order: Order,
-}
-
-impl Mapping {
-    /// Lanes along the first dimension.
-    pub fn plain(width: u16) -> Mapping {
-        Mapping::along(Some(0), width)
-    }
-
-    /// Lanes along a dimension, or else along the linear local id.
-    pub fn along(dimension: Option<usize>, width: u16) -> Mapping {
-        let order = dimension.map_or(Order::Linear, |axis| Order::Axes(AXES[axis]));
-        Mapping { width: width.min(MOST_LANES).next_power_of_two(), order }
-    }
-}
+const MOST_TILE_PRIVATE_BYTES: u64 = 2 << 20;
 
 #[derive(Debug)]
 pub struct Plan {
     pub layout: Layout,
     /// Why the width is 1.
-    pub scalar: Option<Scalar>,
+    pub obstacle: Option<Obstacle>,
     /// What is worth measuring against it, the most promising first.
     pub rivals: Vec<Mapping>,
 }
@@ -130,39 +44,43 @@ pub struct Plan {
 impl Plan {
     /// A report that so far has only what the plan decided.
     pub fn report(&self) -> Report {
-        let Layout { width, order, fused, .. } = self.layout;
+        let Layout { width, order, merges_groups, .. } = self.layout;
         let dimension = (order != Order::Linear).then_some(order.axes()[0]);
-        Report { width, rows: 1, dimension, fused, scalar: self.scalar, ..Report::default() }
+        Report {
+            width,
+            rows: 1,
+            dimension,
+            merges_groups,
+            obstacle: self.obstacle,
+            ..Report::default()
+        }
     }
 }
 
 /// Chooses a layout, unless one is `wanted` and possible, and prepares `func` for it.
-pub fn choose(
-    func: &mut Function,
-    item: &Item,
-    machine: &Machine,
-    wanted: Option<Mapping>,
-) -> Plan {
+pub fn choose(func: &mut Function, item: &Item, wanted: Option<Mapping>) -> Plan {
+    let item = &item.trial();
     let has_sub_groups = func.insts().any(|inst| func.op(inst).is_sub_group());
     let planner = Planner {
         item,
-        machine,
-        fusable: [0, 1, 2].map(|axis| !has_sub_groups && is_fusable(func, item, axis)),
+        mergeable: [0, 1, 2].map(|axis| !has_sub_groups && is_mergeable(func, item, axis)),
         private_bytes: func.slots.values().map(|slot| slot.size).sum(),
     };
-    let (mapping, scalar, rivals) = if has_sub_groups {
-        (for_sub_groups(func, item.context.facts), None, Vec::new())
+    let fixed =
+        |mapping, obstacle| Plan { layout: planner.layout(mapping), obstacle, rivals: Vec::new() };
+    let plan = if has_sub_groups {
+        fixed(for_sub_groups(func, item), None)
     } else if let Some(obstacle) = planner.obstacle(func, wanted) {
-        (Mapping::plain(1), Some(obstacle), Vec::new())
+        fixed(Mapping::plain(1), Some(obstacle))
     } else if let Some(wanted) = wanted {
-        (wanted, None, Vec::new())
+        let width = wanted.width.max(item.context.target.vectors.narrowest);
+        fixed(Mapping { width, ..wanted }, None)
     } else {
         let (best, rivals) = planner.rank(&planner.candidates(func));
-        (best, (best.width == 1).then_some(Scalar::Cheaper), rivals)
+        Plan { rivals, ..fixed(best, (best.width == 1).then_some(Obstacle::Cheaper)) }
     };
-    let layout = planner.layout(mapping);
-    prepare(func, item, layout);
-    Plan { layout, scalar, rivals }
+    adapt(func, item, plan.layout);
+    plan
 }
 
 /// How many blocks all forward edges together pass over. A mask must be kept over each.
@@ -174,7 +92,7 @@ fn span(func: &Function, Flow { cfg, .. }: &Flow) -> usize {
 }
 
 /// Whether the kernel cannot tell one group from its neighbours along an axis.
-fn is_fusable(func: &Function, item: &Item, axis: u8) -> bool {
+fn is_mergeable(func: &Function, item: &Item, axis: u8) -> bool {
     let local_args = item.kernel.args.iter().any(|arg| arg.kind == ArgKind::Pointer(Space::Local));
     let tells = |value| match func.op(value) {
         Op::Barrier => true,
@@ -188,24 +106,28 @@ fn is_fusable(func: &Function, item: &Item, axis: u8) -> bool {
     !local_args && !item.progress.may_wait() && !func.insts().chain(func.uses()).any(tells)
 }
 
-fn for_sub_groups(func: &mut Function, facts: &Facts) -> Mapping {
+fn for_sub_groups(func: &mut Function, item: &Item) -> Mapping {
     if !Flow::new(func).loops.reducible {
         dispatch::make_reducible(func);
     }
-    let plain = Mapping::plain(SUB_GROUP_SIZE as u16);
-    let whole_rows = facts
-        .local_size
-        .is_some_and(|size| size[0] % u64::from(SUB_GROUP_SIZE) == 0 || size[1..] == [1, 1]);
-    if whole_rows { plain } else { Mapping { order: Order::Linear, ..plain } }
+    let size = item.context.target.sub_group_size;
+    let plain = Mapping::plain(size as u16);
+    let has_whole_rows =
+        |group: [u64; 3]| group[0].is_multiple_of(size.into()) || group[1..] == [1, 1];
+    match item.context.facts.local_size.is_some_and(has_whole_rows) {
+        true => plain,
+        false => Mapping { order: Order::Linear, ..plain },
+    }
 }
 
-fn prepare(func: &mut Function, item: &Item, layout: Layout) {
+/// Makes the changes that a layout calls for.
+fn adapt(func: &mut Function, item: &Item, layout: Layout) {
     if layout.order == Order::Linear {
-        item.linearise_ids(func);
+        prepare::linearise_ids(func);
     }
     if layout.width > 1 {
-        crate::bundles::widen_narrow_accesses(func);
-        item.context.tidy(func);
+        bundles::widen_narrow_accesses(func);
+        tidy(func, &item.context);
     }
 }
 
@@ -220,42 +142,50 @@ struct Candidate {
 
 struct Planner<'a> {
     item: &'a Item<'a>,
-    machine: &'a Machine,
-    fusable: [bool; 3],
+    mergeable: [bool; 3],
     private_bytes: u64,
 }
 
 impl Planner<'_> {
+    /// The 32-bit lanes of a register.
+    fn lanes(&self) -> u16 {
+        self.item.context.target.vectors.lanes
+    }
+
     fn layout(&self, Mapping { width, order }: Mapping) -> Layout {
         Layout {
             width,
             stored: width,
             order,
-            fused: order != Order::Linear && self.fusable[order.axes()[0]],
+            merges_groups: order != Order::Linear && self.mergeable[order.axes()[0]],
         }
     }
 
-    fn obstacle(&self, func: &Function, wanted: Option<Mapping>) -> Option<Scalar> {
-        let (facts, width) = (self.item.context.facts, wanted.map(|wanted| wanted.width));
+    fn obstacle(&self, func: &Function, wanted: Option<Mapping>) -> Option<Obstacle> {
+        let facts = self.item.context.facts;
+        let width = wanted.map(|wanted| wanted.width);
         if width == Some(1) {
-            return Some(Scalar::Requested);
+            return Some(Obstacle::Requested);
+        }
+        if self.lanes() == 1 {
+            return Some(Obstacle::NoVectors);
         }
         let mut trial = func.clone();
         let flow = item::canonicalise(&mut trial);
         let alone = facts.local_size == Some([1; 3])
-            && (!self.fusable[0] || facts.global_size.is_some_and(|size| size[0] == 1));
+            && (!self.mergeable[0] || facts.global_size.is_some_and(|size| size[0] == 1));
         if !flow.loops.reducible {
-            Some(Scalar::Irreducible)
+            Some(Obstacle::Irreducible)
         } else if span(&trial, &flow) > LONGEST_SPAN {
-            Some(Scalar::TooLarge)
+            Some(Obstacle::TooLarge)
         } else if self.item.progress == Progress::Waits {
-            Some(Scalar::SpinLock)
-        } else if self.private_bytes * u64::from(width.unwrap_or(self.machine.lanes))
-            > MOST_PRIVATE_BYTES
+            Some(Obstacle::SpinLock)
+        } else if self.private_bytes * u64::from(width.unwrap_or(self.lanes()))
+            > MOST_TILE_PRIVATE_BYTES
         {
-            Some(Scalar::PrivateMemory)
+            Some(Obstacle::PrivateMemory)
         } else {
-            (width.is_none() && alone).then_some(Scalar::OneItem)
+            (width.is_none() && alone).then_some(Obstacle::OneItem)
         }
     }
 
@@ -263,62 +193,65 @@ impl Planner<'_> {
     fn candidates(&self, func: &Function) -> Vec<Candidate> {
         let mut packed = func.clone();
         item::canonicalise(&mut packed);
-        crate::pack::run(&mut packed);
-        self.item.context.tidy(&mut packed);
+        pack::run(&mut packed);
+        tidy(&mut packed, &self.item.context);
         let flow = item::canonicalise(&mut packed);
-        let register = self.layout(Mapping::plain(self.machine.lanes));
-        let cycles = self
-            .item
-            .with_seeds(&register, Among::Lanes, |seeds| cost::scalar(&packed, &flow, seeds));
+        let register = self.layout(Mapping::plain(self.lanes()));
+        let cycles =
+            cost::scalar(&packed, &flow, self.item, self.item.seeds(&register, Among::Lanes));
         let scalar = Candidate { mapping: Mapping::plain(1), cycles, spans_groups: false };
         let vectors = self.orders().into_iter().flat_map(|order| self.widths(func, order));
         std::iter::once(scalar).chain(vectors).collect()
     }
 
     fn orders(&self) -> Vec<Order> {
-        let (facts, mut orders) = (self.item.context.facts, vec![Order::Axes(AXES[0])]);
+        let facts = self.item.context.facts;
+        let mut orders = vec![Order::Axes(AXES[0])];
         let Some(size) = facts.local_size else { return orders };
         for axes @ [axis, ..] in [AXES[1], AXES[2]] {
-            let has_neighbours = self.fusable[axis] && facts.work_dim > Some(axis as u8);
+            let has_neighbours = self.mergeable[axis] && facts.work_dim > Some(axis as u8);
             orders.extend((size[axis] > 1 || has_neighbours).then_some(Order::Axes(axes)));
         }
-        let short_rows = size[0] < u64::from(self.machine.lanes) && size[1] * size[2] > 1;
+        let short_rows = size[0] < u64::from(self.lanes()) && size[1] * size[2] > 1;
         orders.extend(short_rows.then_some(Order::Linear));
         orders
     }
 
     fn widths(&self, func: &Function, order: Order) -> Vec<Candidate> {
-        let Planner { item, machine, .. } = *self;
-        let (facts, axis) = (item.context.facts, order.axes()[0]);
-        let layout = self.layout(Mapping { width: machine.lanes, order });
+        let item = self.item;
+        let facts = item.context.facts;
+        let axis = order.axes()[0];
+        let layout = self.layout(Mapping { width: self.lanes(), order });
         let mut trial = func.clone();
-        prepare(&mut trial, item, layout);
-        crate::private::run(&mut trial, item, layout.width, false);
-        crate::indices::narrow(&mut trial, item, &layout);
+        adapt(&mut trial, item, layout);
+        private::run(&mut trial, layout.width, false);
+        indices::narrow(&mut trial, item, &layout);
         let flow = item::canonicalise(&mut trial);
         let tiles = cost::Tiles::new(&trial, &flow, item, &layout);
-        let global = facts.global_size.filter(|_| layout.fused);
+        let global = facts.global_size.filter(|_| layout.merges_groups);
         let extent = layout.extents(facts)[0].or(global.map(|size| size[axis]));
-        // Fusing groups into one tile must leave work for every thread.
+        // Merging groups into one tile must leave work for every thread.
         let share = global.zip(facts.local_size).map_or(u64::MAX, |(global, local)| {
             let groups = (0..3).map(|axis| global[axis] / local[axis]).fold(1, u64::saturating_mul);
-            (groups / u64::from(2 * machine.threads))
+            (groups / u64::from(2 * item.context.target.system.threads))
                 .max(1)
                 .saturating_mul(local[axis])
                 .checked_next_power_of_two()
                 .unwrap_or(u64::MAX)
         });
         // A row of unknown length may leave most of a wide tile empty.
-        let widest = if extent.is_some() { MOST_LANES } else { 2 * machine.lanes };
-        let most = share.min(MOST_PRIVATE_BYTES / self.private_bytes.max(1)).min(widest.into());
+        let widest = if extent.is_some() { MOST_LANES } else { 2 * self.lanes() };
+        let most =
+            share.min(MOST_TILE_PRIVATE_BYTES / self.private_bytes.max(1)).min(widest.into());
         let fits = |&width: &u16| {
-            u64::from(width) <= most
-                && (width <= machine.lanes || tiles.code_size(machine, width) <= LARGEST_WIDENED)
+            width >= item.context.target.vectors.narrowest
+                && u64::from(width) <= most
+                && (width <= self.lanes() || tiles.code_size(width) <= LARGEST_WIDENED)
         };
         let candidate = |width: u16| Candidate {
             mapping: Mapping { width, order },
-            cycles: tiles.at_width(machine, width, extent),
-            spans_groups: layout.fused
+            cycles: tiles.at_width(width, extent),
+            spans_groups: layout.merges_groups
                 && facts.local_size.is_none_or(|size| size[axis] < width.into()),
         };
         (1..=MOST_LANES.ilog2()).map(|power| 1 << power).filter(fits).map(candidate).collect()
@@ -333,12 +266,11 @@ impl Planner<'_> {
         let orders = vectors.chunk_by(|a, b| a.mapping.order == b.mapping.order);
         let leaders: Vec<_> =
             orders.filter_map(|widths| widths.iter().copied().reduce(wider)).collect();
-        // A later order must be clearly better, since programs lay data out for the first.
         let best = leaders.iter().fold(scalar, |best, next| {
-            let margin = if best.mapping.width == 1 { 1.0 } else { 0.85 };
+            let margin = if best.mapping.width == 1 { 1.0 } else { WORTH_ANOTHER_ORDER };
             if next.cycles < margin * best.cycles { next } else { best }
         });
-        let lanes = self.machine.lanes;
+        let lanes = self.lanes();
         let whole_registers = vectors.iter().filter(|other| {
             let Mapping { width, order } = other.mapping;
             order == best.mapping.order && [lanes, 2 * lanes, 4 * lanes].contains(&width)

@@ -1,10 +1,17 @@
-//! Gives each lane its own copy of the private variables that stay in memory.
+//! Privatisation: gives each lane its own copy of the private variables that stay in memory.
 //!
 //! An array is interleaved: the lanes' copies of one element lie side by side, so that a uniform
-//! index makes one vector access. That needs every pointer into it to be in sight. A variable
-//! whose address escapes has one whole copy per lane instead.
+//! index makes one vector access.
+//!
+//! ```text
+//! int a[3], two lanes:    interleaved  a0 a0' a1 a1' a2 a2'      whole copies  a0 a1 a2 a0' a1' a2'
+//! ```
+//!
+//! Needs: variables that can be promoted have been.
+//! Promises: each use of a slot's address is the lane's own, by [`Env::Lane`].
+//! Trap: interleaving scales every offset, so it needs every pointer into the variable to be in sight.
+//! A variable whose address escapes has one whole copy per lane instead.
 
-use crate::item::{Extra, Item};
 use cruller_ir::*;
 use cruller_opt::edit;
 
@@ -64,7 +71,8 @@ impl Survey {
         while std::mem::take(&mut changed) {
             for &(to, from) in &flows {
                 if survey.owners[to].is_none() && survey.owners[from].is_some() {
-                    (survey.owners[to], changed) = (survey.owners[from], true);
+                    survey.owners[to] = survey.owners[from];
+                    changed = true;
                 }
             }
         }
@@ -90,7 +98,7 @@ impl Survey {
                     self.uses[slot].merges = true
                 }
                 (Op::Load(mem) | Op::Store(mem), 0) => {
-                    let size = crate::bundles::accessed(func, inst).size();
+                    let size = func.accessed_type(inst).size();
                     self.uses[slot].sizes |= size;
                     self.uses[slot].escapes |=
                         u64::from(mem.align).min(func.slots[slot].align) < size;
@@ -103,13 +111,13 @@ impl Survey {
 
 /// Lays out the slots for `width` lanes. With `in_frame` they move to the frame, which outlives
 /// barriers, and its size is returned.
-pub fn run(func: &mut Function, item: &Item, width: u16, in_frame: bool) -> u64 {
+pub fn run(func: &mut Function, width: u16, in_frame: bool) -> u64 {
     if func.slots.is_empty() || width == 1 && !in_frame {
         return 0;
     }
-    let (survey, width) = (Survey::new(func), u64::from(width));
+    let survey = Survey::new(func);
+    let width = u64::from(width);
     let element = |slot: Slot| survey.uses[slot].element().filter(|_| width > 1);
-    let (lane, frame) = (item.extra(func, Extra::Lane), item.extra(func, Extra::Frame));
     let owner = |pointer: Value| {
         survey.owners[pointer].and_then(|slot| Some((survey.uses[slot], element(slot)?)))
     };
@@ -129,24 +137,25 @@ pub fn run(func: &mut Function, item: &Item, width: u16, in_frame: bool) -> u64 
     let mut frame_bytes = 0u64;
     let mut starts = SecondaryMap::<Slot, Option<Value>>::new();
     let old_values = func.values.len();
-    let body = std::mem::take(&mut func.blocks[Block::new(0)].insts);
-    edit::build(func, |b| {
+    edit::prepend(func, |b| {
+        let [lane, frame] = [Env::Lane, Env::Frame].map(|env| b.env(env));
         for slot in b.func.slots.keys() {
             let SlotData { size, align, .. } = b.func.slots[slot];
             let size = size.max(1).next_multiple_of(align.max(element(slot).unwrap_or(1)));
             let data = &mut b.func.slots[slot];
-            (data.size, data.align) = (size * width, if width > 1 { align.max(64) } else { align });
+            data.size = size * width;
+            data.align = if width > 1 { align.max(64) } else { align };
             let start = if in_frame {
                 let offset = frame_bytes.next_multiple_of(data.align);
                 frame_bytes = offset + data.size;
                 b.ptr_offset(frame, offset as i64)
             } else {
+                // A value of its own, or the replacing below would reach this use too.
                 b.func.add_value(Op::SlotAddr(slot), Type::PTR, &[], Loc::default())
             };
             starts[slot] = Some(b.ptr_add(start, lane, element(slot).unwrap_or(size)));
         }
     });
-    func.blocks[Block::new(0)].insts.extend(body);
     let old = func.values.iter().take(old_values);
     let moved: Vec<_> = old
         .map(|(_, inst)| if let Op::SlotAddr(slot) = inst.op { starts[slot] } else { None })
@@ -157,7 +166,8 @@ pub fn run(func: &mut Function, item: &Item, width: u16, in_frame: bool) -> u64 
 
 /// The interleaved address of an access that may be smaller than an element.
 fn within_element(b: &mut Builder, mut pointer: Value, element: u64, width: u64) -> Value {
-    let (mut whole, mut part) = (Vec::new(), b.constant(Type::I64, 0));
+    let mut whole = Vec::new();
+    let mut part = b.constant(Type::I64, 0);
     while let (Op::PtrAdd(scale), &[base, index]) = (b.func.op(pointer), b.func.args(pointer)) {
         if scale % element == 0 {
             whole.push((index, scale));

@@ -21,6 +21,12 @@ pub enum Note {
     Tested {
         store: bool,
     },
+    /// The same for all lanes or not, as a test at run time finds.
+    TestedUniform,
+    /// Moved together with the other fields of its struct or vector.
+    Bundled {
+        store: bool,
+    },
     Gather,
     Scatter,
     UniformBranch,
@@ -39,8 +45,9 @@ pub enum Note {
 
 /// Why a kernel runs one work-item at a time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Scalar {
+pub enum Obstacle {
     Requested,
+    NoVectors,
     Irreducible,
     SpinLock,
     OneItem,
@@ -59,8 +66,8 @@ pub struct Report {
     /// The dimension that the lanes run along, or `None` for the linear local id.
     pub dimension: Option<usize>,
     /// Whether neighbouring groups run as one.
-    pub fused: bool,
-    pub scalar: Option<Scalar>,
+    pub merges_groups: bool,
+    pub obstacle: Option<Obstacle>,
     pub notes: BTreeSet<(Loc, Note)>,
 }
 
@@ -101,6 +108,10 @@ impl fmt::Display for Note {
             Note::Tested { store } => {
                 write!(f, "{} that is tested for being consecutive each time", access(store))
             }
+            Note::TestedUniform => f.write_str("load that is tested for being uniform each time"),
+            Note::Bundled { store } => {
+                write!(f, "bundled {}: neighbouring fields move together", access(store))
+            }
             Note::Gather => f.write_str("gather: each lane loads from its own address"),
             Note::Scatter => f.write_str("scatter: each lane stores to its own address"),
             Note::UniformBranch => f.write_str("uniform branch"),
@@ -125,20 +136,21 @@ impl fmt::Display for Note {
     }
 }
 
-impl fmt::Display for Scalar {
+impl fmt::Display for Obstacle {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str(match self {
-            Scalar::Requested => "that width was asked for",
-            Scalar::Irreducible => "a `goto` enters a loop in the middle",
-            Scalar::SpinLock => {
+            Obstacle::Requested => "that width was asked for",
+            Obstacle::NoVectors => "the target has no vectors",
+            Obstacle::Irreducible => "a `goto` enters a loop in the middle",
+            Obstacle::SpinLock => {
                 "a loop waits for another work-item, which would deadlock in lockstep"
             }
-            Scalar::OneItem => "a group has one work-item",
-            Scalar::PrivateMemory => {
+            Obstacle::OneItem => "a group has one work-item",
+            Obstacle::PrivateMemory => {
                 "its private variables are too large to have one copy per lane"
             }
-            Scalar::TooLarge => "as vector code it would take too long to compile",
-            Scalar::Cheaper => {
+            Obstacle::TooLarge => "as vector code it would take too long to compile",
+            Obstacle::Cheaper => {
                 "its gathers, scatters, atomics or calls would cost more than vectors save"
             }
         })

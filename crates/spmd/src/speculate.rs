@@ -1,15 +1,16 @@
-//! Picks shapes that cannot be proved but nearly always hold: that a bounds test goes one way for
-//! a whole tile, or that a clamped index is consecutive.
+//! Speculation, for loop versioning: picks shapes that cannot be proved but nearly always hold, such as that
+//! a bounds test goes one way for a whole tile, or that a clamped index is consecutive.
 //!
 //! A region is then compiled twice. A test before it runs the version without masks and gathers
-//! when the guesses hold, so a wrong guess costs only time. The test comes before any effect, so
-//! only values that can be computed that early are guessed.
+//! when the guesses hold, so a wrong guess costs only time.
+//!
+//! Needs: what [`crate::shape`] needs.
+//! Promises: nothing relies on a guess that is not tested.
+//! Trap: the test comes before any effect, so only values that can be computed that early are guessed.
 
-use crate::item::{Extra, Item};
 use crate::shape::{Seeds, Shape, Shapes};
 use cruller_ir::cfg::Flow;
 use cruller_ir::*;
-use cruller_opt::edit::root;
 use cruller_opt::range::Range;
 use rustc_hash::FxHashMap;
 
@@ -55,7 +56,8 @@ impl Likely {
             Op::Select if step(0)? == 0 => either(step(1)?, step(2)?),
             Op::PtrAdd(scale) => step(0)?.checked_add(step(1)?.checked_mul(scale as i64)?),
             Op::Binary(op) => {
-                let (a, b) = (step(0)?, step(1)?);
+                let a = step(0)?;
+                let b = step(1)?;
                 // How many lanes a run must have to be worth a guess.
                 let run = a.checked_abs()?.checked_mul(2 * width)?;
                 match (op, func.as_signed(args[1])) {
@@ -70,7 +72,8 @@ impl Likely {
                     (And, Some(mask)) if mask.trailing_ones() >= run.ilog2() => Some(a),
                     (And, Some(mask)) => (mask.trailing_zeros() >= run.ilog2()).then_some(0),
                     (And, None) if a == 0 || b == 0 => {
-                        Some(if is_low_mask(func, args[usize::from(b == 0)]) { a + b } else { 0 })
+                        let uniform = if b == 0 { args[1] } else { args[0] };
+                        Some(if is_low_mask(func, uniform) { a + b } else { 0 })
                     }
                     (UDiv | SDiv | URem | SRem, Some(divisor)) if divisor < run => None,
                     (LShr | AShr, Some(count)) if count < run.ilog2().into() => None,
@@ -96,9 +99,11 @@ fn is_low_mask(func: &Function, value: Value) -> bool {
 /// What a value is used for.
 #[derive(Clone, Copy, Default)]
 struct Role {
+    /// A branch depends on it, through truth values alone.
     steers: bool,
+    /// An index is computed from it.
     addresses: bool,
-    /// It is an index, or becomes one by being extended.
+    /// It is an index, or is only extended to become one.
     indexes: bool,
 }
 
@@ -107,7 +112,8 @@ fn roles(func: &Function, flow: &Flow) -> SecondaryMap<Value, Role> {
     for data in flow.cfg.order.iter().rev().map(|&block| &func.blocks[block]) {
         data.exit.operands().iter().for_each(|&condition| roles[condition].steers = true);
         for &inst in data.insts.iter().rev() {
-            let (role, op) = (roles[inst], func.op(inst));
+            let role = roles[inst];
+            let op = func.op(inst);
             for (index, &arg) in func.args(inst).iter().enumerate() {
                 let is_index = matches!(op, Op::PtrAdd(_)) && index == 1;
                 roles[arg].steers |= role.steers && func.ty(arg).is_bool();
@@ -120,21 +126,24 @@ fn roles(func: &Function, flow: &Flow) -> SecondaryMap<Value, Role> {
     roles
 }
 
-pub fn guess(func: &Function, flow: &Flow, item: &Item, seeds: Seeds) -> Guesses {
+pub fn guess(func: &Function, flow: &Flow, seeds: Seeds) -> Guesses {
     let roles = roles(func, flow);
     let mut shapes = Shapes::of_leaves(func, seeds);
     let mut likely = Likely::default();
     let mut early = SecondaryMap::<Value, bool>::new();
     func.blocks[func.entry()].params.iter().for_each(|&param| early[param] = true);
-    let (mut guesses, mut candidates) = (Guesses::default(), Vec::new());
+    let mut guesses = Guesses::default();
+    let mut candidates = Vec::new();
+    // Whether nothing has been written yet, so that a load gives the same before the region.
     let mut untouched = true;
-    let saved = item.extra(func, Extra::Saved);
     for &block in &flow.cfg.order {
         for &inst in &func.blocks[block].insts {
-            let (op, args) = (func.op(inst), func.args(inst));
+            let op = func.op(inst);
+            let args = func.args(inst);
             untouched &= block == func.entry() && !op.has_effect();
-            if !(op.is_pure() || op.is_load() && untouched)
-                || !args.iter().all(|&arg| early[arg] || func.op(arg).is_floating())
+            let reads = op.is_load() || matches!(op, Op::Restore(_));
+            if !(op.is_pure() || reads && untouched)
+                || !args.iter().all(|&arg| early[arg] || func.op(arg).is_unplaced())
             {
                 continue;
             }
@@ -150,14 +159,12 @@ pub fn guess(func: &Function, flow: &Flow, item: &Item, seeds: Seeds) -> Guesses
                 Some(Range::of(func, op, func.ty(inst), args, seeds.facts, range_of));
             let shape = shapes.infer(func, inst, seeds);
             shapes.set(inst, shape);
-            likely.0[inst] = likely.infer(func, &shapes, inst, seeds.width.into());
-            // Whether an item is still running is such a flag.
-            let saved_flag = || {
-                func.op(args[0]).is_load()
-                    && root(func, func.args(args[0])[0]) == saved
-                    && func.as_const(args[1]) == Some(0)
-            };
-            let (role, step) = (roles[inst], likely.step(&shapes, inst));
+            likely.0[inst] = likely.infer(func, &shapes, inst, seeds.width().into());
+            // A restored truth value is mostly the same for all items, such as that they are still running.
+            let saved_flag =
+                || matches!(func.op(args[0]), Op::Restore(_)) && func.as_const(args[1]) == Some(0);
+            let role = roles[inst];
+            let step = likely.step(&shapes, inst);
             let guess = match op {
                 Op::Compare(_)
                     if role.steers && !shape.is_uniform() && (step == Some(0) || saved_flag()) =>

@@ -1,29 +1,37 @@
-//! Lets sub-groups wait for each other.
+//! Cooperative scheduling of sub-groups: lets them wait for each other.
 //!
 //! One thread runs a whole group, so the item that is waited for must get its turn. Without
 //! sub-groups, items run one at a time, which is enough for locks. Sub-groups are promised more:
 //! each makes progress whatever the others wait for.
+//!
+//! Needs: every atomic and volatile access is inlined.
+//! Promises: no sub-group repeats a waiting loop before all others have had a turn.
+//! Trap: the rounds are made of barriers, so the kernel's own barriers must become waiting loops too.
 
-use crate::item::{self, Extra, Item};
+use crate::item::{self, Item};
 use cruller_ir::cfg::Cfg;
 use cruller_ir::*;
-use cruller_opt::dispatch::{self, Offers};
+use cruller_opt::dispatch::{self, Offers, Repetition};
 use cruller_opt::edit::{self, Storage, Variable};
 use cruller_opt::waiting::{Loops, Progress};
+use cruller_opt::{Pass, promote, tidy};
 
-/// If the kernel may wait, makes it run in rounds. A sub-group's turn ends where it would repeat a
+/// If the kernel may wait, makes it run in rounds. An item's turn ends where it would repeat a
 /// waiting loop, and a barrier becomes such a loop, which ends once a round finds nobody busy.
 pub fn take_turns(func: &mut Function, item: &Item) {
-    if item.progress != Progress::Waits {
-        return;
+    if item.progress == Progress::Waits {
+        item.context.run(Pass::TakeTurns, func, |func| run_in_rounds(func, item));
+        tidy(func, &item.context);
     }
-    let mut turned = func.clone();
-    let flow = item::canonicalise(&mut turned);
+}
+
+fn run_in_rounds(func: &mut Function, item: &Item) {
+    let flow = item::canonicalise(func);
     // The cycles of irreducible flow are not told apart, so any of them may wait.
-    let mut pauses: Vec<_> = if flow.loops.reducible {
+    let waiting: Vec<_> = if flow.loops.reducible {
         // A kernel with sub-groups has every watcher inlined.
         let watching = SecondaryMap::new();
-        let progress = Loops::new(&turned, &flow, item.objects(), &watching).progress();
+        let progress = Loops::new(func, &flow, item.objects(), &watching).progress();
         let loops = flow.loops.loops.iter().zip(progress);
         loops
             .filter(|(_, progress)| *progress == Progress::Waits)
@@ -32,13 +40,15 @@ pub fn take_turns(func: &mut Function, item: &Item) {
     } else {
         flow.cfg.order.clone()
     };
-    let state = State::new(&mut turned);
-    edit::build(&mut turned, |b| pauses.extend(state.replace_barriers(b)));
-    let offers = dispatch::run(&mut turned, |head| pauses.contains(&head));
-    let local = item.extra(&turned, Extra::LocalStart);
-    edit::build(&mut turned, |b| state.repeat_rounds(b, offers, local));
-    item.context.tidy(&mut turned);
-    *func = turned;
+    let state = State::new(func);
+    let barriers = edit::build(func, |b| state.replace_barriers(b));
+    let offers = dispatch::run(func, |head| match head {
+        _ if barriers.contains(&head) => Repetition::NextTurn,
+        _ if waiting.contains(&head) => Repetition::Stalling,
+        _ => Repetition::AtOnce,
+    });
+    edit::build(func, |b| state.repeat_rounds(b, offers));
+    promote::run(func);
 }
 
 /// An item's variables.
@@ -52,19 +62,26 @@ impl State {
     fn new(func: &mut Function) -> State {
         let [has_returned, at_barrier, round] =
             [Type::BOOL, Type::BOOL, Type::I64].map(|ty| Variable::new(func, ty));
-        let body = std::mem::take(&mut func.blocks[Block::new(0)].insts);
-        edit::build(func, |b| [has_returned, at_barrier, round].map(|variable| variable.clear(b)));
-        func.blocks[Block::new(0)].insts.extend(body);
+        edit::prepend(func, |b| {
+            [has_returned, at_barrier, round].map(|variable| variable.clear(b))
+        });
         State { has_returned, at_barrier, round }
     }
 
-    /// Gives the loops that stand for the barriers.
+    /// Gives the loops that stand for the barriers. It also starts a block at each sub-group operation, so
+    /// that what comes before need not wait with it.
     fn replace_barriers(&self, b: &mut Builder) -> Vec<Block> {
-        let (mut waits, yes) = (Vec::new(), b.constant(Type::BOOL, 1));
+        let mut waits = Vec::new();
+        let yes = b.constant(Type::BOOL, 1);
         for block in Cfg::new(&b.func).order {
             let exit = b.func.blocks[block].exit.clone();
             b.block = block;
             for inst in std::mem::take(&mut b.func.blocks[block].insts) {
+                if b.func.op(inst).is_sub_group() {
+                    let next = b.func.add_block();
+                    b.jump(next, &[]);
+                    b.block = next;
+                }
                 if b.func.op(inst) != Op::Barrier {
                     b.func.blocks[b.block].insts.push(inst);
                     continue;
@@ -86,17 +103,19 @@ impl State {
         waits
     }
 
-    fn repeat_rounds(&self, b: &mut Builder, Offers { start, end }: Offers, local: Value) {
+    fn repeat_rounds(&self, b: &mut Builder, Offers { start, end }: Offers) {
         b.block = end;
-        let (round, has_returned, at_barrier) =
-            (self.round.get(b), self.has_returned.get(b), self.at_barrier.get(b));
+        let local = b.env(Env::LocalStart);
+        let round = self.round.get(b);
+        let has_returned = self.has_returned.get(b);
+        let at_barrier = self.at_barrier.get(b);
         let is_idle = b.binary(BinaryOp::Or, has_returned, at_barrier);
         // A word holds the last round in which some item objected. What an earlier group left there
         // can only cause one more round.
         let mem = Mem::new(Space::Local, 8);
         let words = [(-8, is_idle), (-16, has_returned)].map(|(offset, agrees)| {
-            let (word, [object, next]) =
-                (b.ptr_offset(local, offset), [(); 2].map(|()| b.func.add_block()));
+            let word = b.ptr_offset(local, offset);
+            let [object, next] = [(); 2].map(|()| b.func.add_block());
             b.branch(agrees, next, object);
             b.block = object;
             b.store(word, round, mem);

@@ -1,29 +1,19 @@
-//! Checks the shape of the code for each file of `kernels`, on a machine like AVX2. The output is
-//! the report, by line, and then the IR. The answers are checked by the workspace's kernel tests.
+//! Checks the shape of the code for each file of `kernels`. The output is the report, by line,
+//! and then the IR. The answers are checked by the workspace's kernel tests.
 
 #[path = "../../opt/tests/expectations/mod.rs"]
 mod expectations;
 
-use cruller_clc::{Input, Options, Target};
+use cruller_clc::{DeviceFeatures, Input, Options};
 use cruller_ir::{ArgFact, Facts};
-use cruller_spmd::{Machine, Tier, lower};
-
-const MACHINE: Machine = Machine {
-    lanes: 8,
-    registers: 16,
-    fused: true,
-    fast_gather: true,
-    fast_scatter: true,
-    fast_masked_store: true,
-    smallest_masked_bytes: 4,
-    cache_bytes: 1 << 20,
-    threads: 2,
-};
+use cruller_opt::{Context, Effort, Runner};
+use cruller_spmd::{Mapping, lower};
 
 fn main() -> std::process::ExitCode {
     expectations::run("tests/kernels", "//", |file| {
-        let (options, target, signatures) =
-            (&Options::default(), &Target::default(), cruller_builtins::signatures());
+        let options = &Options::default();
+        let target = &DeviceFeatures::default();
+        let signatures = cruller_builtins::signatures();
         let output = cruller_clc::compile(&Input {
             name: "test.cl",
             source: file.text.as_bytes(),
@@ -55,13 +45,9 @@ fn main() -> std::process::ExitCode {
             ..Facts::default()
         };
         let width = file.setting("width").map(str::parse).transpose()?;
-        let lowered = lower(
-            &module,
-            &module.kernels[0],
-            &facts,
-            &MACHINE,
-            Tier::Optimising(width.map(cruller_spmd::Mapping::plain)),
-        )?;
+        let runner = &Runner::default();
+        let context = &Context::new(&module, &facts, &file.target, Effort::Full, runner);
+        let lowered = lower(&module.kernels[0], width.map(Mapping::plain), context)?;
         cruller_ir::verify(&lowered.module)?;
         let (func, params) = &lowered.unaliased;
         let hidden = lowered.module.functions[*func].params.len() - module.kernels[0].args.len();
@@ -74,11 +60,11 @@ fn main() -> std::process::ExitCode {
             .map(|(loc, note)| format!("line {}, {note:?}\n", loc.line))
             .collect();
         Ok(format!(
-            "lanes along {:?}, scalar {:?}, fused {}, several rows {}\n\
+            "lanes along {:?}, obstacle {:?}, merges groups {}, several rows {}\n\
              may wait {}, unaliased {:?}\n{notes}{}",
             report.dimension,
-            report.scalar,
-            report.fused,
+            report.obstacle,
+            report.merges_groups,
             report.rows > 1,
             lowered.needs.may_wait,
             unaliased,

@@ -43,7 +43,7 @@ struct Arguments {
     /// Try each kernel at one width, which its seed chooses; most often the default one.
     #[arg(long, conflicts_with = "first_tier")]
     one_width: bool,
-    /// Use only the first tier, which needs no LLVM.
+    /// Use only the first tier.
     #[arg(long)]
     first_tier: bool,
     /// Use only the first GPU.

@@ -107,7 +107,7 @@ pub struct Runner {
 }
 
 impl Runner {
-    /// The error says why there is no LLVM, or no GPU.
+    /// The error says why there is no GPU.
     pub fn new(target: Target) -> std::result::Result<Runner, String> {
         let cpu = |tier, (width, lanes)| {
             let settings = Settings { tier, width, lanes, ..Settings::default() };
@@ -115,10 +115,7 @@ impl Runner {
         };
         let device = match target {
             Target::FirstTier => cpu(Tier::Fast, (None, None)),
-            Target::Optimising(mapping) => {
-                cruller_llvm::Llvm::get().map_err(|error| error.to_string())?;
-                cpu(Tier::Opt, MAPPINGS[mapping])
-            }
+            Target::Optimising(mapping) => cpu(Tier::Opt, MAPPINGS[mapping]),
             Target::Gpu => {
                 let gpus = cruller_cuda::discover("stress", None);
                 Device::new(Arc::new(gpus.into_iter().next().ok_or("there is no GPU")?))
@@ -138,6 +135,7 @@ impl Runner {
             sub_group_size: info.sub_group_size as usize,
             items_may_wait: true,
             independent_sub_groups: info.independent_sub_groups,
+            locks_within_sub_groups: info.unified_memory,
             system_svm: info.system_svm,
             groups_may_wait: info.unified_memory,
             largest_buffer: if info.unified_memory { info.max_allocation_bytes } else { 0 },

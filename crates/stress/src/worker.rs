@@ -52,7 +52,7 @@ impl Worker {
         Worker { program: program.to_owned(), child: None }
     }
 
-    /// The error says why there is no LLVM, or no GPU.
+    /// The error says why there is no GPU.
     pub fn promises(&mut self, target: Target) -> io::Result<Promises> {
         match self.ask(Request { patience: Duration::ZERO, task: Task::Describe(target) })? {
             Reply::Described(promises) => Ok(promises),

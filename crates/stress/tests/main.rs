@@ -1,12 +1,17 @@
 //! A quick run of random kernels and of random API calls, and checks that the tester can fail.
 
-use cruller_stress::{Case, Promises, Runner, Size, Target, generate, shrink};
+use cruller_stress::{Case, Promises, Size, generate, shrink};
 use std::path::Path;
 use std::process::{Command, Output};
 
+/// Words such as `NAME=VALUE` among the options are settings.
 fn stress(options: &str, out: &Path) -> Output {
     let mut command = Command::new(env!("CARGO_BIN_EXE_cruller-stress"));
-    command.args(options.split(' ')).args(["--jobs", "1", "--shrink", "0", "--out"]).arg(out);
+    command.envs(options.split(' ').filter_map(|word| word.split_once('=')));
+    command
+        .args(options.split(' ').filter(|word| !word.contains('=')))
+        .args(["--jobs", "1", "--shrink", "0", "--out"])
+        .arg(out);
     command.output().unwrap()
 }
 
@@ -25,13 +30,19 @@ fn the_first_tier_agrees_with_the_evaluator() {
 
 #[test]
 fn every_width_agrees_with_the_evaluator() {
-    if cruller_skip::loaded("LLVM", Runner::new(Target::Optimising(0))).is_none() {
+    if cruller_skip::loaded("LLVM", cruller_llvm::Llvm::get()).is_none() {
         return;
     }
     // The choice of a width repeats after 36 seeds.
     assert_agrees("--one-width --size large --count 36");
     assert_agrees("--one-width --size small --count 144");
     assert_agrees("--one-width --size tiny --count 360");
+}
+
+#[test]
+fn every_width_agrees_without_llvm() {
+    assert_agrees("CRULLER_LLVM=off --one-width --size small --count 144");
+    assert_agrees("CRULLER_LLVM=off --one-width --size tiny --count 360");
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Short ways to compile.
 
-use cruller_clc::{Input, Options, Output, STACK_BYTES, Target};
+use cruller_clc::{DeviceFeatures, Input, Options, Output, STACK_BYTES};
 use cruller_ir::Module;
 use proptest::test_runner::{Config, RngSeed};
 
@@ -15,7 +15,7 @@ pub fn compile_with(source: &[u8], options: &str, headers: &[(&str, &str)]) -> O
             .map(|&(name, text)| (name.into(), text.into()))
             .collect::<Vec<_>>(),
         options: &Options::parse(options).unwrap(),
-        target: &Target {
+        target: &DeviceFeatures {
             keep_source: false,
             opencl_version: 310,
             extensions: names("cl_khr_fp16 cl_khr_fp64"),

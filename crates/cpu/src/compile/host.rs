@@ -1,100 +1,34 @@
 //! This processor, and the functions of this process that generated code may call.
 
-use crate::settings::{Instructions, Settings};
-use cruller_ir::{CastOp, Type, fold};
-use cruller_spmd::Machine;
-use std::arch::is_x86_feature_detected;
-use std::arch::x86_64::__cpuid;
+use crate::settings::Settings;
+use cruller_target::x86::X86;
+use cruller_target::{Generator, System, Target};
 use std::sync::OnceLock;
 
-pub struct Host {
-    pub machine: Machine,
-    /// As LLVM names them.
-    pub features: Vec<&'static str>,
-    /// The vendor, family and model, which decide how code is tuned.
-    model: [u32; 2],
+/// This machine, as each tier and generator sees it.
+#[derive(Clone, Debug)]
+pub struct Targets {
+    pub first_tier: Target,
+    pub cranelift: Target,
+    pub llvm: Target,
 }
 
-pub fn get() -> &'static Host {
-    static HOST: OnceLock<Host> = OnceLock::new();
-    HOST.get_or_init(detect)
+/// The first call finds them out. A compiler must not be the one to make it, since a lack of memory
+/// could leave that half done.
+pub fn targets() -> &'static Targets {
+    static TARGETS: OnceLock<Targets> = OnceLock::new();
+    TARGETS.get_or_init(|| {
+        let system = System { threads: crate::pool::threads(), cache_bytes: cache_bytes() };
+        Targets::of(X86::host(Settings::get().processor), system)
+    })
 }
 
-/// Does now what a compiler would do at first use, where a lack of memory could leave it half done.
-pub fn detect_host() {
-    get();
-}
-
-/// The 32-bit lanes of a vector register.
-pub fn lanes() -> u16 {
-    get().machine.lanes
-}
-
-/// Whether code may use the instructions for fused multiply-add.
-pub fn has_fma() -> bool {
-    get().machine.fused
-}
-
-/// Everything about the processor that affects the code.
-pub fn machine_key() -> String {
-    let Host { machine, features, model } = get();
-    format!("{machine:?} {features:?} {model:x?}")
-}
-
-fn detect() -> Host {
-    macro_rules! detected {
-        ($($name:tt),*) => { [$(is_x86_feature_detected!($name).then_some($name)),*] };
+impl Targets {
+    pub fn of(processor: X86, system: System) -> Targets {
+        let cranelift = processor.clone().target(Generator::Cranelift, system);
+        let llvm = processor.target(Generator::Llvm(None), system);
+        Targets { first_tier: cranelift.clone().scalar(), cranelift, llvm }
     }
-    let wanted = Settings::get().processor;
-    let allows = |instructions| wanted.is_none_or(|wanted| wanted.newest >= instructions);
-    let mut features = Vec::new();
-    if allows(Instructions::Sse4) {
-        features.extend(detected!("sse3", "ssse3", "sse4.1", "sse4.2", "popcnt").iter().flatten());
-    }
-    if allows(Instructions::Avx2) {
-        let newer = detected!("lzcnt", "bmi2", "movbe", "avx", "avx2", "fma", "f16c");
-        features.extend(newer.iter().flatten());
-        features.extend(is_x86_feature_detected!("bmi1").then_some("bmi"));
-    }
-    let basic = detected!("avx512f", "avx512bw", "avx512dq", "avx512vl", "avx512cd");
-    let wide = allows(Instructions::Avx512) && basic.iter().all(Option::is_some);
-    if wide {
-        features.extend(
-            basic
-                .into_iter()
-                .chain(detected!("avx512vbmi", "avx512vbmi2", "avx512vpopcntdq"))
-                .flatten(),
-        );
-    }
-    let (vendor, avx2) = (__cpuid(0).ebx, features.contains(&"avx2"));
-    let intel =
-        wanted.and_then(|wanted| wanted.is_intel).unwrap_or(vendor.to_le_bytes() == *b"Genu");
-    let fast_gather = intel && avx2;
-    features.extend(fast_gather.then_some("fast-gather"));
-    let machine = Machine {
-        lanes: if wide {
-            16
-        } else if avx2 {
-            8
-        } else {
-            4
-        },
-        registers: if wide { 32 } else { 16 },
-        fused: features.contains(&"fma"),
-        fast_gather,
-        fast_scatter: intel && wide,
-        fast_masked_store: wide || intel && avx2,
-        cache_bytes: cache_bytes(),
-        threads: crate::pool::threads(),
-        smallest_masked_bytes: if wide {
-            1
-        } else if avx2 {
-            4
-        } else {
-            u64::MAX
-        },
-    };
-    Host { machine, features, model: [vendor, __cpuid(1).eax] }
 }
 
 /// The size of the last-level cache, or more than any buffer if that is not known.
@@ -108,7 +42,7 @@ fn cache_bytes() -> u64 {
 }
 
 /// The address of a function that generated code imports.
-pub fn function(name: &str) -> Option<usize> {
+pub(super) fn function(name: &str) -> Option<usize> {
     macro_rules! functions {
         ($($name:pat => |$($param:ident: $ty:ty),*| -> $result:ty $body:block)*) => {
             match name {
@@ -124,8 +58,6 @@ pub fn function(name: &str) -> Option<usize> {
         };
     }
     functions! {
-        cruller_cranelift::HALF_TO_FLOAT => |x: u16| -> f32 { f32::from_bits(fold::cast(CastOp::HalfToFloat, Type::I16, Type::F32, x.into()) as u32) }
-        cruller_cranelift::FLOAT_TO_HALF => |x: f32| -> u16 { fold::cast(CastOp::FloatToHalf, Type::F32, Type::I16, x.to_bits().into()) as u16 }
         "fmaf" => |a: f32, b: f32, c: f32| -> f32 { a.mul_add(b, c) }
         "fma" => |a: f64, b: f64, c: f64| -> f64 { a.mul_add(b, c) }
         "floorf" => |x: f32| -> f32 { x.floor() }

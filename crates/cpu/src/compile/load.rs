@@ -20,6 +20,8 @@ pub struct Object {
     pub(super) needs: Needs,
     /// The work-items in a row of its tiles.
     pub width: u16,
+    /// The 32-bit lanes of the registers that it uses.
+    pub register_lanes: u16,
     /// The mappings that it has yet to be measured against, the most promising first.
     pub rivals: Vec<Mapping>,
     /// The processor time that making it took.
@@ -39,7 +41,7 @@ pub struct Code {
 }
 
 impl Code {
-    /// The best [`super::Launch::fastest_axis`].
+    /// The best [`super::LaunchHeader::fastest_axis`].
     pub fn fastest_axis(&self) -> u8 {
         self.needs.fastest_axis
     }
@@ -104,10 +106,8 @@ fn map_as_file(code: &[u8]) -> io::Result<Mmap> {
 /// With `CRULLER_PERF=1`, lists the code in the file where `perf` looks for generated code.
 fn name_for_perf(name: &str, code: &[u8]) {
     if crate::settings::Settings::get().names_for_perf {
-        let (path, line) = (
-            format!("/tmp/perf-{}.map", std::process::id()),
-            format!("{:x} {:x} {name}\n", code.as_ptr().addr(), code.len()),
-        );
+        let path = format!("/tmp/perf-{}.map", std::process::id());
+        let line = format!("{:x} {:x} {name}\n", code.as_ptr().addr(), code.len());
         let written = File::options()
             .create(true)
             .append(true)

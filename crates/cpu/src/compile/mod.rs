@@ -1,30 +1,25 @@
-//! Compiles a kernel for this processor, on either tier.
+//! Compiles a kernel for a CPU, on either tier: `spmd`, then `legalise`, then a code generator.
 
 mod elf;
-mod host;
+pub mod host;
 mod load;
+mod size;
 
+pub use cruller_opt::waiting::watches_in_a_cycle;
 pub use cruller_spmd::report::{self, Report};
-pub use cruller_spmd::{
-    GroupFn, LOCAL_MARGIN_BYTES, LOCAL_MEMORY_BYTES, Launch, Mapping, SUB_GROUP_SIZE,
-    watches_in_a_cycle,
-};
-pub use host::{detect_host, has_fma, lanes, machine_key};
+pub use cruller_spmd::{GroupFn, LOCAL_MARGIN_BYTES, LOCAL_MEMORY_BYTES, LaunchHeader, Mapping};
+pub use cruller_target::CPU_SUB_GROUP_SIZE as SUB_GROUP_SIZE;
 pub use load::{Code, Object};
 
-use cruller_ir::cfg::Flow;
-use cruller_ir::{Facts, Function, Kernel, Module};
+use cruller_ir::{Facts, Kernel, Module};
 use cruller_llvm::cpu::Unit;
 use cruller_llvm::{Llvm, Output};
-use cruller_spmd::{Lowered, Tier};
+use cruller_opt::{Context, Effort, Pass, Runner};
+use cruller_spmd::Lowered;
+use cruller_target::{Generator, Target};
 
-/// LLVM would take minutes and gigabytes over a larger kernel, which stays on the first tier.
+/// A generator would take minutes and gigabytes over a larger kernel, which stays on the first tier.
 const LARGEST_OPTIMISED: usize = 400_000;
-
-/// LLVM's time grows faster with these than with operations, so each counts as this many.
-const BLOCK_WEIGHT: usize = 20;
-const LOOP_WEIGHT: usize = 100;
-const BLOCK_ARGUMENT_WEIGHT: usize = 8;
 
 /// Why a kernel has no code.
 #[derive(Debug, thiserror::Error)]
@@ -46,84 +41,12 @@ pub enum Error {
 /// A form in which to show a kernel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Emit {
-    /// The work-group function in our IR.
-    Ir,
+    /// The work-group function in general operations.
+    VectorIr,
+    /// The same, legalised.
+    MachineIr,
     Llvm,
     Asm,
-}
-
-/// Code for any launch, made quickly.
-pub fn first_tier(module: &Module, kernel: &Kernel) -> Result<Code, Error> {
-    let mut lowered =
-        cruller_spmd::lower(module, kernel, &Facts::default(), &host::get().machine, Tier::First)?;
-    let cruller_cranelift::Image { bytes, entry, stack_bytes, imports } =
-        cruller_cranelift::compile(&lowered.module, lowered.entry, &host::get().features)?;
-    lowered.needs.stack_bytes = stack_bytes.max(lowered.needs.stack_bytes);
-    for (_, function) in &imports {
-        tracing::debug!("`{}` calls the host's `{function}` on the first tier", kernel.name);
-    }
-    Object {
-        name: format!("{} (first tier)", kernel.name),
-        bytes,
-        entry,
-        imports,
-        needs: lowered.needs,
-        ..Object::default()
-    }
-    .load()
-}
-
-/// Fast code for the launches that keep `facts`, with the given or the most promising mapping.
-pub fn optimise(
-    module: &Module,
-    kernel: &Kernel,
-    facts: &Facts,
-    mapping: Option<Mapping>,
-    llvm: &Llvm,
-) -> Result<Object, Error> {
-    let mut lowered = vectorise(module, kernel, facts, mapping)?;
-    let Report { width, rows, dimension, .. } = lowered.report;
-    tracing::debug!(
-        "`{}` runs in tiles of {width} by {rows}, along dimension {dimension:?}",
-        kernel.name
-    );
-    let size = weight(&lowered);
-    if size > LARGEST_OPTIMISED {
-        return Err(Error::TooLarge(size));
-    }
-    let object = unit(&lowered).compile(llvm, Output::Object)?;
-    lowered.needs.stack_bytes += most_spilled_bytes(&lowered);
-    elf::link(
-        &object,
-        Object {
-            name: kernel.name.clone(),
-            needs: lowered.needs,
-            width,
-            rivals: lowered.rivals,
-            ..Object::default()
-        },
-    )
-}
-
-/// What the optimising tier would decide.
-pub fn explain(
-    module: &Module,
-    kernel: &Kernel,
-    facts: &Facts,
-    width: Option<u16>,
-) -> Result<Report, Error> {
-    Ok(vectorise(module, kernel, facts, width.map(Mapping::plain))?.report)
-}
-
-/// What the optimising tier would make.
-pub fn emit(
-    module: &Module,
-    kernel: &Kernel,
-    facts: &Facts,
-    width: Option<u16>,
-    what: Emit,
-) -> Result<String, Error> {
-    show(&vectorise(module, kernel, facts, width.map(Mapping::plain))?, what)
 }
 
 /// The facts of an ordinary launch, for showing a kernel without one.
@@ -137,67 +60,130 @@ pub fn usual_facts(local_size: Option<[u64; 3]>) -> Facts {
     }
 }
 
-fn show(lowered: &Lowered, what: Emit) -> Result<String, Error> {
-    Ok(match what {
-        Emit::Ir => lowered.module.to_string(),
-        Emit::Llvm => unit(lowered).text("generic"),
-        Emit::Asm => {
-            String::from_utf8_lossy(&unit(lowered).compile(Llvm::get()?, Output::Assembly)?)
-                .into_owned()
-        }
-    })
-}
-
-fn vectorise(
-    module: &Module,
-    kernel: &Kernel,
-    facts: &Facts,
-    mapping: Option<Mapping>,
-) -> Result<Lowered, Error> {
-    let lower = |mapping| {
-        cruller_spmd::lower(module, kernel, facts, &host::get().machine, Tier::Optimising(mapping))
-    };
-    let lowered = lower(mapping)?;
-    if lowered.report.width == 1 || weight(&lowered) <= LARGEST_OPTIMISED {
-        return Ok(lowered);
+/// Code for any launch on this machine, made quickly.
+pub fn first_tier(module: &Module, kernel: &Kernel) -> Result<Code, Error> {
+    let compiler = Compiler::first_tier(&host::targets().first_tier, module, kernel);
+    let runner = &Runner::default();
+    let object = compiler.object(runner)?;
+    for (_, function) in &object.imports {
+        tracing::debug!("`{}` calls the host's `{function}` on the first tier", kernel.name);
     }
-    drop(lowered);
-    let mut narrow = lower(Some(Mapping::plain(1)))?;
-    narrow.report.scalar = narrow.report.scalar.and(Some(report::Scalar::TooLarge));
-    Ok(narrow)
+    Object { name: format!("{} (first tier)", kernel.name), ..object }.load()
 }
 
-/// The size of the code, in operations, as it bears on LLVM.
-fn weight(Lowered { module, entry, .. }: &Lowered) -> usize {
-    let weigh = |func: &Function| {
-        let Flow { cfg, loops, .. } = Flow::new(func);
-        let edges = cfg.order.iter().flat_map(|&block| func.blocks[block].exit.edges());
-        func.size()
-            + BLOCK_WEIGHT * cfg.order.len()
-            + LOOP_WEIGHT * loops.loops.len()
-            + BLOCK_ARGUMENT_WEIGHT * edges.map(|edge| edge.args.len()).sum::<usize>()
-    };
-    let functions = module.reach([*entry]).functions.into_iter().map(|id| &module.functions[id]);
-    functions.filter(|func| func.is_defined()).map(weigh).sum()
+/// One kernel, and how to compile it.
+#[derive(Clone, Copy)]
+pub struct Compiler<'a> {
+    pub target: &'a Target,
+    pub module: &'a Module,
+    pub kernel: &'a Kernel,
+    /// The code is for the launches that keep these.
+    pub facts: &'a Facts,
+    pub effort: Effort,
+    /// `None` for the most promising.
+    pub mapping: Option<Mapping>,
 }
 
-/// LLVM does not tell the size of its frames, so this allows for every value to be spilled.
-fn most_spilled_bytes(Lowered { module, entry, .. }: &Lowered) -> u64 {
-    let lanes = |func: &Function| {
-        let params = func.blocks.values().flat_map(|block| block.params.iter().copied());
-        func.insts().chain(params).map(|value| u64::from(func.ty(value).lanes)).sum::<u64>()
-    };
-    let functions = module.reach([*entry]).functions.into_iter().map(|id| &module.functions[id]);
-    size_of::<u64>() as u64 * functions.map(lanes).sum::<u64>()
-}
+impl<'a> Compiler<'a> {
+    pub fn first_tier(target: &'a Target, module: &'a Module, kernel: &'a Kernel) -> Self {
+        static NO_FACTS: Facts = Facts::NONE;
+        let mapping = Some(Mapping::plain(1));
+        Compiler { target, module, kernel, facts: &NO_FACTS, effort: Effort::Quick, mapping }
+    }
 
-fn unit(lowered: &Lowered) -> Unit<'_> {
-    let (module, entry, (group, params)) = (&lowered.module, lowered.entry, &lowered.unaliased);
-    Unit {
-        module,
-        entry,
-        unaliased: (*group, params),
-        vectorised: lowered.report.width > 1,
-        features: &host::get().features,
+    pub fn object(&self, runner: &Runner) -> Result<Object, Error> {
+        let lowered = self.legalised(runner)?;
+        let Report { width, rows, dimension, .. } = lowered.report;
+        if self.effort == Effort::Full {
+            let name = &self.kernel.name;
+            tracing::debug!(
+                "`{name}` runs in tiles of {width} by {rows}, along dimension {dimension:?}"
+            );
+            if let weight @ LARGEST_OPTIMISED.. = size::weight(&lowered) {
+                return Err(Error::TooLarge(weight));
+            }
+        }
+        let mut object = Object {
+            name: self.kernel.name.clone(),
+            needs: lowered.needs,
+            width,
+            register_lanes: self.target.vectors.lanes,
+            rivals: lowered.rivals.clone(),
+            ..Object::default()
+        };
+        runner.time(Pass::Generate, || match self.target.generator {
+            Generator::Cranelift => {
+                let cruller_cranelift::Image { bytes, entry, stack_bytes, imports } =
+                    self.cranelift_unit(&lowered).compile()?;
+                object.needs.stack_bytes = stack_bytes.max(object.needs.stack_bytes);
+                Ok(Object { bytes, entry, imports, ..object })
+            }
+            Generator::Llvm(_) => {
+                object.needs.stack_bytes += size::most_spilled_bytes(&lowered);
+                elf::link(&self.llvm_unit(&lowered).compile(Llvm::get()?, Output::Object)?, object)
+            }
+        })
+    }
+
+    /// What the vectoriser decides.
+    pub fn explain(&self) -> Result<Report, Error> {
+        Ok(self.legalised(&Runner::default())?.report)
+    }
+
+    pub fn emit(&self, what: Emit, runner: &Runner) -> Result<String, Error> {
+        if what == Emit::VectorIr {
+            let lowered = cruller_spmd::lower(self.kernel, self.mapping, &self.context(runner))?;
+            return Ok(lowered.module.to_string());
+        }
+        let lowered = self.legalised(runner)?;
+        runner.time(Pass::Generate, || match (what, self.target.generator) {
+            (Emit::VectorIr | Emit::MachineIr, _) => Ok(lowered.module.to_string()),
+            (Emit::Llvm, _) => Ok(self.llvm_unit(&lowered).text("generic")),
+            (Emit::Asm, Generator::Cranelift) => Ok(self.cranelift_unit(&lowered).assembly()?),
+            (Emit::Asm, Generator::Llvm(_)) => {
+                let text = self.llvm_unit(&lowered).compile(Llvm::get()?, Output::Assembly)?;
+                Ok(String::from_utf8_lossy(&text).into_owned())
+            }
+        })
+    }
+
+    fn context<'b>(&'b self, runner: &'b Runner) -> Context<'b> {
+        Context::new(self.module, self.facts, self.target, self.effort, runner)
+    }
+
+    /// Machine-ready functions, at width 1 if vector code would be too large.
+    fn legalised(&self, runner: &Runner) -> Result<Lowered, Error> {
+        let context = &self.context(runner);
+        let lower = |mapping| {
+            let mut lowered = cruller_spmd::lower(self.kernel, mapping, context)?;
+            cruller_legalise::run(&mut lowered.module, lowered.entry, context);
+            Ok::<_, Error>(lowered)
+        };
+        let lowered = lower(self.mapping)?;
+        let is_settled = self.effort == Effort::Quick || lowered.report.width == 1;
+        if is_settled || size::weight(&lowered) < LARGEST_OPTIMISED {
+            return Ok(lowered);
+        }
+        drop(lowered);
+        let mut narrow = lower(Some(Mapping::plain(1)))?;
+        narrow.report.obstacle = narrow.report.obstacle.and(Some(report::Obstacle::TooLarge));
+        Ok(narrow)
+    }
+
+    fn cranelift_unit<'b>(&'b self, lowered: &'b Lowered) -> cruller_cranelift::Unit<'b> {
+        let Lowered { module, entry, .. } = lowered;
+        let is_optimised = self.effort == Effort::Full;
+        cruller_cranelift::Unit { module, entry: *entry, is_optimised, target: self.target }
+    }
+
+    fn llvm_unit<'b>(&'b self, lowered: &'b Lowered) -> Unit<'b> {
+        let Lowered { module, entry, unaliased: (group, params), report, .. } = lowered;
+        Unit {
+            module,
+            entry: *entry,
+            unaliased: (*group, params),
+            vectorised: report.width > 1,
+            target: self.target,
+        }
     }
 }

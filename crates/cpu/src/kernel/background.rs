@@ -5,11 +5,11 @@
 
 use super::{CpuKernel, HOT};
 use crate::compile::{Mapping, Object};
-use crate::program::llvm;
+use crate::program::optimising_target;
+use crate::settings::Tier;
 use cruller_ir::Facts;
-use cruller_runtime::Code;
-use cruller_runtime::os::{self, Mailbox, exit, fork};
-use std::sync::{Once, Weak};
+use cruller_runtime::os::{self, Mailbox, fork};
+use std::sync::Weak;
 use std::time::{Duration, Instant};
 
 /// A first launch is watched for this many times as long as makes it hot, in case the machine is busy.
@@ -74,7 +74,8 @@ impl Errand {
 
 /// Puts the winner of a contest into the cache.
 pub fn store(kernel: &CpuKernel, facts: Facts, object: Object) {
-    let (program, index) = (kernel.program.clone(), kernel.index);
+    let program = kernel.program.clone();
+    let index = kernel.index;
     TUNING.post(Box::new(move || {
         let _hold = fork::hold();
         program.store(index, &facts, &object);
@@ -84,7 +85,8 @@ pub fn store(kernel: &CpuKernel, facts: Facts, object: Object) {
 /// Makes a family hot if the kernel's first launch, which begins now, goes on for `hot`.
 pub fn watch_first_launch(kernel: &CpuKernel, family: usize, hot: Duration) {
     let kernel = kernel.this.clone();
-    let (begun, busy_before) = (Instant::now(), os::process_time());
+    let begun = Instant::now();
+    let busy_before = os::process_time();
     OPTIMISING.post(Box::new(move || {
         let mut was_busy = false;
         for wait in (1..).map(|round| HOT / 2 * round).take_while(|&wait| wait <= hot * WATCHED) {
@@ -105,20 +107,13 @@ pub fn watch_first_launch(kernel: &CpuKernel, family: usize, hot: Duration) {
 }
 
 fn optimise_hot(kernel: &Weak<CpuKernel>, family: usize) {
-    if let Err(error) = llvm() {
-        static ADVICE: Once = Once::new();
-        let unwanted = cruller_llvm::Llvm::is_turned_off();
-        if error.code == Code::OutOfHostMemory {
-            tracing::warn!("staying on the first tier: {error}");
-        } else if !unwanted && !exit::has_begun() {
-            ADVICE.call_once(|| {
-                os::tell_user(format_args!("kernels would run much faster with LLVM: {error}"));
-            });
-        }
-        return;
+    // Launches that come while LLVM loads may still show facts to be fleeting.
+    if let Err(error) = optimising_target(Tier::Auto) {
+        return tracing::warn!("staying on the first tier: {error}");
     }
     let Some(alive) = kernel.upgrade() else { return };
-    let (program, index) = (alive.program.clone(), alive.index);
+    let program = alive.program.clone();
+    let index = alive.index;
     let facts = alive.tiers().lock().specialiser.request(family);
     drop(alive);
     match (program.optimise(index, &facts, None), kernel.upgrade()) {
@@ -135,7 +130,8 @@ fn optimise_hot(kernel: &Weak<CpuKernel>, family: usize) {
 /// Gives a variant a rival. If that fails, the variant stays as it is.
 fn compile_rival(kernel: &Weak<CpuKernel>, variant: usize, mapping: Mapping) {
     let Some(alive) = kernel.upgrade() else { return };
-    let (program, index) = (alive.program.clone(), alive.index);
+    let program = alive.program.clone();
+    let index = alive.index;
     let facts = alive.tiers().lock().variants[variant].facts.clone();
     drop(alive);
     let rival = program.optimise(index, &facts, Some(mapping));

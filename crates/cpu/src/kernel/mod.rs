@@ -262,7 +262,8 @@ impl CpuKernel {
                 tiers.errands.send(&self.this, Errand::CompileRival { variant: at, mapping });
             }
             Some(Step::Decided) => {
-                let (facts, object) = (variant.facts.clone(), tuner.champion.object.clone());
+                let facts = variant.facts.clone();
+                let object = tuner.champion.object.clone();
                 variant.code = tuner.champion.code.clone();
                 variant.tuner.take_if(|_| object.rivals.is_empty());
                 background::store(self, facts, object);

@@ -1,7 +1,7 @@
 //! Code that runs out of stack stops at the guard, and never writes to the memory below it.
 
 use crate::rig::has_llvm;
-use cruller_cpu::compile::{self, Code, Launch, Mapping};
+use cruller_cpu::compile::{self, Code, LaunchHeader, Mapping};
 use cruller_runtime::os::{OwnStack, on_compiler_stack};
 use std::os::unix::process::ExitStatusExt;
 
@@ -16,12 +16,12 @@ const SOURCE: &str = "kernel void k(global uint *p) {
 fn fatal_signal(code: &Code, stack_bytes: usize) -> Option<i32> {
     let mut stack = OwnStack::new(8 << 20, stack_bytes).unwrap();
     let one = [1; 3];
-    let launch = Launch {
+    let launch = LaunchHeader {
         global_size: one,
         local_size: one,
         num_groups: one,
         work_dim: 1,
-        ..Launch::default()
+        ..LaunchHeader::default()
     };
     let mut word = 0u32;
     let mut status = -1;
@@ -43,16 +43,23 @@ fn fatal_signal(code: &Code, stack_bytes: usize) -> Option<i32> {
 
 #[test]
 fn a_frame_does_not_step_over_the_guard() {
-    let target = cruller_runtime::features::full_target(compile::SUB_GROUP_SIZE);
+    let target = cruller_runtime::features::all_features(compile::SUB_GROUP_SIZE);
     let (module, _) =
         cruller_runtime::build_source("k.cl", SOURCE.as_bytes(), "", &target).unwrap();
     let kernel = &module.kernels[0];
     let mut codes = vec![on_compiler_stack(|| Ok(compile::first_tier(&module, kernel).unwrap()))];
     if has_llvm() {
-        let llvm = cruller_llvm::Llvm::get().unwrap();
         let facts = compile::usual_facts(None);
         codes.push(on_compiler_stack(|| {
-            let object = compile::optimise(&module, kernel, &facts, Some(Mapping::plain(1)), llvm);
+            let object = compile::Compiler {
+                target: &compile::host::targets().llvm,
+                module: &module,
+                kernel,
+                facts: &facts,
+                effort: cruller_opt::Effort::Full,
+                mapping: Some(Mapping::plain(1)),
+            }
+            .object(&Default::default());
             Ok(object.unwrap().load().unwrap())
         }));
     }

@@ -1,19 +1,47 @@
 //! Rewrites the lines of PTX that NVIDIA's assembler is known to translate wrongly.
 
-/// The prefixes of LLVM's untyped registers, the longer first, and their widths.
-const REGISTERS: [(&str, u32); 3] = [("%rs", 16), ("%rd", 64), ("%r", 32)];
+use cruller_target::{Quirk, Target};
 
-/// On 16 bits, the assembler merges these with a later comparison or extension, and loses the width.
+/// The operations that [`Quirk::AssemblerWidensShorts`] is about.
 const WIDENED: [&str; 5] = ["min", "max", "neg", "abs", "mul.hi"];
 
-pub fn work_round_faults(ptx: &str) -> String {
-    let rewrite = |line: &str| {
-        with_copies(line)
-            .or_else(|| widened(line))
-            .or_else(|| extended(line))
-            .unwrap_or_else(|| line.to_owned())
+/// The families of untyped registers that are declared so far, with their bits.
+#[derive(Default)]
+struct Registers<'a>(Vec<(&'a str, u32)>);
+
+impl<'a> Registers<'a> {
+    /// Takes note of a line such as `.reg .b32 %r<5>;`.
+    fn read(&mut self, line: &'a str) -> Option<()> {
+        let (bits, family) =
+            line.trim().strip_prefix(".reg .b")?.split_once(char::is_whitespace)?;
+        let family = (family.trim().split_once('<')?.0, bits.parse().ok()?);
+        self.0.retain(|known| known.0 != family.0);
+        self.0.push(family);
+        Some(())
+    }
+
+    fn bits(&self, register: &str) -> Option<u32> {
+        let family = register.trim_end_matches(|c: char| c.is_ascii_digit());
+        self.0.iter().find(|known| known.0 == family).map(|known| known.1)
+    }
+}
+
+/// The PTX with the target's quirks worked round, and with another `version` if one is given.
+pub fn amend(ptx: &str, version: Option<&str>, target: &Target) -> String {
+    let mut registers = Registers::default();
+    let rewrite = |line| {
+        registers.read(line);
+        let under = |quirk, rewritten: Option<String>| rewritten.filter(|_| target.has(quirk));
+        (version
+            .filter(|_| line.starts_with(".version "))
+            .map(|version| format!(".version {version}")))
+        .or_else(|| under(Quirk::AssemblerConvertsOnStore, with_copies(line, &registers)))
+        .or_else(|| under(Quirk::AssemblerWidensShorts, widened(line)))
+        .or_else(|| under(Quirk::AssemblerWidensBytes, extended(line, &registers)))
+        .unwrap_or_else(|| line.to_owned())
+            + "\n"
     };
-    ptx.lines().map(|line| rewrite(line) + "\n").collect()
+    ptx.lines().map(rewrite).collect()
 }
 
 /// The same on 32 bits, if the line is one of [`WIDENED`].
@@ -24,8 +52,9 @@ fn widened(line: &str) -> Option<String> {
         .rsplit_once('.')
         .filter(|(name, sign)| WIDENED.contains(name) && ["s", "u"].contains(sign))?;
     let mut operands = operands.split(',').map(str::trim);
-    let (result, mut text, mut wide) =
-        (operands.next()?, String::from("\t{ .reg .b16 short; .reg .b32 wide<2>; "), String::new());
+    let result = operands.next()?;
+    let mut text = String::from("\t{ .reg .b16 short; .reg .b32 wide<2>; ");
+    let mut wide = String::new();
     for (index, operand) in operands.enumerate() {
         text += &format!("mov.b16 short, {operand}; cvt.{sign}32.{sign}16 wide{index}, short; ");
         wide += &format!(", wide{index}");
@@ -37,28 +66,26 @@ fn widened(line: &str) -> Option<String> {
     Some(format!("{text} cvt.u16.u32 {result}, wide0; }}"))
 }
 
-/// The same by way of 32 bits, if the line extends a signed byte to 16. Of a constant, the assembler
-/// would keep 32 bits.
-fn extended(line: &str) -> Option<String> {
+/// The same by way of 32 bits, if the line extends a signed byte to 16.
+fn extended(line: &str, registers: &Registers) -> Option<String> {
     let (name, operands) = line.trim().strip_suffix(';')?.split_once(char::is_whitespace)?;
     let (result, byte) = operands.trim().split_once(',')?;
     let extends = matches!(name, "cvt.s16.s8" | "cvt.s8.s16" | "cvt.s8.s32" | "cvt.s8.s64");
-    (extends && result.starts_with("%rs")).then(|| {
+    (extends && registers.bits(result) == Some(16)).then(|| {
         format!("\t{{ .reg .b32 wide; cvt.s32.s8 wide,{byte}; cvt.u16.u32 {result}, wide; }}")
     })
 }
 
-/// The same from copies of its registers, if the line is a store that narrows. From an untyped register
-/// that a floating-point instruction has set, the assembler would store the value and not the bits.
-fn with_copies(line: &str) -> Option<String> {
+/// The same from copies of its registers, if the line is a store that narrows.
+fn with_copies(line: &str, registers: &Registers) -> Option<String> {
     let name = line.split_whitespace().find(|word| !word.starts_with('@'))?;
     let bits: u32 = name.strip_prefix("st.")?.rsplit('.').next()?.get(1..)?.parse().ok()?;
     let (start, values) = line.split_once("],")?;
     let mut copies = String::new();
     let mut copied = |(index, piece): (usize, &str)| {
         let value = piece.trim_matches([' ', '\t', '{', '}', ',', ';']);
-        match REGISTERS.into_iter().find(|(prefix, _)| value.starts_with(prefix)) {
-            Some((_, width)) if width > bits => {
+        match registers.bits(value) {
+            Some(width) if width > bits => {
                 copies +=
                     &format!(".reg .b{width} copy{index}; mov.b{width} copy{index}, {value}; ");
                 piece.replace(value, &format!("copy{index}"))
@@ -74,8 +101,17 @@ fn with_copies(line: &str) -> Option<String> {
 mod tests {
     use super::*;
 
+    fn registers() -> Registers<'static> {
+        let mut registers = Registers::default();
+        for line in ["\t.reg .b16 \t%rs<13>;", "\t.reg .b32 \t%r<4>;", "\t.reg .b64 \t%rd<5>;"] {
+            registers.read(line).unwrap();
+        }
+        registers
+    }
+
     fn rewritten(line: &str) -> Option<String> {
-        with_copies(line).map(|text| text.split_whitespace().collect::<Vec<_>>().join(" "))
+        with_copies(line, &registers())
+            .map(|text| text.split_whitespace().collect::<Vec<_>>().join(" "))
     }
 
     #[test]
@@ -96,8 +132,8 @@ mod tests {
     #[test]
     fn a_byte_is_extended_by_way_of_32_bits() {
         let expected = "\t{ .reg .b32 wide; cvt.s32.s8 wide, %rd4; cvt.u16.u32 %rs3, wide; }";
-        assert_eq!(extended("\tcvt.s8.s64 \t%rs3, %rd4;").unwrap(), expected);
-        assert_eq!(extended("\tcvt.s32.s8 \t%r3, %rs4;"), None);
+        assert_eq!(extended("\tcvt.s8.s64 \t%rs3, %rd4;", &registers()).unwrap(), expected);
+        assert_eq!(extended("\tcvt.s32.s8 \t%r3, %rs4;", &registers()), None);
     }
 
     #[test]

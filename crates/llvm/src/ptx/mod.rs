@@ -1,32 +1,23 @@
-//! Compiles a kernel to PTX, with one thread per work-item and one warp per sub-group.
+//! Prints a machine-ready kernel for LLVM to make PTX of, with one thread per work-item and one warp per sub-group.
 //!
-//! The entry point has one parameter per argument of the kernel, and then a [`Launch`] by value.
+//! The entry point has one parameter per argument of the kernel, and then a [`GridHeader`] by value.
 //! A buffer is its address, a scalar or sampler is itself, a by-value argument or an image
 //! descriptor is its bytes, and a local pointer is a `u64` offset in dynamic shared memory, whose
 //! first [`Ptx::local_bytes`] hold the local variables.
 
-mod approximate;
 mod assembler;
 mod operations;
-mod rejoin;
 
 use crate::library::Job;
-use crate::text::{Dialect, Writer, list, type_name};
+use crate::text::{Writer, list, type_name};
 use crate::{Error, Llvm, Output};
 use cruller_ir::*;
-use cruller_opt::provenance::Objects;
-use cruller_opt::{Effort, exclusive, waiting};
+use cruller_target::{Processor, Target};
 use serde::{Deserialize, Serialize};
 use std::fmt::Write;
 
 /// The name of the entry point.
 pub const ENTRY: &str = "cruller_entry";
-
-/// The size of a sub-group.
-pub const WARP_SIZE: u32 = 32;
-
-/// Without a known group size, registers are limited so that groups this large can run.
-const LARGEST_GROUP: u64 = 1024;
 
 /// More parameters than this need PTX 8.1, and so a driver of CUDA 12.1 or later.
 const USUAL_PARAMETER_BYTES: u64 = 4096;
@@ -37,7 +28,7 @@ const TRIPLE: &str = "nvptx64-nvidia-cuda";
 /// edge of a non-uniform launch have another size, and grids have a limited extent.
 #[derive(Clone, Copy, Debug, Default)]
 #[repr(C)]
-pub struct Launch {
+pub struct GridHeader {
     pub global_offset: [u64; 3],
     pub global_size: [u64; 3],
     /// The enqueued size.
@@ -59,71 +50,6 @@ pub struct Ptx {
     pub local_bytes: u64,
 }
 
-/// Compiles for launches that keep `facts`, on a GPU whose compute capability times ten is `sm`.
-/// With `exact_division`, that and `sqrt` are correctly rounded in single precision too.
-pub fn compile(
-    program: &Module,
-    kernel: &Kernel,
-    facts: &Facts,
-    sm: u32,
-    exact_division: bool,
-    llvm: &Llvm,
-) -> Result<Ptx, Error> {
-    let facts = &cruller_opt::specialise::complete(kernel, facts);
-    let mut module = cruller_opt::kernel(
-        &approximate::substitute(program, kernel, exact_division),
-        kernel,
-        facts,
-        Effort::Full,
-        true,
-    )?;
-    let objects = Objects { module: &module, facts, params: &kernel.arg_kinds() };
-    let progress = waiting::of_kernel(objects, kernel.func);
-    let exclusive = &exclusive::arguments(objects, kernel.func, progress, |op| {
-        matches!(op, Op::Barrier | Op::Fence(_)) || op.is_sub_group()
-    });
-    rejoin::after_retries(&mut module, kernel, facts);
-    let locals = program.local_layout(kernel.func);
-    let unit = Unit {
-        program,
-        module: &module,
-        kernel,
-        facts,
-        exclusive,
-        locals: &locals,
-        data: &DataLayout::of(program),
-    };
-    // Every LLVM knows these, and the driver compiles them for any later GPU.
-    let (cpu, features) = match sm {
-        80.. => ("sm_80", "+ptx70"),
-        70.. => ("sm_70", "+ptx63"),
-        60.. => ("sm_60", "+ptx63"),
-        _ => ("sm_50", "+ptx63"),
-    };
-    let text = llvm.compile(
-        &unit.text(),
-        &Job {
-            triple: TRIPLE,
-            cpu,
-            features,
-            passes: "default<O3>",
-            unroll: true,
-            output: Output::Assembly,
-        },
-    )?;
-    let mut text =
-        assembler::work_round_faults(String::from_utf8_lossy(&text).trim_end_matches('\0'));
-    if parameter_bytes(kernel) > USUAL_PARAMETER_BYTES {
-        // Not every LLVM knows this version, which changes nothing else that we use.
-        text = text.replacen(".version 7.0", ".version 8.1", 1).replacen(
-            ".version 6.3",
-            ".version 8.1",
-            1,
-        );
-    }
-    Ok(Ptx { text, local_bytes: locals.size })
-}
-
 /// The size of the entry point's parameters, or a little more.
 fn parameter_bytes(kernel: &Kernel) -> u64 {
     let sizes = kernel.args.iter().map(|arg| match arg.kind {
@@ -131,28 +57,56 @@ fn parameter_bytes(kernel: &Kernel) -> u64 {
         ArgKind::Image(..) => size_of::<ImageDescriptor>() as u64,
         _ => 8,
     });
-    sizes.sum::<u64>() + size_of::<Launch>() as u64
+    sizes.sum::<u64>() + size_of::<GridHeader>() as u64
 }
 
-struct Unit<'a> {
+/// What to compile.
+pub struct Unit<'a> {
     /// The variables' contents.
-    program: &'a Module,
-    /// The optimised functions.
-    module: &'a Module,
-    kernel: &'a Kernel,
-    facts: &'a Facts,
+    pub program: &'a Module,
+    /// The functions, machine-ready for `target`.
+    pub module: &'a Module,
+    pub kernel: &'a Kernel,
+    pub facts: &'a Facts,
     /// Whether each argument is a buffer that is reached in no other way.
-    exclusive: &'a [bool],
-    locals: &'a DataLayout,
-    data: &'a DataLayout,
+    pub exclusive: &'a [bool],
+    pub target: &'a Target,
 }
 
 impl Unit<'_> {
-    fn text(&self) -> String {
+    pub fn compile(&self, llvm: &Llvm) -> Result<Ptx, Error> {
+        let Processor::Nvidia(capability) = self.target.processor else {
+            unreachable!("a CPU's unit is `crate::cpu::Unit`")
+        };
+        // Every LLVM knows these, and the driver compiles them for any later GPU.
+        let (cpu, features) = match capability {
+            80.. => ("sm_80", "+ptx70"),
+            70.. => ("sm_70", "+ptx63"),
+            60.. => ("sm_60", "+ptx63"),
+            _ => ("sm_50", "+ptx63"),
+        };
+        let locals = self.program.local_layout(self.kernel.func);
+        let job = Job {
+            triple: TRIPLE,
+            cpu,
+            features,
+            passes: "default<O3>",
+            unroll: true,
+            output: Output::Assembly,
+        };
+        let text = llvm.compile(&self.text(&locals), &job)?;
+        let text = String::from_utf8_lossy(&text);
+        // Not every LLVM knows this version, which changes nothing else that we use.
+        let version = (parameter_bytes(self.kernel) > USUAL_PARAMETER_BYTES).then_some("8.1");
+        let text = assembler::amend(text.trim_end_matches('\0'), version, self.target);
+        Ok(Ptx { text, local_bytes: locals.size })
+    }
+
+    fn text(&self, locals: &DataLayout) -> String {
         let special = |writer: &mut Writer, func: &Function, inst, args: &[_]| {
             self.special(writer, func, inst, args)
         };
-        let mut writer = Writer::new(self.module, Dialect::Gpu);
+        let mut writer = Writer::new(self.module, self.target);
         writer.special = &special;
         writer.line(format_args!("target triple = \"{TRIPLE}\"\n@local = external addrspace(3) global [0 x i8], align 128"));
         let reach = self.module.reach([self.kernel.func]);
@@ -171,18 +125,19 @@ impl Unit<'_> {
         for &id in reach.functions.iter().filter(|&&id| id != self.kernel.func) {
             writer.function(id, None, &[]);
         }
-        self.entry(&mut writer, &reach.globals);
+        self.entry(&mut writer, &reach.globals, locals);
         let limits = match self.facts.local_size {
             Some([x, y, z]) => {
                 format!("!\"reqntidx\", i32 {x}, !\"reqntidy\", i32 {y}, !\"reqntidz\", i32 {z}")
             }
+            // This limits the registers so that any group can run.
             None => format!("!\"maxntidx\", i32 {LARGEST_GROUP}"),
         };
         writer.line(format_args!("!nvvm.annotations = !{{!0}}\n!0 = !{{ptr @{ENTRY}, !\"kernel\", i32 1, {limits}}}\n!1 = !{{}}"));
         writer.finish("nounwind convergent \"no-builtins\"")
     }
 
-    fn entry(&self, writer: &mut Writer, globals: &[GlobalId]) {
+    fn entry(&self, writer: &mut Writer, globals: &[GlobalId], locals: &DataLayout) {
         let func = &self.module.functions[self.kernel.func];
         let by_value =
             |size: u64, align: u64, name| format!("ptr byval([{size} x i8]) align {align} %{name}");
@@ -210,14 +165,17 @@ impl Unit<'_> {
                 }
             }
         });
-        let params = list(params.chain([by_value(size_of::<Launch>() as u64, 8, "launch".into())]));
+        let params =
+            list(params.chain([by_value(size_of::<GridHeader>() as u64, 8, "launch".into())]));
         writer.line(format_args!("define ptx_kernel void @{ENTRY}({params}) #0 {{\n{setup}"));
         let data =
-            operations::launch_field(writer, Type::PTR, std::mem::offset_of!(Launch, data)).name;
+            operations::launch_field(writer, Type::PTR, std::mem::offset_of!(GridHeader, data))
+                .name;
+        let data_layout = DataLayout::of(self.program);
         for &id in globals.iter().filter(|&&id| !self.program.is_self_contained(id)) {
             let is_local = self.program.globals[id].space == Space::Local;
             let (base, layout) =
-                if is_local { ("%local", self.locals) } else { (data.as_str(), self.data) };
+                if is_local { ("%local", locals) } else { (data.as_str(), &data_layout) };
             writer.line(format_args!(
                 "  %{id} = getelementptr i8, ptr {base}, i64 {}",
                 layout.offset(id)

@@ -1,13 +1,12 @@
 //! The operations that a GPU does in its own way.
 
-use super::approximate::INSTRUCTION;
-use super::rejoin::MEET;
-use super::{Launch, Unit, WARP_SIZE};
+use super::{GridHeader, Unit};
 use crate::text::{Operand, Writer, constant, list, type_name};
 use cruller_ir::*;
+use cruller_target::{Quirk, WARP_SIZE};
 use std::mem::offset_of;
 
-/// Reads the [`Launch`].
+/// Reads the [`GridHeader`].
 pub fn launch_field(w: &mut Writer, ty: Type, offset: usize) -> Operand {
     let address = w.define(Type::PTR, format_args!("getelementptr i8, ptr %launch, i64 {offset}"));
     w.define(ty, format_args!("load {}, {address}, align 8", type_name(ty)))
@@ -33,8 +32,8 @@ fn pure_assembly(
     constraints: &str,
     args: &[&Operand],
 ) -> Operand {
-    let (result, operands) =
-        (type_name(ty), list((0..=args.len()).map(|index| format!("${index}"))));
+    let result = type_name(ty);
+    let operands = list((0..=args.len()).map(|index| format!("${index}")));
     let attributes = "nounwind readnone willreturn";
     w.call(
         ty,
@@ -103,9 +102,11 @@ impl Unit<'_> {
                 let lanes = active_lanes(w);
                 w.external(ty, "llvm.nvvm.vote.ballot.sync", &[&lanes, &x[0]])
             }
-            // LLVM 17 does not reduce this count, and would rebuild the rotation from plain shifts.
+            // LLVM would rebuild the rotation from plain shifts.
             Op::Binary(BinaryOp::Rotl)
-                if ty == Type::I64 && func.as_const(func.args(inst)[1]).is_none() =>
+                if self.target.has(Quirk::RotationKeepsCount)
+                    && ty == Type::I64
+                    && func.as_const(func.args(inst)[1]).is_none() =>
             {
                 let count = w.convert("trunc", Type::I32, &x[1]);
                 let left = w.simple("and", &count, &constant(Type::I32, 63));
@@ -115,43 +116,36 @@ impl Unit<'_> {
                 });
                 w.simple("or", &high, &low)
             }
-            Op::SubGroupShuffle => shuffle(w, &x[0], &x[1]),
+            Op::SubGroupShuffle => {
+                let lanes = active_lanes(w);
+                let last = constant(Type::I32, (WARP_SIZE - 1).into());
+                w.external(ty, "llvm.nvvm.shfl.sync.idx.i32", &[&lanes, &x[0], &x[1], &last])
+            }
             // The instruction saturates, but LLVM 17 turns its intrinsic into a cast that need not.
-            Op::Cast(op @ (CastOp::FToS | CastOp::FToU))
-                if (x[0].ty, ty) == (Type::F32, Type::I32) =>
-            {
+            Op::Cast(op @ (CastOp::FToS | CastOp::FToU)) => {
                 let sign = if op == CastOp::FToS { 's' } else { 'u' };
                 pure_assembly(w, ty, &format!("cvt.rzi.{sign}32.f32"), "=r,f", &[&x[0]])
             }
-            // LLVM would turn the choice into `min` or `max`, which may give the other zero.
             Op::Select
-                if ty.is_float()
+                if self.target.has(Quirk::ChoiceLosesSignOfZero)
+                    && ty.is_float()
                     && let Some(at) = (1..3).find(|&at| is_zero(func, func.args(inst)[at])) =>
             {
-                let (mut x, constraints) =
-                    (x.to_vec(), if ty == Type::F32 { "=f,f" } else { "=d,d" });
+                let mut x = x.to_vec();
+                let constraints = if ty == Type::F32 { "=f,f" } else { "=d,d" };
                 x[at] =
                     pure_assembly(w, ty, &format!("mov.b{}", ty.bits()), constraints, &[&x[at]]);
                 w.select(&x[0], &x[1], &x[2])
             }
-            Op::Call(callee) if self.module.functions[callee].name == MEET => {
-                assembly(w, Type::VOID, "bar.warp.sync $0;", "r", &[&x[0]])
-            }
-            Op::Call(callee) => {
-                let instruction = self.module.functions[callee].name.strip_prefix(INSTRUCTION)?;
+            Op::SubGroupMeet => assembly(w, ty, "bar.warp.sync $0;", "r", &[&x[0]]),
+            Op::Approximate(op) => {
                 let constraints = format!("=f{}", ",f".repeat(x.len()));
-                pure_assembly(
-                    w,
-                    Type::F32,
-                    instruction,
-                    &constraints,
-                    &x.iter().collect::<Vec<_>>(),
-                )
+                pure_assembly(w, ty, instruction(op), &constraints, &x.iter().collect::<Vec<_>>())
             }
             Op::Load(Mem { space, .. }) | Op::Store(Mem { space, .. }) | Op::Atomic(_, space) => {
                 // LLVM finds the space of what comes straight from an argument or a variable.
                 let mut args = x.to_vec();
-                if func.op(cruller_opt::edit::root(func, func.args(inst)[0])).is_load() {
+                if func.op(root(func, func.args(inst)[0])).is_load() {
                     args[0] = in_space(w, &x[0], space);
                 }
                 w.memory(func, inst, &args)
@@ -175,19 +169,21 @@ impl Unit<'_> {
             Query::LocalId => return register(w, "tid"),
             Query::LocalSize => return register(w, "ntid"),
             Query::MaxSubGroupSize => return constant(Type::I64, WARP_SIZE.into()),
-            Query::PrintfBuffer => return launch_field(w, Type::PTR, offset_of!(Launch, printf)),
+            Query::PrintfBuffer => {
+                return launch_field(w, Type::PTR, offset_of!(GridHeader, printf));
+            }
             Query::GlobalOffset if facts.zero_offset => return constant(Type::I64, 0),
             Query::EnqueuedLocalSize if let Some(size) = facts.local_size => {
                 return constant(Type::I64, size[axis]);
             }
-            Query::GlobalOffset => field(w, offset_of!(Launch, global_offset)),
-            Query::EnqueuedLocalSize => field(w, offset_of!(Launch, local_size)),
-            Query::GlobalSize => field(w, offset_of!(Launch, global_size)),
-            Query::NumGroups => field(w, offset_of!(Launch, num_groups)),
-            Query::WorkDim => field(w, offset_of!(Launch, work_dim)),
+            Query::GlobalOffset => field(w, offset_of!(GridHeader, global_offset)),
+            Query::EnqueuedLocalSize => field(w, offset_of!(GridHeader, local_size)),
+            Query::GlobalSize => field(w, offset_of!(GridHeader, global_size)),
+            Query::NumGroups => field(w, offset_of!(GridHeader, num_groups)),
+            Query::WorkDim => field(w, offset_of!(GridHeader, work_dim)),
             Query::GroupId => {
-                let (first, own) =
-                    (field(w, offset_of!(Launch, first_group)), register(w, "ctaid"));
+                let first = field(w, offset_of!(GridHeader, first_group));
+                let own = register(w, "ctaid");
                 w.simple("add", &first, &own)
             }
             Query::GlobalId => {
@@ -208,24 +204,19 @@ impl Unit<'_> {
     }
 }
 
-fn shuffle(w: &mut Writer, value: &Operand, lane: &Operand) -> Operand {
-    let (lanes, last) = (active_lanes(w), constant(Type::I32, (WARP_SIZE - 1).into()));
-    let word = |w: &mut Writer, word: &Operand| {
-        w.external(Type::I32, "llvm.nvvm.shfl.sync.idx.i32", &[&lanes, word, lane, &last])
-    };
-    let integer = Type::int_of_size(value.ty.size());
-    let bits = w.cast(CastOp::Bitcast, integer, value);
-    let low = w.convert(if integer == Type::I64 { "trunc" } else { "zext" }, Type::I32, &bits);
-    let low = word(w, &low);
-    let mut moved = w.convert(if integer == Type::I64 { "zext" } else { "trunc" }, integer, &low);
-    if integer == Type::I64 {
-        let half = constant(integer, 32);
-        let high = w.simple("lshr", &bits, &half);
-        let high = w.convert("trunc", Type::I32, &high);
-        let high = word(w, &high);
-        let high = w.convert("zext", integer, &high);
-        let high = w.simple("shl", &high, &half);
-        moved = w.simple("or", &moved, &high);
+fn instruction(op: Approximation) -> &'static str {
+    match op {
+        Approximation::Div => "div.full.f32",
+        Approximation::Sqrt => "sqrt.approx.f32",
+        Approximation::Rsqrt => "rsqrt.approx.f32",
+        Approximation::Exp2 => "ex2.approx.f32",
+        Approximation::FlushedDiv => "div.approx.ftz.f32",
+        Approximation::FlushedRecip => "rcp.approx.ftz.f32",
+        Approximation::FlushedSqrt => "sqrt.approx.ftz.f32",
+        Approximation::FlushedRsqrt => "rsqrt.approx.ftz.f32",
+        Approximation::FlushedExp2 => "ex2.approx.ftz.f32",
+        Approximation::FlushedLog2 => "lg2.approx.ftz.f32",
+        Approximation::FlushedSin => "sin.approx.ftz.f32",
+        Approximation::FlushedCos => "cos.approx.ftz.f32",
     }
-    w.cast(CastOp::Bitcast, value.ty, &moved)
 }

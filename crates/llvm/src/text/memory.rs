@@ -1,14 +1,17 @@
 //! Addresses, memory accesses and atomics.
 
-use super::{Dialect, Operand, Writer, constant, list, suffix, type_name};
+use super::{Operand, Writer, constant, list, suffix, type_name};
 use cruller_ir::*;
+use cruller_target::Quirk;
 
 impl Writer<'_> {
     pub fn memory(&mut self, func: &Function, inst: Value, x: &[Operand]) -> Operand {
         let Inst { op, ty, .. } = func.values[inst];
-        let (name, unaligned) = (type_name(ty), constant(Type::I32, 1));
+        let name = type_name(ty);
+        let unaligned = constant(Type::I32, 1);
         // Programs cast pointers freely, which costs nothing on a CPU if no alignment is claimed.
-        let align = |mem: Mem| if self.dialect == Dialect::Gpu { mem.align.max(1) } else { 1 };
+        let is_gpu = self.is_gpu();
+        let align = |mem: Mem| if is_gpu { mem.align.max(1) } else { 1 };
         let volatile = |mem: Mem| if mem.volatile { "volatile " } else { "" };
         match op {
             Op::PtrAdd(scale) => self.address(func, inst, scale, x),
@@ -42,17 +45,19 @@ impl Writer<'_> {
                 ));
                 constant(ty, 0)
             }
-            Op::MaskedLoad(_) | Op::Gather(_) => {
+            Op::MaskedLoad(..) | Op::Gather(..) => {
+                let mask = self.truths(&x[1]);
                 let kind = if x[0].ty.is_vector() { "gather" } else { "load" };
                 self.external(
                     ty,
                     &format!("llvm.masked.{kind}.{}.{}", suffix(ty), suffix(x[0].ty)),
-                    &[&x[0], &unaligned, &x[1], &constant(ty, 0)],
+                    &[&x[0], &unaligned, &mask, &constant(ty, 0)],
                 )
             }
-            Op::MaskedStore(_) | Op::Scatter(_) => {
+            Op::MaskedStore(..) | Op::Scatter(..) => {
                 let kind = if x[0].ty.is_vector() { "scatter" } else { "store" };
                 let mask = if kind == "store" { self.hidden(&x[2], x[1].ty) } else { x[2].clone() };
+                let mask = self.truths(&mask);
                 self.external(
                     ty,
                     &format!("llvm.masked.{kind}.{}.{}", suffix(x[1].ty), suffix(x[0].ty)),
@@ -64,28 +69,35 @@ impl Writer<'_> {
                 self.line(format_args!("  fence seq_cst"));
                 constant(ty, 0)
             }
-            _ => panic!("`{op}` was not lowered before code generation"),
+            _ => unreachable!("`{op}` is not machine-ready"),
         }
+    }
+
+    fn is_gpu(&self) -> bool {
+        !self.target.runs_items_in_lanes()
     }
 
     /// Keeps LLVM from moving other accesses across a volatile one that another thread may see. Old
     /// programs publish data that way, and the processor keeps their order.
     fn keep_order(&mut self, mem: Mem, order: &str) {
         let is_shared = matches!(mem.space, Space::Global | Space::Generic);
-        if mem.volatile && is_shared && self.dialect != Dialect::Gpu {
+        if mem.volatile && is_shared && !self.is_gpu() {
             self.line(format_args!("  fence syncscope(\"singlethread\") {order}"));
         }
     }
 
-    /// A mask for storing `ty` that LLVM cannot see through. With AVX-512, LLVM 22 merges a truncation
-    /// into a masked store, and if it then finds that one lane is set, stores that lane untruncated.
+    /// A mask for storing `ty` that LLVM cannot see through, if it is in a mask register.
     fn hidden(&mut self, mask: &Operand, ty: Type) -> Operand {
         let may_truncate = ty.is_int() && ty.size() < 8;
-        if !may_truncate || !matches!(self.dialect, Dialect::Cpu { mask_registers: true, .. }) {
+        if !may_truncate
+            || !mask.ty.is_bool()
+            || !self.target.has(Quirk::MaskedStoreSkipsTruncation)
+        {
             return mask.clone();
         }
         // Not every version lets assembly take a mask register.
-        let (lanes, word) = (mask.ty.lanes, Type::I64);
+        let lanes = mask.ty.lanes;
+        let word = Type::I64;
         let [widen, narrow] = if lanes == 64 { ["bitcast"; 2] } else { ["zext", "trunc"] };
         let bits = self.define(word, format_args!("bitcast {mask} to i{lanes}")).name;
         let plain = self.define(word, format_args!("{widen} i{lanes} {bits} to i64"));
@@ -112,18 +124,18 @@ impl Writer<'_> {
     }
 
     fn atomic(&mut self, op: AtomicOp, ty: Type, x: &[Operand]) -> Operand {
-        let (name, size) = (type_name(ty), ty.size());
+        let name = type_name(ty);
+        let size = ty.size();
         // The strongest order is the same instruction on the CPU, and keeps LLVM from moving a
         // critical section out from between the atomics of a lock that has no fences.
-        let order = if self.dialect == Dialect::Gpu { "monotonic" } else { "seq_cst" };
-        let load = |this: &mut Self| {
-            this.define(
-                ty,
-                format_args!("load atomic volatile {name}, {} {order}, align {size}", x[0]),
-            )
-        };
-        let (kind, already) = match op {
-            AtomicOp::Load => return load(self),
+        let order = if self.is_gpu() { "monotonic" } else { "seq_cst" };
+        let kind = match op {
+            AtomicOp::Load => {
+                return self.define(
+                    ty,
+                    format_args!("load atomic volatile {name}, {} {order}, align {size}", x[0]),
+                );
+            }
             AtomicOp::CompareExchange => {
                 let pair = self.define(
                     ty,
@@ -132,31 +144,11 @@ impl Writer<'_> {
                 return self
                     .define(ty, format_args!("extractvalue {{{name}, i1}} {}, 0", pair.name));
             }
-            AtomicOp::Exchange => ("xchg", None),
-            AtomicOp::SMin => ("min", Some("icmp sle")),
-            AtomicOp::SMax => ("max", Some("icmp sge")),
-            AtomicOp::UMin => ("umin", Some("icmp ule")),
-            AtomicOp::UMax => ("umax", Some("icmp uge")),
-            _ => (op.name().trim_start_matches("atomic_"), None),
+            AtomicOp::Exchange => "xchg",
+            AtomicOp::SMin => "min",
+            AtomicOp::SMax => "max",
+            _ => op.name().trim_start_matches("atomic_"),
         };
-        let update = |this: &mut Self| {
-            this.define(ty, format_args!("atomicrmw {kind} {} {order}, align {size}", list(x)))
-        };
-        let Some(already) = already.filter(|_| self.dialect != Dialect::Gpu) else {
-            return update(self);
-        };
-        // A minimum or maximum seldom changes anything, and a load does not take the cache line
-        // from the other cores.
-        let seen = load(self);
-        let settled = self.compare(already, &seen, &x[1]);
-        let (before, label) = (self.label.clone(), format!("a{}", self.temporaries));
-        self.line(format_args!("  br {settled}, label %{label}.done, label %{label}\n{label}:"));
-        let old = update(self);
-        self.line(format_args!("  br label %{label}.done\n{label}.done:"));
-        self.label = format!("{label}.done");
-        self.define(
-            ty,
-            format_args!("phi {name} [{}, %{before}], [{}, %{label}]", seen.name, old.name),
-        )
+        self.define(ty, format_args!("atomicrmw {kind} {} {order}, align {size}", list(x)))
     }
 }

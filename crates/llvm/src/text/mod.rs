@@ -1,25 +1,15 @@
-//! Writes functions in LLVM's assembly language, in a form that every version from 15 on reads.
+//! Prints machine-ready IR in LLVM's assembly language, in a form that every version from 15 on reads.
 //!
-//! Our IR has no undefined results, so nothing written here may produce poison.
+//! Trap: our IR has no undefined results, so nothing written here may produce poison that is used.
 
 mod arithmetic;
 mod memory;
 
 use cruller_ir::cfg::Cfg;
 use cruller_ir::*;
+use cruller_target::Target;
 use std::collections::BTreeSet;
 use std::fmt::{self, Write};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Dialect {
-    /// Without `mask_registers`, a vector of `Bool` is kept as 32-bit lanes of all ones or none,
-    /// as the processor's comparisons give it.
-    Cpu {
-        mask_registers: bool,
-        converts_half: bool,
-    },
-    Gpu,
-}
 
 /// A value in the text, with the type that it has in our IR. It prints with its type.
 #[derive(Clone, Debug)]
@@ -87,32 +77,28 @@ pub type Special<'a> = &'a dyn Fn(&mut Writer, &Function, Value, &[Operand]) -> 
 
 pub struct Writer<'a> {
     module: &'a Module,
-    dialect: Dialect,
+    target: &'a Target,
     pub special: Special<'a>,
     /// Instructions that start every function.
     pub preamble: String,
     out: String,
     declarations: BTreeSet<String>,
     temporaries: usize,
-    /// The current function's values, in the form in which they are kept.
+    /// The results of the current function's instructions.
     values: SecondaryMap<Value, Option<Operand>>,
-    /// The label of the block being written.
-    label: String,
 }
 
 impl<'a> Writer<'a> {
-    pub fn new(module: &'a Module, dialect: Dialect) -> Self {
-        let (preamble, out, declarations, values, label) = Default::default();
+    pub fn new(module: &'a Module, target: &'a Target) -> Self {
         Writer {
             module,
-            dialect,
+            target,
             special: &|_, _, _, _| None,
-            preamble,
-            out,
-            declarations,
+            preamble: String::new(),
+            out: String::new(),
+            declarations: BTreeSet::new(),
             temporaries: 0,
-            values,
-            label,
+            values: SecondaryMap::new(),
         }
     }
 
@@ -160,37 +146,24 @@ impl<'a> Writer<'a> {
         self.external(args[0].ty, &format!("llvm.{name}.{}", suffix(args[0].ty)), args)
     }
 
-    /// The type in which values of a type are kept.
-    fn kept(&self, ty: Type) -> Type {
-        let widened = ty.is_bool()
-            && ty.is_vector()
-            && matches!(self.dialect, Dialect::Cpu { mask_registers: false, .. });
-        if widened { Type::I32.with_lanes(ty.lanes) } else { ty }
-    }
-
-    fn kept_value(&self, func: &Function, value: Value) -> Operand {
-        let (ty, kept) = (func.ty(value), self.kept(func.ty(value)));
-        let name = match func.op(value) {
-            Op::Const(bits) => {
-                return constant(kept, if ty == kept { bits } else { bits.wrapping_neg() });
-            }
-            Op::SlotAddr(slot) => format!("%{slot}"),
-            Op::GlobalAddr(global) => format!("%{global}"),
-            _ => {
-                return self.values[value]
-                    .clone()
-                    .unwrap_or_else(|| Operand { ty: kept, name: format!("%{value}") });
-            }
+    fn value(&self, func: &Function, value: Value) -> Operand {
+        let ty = func.ty(value);
+        let name = match (func.op(value), &self.values[value]) {
+            (_, Some(result)) => return result.clone(),
+            (Op::Const(bits), _) => return constant(ty, bits),
+            (Op::SlotAddr(slot), _) => format!("%{slot}"),
+            (Op::GlobalAddr(global), _) => format!("%{global}"),
+            _ => format!("%{value}"),
         };
         Operand { ty, name }
     }
 
-    fn value(&mut self, func: &Function, value: Value) -> Operand {
-        let kept = self.kept_value(func, value);
-        match func.op(value) {
-            _ if kept.ty == func.ty(value) || !func.ty(value).is_bool() => kept,
-            Op::Const(bits) => constant(func.ty(value), bits),
-            _ => self.compare("icmp slt", &kept, &constant(kept.ty, 0)),
+    /// A mask as LLVM's vector of `i1`.
+    fn truths(&mut self, mask: &Operand) -> Operand {
+        if mask.ty.is_bool() {
+            mask.clone()
+        } else {
+            self.compare("icmp slt", mask, &constant(mask.ty, 0))
         }
     }
 
@@ -236,25 +209,21 @@ impl<'a> Writer<'a> {
         let mut bodies = Vec::new();
         let mut sources = SecondaryMap::<Block, Vec<(String, Vec<Operand>)>>::new();
         for &block in &cfg.order {
-            self.label = block.to_string();
             for &inst in &func.blocks[block].insts {
-                let result = self.inst(func, inst);
-                let kept = self.kept(result.ty);
-                self.values[inst] = Some(self.convert("sext", kept, &result));
+                self.values[inst] = Some(self.inst(func, inst));
             }
             let exit = &func.blocks[block].exit;
             let operands: Vec<_> =
                 exit.operands().iter().map(|&value| self.value(func, value)).collect();
             self.exit(block, exit, &operands);
             for (index, edge) in exit.edges().iter().enumerate() {
+                let mut label = block.to_string();
                 if index == 1 && edge.to == exit.edges()[0].to {
-                    self.label = format!("{block}.else");
-                    self.line(format_args!("{block}.else:\n  br label %{}", edge.to));
+                    label += ".else";
+                    self.line(format_args!("{label}:\n  br label %{}", edge.to));
                 }
-                sources[edge.to].push((
-                    self.label.clone(),
-                    edge.args.iter().map(|&arg| self.kept_value(func, arg)).collect(),
-                ));
+                let args = edge.args.iter().map(|&arg| self.value(func, arg));
+                sources[edge.to].push((label, args.collect()));
             }
             bodies.push(std::mem::take(&mut self.out));
         }
@@ -271,7 +240,7 @@ impl<'a> Writer<'a> {
                 );
                 self.line(format_args!(
                     "  %{param} = phi {} {incoming}",
-                    type_name(self.kept(func.ty(param)))
+                    type_name(func.ty(param))
                 ));
             }
             self.out += &body;
@@ -305,26 +274,26 @@ impl<'a> Writer<'a> {
 
     fn inst(&mut self, func: &Function, inst: Value) -> Operand {
         let Inst { op, ty, ref args, .. } = func.values[inst];
-        // These treat a mask alike in either form.
-        let as_kept = matches!(op, Op::Binary(_) | Op::Permute);
-        let x = args.iter().enumerate().map(|(index, &arg)| {
-            if as_kept || op == Op::Select && index > 0 {
-                self.kept_value(func, arg)
-            } else {
-                self.value(func, arg)
-            }
-        });
-        let x: Vec<_> = x.collect();
+        let x: Vec<_> = args.iter().map(|&arg| self.value(func, arg)).collect();
         if let Some(result) = (self.special)(self, func, inst, &x) {
             return result;
         }
         match op {
             Op::Unary(op) => self.unary(op, &x[0]),
-            Op::Binary(op) => self.binary(op, &x[0], &x[1], func.as_signed(args[1])),
+            Op::Binary(op) => self.binary(op, &x[0], &x[1]),
+            Op::Bare(op) => self.bare(op, ty, &x),
             Op::Compare(op) => self.compare(arithmetic::predicate(op), &x[0], &x[1]),
             Op::Cast(op) => self.cast(op, ty, &x[0]),
             Op::Fma => self.intrinsic("fma", &[&x[0], &x[1], &x[2]]),
             Op::Select => self.select(&x[0], &x[1], &x[2]),
+            Op::MaskOf(op) => {
+                let truths = self.compare(arithmetic::predicate(op), &x[0], &x[1]);
+                self.convert("sext", ty, &truths)
+            }
+            Op::Blend => {
+                let truths = self.truths(&x[0]);
+                self.select(&truths, &x[1], &x[2])
+            }
             Op::Call(id) => {
                 let callee = &self.module.functions[id];
                 if !callee.is_defined() {
@@ -361,7 +330,7 @@ impl<'a> Writer<'a> {
                 ),
                 _ => x[0].clone(),
             },
-            Op::Splat | Op::Build | Op::Extract | Op::Permute | Op::Lookup | Op::MaskBits => {
+            Op::Splat | Op::Build | Op::Extract | Op::Permute | Op::MaskBits => {
                 self.lanes(func, inst, &x)
             }
             _ => self.memory(func, inst, &x),
@@ -375,18 +344,12 @@ impl<'a> Writer<'a> {
         })
     }
 
-    fn extract(&mut self, vector: &Operand, lane: &Operand) -> Operand {
-        let lane = self.simple("urem", lane, &constant(Type::I32, vector.ty.lanes.into()));
-        self.define(vector.ty.lane(), format_args!("extractelement {vector}, {lane}"))
-    }
-
     fn lanes(&mut self, func: &Function, inst: Value, x: &[Operand]) -> Operand {
         let Inst { op, ty, ref args, .. } = func.values[inst];
         let picks = type_name(Type::I32.with_lanes(ty.lanes));
         match op {
             Op::Splat => {
-                let scalar = self.convert("sext", self.kept(ty).lane(), &x[0]);
-                let first = self.insert(self.kept(ty), &[scalar]);
+                let first = self.insert(ty, x);
                 self.define(
                     first.ty,
                     format_args!("shufflevector {first}, {first}, {picks} zeroinitializer"),
@@ -401,23 +364,18 @@ impl<'a> Writer<'a> {
             {
                 self.define(ty, format_args!("extractelement {}, {}", x[0], x[1]))
             }
-            Op::Extract => self.extract(&x[0], &x[1]),
+            Op::Extract => {
+                let lane = self.simple("urem", &x[1], &constant(Type::I32, x[0].ty.lanes.into()));
+                self.define(ty, format_args!("extractelement {}, {lane}", x[0]))
+            }
             Op::Permute => self.define(
                 x[0].ty.with_lanes(ty.lanes),
                 format_args!("shufflevector {}, {}, {picks} <{}>", x[0], x[1], list(&x[2..])),
             ),
-            Op::Lookup => {
-                let lanes = (0..ty.lanes).map(|lane| {
-                    let pick =
-                        self.define(Type::I32, format_args!("extractelement {}, i32 {lane}", x[1]));
-                    self.extract(&x[0], &pick)
-                });
-                let lanes: Vec<_> = lanes.collect();
-                self.insert(ty, &lanes)
-            }
             _ => {
-                let count = x[0].ty.lanes;
-                let bits = self.define(ty, format_args!("bitcast {} to i{count}", x[0]));
+                let truths = self.truths(&x[0]);
+                let count = truths.ty.lanes;
+                let bits = self.define(ty, format_args!("bitcast {truths} to i{count}"));
                 if count == 64 {
                     bits
                 } else {

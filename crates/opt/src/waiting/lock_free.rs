@@ -10,7 +10,7 @@
 //! Trap: a semaphore also swaps what it has just seen, but it repeats while that is zero.
 
 use super::{Loops, Progress, is_write};
-use crate::simplify::evaluate;
+use cruller_ir::fold::evaluate;
 use cruller_ir::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -54,7 +54,8 @@ struct Body<'a, 'func> {
 impl Body<'_, '_> {
     fn only_retries(&self, swap: Value) -> bool {
         let func = self.loops.func;
-        let (address, expected) = (func.args(swap)[0], self.bits_of(func.args(swap)[1]));
+        let address = func.args(swap)[0];
+        let expected = self.bits_of(func.args(swap)[1]);
         let outcome = |succeeds: bool| {
             move |op, operands: [Value; 2]| {
                 let [a, b] = operands.map(|operand| self.bits_of(operand));

@@ -2,7 +2,7 @@
 //!
 //! A *watcher* is an operation that can see what others wrote meanwhile: an atomic, a volatile load,
 //! or a call of a function that has one. A loop whose end depends on a watcher may wait, unless it
-//! is one of the forms that [`lock_free`] proves to end without help. Doubt means "may wait".
+//! is one of the forms that `lock_free` proves to end without help. Doubt means "may wait".
 //!
 //! Devices rely on this to keep such a kernel out of lock step, to start its groups in order, and
 //! to keep it out of the enqueue call.
@@ -42,8 +42,8 @@ pub fn of_kernel(objects: Objects, kernel: FuncId) -> Progress {
     let watching = watching_functions(module, kernel);
     let watches = |id: &FuncId| watching[*id];
     let worst = module.reach([kernel]).functions.into_iter().filter(watches).map(|id| {
-        let (func, params) =
-            (&module.functions[id], if id == kernel { objects.params } else { &[] });
+        let func = &module.functions[id];
+        let params = if id == kernel { objects.params } else { &[] };
         let flow = Flow::new(func);
         // The cycles of irreducible flow are not told apart, so any of them may wait.
         if !flow.loops.reducible {
@@ -60,7 +60,8 @@ pub fn of_kernel(objects: Objects, kernel: FuncId) -> Progress {
 pub fn watches_in_a_cycle(module: &Module, kernel: FuncId) -> bool {
     let watching = watching_functions(module, kernel);
     module.reach([kernel]).functions.into_iter().filter(|&id| watching[id]).any(|id| {
-        let (func, flow) = (&module.functions[id], Flow::new(&module.functions[id]));
+        let func = &module.functions[id];
+        let flow = Flow::new(&module.functions[id]);
         let in_loops = flow.cfg.order.iter().filter(|&&block| flow.loops.of(block).is_some());
         let mut insts = in_loops.flat_map(|&block| &func.blocks[block].insts);
         !flow.loops.reducible || insts.any(|&inst| is_watcher(func.op(inst), &watching))
@@ -164,7 +165,8 @@ impl<'a> Loops<'a> {
 
     /// Whether the function writes the object that `pointer` points into, under that name.
     fn is_written(&self, pointer: Value) -> bool {
-        let (func, object) = (self.func, self.object(pointer));
+        let func = self.func;
+        let object = self.object(pointer);
         let mut writes = func.insts().filter(|&inst| is_write(func.op(inst)));
         object == Object::Any || writes.any(|inst| self.object(func.args(inst)[0]) == object)
     }

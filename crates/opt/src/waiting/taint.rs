@@ -41,7 +41,8 @@ impl Taint {
 impl Loops<'_> {
     /// Whether the values that are sources can decide when the loop ends.
     pub(super) fn decides_end(&self, index: usize, is_source: &dyn Fn(Value) -> bool) -> bool {
-        let (func, mut taint) = (self.func, Taint::default());
+        let func = self.func;
+        let mut taint = Taint::default();
         loop {
             let before = taint.size();
             for block in self.blocks(index) {
@@ -77,8 +78,7 @@ impl Loops<'_> {
         }
         let merges = is_steered && sources.clone().count() > 1;
         for (at, &param) in func.blocks[block].params.iter().enumerate() {
-            let passed =
-                |&(pred, edge): &cfg::Source| func.blocks[pred].exit.edges()[edge].args[at];
+            let passed = |&(pred, edge): &EdgeId| func.edge((pred, edge)).args[at];
             let mut args = sources.clone().map(passed);
             let differs = merges && args.clone().any(|arg| Some(arg) != args.clone().next());
             if is_source(param) || differs || args.any(|arg| taint.values.contains(&arg)) {
@@ -88,7 +88,8 @@ impl Loops<'_> {
     }
 
     fn pass_on(&self, block: Block, inst: Value, is_source: bool, taint: &mut Taint) {
-        let (op, args) = (self.func.op(inst), self.func.args(inst));
+        let op = self.func.op(inst);
+        let args = self.func.args(inst);
         let place = || match op {
             Op::Load(mem) | Op::Store(mem) => Some((self.object(args[0]), mem.space)),
             Op::Atomic(_, space) => Some((self.object(args[0]), space)),

@@ -84,7 +84,9 @@ fn an_access_within_its_object_keeps_its_address() {
     let module = &Module::default();
     let facts = &Facts { object_bits: Some(OBJECT_BITS), ..Facts::default() };
     let objects = Objects { module, facts, params: &[ArgKind::Pointer(Space::Global); 2] };
-    let (mut narrowed, mut compared, mut values) = (0, 0, Vec::new());
+    let mut narrowed = 0;
+    let mut compared = 0;
+    let mut values = Vec::new();
     for seed in 0..250 {
         let b = builder(&[Type::PTR, Type::PTR, Type::I8, Type::I8, Type::I64], Type::I64);
         let mut generator = Generator { b, rng: Rng::with_seed(seed) };

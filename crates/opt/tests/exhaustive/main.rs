@@ -25,7 +25,8 @@ fn builder(params: &[Type], result: Type) -> Builder {
 fn interpret(func: &Function, args: &[u64], values: &mut Vec<u64>) -> u64 {
     values.resize(func.values.len(), 0);
     let get = |values: &[u64], value: Value| func.as_const(value).unwrap_or(values[value.index()]);
-    let (mut block, mut passed) = (func.entry(), args.to_vec());
+    let mut block = func.entry();
+    let mut passed = args.to_vec();
     loop {
         let data = &func.blocks[block];
         data.params.iter().zip(&passed).for_each(|(param, &bits)| values[param.index()] = bits);
@@ -55,7 +56,14 @@ fn interpret(func: &Function, args: &[u64], values: &mut Vec<u64>) -> u64 {
 }
 
 fn tidied(func: &Function) -> Function {
-    let (mut func, module, facts) = (func.clone(), &Module::default(), &Facts::default());
-    cruller_opt::Context { module, facts, fused: true }.tidy(&mut func);
+    let mut func = func.clone();
+    let module = &Module::default();
+    let facts = &Facts::default();
+    let target = &cruller_target::Target::nvidia(80);
+    let runner = &Default::default();
+    cruller_opt::tidy(
+        &mut func,
+        &cruller_opt::Context::new(module, facts, target, cruller_opt::Effort::Full, runner),
+    );
     func
 }

@@ -6,7 +6,8 @@ const TYPES: [Type; 4] = [Type::I8, Type::I16, Type::I32, Type::I64];
 
 /// For a function of two bytes: every value of the first, beside these of the second.
 fn assert_tidying_keeps_results(func: &Function, seconds: &[u64]) {
-    let (after, mut values) = (tidied(func), Vec::new());
+    let after = tidied(func);
+    let mut values = Vec::new();
     for args in seconds.iter().flat_map(|&y| (0..256).map(move |x| [x, y])) {
         let expected = interpret(func, &args, &mut values);
         assert_eq!(interpret(&after, &args, &mut values), expected, "{args:?}\n{func}\n{after}");

@@ -4,7 +4,7 @@ use super::binary::{BinaryKind, Container, Unit};
 use crate::backend::{DeviceInfo, MAX_VARIABLE_BYTES};
 use crate::os::on_compiler_stack;
 use crate::profile::{Activity, Span};
-use crate::{Code, Error, Result, Target, ensure, error};
+use crate::{Code, DeviceFeatures, Error, Result, ensure, error};
 use cruller_clc::{Input, OptionError, Options};
 use cruller_ir::{DataLayout, Kernel, Module, Slicer, Usage};
 use cruller_spirv::SizeLimit;
@@ -22,7 +22,7 @@ pub fn build_source(
     name: &str,
     source: &[u8],
     options: &str,
-    target: &Target,
+    target: &DeviceFeatures,
 ) -> Result<(Module, String)> {
     const SPIRV_MAGIC: u32 = 0x0723_0203;
     let is_spirv = [SPIRV_MAGIC.to_le_bytes(), SPIRV_MAGIC.to_be_bytes()]
@@ -59,7 +59,7 @@ impl Compiled {
         source: &[u8],
         scope: Scope,
         options: &str,
-        target: &Target,
+        target: &DeviceFeatures,
     ) -> Result<(Compiled, String)> {
         Compiled::from_source(SOURCE_NAME, source, scope, options, target)
     }
@@ -69,7 +69,7 @@ impl Compiled {
         source: &[u8],
         scope: Scope,
         option_text: &str,
-        target: &Target,
+        target: &DeviceFeatures,
     ) -> Result<(Compiled, String)> {
         let mut options = Options::parse(option_text).map_err(bad_options)?;
         let headers = match scope {
@@ -92,7 +92,7 @@ impl Compiled {
         bytes: &[u8],
         constants: &[(u32, u64)],
         options: &str,
-        target: &Target,
+        target: &DeviceFeatures,
     ) -> Result<Compiled> {
         let uniform_groups = parse_options_without_source(options)?.uniform_groups;
         let failure = |cause| error!(BuildProgramFailure, "error: {cause}\n");

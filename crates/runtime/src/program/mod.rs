@@ -8,7 +8,7 @@ pub use compile::{Executable, SOURCE_NAME, build_source};
 
 use crate::backend::{DeviceKernel, DeviceProgram};
 use crate::sync::Mutex;
-use crate::{Code, Context, Device, Error, Header, Result, Target, bail, ensure, error};
+use crate::{Code, Context, Device, DeviceFeatures, Error, Header, Result, bail, ensure, error};
 use compile::{Compiled, Scope, parse_options_without_source};
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -216,7 +216,7 @@ impl Program {
         &self,
         scope: Scope,
         options: &str,
-        target: &Target,
+        target: &DeviceFeatures,
     ) -> Result<(Compiled, String)> {
         match &self.origin {
             Origin::Source(source) => Compiled::from_program(source, scope, options, target),
@@ -238,7 +238,7 @@ impl Program {
         &self,
         devices: &[Arc<Device>],
         options: &str,
-        step: impl Fn(&Target, Option<&Arc<Executable>>) -> Outcome,
+        step: impl Fn(&DeviceFeatures, Option<&Arc<Executable>>) -> Outcome,
     ) -> Result<()> {
         let devices = if devices.is_empty() { &self.devices } else { devices };
         let indices: Vec<_> =
@@ -262,7 +262,7 @@ impl Program {
         drop(builds);
 
         let mut first_error = Ok(());
-        let mut latest: Option<(&Target, Outcome)> = None;
+        let mut latest: Option<(&DeviceFeatures, Outcome)> = None;
         for index in indices {
             let backend = &self.devices[index].backend;
             let target = &backend.info().target;

@@ -1,18 +1,22 @@
 //! What the work in each loop depends on besides its amount: how often it runs, its longest chain
 //! of operations, and the registers that it keeps.
 
-use super::work::{Level, timing};
+use super::level::{Level, timing};
 use crate::shape::Shapes;
 use crate::speculate::Likely;
 use cruller_ir::cfg::Flow;
 use cruller_ir::*;
+use cruller_target::{Costs, Timing};
 use rustc_hash::FxHashMap;
 
 /// How often a loop is taken to run.
 const TRIPS: f64 = 16.0;
 
-/// How many operations ahead the processor looks for independent work.
-const WINDOW: f64 = 100.0;
+/// How often a call that was not inlined is taken to run. Most are rare cases of built-in functions.
+const RARE: f64 = 0.01;
+
+/// The same for the body of an `if` without `else`, which whole tiles skip.
+const SKIPPED: f64 = 0.5;
 
 /// How often each block runs for one run of the function.
 pub fn frequencies(
@@ -29,7 +33,6 @@ pub fn frequencies(
             .parent(block)
             .map(|parent| &func.blocks[parent].exit)
             .filter(|exit| exit.edges().len() > 1);
-        // The body of an `if` without `else`, which whole tiles skip.
         let skipped = test.is_some_and(|test| {
             let rejoins = test
                 .edges()
@@ -37,14 +40,13 @@ pub fn frequencies(
                 .any(|edge| data.exit.edges().iter().any(|next| next.to == edge.to));
             rejoins && likely.step(shapes, test.operands()[0]) == Some(0)
         });
-        // Calls that were not inlined are mostly rare cases of built-in functions.
         let rare =
             test.is_some() && data.insts.iter().any(|&inst| matches!(func.op(inst), Op::Call(_)));
         frequencies[block] = TRIPS.powi(flow.loops.depth(block).min(4) as i32)
             * if rare {
-                0.01
+                RARE
             } else if skipped {
-                0.5
+                SKIPPED
             } else {
                 1.0
             };
@@ -62,10 +64,15 @@ pub fn measure_chains(
     func: &Function,
     flow: &Flow,
     levels: &mut [Level],
+    costs: &Costs,
     counts: impl Fn(Value) -> bool,
 ) {
     let timing = |inst| {
-        if counts(inst) && !func.op(inst).has_effect() { timing(func, inst) } else { (0.0, 0.0) }
+        if counts(inst) && !func.op(inst).has_effect() {
+            timing(func, inst, costs)
+        } else {
+            Timing::FREE
+        }
     };
     // When the values of `blocks` are ready, if they depend on `start` or there is none.
     let follow = |blocks: &[Block], start: Option<Value>| {
@@ -75,9 +82,9 @@ pub fn measure_chains(
             for (index, &param) in
                 func.blocks[block].params.iter().enumerate().filter(|_| block != blocks[0])
             {
-                let passed = flow.cfg.preds[block].iter().filter_map(|&(pred, edge)| {
-                    ready.get(&func.blocks[pred].exit.edges()[edge].args[index])
-                });
+                let passed = flow.cfg.preds[block]
+                    .iter()
+                    .filter_map(|&(pred, edge)| ready.get(&func.edge((pred, edge)).args[index]));
                 ready.extend(passed.copied().reduce(f64::max).map(|time| (param, time)));
             }
             for &inst in &func.blocks[block].insts {
@@ -90,7 +97,7 @@ pub fn measure_chains(
                 ready.extend(
                     latest
                         .or(start.is_none().then_some(0.0))
-                        .map(|time| (inst, time + timing(inst).0)),
+                        .map(|time| (inst, time + timing(inst).latency)),
                 );
             }
         }
@@ -104,12 +111,12 @@ pub fn measure_chains(
         let size: f64 = blocks
             .iter()
             .flat_map(|&block| &func.blocks[block].insts)
-            .map(|&inst| timing(inst).1)
+            .map(|&inst| timing(inst).slots)
             .sum();
         level.frequency = TRIPS.powi(flow.loops.depth(blocks[0]).min(4) as i32);
         level.latency =
-            follow(&blocks, None).into_values().fold(0.0, f64::max) * size / (size + WINDOW);
-        if let (&[_, (latch, _)], true) = (&flow.cfg.preds[blocks[0]][..], size <= WINDOW) {
+            follow(&blocks, None).into_values().fold(0.0, f64::max) * size / (size + costs.window);
+        if let (&[_, (latch, _)], true) = (&flow.cfg.preds[blocks[0]][..], size <= costs.window) {
             for (&param, next) in
                 func.blocks[blocks[0]].params.iter().zip(&func.blocks[latch].exit.edges()[0].args)
             {
@@ -133,7 +140,8 @@ pub fn measure_pressure(
     let mut is_live = SecondaryMap::<Value, bool>::new();
     let mut live = vec![0.0; levels.len()];
     for &block in flow.cfg.order.iter().rev() {
-        let (at, data) = (level_of(flow, block), &func.blocks[block]);
+        let at = level_of(flow, block);
+        let data = &func.blocks[block];
         let mut mark = |value: Value, state: bool| {
             if homes[value].is_some_and(|home| level_of(flow, home) == at)
                 && std::mem::replace(&mut is_live[value], state) != state

@@ -1,130 +1,145 @@
 //! Runs one region for every item of a group, a tile at a time.
 
-use super::{Group, count};
-use crate::Machine;
+use super::surroundings::{Group, Position};
 use crate::cost::{SPARE_REGISTERS, Tiles};
-use crate::item::{self, Among, Item};
-use crate::plan::{LARGEST_VERSIONED, Layout};
+use crate::item;
+use crate::layout::LARGEST_VERSIONED;
 use crate::report::Report;
-use crate::shape::Shapes;
+use crate::saved;
+use crate::shape::{Among, Shapes};
 use crate::speculate::{self, Guesses};
-use crate::vectorise::{Source, Vectoriser};
+use crate::vectorise::{Input, Leaf, Surroundings, Vectoriser};
 use cruller_ir::cfg::Flow;
 use cruller_ir::*;
-use cruller_opt::edit::Copy;
+use cruller_opt::edit::Copier;
+use cruller_opt::{Pass, fission, tidy};
 use rustc_hash::FxHashMap;
 
 /// The share of the cycles at which a region leaves the kernel's width.
 const CLEARLY_BETTER: f64 = 0.8;
 
-impl Group<'_> {
-    fn each_tile(&self, b: &mut Builder, rows: u16, body: impl FnOnce(&mut Builder, [Value; 3])) {
-        count(b, self.extents[2], 1, |b, outer| {
-            count(b, self.extents[1], rows.into(), |b, row| {
-                count(b, self.extents[0], self.layout.width.into(), |b, along| {
-                    body(b, [along, row, outer])
-                })
-            });
-        });
+/// Runs `body` for 0, `step` and so on below `end`, which is not 0.
+fn count(b: &mut Builder, end: Value, step: u64, body: impl FnOnce(&mut Builder, Value)) {
+    let zero = b.constant(Type::I64, 0);
+    if b.func.as_const(end).is_some_and(|end| end <= step) {
+        return body(b, zero);
     }
+    let header = b.func.add_block();
+    let done = b.func.add_block();
+    let index = b.func.add_param(header, Type::I64);
+    b.jump(header, &[zero]);
+    b.block = header;
+    body(b, index);
+    let next = b.binary_const(BinaryOp::Add, index, step);
+    let more = b.compare(CompareOp::SLt, next, end);
+    b.exit(Exit::Branch(more, [Edge::new(header, &[next]), Edge::new(done, &[])]));
+    b.block = done;
+}
 
-    /// The kernel's width, unless a region is clearly better off with the `narrowest`.
-    pub(super) fn best_width(&self, func: &Function, narrowest: u16, machine: &Machine) -> u16 {
-        let Layout { width, .. } = self.layout;
-        if narrowest == width {
-            return width;
-        }
-        let mut func = func.clone();
-        let flow = item::canonicalise(&mut func);
-        let tiles = Tiles::new(&func, &flow, self.item, &self.layout);
-        let [narrow, wide] = [narrowest, width].map(|width| tiles.best_rows(machine, width).0);
-        if narrow < CLEARLY_BETTER * wide { narrowest } else { width }
-    }
-
-    /// Runs a region for every item of the group. Tiles at the edges run at the `narrowest` width,
-    /// since masked code is the largest and the least used.
-    pub(super) fn region(
-        &self,
-        b: &mut Builder,
-        mut func: Function,
-        narrowest: u16,
-        machine: &Machine,
-        report: &mut Report,
-    ) {
-        if self.layout.width == 1 {
-            return self.each_tile(b, 1, |b, position| self.one_item(b, &func, position));
-        }
-        self.split_crowded_loops(&mut func, machine);
-        let flow = item::canonicalise(&mut func);
-        if self.is_same_for_all(&func, &flow) {
-            let zero = b.constant(Type::I64, 0);
-            return self.one_item(b, &func, [zero; 3]);
-        }
-        let versioned = func.size() <= LARGEST_VERSIONED;
-        let tiled = versioned && !func.insts().any(|inst| func.op(inst).is_sub_group());
-        let rows = if tiled {
-            Tiles::new(&func, &flow, self.item, &self.layout)
-                .best_rows(machine, self.layout.width)
-                .1
-        } else {
-            1
-        };
-        report.rows = report.rows.max(rows);
-        let guesses = versioned.then(|| {
-            self.item.with_seeds(&self.layout, among(rows), |seeds| {
-                speculate::guess(&func, &flow, self.item, seeds)
+fn each_tile(b: &mut Builder, group: &Group, rows: u16, body: impl FnOnce(&mut Builder, Position)) {
+    count(b, group.extents[2], 1, |b, outer| {
+        count(b, group.extents[1], rows.into(), |b, row| {
+            count(b, group.extents[0], group.layout.width.into(), |b, along| {
+                body(b, Position { along, row, outer })
             })
         });
-        let (edges, slots) = (&self.at_width(narrowest), FxHashMap::default());
-        let mut tiler = Tiler { group: self, edges, func: &func, flow: &flow, machine, slots };
-        self.each_tile(b, rows, |b, position| {
-            tiler.tile(b, Tile { position, rows }, guesses.as_ref(), report)
-        });
-    }
+    });
+}
 
-    fn split_crowded_loops(&self, func: &mut Function, machine: &Machine) {
-        let weigh = |func: &Function, flow: &Flow| {
-            let shapes = self.item.with_seeds(&self.layout, Among::Lanes, |seeds| {
-                Shapes::new(func, flow, seeds, &FxHashMap::default())
-            });
-            let registers = |value| {
-                (func.ty(value).bits() * u32::from(self.layout.width))
-                    .div_ceil(32 * u32::from(machine.lanes))
-            };
-            func.values
-                .keys()
-                .filter(|&value| shapes.of(value).stride.is_none())
-                .map(|value| (value, registers(value)))
-                .collect()
+/// The kernel's width, unless a region is clearly better off with the `narrowest`.
+pub fn best_width(group: &Group, func: &Function, narrowest: u16) -> u16 {
+    let width = group.layout.width;
+    if narrowest == width {
+        return width;
+    }
+    let mut func = func.clone();
+    let flow = item::canonicalise(&mut func);
+    let tiles = Tiles::new(&func, &flow, group.item, &group.layout);
+    let [narrow, wide] = [narrowest, width].map(|width| tiles.best_rows(width).0);
+    if narrow < CLEARLY_BETTER * wide { narrowest } else { width }
+}
+
+/// Runs a region for every item of the group. Tiles at the edges run at the `narrowest` width,
+/// since masked code is the largest and the least used.
+pub fn run_region(
+    b: &mut Builder,
+    group: &Group,
+    mut func: Function,
+    narrowest: u16,
+    report: &mut Report,
+) {
+    let Group { item, ref layout, .. } = *group;
+    if layout.width == 1 {
+        return each_tile(b, group, 1, |b, position| run_one_item(b, group, func, position));
+    }
+    let has_registers = item.context.target.vectors.lanes > 1;
+    if has_registers {
+        split_crowded_loops(group, &mut func);
+    }
+    let flow = item::canonicalise(&mut func);
+    if is_same_for_all(group, &func, &flow) {
+        let zero = b.constant(Type::I64, 0);
+        return run_one_item(b, group, func, Position { along: zero, row: zero, outer: zero });
+    }
+    let is_versioned = func.size() <= LARGEST_VERSIONED;
+    let may_have_rows =
+        has_registers && is_versioned && !func.insts().any(|inst| func.op(inst).is_sub_group());
+    let rows = if may_have_rows {
+        Tiles::new(&func, &flow, item, layout).best_rows(layout.width).1
+    } else {
+        1
+    };
+    report.rows = report.rows.max(rows);
+    let guesses =
+        is_versioned.then(|| speculate::guess(&func, &flow, item.seeds(layout, among(rows))));
+    let edges = &group.at_width(narrowest);
+    let mut tiler = Tiler { group, edges, func: &func, flow: &flow, slots: FxHashMap::default() };
+    each_tile(b, group, rows, |b, position| {
+        tiler.tile(b, Tile { position, rows }, guesses.as_ref(), report)
+    });
+}
+
+fn split_crowded_loops(group: &Group, func: &mut Function) {
+    let Group { item, ref layout, .. } = *group;
+    let vectors = item.context.target.vectors;
+    let weigh = |func: &Function, flow: &Flow| {
+        let shapes = Shapes::new(func, flow, item.seeds(layout, Among::Lanes));
+        let registers = |value| {
+            (func.ty(value).bits() * u32::from(layout.width))
+                .div_ceil(32 * u32::from(vectors.lanes))
         };
-        item::join_returns(func);
-        if cruller_opt::fission::run(func, (machine.registers - SPARE_REGISTERS).into(), weigh) {
-            self.item.context.tidy(func);
-        }
+        let varying = func.values.keys().filter(|&value| shapes.of(value).stride.is_none());
+        varying.map(|value| (value, registers(value))).collect()
+    };
+    item::join_returns(func);
+    let most = (vectors.registers - SPARE_REGISTERS).into();
+    if item.context.run(Pass::Fission, func, |func| fission::run(func, most, weigh)) {
+        tidy(func, &item.context);
     }
+}
 
-    /// Whether every item does the very same, so that one can stand for all.
-    fn is_same_for_all(&self, func: &Function, flow: &Flow) -> bool {
-        let shapes = self.item.with_seeds(&self.layout, Among::Group, |seeds| {
-            Shapes::new(func, flow, seeds, &FxHashMap::default())
-        });
-        let volatile = |op| matches!(op, Op::Load(mem) | Op::Store(mem) if mem.volatile);
-        func.insts().all(|inst| {
-            shapes.of(inst).is_uniform()
-                && !volatile(func.op(inst))
-                && !func.op(inst).is_sub_group()
-        }) && func.uses().all(|value| shapes.of(value).is_uniform())
-    }
+/// Whether every item does the very same, so that one can stand for all.
+fn is_same_for_all(group: &Group, func: &Function, flow: &Flow) -> bool {
+    let shapes = Shapes::new(func, flow, group.item.seeds(&group.layout, Among::Group));
+    let counts_each =
+        |op: Op| matches!(op, Op::Load(mem) | Op::Store(mem) if mem.volatile) || op.is_sub_group();
+    func.insts().all(|inst| !counts_each(func.op(inst)))
+        && func.insts().chain(func.uses()).all(|value| shapes.of(value).is_uniform())
+}
 
-    /// Runs a region for one item, with its branches as they are.
-    fn one_item(&self, b: &mut Builder, func: &Function, position: [Value; 3]) {
-        let mut copy = Copy::default();
-        let queries = func.insts().filter(|&inst| matches!(func.op(inst), Op::Query(..)));
-        for value in func.blocks[func.entry()].params.iter().copied().chain(queries) {
-            copy.values.insert(value, self.leaf(b, func, value, position));
-        }
-        b.block = copy.inline(&mut b.func, b.block, func, Loc::default());
+/// Runs a region for one item, with its branches as they are.
+fn run_one_item(b: &mut Builder, group: &Group, mut func: Function, position: Position) {
+    saved::lower(&mut func);
+    let mut copier = Copier::default();
+    let mut made = FxHashMap::default();
+    let params = func.blocks[func.entry()].params.iter();
+    let arguments = params.enumerate().map(|(index, &param)| (param, Leaf::Argument(index)));
+    let others = func.insts().filter_map(|inst| Some((inst, Leaf::of_op(func.op(inst))?)));
+    for (value, leaf) in arguments.chain(others) {
+        let own = *made.entry(leaf).or_insert_with(|| group.leaf(b, leaf, position));
+        copier.values.insert(value, own);
     }
+    b.block = copier.inline(&mut b.func, b.block, &func, Loc::default());
 }
 
 fn among(rows: u16) -> Among {
@@ -134,7 +149,7 @@ fn among(rows: u16) -> Among {
 /// Some rows of lanes, by the position of their first item.
 #[derive(Clone, Copy)]
 struct Tile {
-    position: [Value; 3],
+    position: Position,
     rows: u16,
 }
 
@@ -145,7 +160,6 @@ struct Tiler<'a> {
     edges: &'a Group<'a>,
     func: &'a Function,
     flow: &'a Flow,
-    machine: &'a Machine,
     /// Each row's copy of a private variable, which all versions share.
     slots: FxHashMap<(Slot, usize), Value>,
 }
@@ -160,40 +174,41 @@ impl Tiler<'_> {
         report: &mut Report,
     ) {
         let Group { layout, extents: [extent, ..], item, .. } = *self.group;
-        let tail = layout.has_tail(item.context.facts);
+        let has_tail = layout.has_tail(item.context.facts);
         let can_fill = b.func.as_const(extent).is_none_or(|extent| extent >= layout.width.into());
         let Some(guesses) =
-            guesses.filter(|guesses| can_fill && (tail || !guesses.shapes.is_empty()))
+            guesses.filter(|guesses| can_fill && (has_tail || !guesses.shapes.is_empty()))
         else {
             return self.general(b, self.group, tile, report);
         };
         let [fast, general, done] = [(); 3].map(|()| b.func.add_block());
-        let [along, top, outer] = tile.position;
-        let (width, remaining) =
-            (b.constant(Type::I64, layout.width.into()), self.remaining(b, along));
-        let full = if tail {
+        let width = b.constant(Type::I64, layout.width.into());
+        let remaining = self.remaining(b, tile.position.along);
+        let is_full = if has_tail {
             b.compare(CompareOp::SLe, width, remaining)
         } else {
             b.constant(Type::BOOL, 1)
         };
-        b.branch(full, fast, general);
+        b.branch(is_full, fast, general);
         b.block = fast;
         self.version(b, self.group, tile, guesses, report, |vectoriser| {
             vectoriser.emit_or(general)
         });
         b.jump(done, &[]);
+
         b.block = general;
-        let (rows, part) = (b.constant(Type::I64, tile.rows.into()), self.edges.layout.width);
-        let lanes = if tail && part < layout.width {
+        let rows = b.constant(Type::I64, tile.rows.into());
+        let part_width = self.edges.layout.width;
+        let lanes = if has_tail && part_width < layout.width {
             b.binary(BinaryOp::SMin, width, remaining)
         } else {
             width
         };
         count(b, rows, 1, |b, row| {
-            count(b, lanes, part.into(), |b, lane| {
-                let [along, row] = [(along, lane), (top, row)]
-                    .map(|(start, step)| b.binary(BinaryOp::Add, start, step));
-                let part = Tile { position: [along, row, outer], rows: 1 };
+            count(b, lanes, part_width.into(), |b, lane| {
+                let along = b.binary(BinaryOp::Add, tile.position.along, lane);
+                let row = b.binary(BinaryOp::Add, tile.position.row, row);
+                let part = Tile { position: Position { along, row, ..tile.position }, rows: 1 };
                 self.general(b, self.edges, part, &mut Report::default());
             })
         });
@@ -213,8 +228,8 @@ impl Tiler<'_> {
 
     /// The version for any tile.
     fn general(&mut self, b: &mut Builder, group: &Group, tile: Tile, report: &mut Report) {
-        let tail = group.layout.has_tail(group.item.context.facts);
-        let count = tail.then(|| self.remaining(b, tile.position[0]));
+        let has_tail = group.layout.has_tail(group.item.context.facts);
+        let count = has_tail.then(|| self.remaining(b, tile.position.along));
         self.version(b, group, tile, &Guesses::default(), report, |vectoriser| {
             vectoriser.emit(count)
         });
@@ -224,25 +239,34 @@ impl Tiler<'_> {
         &mut self,
         b: &mut Builder,
         group: &Group,
-        Tile { position: [along, top, outer], rows }: Tile,
+        tile: Tile,
         guesses: &Guesses,
         report: &mut Report,
         emit: impl FnOnce(Vectoriser),
     ) {
-        let Tiler { func, flow, machine, ref mut slots, .. } = *self;
-        let mut leaf = |b: &mut Builder, value: Value, row: usize| match func.op(value) {
-            Op::SlotAddr(slot) => *slots
-                .entry((slot, row))
-                .or_insert_with(|| b.slot("", func.slots[slot].size, func.slots[slot].align)),
-            _ => {
-                let row = b.binary_const(BinaryOp::Add, top, row as u64);
-                group.leaf(b, func, value, [along, row, outer])
-            }
-        };
-        let Item { context, streamed, .. } = *group.item;
-        group.item.with_seeds(&group.layout, among(rows), |seeds| {
-            let source = Source { func, flow, seeds, guesses, module: context.module, streamed };
-            emit(Vectoriser::new(b, &source, rows.into(), &mut leaf, machine, report));
-        });
+        let Tiler { func, flow, ref mut slots, .. } = *self;
+        let seeds = group.item.seeds(&group.layout, among(tile.rows));
+        let input = Input { func, flow, seeds, guesses, item: group.item, rows: tile.rows.into() };
+        let mut surroundings = TileSurroundings { group, func, position: tile.position, slots };
+        emit(Vectoriser::new(b, input, &mut surroundings, report));
+    }
+}
+
+struct TileSurroundings<'a> {
+    group: &'a Group<'a>,
+    func: &'a Function,
+    position: Position,
+    slots: &'a mut FxHashMap<(Slot, usize), Value>,
+}
+
+impl Surroundings for TileSurroundings<'_> {
+    fn leaf(&self, b: &mut Builder, leaf: Leaf, row: usize) -> Value {
+        let row = b.binary_const(BinaryOp::Add, self.position.row, row as u64);
+        self.group.leaf(b, leaf, Position { row, ..self.position })
+    }
+
+    fn slot(&mut self, b: &mut Builder, slot: Slot, row: usize) -> Value {
+        let SlotData { size, align, .. } = self.func.slots[slot];
+        *self.slots.entry((slot, row)).or_insert_with(|| b.slot("", size, align))
     }
 }

@@ -3,74 +3,58 @@
 //! Every value that leaves its block lives in memory, so the code is slow, but its size is in step
 //! with the kernel's however many values and paths cross the barriers.
 
-use super::{Cut, MEM, Region, Regions, reserve, stored_type};
-use crate::item::{Extra, Item};
+use super::Region;
+use super::areas::{self, Areas};
+use super::barriers::Cut;
+use super::live::distant_uses;
+use crate::saved::NEXT_REGION;
 use cruller_ir::cfg::{self, Cfg};
 use cruller_ir::*;
 use cruller_opt::edit::{self, Storage};
 
-/// A place in an item's saved bytes.
+/// An item's own area, and the type of its value.
 #[derive(Clone, Copy)]
-struct Area<'a> {
-    item: &'a Item<'a>,
-    offset: u64,
+struct Home {
+    area: Area,
     ty: Type,
 }
 
-impl Area<'_> {
-    fn address(self, b: &mut Builder) -> Value {
-        let [lane, saved] =
-            [Extra::Lane, Extra::Saved].map(|extra| self.item.extra(&b.func, extra));
-        let own = b.ptr_add(saved, lane, stored_type(self.ty).size());
-        b.ptr_offset(own, self.offset as i64)
-    }
-
+impl Home {
     fn set_number(self, b: &mut Builder, number: usize) {
         let number = b.constant(self.ty, number as u64);
         self.set(b, number);
     }
 }
 
-impl Storage for Area<'_> {
+impl Storage for Home {
     fn get(self, b: &mut Builder) -> Value {
-        let address = self.address(b);
-        let stored = b.load(stored_type(self.ty), address, MEM);
-        if self.ty.is_bool() { b.compare_const(CompareOp::Ne, stored, 0) } else { stored }
+        areas::restore(b, self.area, self.ty)
     }
 
     fn set(self, b: &mut Builder, value: Value) {
-        let (address, stored) =
-            (self.address(b), b.cast(CastOp::SExt, stored_type(self.ty), value));
-        b.store(address, stored, MEM);
+        areas::save(b, self.area, value);
     }
 }
 
-pub(super) fn split(
-    mut func: Function,
-    cfg: &Cfg,
-    cuts: &[Cut],
-    item: &Item,
-    width: u16,
-) -> Regions {
-    let mut saved_bytes = 0u64;
-    let mut allocate = |ty| {
-        let offset = reserve(&mut saved_bytes, stored_type(ty).size() * u64::from(width));
-        Area { item, offset, ty }
-    };
+pub fn split(mut func: Function, cfg: &Cfg, cuts: &[Cut], width: u16) -> (Vec<Region>, Areas) {
+    let mut areas = Areas::new(width);
+    let mut allocate = |ty| Home { area: areas.per_item(ty), ty };
     // The index in `starts` at which an item goes on.
     let stop = allocate(Type::I32);
-    let (homes, mut areas) = (cfg::homes(&func, cfg), SecondaryMap::<Value, Option<Area>>::new());
-    for (value, _) in super::distant_uses(&func, cfg, &homes) {
-        if homes[value].is_some_and(|home| home != func.entry()) && areas[value].is_none() {
-            areas[value] = Some(allocate(func.ty(value)));
+    let blocks = cfg::homes(&func, cfg);
+    let mut homes = SecondaryMap::<Value, Option<Home>>::new();
+    for (value, _) in distant_uses(&func, cfg, &blocks) {
+        if blocks[value].is_some_and(|block| block != func.entry()) {
+            homes[value].get_or_insert_with(|| allocate(func.ty(value)));
         }
     }
-    edit::demote(&mut func, &cfg.order, &areas, |value, block| homes[value] != Some(block));
+    edit::demote(&mut func, &cfg.order, &homes, |value, block| blocks[value] != Some(block));
 
     let mut opening = Function::define(&func.name, &func.params, &[], Linkage::Internal);
     edit::build(&mut opening, |b| stop.set_number(b, 0));
     edit::build(&mut func, |b| {
-        let (entry, finished) = (b.func.entry(), b.func.add_block());
+        let entry = b.func.entry();
+        let finished = b.func.add_block();
         let first = b.func.blocks[entry].exit.edges()[0].to;
         let starts: Vec<Block> =
             [first].into_iter().chain(cuts.iter().map(|cut| cut.after)).chain([finished]).collect();
@@ -83,18 +67,15 @@ pub(super) fn split(
         for (number, cut) in (1..).zip(cuts) {
             b.block = cut.before;
             stop.set_number(b, number);
-            let (cell, again) = (item.extra(&b.func, Extra::Carried), b.constant(Type::I64, 1));
-            b.store(cell, again, MEM);
+            let again = b.constant(Type::I64, 1);
+            areas::save(b, NEXT_REGION, again);
             b.ret(&[]);
         }
         b.block = entry;
         let number = stop.get(b);
         jump_by_number(b, number, 0, &starts);
     });
-    item.context.tidy(&mut func);
-    super::make_vectorisable(&mut func, item, width);
-    let regions = vec![Region::new(opening, item, vec![1]), Region::new(func, item, vec![0, 1])];
-    Regions { regions, carried: Vec::new(), saved_bytes }
+    (vec![Region { func: opening, next: vec![1] }, Region { func, next: vec![0, 1] }], areas)
 }
 
 /// Jumps to one of `targets`, which are numbered from `first`.
@@ -103,7 +84,8 @@ fn jump_by_number(b: &mut Builder, number: Value, first: usize, targets: &[Block
         return b.jump(*only, &[]);
     }
     let (lower, upper) = targets.split_at(targets.len() / 2);
-    let (middle, [below, above]) = (first + lower.len(), [(); 2].map(|()| b.func.add_block()));
+    let middle = first + lower.len();
+    let [below, above] = [(); 2].map(|()| b.func.add_block());
     let is_below = b.compare_const(CompareOp::ULt, number, middle as u64);
     b.branch(is_below, below, above);
     for (block, first, targets) in [(below, first, lower), (above, middle, upper)] {

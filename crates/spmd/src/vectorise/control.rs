@@ -1,12 +1,32 @@
-//! Turns branches into masks and flags.
+//! Partial linearisation: turns divergent branches into masks, and keeps uniform ones as branches.
 //!
-//! Blocks run in the order of [`super::tree`]. Taking an edge only assigns variables of its
-//! target: whether it runs, for which lanes, and with what parameters. The only other jump is
-//! from a latch, which is last in its loop and is skipped once no lane reaches it.
+//! Blocks run one after another, in the order of [`super::tree`]. Taking an edge does not jump. It only
+//! assigns variables of its target: for which lanes it runs, or whether it runs at all, and with what
+//! parameters. Each block then begins with a test of those. The only other jump is from a latch, which is
+//! last in its loop and is skipped once no lane reaches it.
+//!
+//! ```text
+//! b0:                                  b0:
+//!     v1 = slt v0, 0        varying        v1 = slt v0, 0
+//!     branch v1, b1, b2(v0)                mask1 = v1                     take b0 -> b1
+//!                                          param2 = v0                    take b0 -> b2
+//! b1:                            =>    if any(mask1):                     b1 is Masked
+//!     v2 = call.f0 v0                      v2 = call.f0 v0, under mask1
+//!     jump b2(v2)                          param2 = select mask1, v2, param2
+//! b2(v3):                              b2:                                b2 is Always
+//!     ..                                   v3 = param2
+//! ```
+//!
+//! The invariant: when a block's turn comes, its mask holds just the lanes that would run it, and for those
+//! its parameters hold what their own edges passed. A divergent loop carries its mask from the latch to the
+//! header, and its exits collect lanes over all iterations.
+//!
+//! Trap: a parameter is assigned by several edges, or by one exit in several iterations. So each assignment
+//! but the first must keep the lanes that came before.
 
 use super::tree::Entry;
-use super::{Forms, Mask, Rows, Vectoriser, at};
-use crate::bundles;
+use super::{Analyses, Forms, Mask, Rows, Vectoriser, at};
+use crate::access;
 use crate::report::Note;
 use cruller_ir::cfg::Flow;
 use cruller_ir::*;
@@ -25,75 +45,96 @@ struct Carrier {
 /// The variables that the edges into a block assign.
 #[derive(Clone, Debug, Default)]
 pub struct Entrance {
+    /// Whether it runs, if it is [`Entry::Flagged`].
     flag: Option<Variable>,
+    /// For which lanes, if it is [`Entry::Masked`] or the header of a divergent loop.
     mask: Rows<Variable>,
     params: Vec<Rows<Carrier>>,
     /// Whether the variables may already hold something that must be kept.
-    assigned: bool,
-    /// A condition that `mask` holds only under.
+    is_assigned: bool,
+    /// A uniform condition that `mask` holds only under.
     when: Option<Value>,
     /// Where a back edge goes.
     header: Option<Block>,
 }
 
+/// Some lanes on their way along an edge.
+struct Transfer<'a> {
+    edge: &'a Edge,
+    /// The lanes that go, if `when` holds.
+    going: &'a Mask,
+    when: Option<Value>,
+    /// All lanes that ran the block which the edge leaves.
+    present: &'a Mask,
+}
+
 impl Vectoriser<'_> {
     /// Emits a block, for lanes that are known to have reached it, and what it dominates.
     pub(super) fn subtree(&mut self, block: Block, mask: &Mask) {
-        let divergent =
-            self.source.flow.loops.headed_by(block).map(|index| self.shapes.divergent_loop[index]);
-        let after = self.tree.after[block].clone();
-        let mut inside = mask.clone();
-        if divergent == Some(true) {
-            self.report.add(self.src.blocks[block].exit_loc, Note::DivergentLoop);
-            for &child in &after {
-                self.open(child);
-                // An exit is taken in many iterations.
-                self.entrances[child].assigned = true;
+        let inside = match self.input.flow.loops.headed_by(block) {
+            None => mask.clone(),
+            Some(index) if self.known.shapes.divergent_loop[index] => {
+                self.start_divergent_loop(block, mask)
             }
-            self.entrances[block].mask = self.mask_variables();
-            self.set_mask(block, mask);
-        }
-        if divergent.is_some() {
-            let header = self.b.func.add_block();
-            self.b.jump(header, &[]);
-            (self.b.block, self.entrances[block].header) = (header, Some(header));
-        }
-        match divergent {
-            Some(true) => inside.rows = Some(self.get_mask(block)),
-            Some(false) => after.iter().for_each(|&child| self.open(child)),
-            None => {}
-        }
+            Some(_) => {
+                self.start_loop(block);
+                // Only the last iteration takes an exit, so each may start afresh.
+                self.known.tree.after[block].clone().into_iter().for_each(|exit| self.open(exit));
+                mask.clone()
+            }
+        };
         self.block(block, &inside);
-        for child in self.tree.inner[block].clone() {
+        for child in self.known.tree.inner[block].clone() {
             self.enter(child, &inside);
         }
-        for child in after {
+        for child in self.known.tree.after[block].clone() {
             self.enter(child, mask);
         }
     }
 
+    fn start_loop(&mut self, block: Block) {
+        let header = self.b.func.add_block();
+        self.b.jump(header, &[]);
+        self.b.block = header;
+        self.entrances[block].header = Some(header);
+    }
+
+    /// Gives the mask of one iteration.
+    fn start_divergent_loop(&mut self, block: Block, mask: &Mask) -> Mask {
+        self.report.add(self.input.func.blocks[block].exit_loc, Note::DivergentLoop);
+        for exit in self.known.tree.after[block].clone() {
+            self.open(exit);
+            // It is taken in many iterations.
+            self.entrances[exit].is_assigned = true;
+        }
+        self.entrances[block].mask = self.mask_variables();
+        self.set_mask(block, mask);
+        self.start_loop(block);
+        Mask { rows: Some(self.get_mask(block)), occupancy: mask.occupancy }
+    }
+
     fn block(&mut self, block: Block, mask: &Mask) {
-        let data = &self.src.blocks[block];
+        let data = &self.input.func.blocks[block];
         for (&param, carriers) in data.params.iter().zip(self.entrances[block].params.clone()) {
             let mut get =
                 |variable: Option<Variable>| variable.map(|variable| variable.get(self.b));
-            self.forms[param] = carriers
-                .iter()
-                .map(|carrier| Forms { first: get(carrier.first), vector: get(carrier.vector) })
-                .collect();
+            let forms = |carrier: &Carrier| Forms {
+                first: get(carrier.first),
+                vector: get(carrier.vector),
+            };
+            self.forms[param] = carriers.iter().map(forms).collect();
         }
-        self.bundles =
-            bundles::find(self.src, &self.shapes, &data.insts, self.width, mask.rows.is_none());
-        data.insts.iter().for_each(|&inst| self.inst(inst, mask));
+        self.insts(&data.insts, mask);
         self.b.loc = data.exit_loc;
-        self.tree.inner[block].clone().into_iter().for_each(|child| self.open(child));
+        self.known.tree.inner[block].clone().into_iter().for_each(|child| self.open(child));
+        let all_go = |edge, when| Transfer { edge, going: mask, when, present: mask };
         match &data.exit {
             Exit::Return(_) => {}
-            Exit::Jump(edge) if self.source.flow.cfg.retreats(block, edge.to) => {
+            Exit::Jump(edge) if self.input.flow.cfg.retreats(block, edge.to) => {
                 self.repeat(edge, mask)
             }
-            Exit::Jump(edge) => self.take(edge, mask, None, mask),
-            Exit::Branch(condition, [yes, no]) if !self.shapes.divergent_branch[block] => {
+            Exit::Jump(edge) => self.take(all_go(edge, None)),
+            Exit::Branch(condition, [yes, no]) if !self.known.shapes.divergent_branch[block] => {
                 self.note(if self.is_guessed(*condition) {
                     Note::GuessedBranch
                 } else {
@@ -101,38 +142,55 @@ impl Vectoriser<'_> {
                 });
                 let truth = self.first(*condition, 0);
                 let falsehood = self.b.not(truth);
-                self.take(yes, mask, Some(truth), mask);
-                self.take(no, mask, Some(falsehood), mask);
+                self.take(all_go(yes, Some(truth)));
+                self.take(all_go(no, Some(falsehood)));
             }
-            Exit::Branch(condition, edges) => {
+            Exit::Branch(condition, [yes, no]) => {
                 self.note(Note::DivergentBranch);
-                let count = self
-                    .row_count(self.shapes.of(*condition))
-                    .max(mask.rows.as_ref().map_or(1, |rows| rows.len()));
-                for (edge, inverted) in edges.iter().zip([false, true]) {
-                    let (when, condition) =
-                        if inverted { (None, *condition) } else { self.split_uniform(*condition) };
-                    let rows = (0..count).map(|row| {
-                        let truth = self.vector(condition, row);
-                        let truth = if inverted { self.b.not(truth) } else { truth };
-                        mask.rows.as_ref().map_or(truth, |rows| {
-                            self.b.binary(BinaryOp::And, at(rows, row), truth)
-                        })
-                    });
-                    let taking = Mask { rows: Some(rows.collect()), live: false };
-                    self.take(edge, &taking, when, mask);
-                }
+                let (when, varying) = self.split_uniform(*condition);
+                let going = &self.lanes_where(varying, true, mask);
+                self.take(Transfer { edge: yes, going, when, present: mask });
+                let going = &self.lanes_where(*condition, false, mask);
+                self.take(Transfer { edge: no, going, when: None, present: mask });
             }
         }
     }
 
+    fn insts(&mut self, insts: &[Value], mask: &Mask) {
+        self.classify(insts, mask);
+        insts.iter().for_each(|&inst| self.inst(inst, mask));
+    }
+
+    pub(super) fn classify(&mut self, insts: &[Value], mask: &Mask) {
+        let Analyses { shapes, likely, .. } = &self.known;
+        let is_full = mask.rows.is_none();
+        self.patterns =
+            access::classify(self.input.func, shapes, likely, insts, self.width(), is_full);
+    }
+
+    /// The lanes of `mask` in which a condition has this truth.
+    fn lanes_where(&mut self, condition: Value, truth: bool, mask: &Mask) -> Mask {
+        let count = self
+            .row_count(self.shape(condition))
+            .max(mask.rows.as_ref().map_or(1, |rows| rows.len()));
+        let rows = (0..count).map(|row| {
+            let holds = self.vector(condition, row);
+            let agrees = if truth { holds } else { self.b.not(holds) };
+            mask.rows
+                .as_ref()
+                .map_or(agrees, |rows| self.b.binary(BinaryOp::And, at(rows, row), agrees))
+        });
+        Mask { rows: Some(rows.collect()), occupancy: Occupancy::Unknown }
+    }
+
     /// A condition as a uniform part, which needs no vector, and the rest.
     fn split_uniform(&mut self, condition: Value) -> (Option<Value>, Value) {
-        match (self.src.op(condition), self.src.args(condition)) {
-            (Op::Binary(BinaryOp::And), &[a, b]) if self.shapes.of(a).is_uniform() => {
+        let src = self.input.func;
+        match (src.op(condition), src.args(condition)) {
+            (Op::Binary(BinaryOp::And), &[a, b]) if self.shape(a).is_uniform() => {
                 (Some(self.first(a, 0)), b)
             }
-            (Op::Binary(BinaryOp::And), &[a, b]) if self.shapes.of(b).is_uniform() => {
+            (Op::Binary(BinaryOp::And), &[a, b]) if self.shape(b).is_uniform() => {
                 (Some(self.first(b, 0)), a)
             }
             _ => (None, condition),
@@ -140,10 +198,15 @@ impl Vectoriser<'_> {
     }
 
     fn is_guessed(&self, condition: Value) -> bool {
-        let parts = self.src.args(condition).iter().filter(|&&part| self.src.ty(part).is_bool());
+        let parts = self
+            .input
+            .func
+            .args(condition)
+            .iter()
+            .filter(|&&part| self.input.func.ty(part).is_bool());
         std::iter::once(&condition)
             .chain(parts)
-            .any(|part| self.source.guesses.shapes.contains_key(part))
+            .any(|part| self.input.guesses.shapes.contains_key(part))
     }
 
     fn variable(&mut self, ty: Type) -> Variable {
@@ -153,16 +216,24 @@ impl Vectoriser<'_> {
     }
 
     fn mask_variables(&mut self) -> Rows<Variable> {
-        (0..self.rows).map(|_| self.variable(self.wide(Type::BOOL))).collect()
+        (0..self.input.rows).map(|_| self.variable(self.wide(Type::BOOL))).collect()
     }
 
     fn get_mask(&mut self, block: Block) -> Rows<Value> {
         self.entrances[block].mask.iter().map(|variable| variable.get(self.b)).collect()
     }
 
+    /// A mask for each row of the tile.
+    fn each_row(&mut self, mask: &Mask) -> Rows<Value> {
+        (0..self.input.rows)
+            .map(|row| self.or_all(mask.rows.as_ref().map(|rows| at(rows, row))))
+            .collect()
+    }
+
     fn set_mask(&mut self, block: Block, mask: &Mask) {
-        for (row, variable) in self.entrances[block].mask.clone().into_iter().enumerate() {
-            let lanes = self.or_all(mask.rows.as_ref().map(|rows| at(rows, row)));
+        for (variable, lanes) in
+            self.entrances[block].mask.clone().into_iter().zip(self.each_row(mask))
+        {
             variable.set(self.b, lanes);
         }
     }
@@ -170,13 +241,14 @@ impl Vectoriser<'_> {
     /// Makes the variables of a block, with no lane having reached it.
     fn open(&mut self, block: Block) {
         let mut entrance = Entrance::default();
-        match self.tree.entry[block] {
+        match self.known.tree.entry[block] {
             Entry::Always => {}
             Entry::Flagged => entrance.flag = Some(self.variable(Type::BOOL)),
             Entry::Masked => entrance.mask = self.mask_variables(),
         }
-        for &param in &self.src.blocks[block].params {
-            let (shape, ty) = (self.shapes.of(param), self.src.ty(param));
+        for &param in &self.input.func.blocks[block].params {
+            let shape = self.shape(param);
+            let ty = self.input.func.ty(param);
             let carriers = (0..self.row_count(shape)).map(|_| Carrier {
                 first: shape.stride.map(|_| self.variable(ty)),
                 vector: shape.stride.is_none().then(|| self.variable(self.wide(ty))),
@@ -186,51 +258,59 @@ impl Vectoriser<'_> {
         self.entrances[block] = entrance;
     }
 
-    /// Sends the lanes of `mask`, out of those `present`, along an edge if `when` holds.
-    fn take(&mut self, edge: &Edge, mask: &Mask, when: Option<Value>, present: &Mask) {
-        let entrance = self.entrances[edge.to].clone();
-        self.entrances[edge.to].assigned = true;
+    fn take(&mut self, transfer: Transfer) {
+        let Transfer { edge, going, when, .. } = transfer;
+        let Entrance { is_assigned, ref mask, .. } = self.entrances[edge.to];
+        if self.is_only_way_in(edge) && !is_assigned && !mask.is_empty() && !self.leaves_loop(edge)
+        {
+            // Nothing needs keeping, and the uniform part of the condition can wait for the block's test.
+            self.entrances[edge.to].when = when;
+            self.set_mask(edge.to, going);
+            self.pass(edge, |_| None);
+        } else {
+            self.merge(transfer);
+        }
+        self.entrances[edge.to].is_assigned = true;
+    }
+
+    /// Adds some lanes to those that may have reached a block already.
+    fn merge(&mut self, Transfer { edge, going, when, present }: Transfer) {
+        let Entrance { flag, mask, is_assigned, .. } = self.entrances[edge.to].clone();
         let when = when.unwrap_or_else(|| self.b.constant(Type::BOOL, 1));
-        let taken = match self.union(mask).filter(|_| !mask.live) {
+        let is_taken = match self.union(going).filter(|_| going.occupancy == Occupancy::Unknown) {
             Some(lanes) => {
-                let any = self.any(lanes);
+                let any = self.b.any(lanes);
                 self.b.binary(BinaryOp::And, any, when)
             }
             None => when,
         };
-        let is_only_edge = self.source.flow.cfg.preds[edge.to].len() == 1;
-        if is_only_edge
-            && !entrance.assigned
-            && !entrance.mask.is_empty()
-            && !self.leaves_loop(edge)
-        {
-            self.entrances[edge.to].when = Some(when);
-            self.set_mask(edge.to, mask);
-            return self.pass(edge, |_| None);
-        }
         let none = self.b.constant(self.wide(Type::BOOL), 0);
-        let lanes = (0..self.rows).map(|row| {
-            let lanes = self.or_all(mask.rows.as_ref().map(|rows| at(rows, row)));
-            self.b.select(when, lanes, none)
-        });
-        let lanes: Rows<_> = lanes.collect();
-        for (variable, new) in
-            entrance.flag.iter().zip([taken]).chain(entrance.mask.iter().zip(lanes.clone()))
-        {
-            let old = entrance.assigned.then(|| variable.get(self.b));
+        let arriving: Rows<_> = self
+            .each_row(going)
+            .into_iter()
+            .map(|lanes| self.b.select(when, lanes, none))
+            .collect();
+
+        let additions = flag
+            .map(|flag| (flag, is_taken))
+            .into_iter()
+            .chain(mask.into_iter().zip(arriving.clone()));
+        for (variable, new) in additions {
+            let old = is_assigned.then(|| variable.get(self.b));
             let joined = old.map_or(new, |old| self.b.binary(BinaryOp::Or, old, new));
             variable.set(self.b, joined);
         }
-        let mixes = self.shapes.mixes[edge.to];
-        // A lane that stays in its loop either comes by here again or never reads the parameters.
-        let lanes = if is_only_edge {
-            (0..self.rows)
-                .map(|row| self.or_all(present.rows.as_ref().map(|rows| at(rows, row))))
-                .collect()
-        } else {
-            lanes
-        };
-        self.pass(edge, |row| entrance.assigned.then(|| if mixes { lanes[row] } else { taken }));
+
+        // Through a loop's own exit, all lanes that are still in the loop may pass their values: one that
+        // stays either comes by here again or never reads them. That mask is known sooner.
+        let overwritten = if self.is_only_way_in(edge) { self.each_row(present) } else { arriving };
+        // Where lanes never mix, all come by one edge or none does.
+        let mixes = self.known.shapes.mixes[edge.to];
+        self.pass(edge, |row| is_assigned.then(|| if mixes { overwritten[row] } else { is_taken }));
+    }
+
+    fn is_only_way_in(&self, edge: &Edge) -> bool {
+        self.input.flow.cfg.preds[edge.to].len() == 1
     }
 
     /// Assigns the parameters of an edge's target, in each row where its condition holds.
@@ -251,10 +331,11 @@ impl Vectoriser<'_> {
     }
 
     fn leaves_loop(&self, edge: &Edge) -> bool {
-        let Flow { cfg, loops, .. } = self.source.flow;
+        let Flow { cfg, loops, .. } = self.input.flow;
         loops.of(cfg.preds[edge.to][0].0).is_some_and(|index| !loops.contains(index, edge.to))
     }
 
+    /// Takes a back edge. What is emitted next is reached only by skipping the latch.
     fn repeat(&mut self, edge: &Edge, mask: &Mask) {
         self.pass(edge, |_| None);
         self.set_mask(edge.to, mask);
@@ -265,26 +346,22 @@ impl Vectoriser<'_> {
 
     /// Emits a child's subtree behind a test for whether it runs.
     fn enter(&mut self, block: Block, outer: &Mask) {
-        let (test, mask) = match (self.entrances[block].flag, self.tree.entry[block]) {
-            (Some(flag), _) => (flag.get(self.b), outer.clone()),
-            (None, Entry::Masked) => {
-                let when =
-                    self.entrances[block].when.filter(|&when| self.b.func.as_const(when).is_none());
-                let mask = Mask {
-                    rows: Some(self.get_mask(block)),
-                    live: when.is_some() || !self.is_slight(block),
-                };
-                match self.union(&mask).filter(|_| mask.live) {
-                    Some(lanes) => {
-                        let any = self.any(lanes);
-                        (when.map_or(any, |when| self.b.binary(BinaryOp::And, any, when)), mask)
-                    }
-                    None => return self.subtree(block, &mask),
+        let Entrance { flag, when, .. } = self.entrances[block];
+        let (test, mask) = match self.known.tree.entry[block] {
+            Entry::Always => return self.subtree(block, outer),
+            Entry::Flagged => (flag.expect("it was opened").get(self.b), outer.clone()),
+            Entry::Masked => {
+                let mask = Mask { rows: Some(self.get_mask(block)), occupancy: Occupancy::Unknown };
+                if when.is_none() && self.is_slight(block) {
+                    return self.subtree(block, &mask);
                 }
+                let lanes = self.union(&mask).expect("it has rows");
+                let any = self.b.any(lanes);
+                let test = when.map_or(any, |when| self.b.binary(BinaryOp::And, any, when));
+                (test, Mask { occupancy: Occupancy::Occupied, ..mask })
             }
-            _ => return self.subtree(block, outer),
         };
-        let (body, rest) = (self.b.func.add_block(), self.b.func.add_block());
+        let [body, rest] = [(); 2].map(|()| self.b.func.add_block());
         self.b.branch(test, body, rest);
         self.b.block = body;
         self.subtree(block, &mask);
@@ -292,12 +369,13 @@ impl Vectoriser<'_> {
         self.b.block = rest;
     }
 
+    /// Whether a block is cheaper to run for no lane than to test.
     fn is_slight(&self, block: Block) -> bool {
-        let data = &self.src.blocks[block];
+        let data = &self.input.func.blocks[block];
         let forward =
-            data.exit.edges().iter().all(|edge| !self.source.flow.cfg.retreats(block, edge.to));
+            data.exit.edges().iter().all(|edge| !self.input.flow.cfg.retreats(block, edge.to));
         let pure = data.insts.len() <= UNTESTED
-            && data.insts.iter().all(|&inst| self.src.op(inst).is_pure());
-        forward && pure && self.tree.inner[block].is_empty()
+            && data.insts.iter().all(|&inst| self.input.func.op(inst).is_pure());
+        forward && pure && self.known.tree.inner[block].is_empty()
     }
 }

@@ -3,6 +3,14 @@
 //! The order is that of the dominator tree, except that what follows a loop hangs from its
 //! header and comes after its body. Skipping a block skips its subtree, so every definition
 //! still dominates its uses.
+//!
+//! ```text
+//! if (c) { while (d) { B } C } D       entry              order: entry, header, B, C, D
+//!                                        header           Flagged if c is uniform, else Masked
+//!                                          inner: B
+//!                                          after: C
+//!                                        D                Always
+//! ```
 
 use crate::shape::Shapes;
 use cruller_ir::cfg::Flow;

@@ -6,5 +6,5 @@ kernel void k(volatile global int *sum, global const float *in) {
     } while (seen != old);
 }
 // width: 8
-// present: scalar None
+// present: obstacle None
 // present: may wait false

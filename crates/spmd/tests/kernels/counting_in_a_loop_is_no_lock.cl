@@ -5,4 +5,4 @@ kernel void k(global int *found, global int *first, int n) {
 }
 // group: 1 1 1
 // width: 8
-// present: scalar None, fused true
+// present: obstacle None, merges groups true

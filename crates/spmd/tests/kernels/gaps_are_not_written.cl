@@ -2,4 +2,4 @@ kernel void k(global float4 *a) {
     a[get_global_id(0)].xyz = 1.0f;
 }
 // width: 8
-// count 24: store.global
+// count 3: scatter.global

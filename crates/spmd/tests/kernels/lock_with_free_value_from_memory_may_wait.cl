@@ -5,5 +5,5 @@ kernel void k(global int *lock, global int *total, global const int *free_value)
     atomic_xchg(lock, unlocked);
 }
 // width: 8
-// present: scalar Some(SpinLock)
+// present: obstacle Some(SpinLock)
 // present: may wait true

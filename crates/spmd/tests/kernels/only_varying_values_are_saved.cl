@@ -6,5 +6,5 @@ kernel void k(global int *a, local int *shared, int n) {
 }
 // width: 8
 // present: line 4, Barrier { saved: 1 }
-// present: fused false
+// present: merges groups false
 // absent: gather

@@ -5,5 +5,5 @@ kernel void k(volatile global int *count) {
     while (seen == 0 || atomic_cmpxchg(count, seen, seen - 1) != seen);
 }
 // width: 8
-// present: scalar Some(SpinLock)
+// present: obstacle Some(SpinLock)
 // present: may wait true

@@ -4,4 +4,4 @@ kernel void k(global int *lock, global int *total) {
     atomic_xchg(lock, 0);
 }
 // width: 8
-// present: scalar Some(SpinLock)
+// present: obstacle Some(SpinLock)

@@ -9,6 +9,6 @@ kernel void k(global float *a, global float *b, global float *c, int n) {
 // present: line 4, UniformBranch
 // present: line 5, Uniform { store: false }
 // present: line 5, Consecutive { store: false }
-// present: fused true
+// present: merges groups true
 // absent: masked_
 // absent: gather

@@ -3,5 +3,5 @@ kernel void k(global int *next, global float *data, int count) {
         data[job] *= 2;
 }
 // width: 8
-// present: scalar None
+// present: obstacle None
 // present: may wait false

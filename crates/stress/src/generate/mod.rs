@@ -127,6 +127,8 @@ pub struct Promises {
     /// Whether a work-item may wait for an earlier one of its group, or for a lock that another holds.
     pub items_may_wait: bool,
     pub independent_sub_groups: bool,
+    /// Whether the work-items of one sub-group may share a lock, and still meet at its operations.
+    pub locks_within_sub_groups: bool,
     /// Whether a kernel may follow any pointer of the host.
     pub system_svm: bool,
     /// Whether a group may wait for an earlier one, or for a lock that another holds.
@@ -141,6 +143,7 @@ impl Promises {
         sub_group_size: cruller_cpu::compile::SUB_GROUP_SIZE as usize,
         items_may_wait: false,
         independent_sub_groups: false,
+        locks_within_sub_groups: false,
         system_svm: false,
         groups_may_wait: false,
         largest_buffer: 0,

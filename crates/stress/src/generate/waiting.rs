@@ -94,8 +94,9 @@ impl Generator {
             },
             value: self.expression(UINT, need).with_constant(Or, 1),
             repeats: if is_contended { CONTENDED_TAKINGS.div_ceil(takings) } else { 1 },
-            // The work-items of one sub-group may not wait for each other.
-            by_leaders: self.uses_sub_groups && (style != UntilDone || self.chance(50)),
+            by_leaders: self.uses_sub_groups
+                && (style != UntilDone && !self.promises.locks_within_sub_groups
+                    || self.chance(50)),
         };
         self.locks.push(locked.clone());
         Some(Stmt::Locked(Box::new(locked)))

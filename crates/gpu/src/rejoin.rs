@@ -1,27 +1,25 @@
-//! Makes the threads of a warp meet again after a loop that retries a compare-and-swap.
+//! Reconvergence: makes the threads of a warp meet again after a loop that retries a compare-and-swap.
 //!
 //! The driver takes such a loop for a lock, and lets each thread that leaves run on alone. A shuffle
 //! or a ballot would then miss the others.
 //!
+//! Needs: the kernel's function, optimised.
+//! Promises: the lanes that enter such a loop together leave it together.
 //! Trap: after a real lock, the thread that holds it must not wait for those that want it.
 
 use cruller_ir::cfg::Flow;
 use cruller_ir::*;
-use cruller_opt::provenance::Objects;
 use cruller_opt::waiting::{self, Progress};
-use cruller_opt::{edit, loops};
+use cruller_opt::{Context, edit, loops};
 
-/// The host function that stands for waiting for the threads in a mask.
-pub const MEET: &str = "ptx:bar.warp.sync";
-
-pub fn after_retries(module: &mut Module, kernel: &Kernel, facts: &Facts) {
-    let func = &module.functions[kernel.func];
+pub fn run(func: &mut Function, kernel: &Kernel, context: &Context) {
     if !func.insts().any(|inst| matches!(func.op(inst), Op::SubGroupShuffle | Op::SubGroupBallot)) {
         return;
     }
     let flow = Flow::new(func);
-    let objects = Objects { module, facts, params: &kernel.arg_kinds() };
-    let watching = waiting::watching_functions(module, kernel.func);
+    let kinds = kernel.arg_kinds();
+    let objects = context.objects(&kinds);
+    let watching = waiting::watching_functions(context.module, kernel.func);
     let progress = waiting::Loops::new(func, &flow, objects, &watching).progress();
     let mut retrying = Vec::new();
     for (index, data) in flow.loops.loops.iter().enumerate() {
@@ -33,8 +31,6 @@ pub fn after_retries(module: &mut Module, kernel: &Kernel, facts: &Facts) {
             retrying.push([entry, exit]);
         }
     }
-    let meet = module.functions.push(Function::declare(MEET, &[Type::I32], &[], Linkage::Host));
-    let func = &mut module.functions[kernel.func];
     // One loop's exit may be the next one's entry. An edge's latest split lies nearest to its source.
     for edges in retrying {
         let [before, after] = edges.map(|edge| edit::split_edge(func, edge));
@@ -43,7 +39,7 @@ pub fn after_retries(module: &mut Module, kernel: &Kernel, facts: &Facts) {
             let yes = b.constant(Type::BOOL, 1);
             let lanes = b.inst(Op::SubGroupBallot, Type::I32, &[yes]);
             b.block = after;
-            b.call(meet, &[lanes], &[]);
+            b.inst(Op::SubGroupMeet, Type::VOID, &[lanes]);
         });
     }
 }

@@ -1,11 +1,13 @@
-//! Folds, rewrites and numbers values in one walk over the dominator tree.
+//! Constant folding, global value numbering and peephole rules, in one walk over the dominator tree.
 //!
+//! Needs: nothing. `Mad` is settled here, before any folding, so that all tiers round it alike.
 //! Promises: branches on constants become jumps. What that cuts off is left for [`crate::clean`].
 //! Trap: a load is reused only along a chain of single predecessors, and never across anything
 //! that may write its memory or let another work-item do so.
 
-use crate::Context;
-use crate::edit::split_offset;
+mod rules;
+
+use crate::context::Context;
 use crate::range::Range;
 use cruller_ir::cfg::{Cfg, Dominators};
 use cruller_ir::*;
@@ -26,9 +28,9 @@ struct Cell {
     value: Value,
 }
 
-pub(crate) struct Simplifier<'a> {
-    pub func: &'a mut Function,
-    pub context: &'a Context<'a>,
+struct Simplifier<'a> {
+    func: &'a mut Function,
+    context: &'a Context<'a>,
     dominators: Dominators,
     block: Block,
     loc: Loc,
@@ -61,7 +63,7 @@ pub fn run(func: &mut Function, context: &Context) {
         decided: FxHashMap::default(),
         cells: Vec::new(),
     };
-    let mut taken = SecondaryMap::<Block, Vec<cfg::Source>>::new();
+    let mut taken = SecondaryMap::<Block, Vec<EdgeId>>::new();
     let mut dead = SecondaryMap::<Block, bool>::new();
     let mut visited = SecondaryMap::<Block, bool>::new();
     let mut cells_after = SecondaryMap::<Block, Vec<Cell>>::new();
@@ -77,6 +79,7 @@ pub fn run(func: &mut Function, context: &Context) {
             s.func.blocks[block].insts.clear();
             continue;
         }
+        // With all its edges known, a block may learn its parameters, a condition and memory.
         s.block = block;
         s.cells.clear();
         if complete {
@@ -100,8 +103,8 @@ impl Simplifier<'_> {
     fn resolve(&mut self, value: Value) -> Value {
         let value = self.replaced[value].unwrap_or(value);
         let Inst { op, ty, .. } = self.func.values[value];
-        if op.is_floating() {
-            return self.func.floating(op, ty);
+        if op.is_unplaced() {
+            return self.func.unplaced(op, ty);
         }
         if ty == Type::BOOL
             && let Some(&(block, truth)) = self.decided.get(&value)
@@ -112,12 +115,10 @@ impl Simplifier<'_> {
         value
     }
 
-    fn merge_params(&mut self, sources: &[cfg::Source]) {
+    fn merge_params(&mut self, sources: &[EdgeId]) {
         for index in 0..self.func.blocks[self.block].params.len() {
             let param = self.func.blocks[self.block].params[index];
-            let passed = sources
-                .iter()
-                .map(|&(pred, edge)| self.func.blocks[pred].exit.edges()[edge].args[index]);
+            let passed = sources.iter().map(|&edge| self.func.edge(edge).args[index]);
             let Some(first) = passed.clone().next() else { return };
             if passed.clone().all(|arg| arg == first) {
                 self.replaced[param] = Some(first);
@@ -140,8 +141,7 @@ impl Simplifier<'_> {
             };
             self.replaced[inst] = Some(value);
         }
-        let mut exit =
-            std::mem::replace(&mut self.func.blocks[self.block].exit, Exit::Return(Values::new()));
+        let mut exit = self.func.blocks[self.block].take_exit();
         exit.map_uses(|value| self.resolve(value));
         if let Exit::Branch(condition, edges) = &mut exit {
             if let Some(inverse) = self.inverted(*condition) {
@@ -171,7 +171,7 @@ impl Simplifier<'_> {
     fn pure(&mut self, reused: Option<Value>, mut op: Op, ty: Type, mut args: Values) -> Value {
         if op == Op::Mad {
             op = Op::Fma;
-            if !self.context.fused {
+            if !self.context.target.has_fma {
                 let product = self.binary(BinaryOp::FMul, args[0], args[1]);
                 return self.binary(BinaryOp::FAdd, product, args[2]);
             }
@@ -209,7 +209,7 @@ impl Simplifier<'_> {
     }
 
     fn evaluate(&self, op: Op, ty: Type, args: &[Value]) -> Option<u64> {
-        evaluate(self.func, op, ty, args, |arg| self.func.as_const(arg))
+        fold::evaluate(self.func, op, ty, args, |arg| self.func.as_const(arg))
     }
 
     pub fn range(&self, value: Value) -> Range {
@@ -254,7 +254,8 @@ impl Simplifier<'_> {
 
     fn read_constant(&self, base: Value, offset: i64, ty: Type) -> Option<u64> {
         let Op::GlobalAddr(id) = self.func.op(base) else { return None };
-        let (global, start) = (&self.context.module.globals[id], u64::try_from(offset).ok()?);
+        let global = &self.context.module.globals[id];
+        let start = u64::try_from(offset).ok()?;
         let plain = global.space == Space::Constant
             && global.linkage != Linkage::Imported
             && global.pointers.is_empty();
@@ -284,26 +285,4 @@ fn apart(func: &Function, a: &Cell, b: &Cell) -> bool {
         return end(a) <= b.offset || end(b) <= a.offset;
     }
     a.space != b.space && a.space != Space::Generic && b.space != Space::Generic
-}
-
-/// The bits that a pure operation gives, if `known` has those of all its arguments.
-pub fn evaluate(
-    func: &Function,
-    op: Op,
-    ty: Type,
-    args: &[Value],
-    known: impl Fn(Value) -> Option<u64>,
-) -> Option<u64> {
-    let arg = |index: usize| known(args[index]);
-    Some(match op {
-        Op::Unary(op) => fold::unary(op, ty, arg(0)?),
-        Op::Binary(op) => fold::binary(op, ty, arg(0)?, arg(1)?),
-        Op::Compare(op) => fold::compare(op, func.ty(args[0]), arg(0)?, arg(1)?).into(),
-        Op::Cast(op) => fold::cast(op, func.ty(args[0]), ty, arg(0)?),
-        Op::Fma => fold::fma(ty, arg(0)?, arg(1)?, arg(2)?),
-        Op::Select => arg(if arg(0)? == 1 { 1 } else { 2 })?,
-        Op::Splat | Op::Extract => arg(0)?,
-        Op::MaskBits => arg(0)? * (u64::MAX >> (64 - func.ty(args[0]).lanes)),
-        _ => return None,
-    })
 }

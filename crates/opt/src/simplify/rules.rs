@@ -1,15 +1,16 @@
-//! The algebra that [`crate::simplify`] applies. A constant operand is on the right where the
-//! operation commutes. No rule changes a floating-point result.
+//! The peephole rules that the simplifier applies.
+//!
+//! A constant operand is on the right where the operation commutes. No rule changes a floating-point
+//! result. `tests/exhaustive` checks the rules against [`cruller_ir::fold`] on every pair of bytes.
 
-use crate::edit::{root, split_offset};
+use super::Simplifier;
 use crate::range::Range;
-use crate::simplify::Simplifier;
 use cruller_ir::BinaryOp::*;
 use cruller_ir::CastOp::*;
 use cruller_ir::*;
 
 impl Simplifier<'_> {
-    pub(crate) fn rewrite(&mut self, op: Op, ty: Type, args: &[Value]) -> Option<Value> {
+    pub(super) fn rewrite(&mut self, op: Op, ty: Type, args: &[Value]) -> Option<Value> {
         match (op, args) {
             (Op::Binary(op), &[a, b]) if op.is_float() => self.float_rules(op, ty, a, b),
             (Op::Binary(op), &[a, b]) => self.integer_rules(op, ty, a, b),
@@ -65,7 +66,7 @@ impl Simplifier<'_> {
     }
 
     /// What a truth value is the negation of.
-    pub(crate) fn inverted(&self, value: Value) -> Option<Value> {
+    pub(super) fn inverted(&self, value: Value) -> Option<Value> {
         self.matches(Xor, value).filter(|_| self.func.ty(value).is_bool()).map(|(inner, _)| inner)
     }
 
@@ -82,7 +83,8 @@ impl Simplifier<'_> {
     }
 
     fn integer_rules(&mut self, op: BinaryOp, ty: Type, a: Value, b: Value) -> Option<Value> {
-        let (left, right) = (self.range(a), self.range(b));
+        let left = self.range(a);
+        let right = self.range(b);
         let natural = left.is_natural() && right.is_natural();
         let orders = |op| ty.is_int() && Range::compare(op, left, right) == Some(true);
         let reverses = |op| ty.is_int() && Range::compare(op, right, left) == Some(true);
@@ -107,7 +109,8 @@ impl Simplifier<'_> {
             return Some(value);
         }
         if matches!(op, UDiv | URem | SMin | SMax) && natural && self.both_fit_i32(a, b) {
-            let (a, b) = (self.narrowed(a), self.narrowed(b));
+            let a = self.narrowed(a);
+            let b = self.narrowed(b);
             let result = self.binary(op, a, b);
             return Some(self.cast(ZExt, ty, result));
         }
@@ -131,13 +134,15 @@ impl Simplifier<'_> {
     }
 
     fn rotation(&mut self, ty: Type, a: Value, b: Value) -> Option<Value> {
-        let ((x, left), (y, right)) = (self.matches(Shl, a)?, self.matches(LShr, b)?);
+        let (x, left) = self.matches(Shl, a)?;
+        let (y, right) = self.matches(LShr, b)?;
         (x == y && left > 0 && right > 0 && left.checked_add(right) == Some(ty.bits().into()))
             .then(|| self.with_const(Rotl, x, left))
     }
 
     fn constant_rules(&mut self, op: BinaryOp, ty: Type, a: Value, bits: u64) -> Option<Value> {
-        let (range, width) = (self.range(a), u64::from(ty.bits()));
+        let range = self.range(a);
+        let width = u64::from(ty.bits());
         let shift = u64::from(bits.trailing_zeros());
         Some(match op {
             Add | Sub | Or | Xor | Shl | LShr | AShr | Rotl if bits == 0 => a,
@@ -168,7 +173,7 @@ impl Simplifier<'_> {
         })
     }
 
-    /// Whether two 64-bit values fit in 32 bits, which takes half the SIMD registers.
+    /// Whether two 64-bit values fit in 32 bits, which is cheaper on every target.
     fn both_fit_i32(&self, a: Value, b: Value) -> bool {
         self.func.ty(a).scalar == Scalar::I64 && self.range(a).union(self.range(b)).fits(Type::I32)
     }
@@ -186,7 +191,8 @@ impl Simplifier<'_> {
         if !from.is_int() {
             return None;
         }
-        let (left, right) = (self.range(a), self.range(b));
+        let left = self.range(a);
+        let right = self.range(b);
         if let Some(truth) = Range::compare(op, left, right) {
             return Some(self.constant(ty, truth.into()));
         }
@@ -217,7 +223,8 @@ impl Simplifier<'_> {
     }
 
     fn cast_rules(&mut self, op: CastOp, to: Type, a: Value) -> Option<Value> {
-        let (from, range) = (self.func.ty(a), self.range(a));
+        let from = self.func.ty(a);
+        let range = self.range(a);
         let inner = Values::from_slice(self.func.args(a));
         Some(match (op, self.func.op(a)) {
             (Bitcast, Op::Cast(Bitcast)) | (FloatToHalf, Op::Cast(HalfToFloat))
@@ -230,7 +237,8 @@ impl Simplifier<'_> {
             (FConvert, Op::Binary(op @ (FAdd | FSub | FMul | FDiv)))
                 if to.scalar == Scalar::F32 =>
             {
-                let (x, y) = (self.as_single(inner[0], to)?, self.as_single(inner[1], to)?);
+                let x = self.as_single(inner[0], to)?;
+                let y = self.as_single(inner[1], to)?;
                 self.binary(op, x, y)
             }
             (Trunc, Op::Cast(how @ (ZExt | SExt | Trunc))) => {
@@ -246,7 +254,8 @@ impl Simplifier<'_> {
                 {
                     return None;
                 }
-                let (x, y) = (self.narrowed(inner[0]), self.narrowed(inner[1]));
+                let x = self.narrowed(inner[0]);
+                let y = self.narrowed(inner[1]);
                 self.binary(op, x, y)
             }
             (ZExt | SExt, Op::Cast(ZExt)) => self.cast(ZExt, to, inner[0]),

@@ -1,5 +1,7 @@
 //! Appends instructions to a function.
 
+mod vector;
+
 use crate::*;
 
 /// The most pieces that [`Builder::copy`] and [`Builder::zero`] move without a loop.
@@ -36,11 +38,11 @@ impl Builder {
     /// Adds a private variable and gives its address.
     pub fn slot(&mut self, name: &str, size: u64, align: u64) -> Value {
         let slot = self.func.slots.push(SlotData { name: name.to_owned(), size, align });
-        self.func.floating(Op::SlotAddr(slot), Type::PTR)
+        self.func.unplaced(Op::SlotAddr(slot), Type::PTR)
     }
 
     pub fn global(&mut self, global: GlobalId) -> Value {
-        self.func.floating(Op::GlobalAddr(global), Type::PTR)
+        self.func.unplaced(Op::GlobalAddr(global), Type::PTR)
     }
 
     pub fn unary(&mut self, op: UnaryOp, a: Value) -> Value {
@@ -122,6 +124,10 @@ impl Builder {
         self.inst(Op::Store(mem), Type::VOID, &[address, value]);
     }
 
+    pub fn env(&mut self, env: Env) -> Value {
+        self.inst(Op::Env(env), env.ty(), &[])
+    }
+
     pub fn query(&mut self, query: Query, dimension: u8) -> Value {
         let ty = if query == Query::PrintfBuffer { Type::PTR } else { Type::I64 };
         self.inst(Op::Query(query, dimension), ty, &[])
@@ -136,7 +142,8 @@ impl Builder {
     /// Ends the current block.
     pub fn exit(&mut self, exit: Exit) {
         let block = &mut self.func.blocks[self.block];
-        (block.exit, block.exit_loc) = (exit, self.loc);
+        block.exit = exit;
+        block.exit_loc = self.loc;
     }
 
     pub fn jump(&mut self, to: Block, args: &[Value]) {
@@ -152,9 +159,29 @@ impl Builder {
         self.exit(Exit::Return(Values::from_slice(values)));
     }
 
+    /// Emits both sides of a branch, each of which may give a value, and goes on where they meet.
+    pub fn either(
+        &mut self,
+        condition: Value,
+        mut side: impl FnMut(&mut Builder, bool) -> Option<Value>,
+    ) -> Option<Value> {
+        let [yes, no, join] = [(); 3].map(|()| self.func.add_block());
+        self.branch(condition, yes, no);
+        let mut ty = None;
+        for (block, truth) in [(yes, true), (no, false)] {
+            self.block = block;
+            let result = side(self, truth);
+            ty = result.map(|result| self.ty(result));
+            self.jump(join, result.as_slice());
+        }
+        self.block = join;
+        ty.map(|ty| self.func.add_param(join, ty))
+    }
+
     /// Runs `body` for each `I64` index below `count`, which is not zero.
     pub fn repeat(&mut self, count: u64, body: impl FnOnce(&mut Builder, Value)) {
-        let (header, done) = (self.func.add_block(), self.func.add_block());
+        let header = self.func.add_block();
+        let done = self.func.add_block();
         let index = self.func.add_param(header, Type::I64);
         let zero = self.constant(Type::I64, 0);
         self.jump(header, &[zero]);
@@ -170,8 +197,8 @@ impl Builder {
     pub fn copy(&mut self, to: Value, to_mem: Mem, from: Value, from_mem: Mem, size: u64) {
         let align = to_mem.align.min(from_mem.align);
         self.each_piece(size, align, |b, ty, index| {
-            let (source, target) =
-                (b.ptr_add(from, index, ty.size()), b.ptr_add(to, index, ty.size()));
+            let source = b.ptr_add(from, index, ty.size());
+            let target = b.ptr_add(to, index, ty.size());
             let value = b.load(ty, source, from_mem.at_offset(ty.size()));
             b.store(target, value, to_mem.at_offset(ty.size()));
         });
@@ -180,7 +207,8 @@ impl Builder {
     /// Clears `size` bytes. It may start a new block.
     pub fn zero(&mut self, to: Value, mem: Mem, size: u64) {
         self.each_piece(size, mem.align, |b, ty, index| {
-            let (target, zero) = (b.ptr_add(to, index, ty.size()), b.constant(ty, 0));
+            let target = b.ptr_add(to, index, ty.size());
+            let zero = b.constant(ty, 0);
             b.store(target, zero, mem.at_offset(ty.size()));
         });
     }

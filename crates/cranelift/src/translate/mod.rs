@@ -1,4 +1,9 @@
-//! Translates one function to Cranelift's IR. A `Bool` is an `i8` that is 0 or 1.
+//! Translates one function to Cranelift's IR.
+//!
+//! A `Bool` is an `i8` that is 0 or 1. Every vector has a register of 128 bits, and one with fewer lanes than
+//! fit has anything in the others.
+
+mod vector;
 
 use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
 use cranelift_codegen::ir::immediates::{Ieee32, Ieee64};
@@ -10,14 +15,29 @@ use cruller_ir::*;
 /// Cranelift aligns a stack slot no further than this.
 const STACK_ALIGN: u64 = 16;
 
+const REGISTER_BYTES: u64 = 16;
+
 fn machine_type(ty: Type) -> clif::Type {
-    match ty.scalar {
+    let lane = match ty.scalar {
         Scalar::Void | Scalar::Bool | Scalar::I8 => types::I8,
         Scalar::I16 => types::I16,
         Scalar::I32 => types::I32,
         Scalar::I64 | Scalar::Ptr => types::I64,
         Scalar::F32 => types::F32,
         Scalar::F64 => types::F64,
+    };
+    let lanes = if ty.is_vector() { REGISTER_BYTES / ty.size() } else { 1 };
+    lane.by(lanes as u32).expect("that is a power of two")
+}
+
+fn integer_condition(op: CompareOp) -> IntCC {
+    match op {
+        CompareOp::Eq => IntCC::Equal,
+        CompareOp::Ne => IntCC::NotEqual,
+        CompareOp::SLt => IntCC::SignedLessThan,
+        CompareOp::SLe => IntCC::SignedLessThanOrEqual,
+        CompareOp::ULt => IntCC::UnsignedLessThan,
+        _ => IntCC::UnsignedLessThanOrEqual,
     }
 }
 
@@ -117,15 +137,23 @@ pub fn function(
 
 impl Translator<'_> {
     fn int(&mut self, ty: Type, bits: u64) -> clif::Value {
+        if ty.is_vector() {
+            return self.constant_vector(ty, std::iter::repeat(bits));
+        }
         self.b.ins().iconst(machine_type(ty), (bits & ty.mask()) as i64)
     }
 
     fn value(&mut self, value: Value) -> clif::Value {
         let ty = self.func.ty(value);
         match (self.func.op(value), ty.scalar) {
+            (Op::Const(bits), _) if ty.is_vector() => self.int(ty, bits),
             (Op::Const(bits), Scalar::F32) => self.b.ins().f32const(Ieee32::with_bits(bits as u32)),
             (Op::Const(bits), Scalar::F64) => self.b.ins().f64const(Ieee64::with_bits(bits)),
             (Op::Const(bits), _) => self.int(ty, bits),
+            // At each use it can be an operand in memory, and holds no register.
+            (Op::Build, _) if let Some(lanes) = self.constant_lanes(value) => {
+                self.constant_vector(ty, lanes.into_iter().cycle())
+            }
             (Op::SlotAddr(slot), _) => {
                 let align = self.func.slots[slot].align;
                 let address = self.b.ins().stack_addr(
@@ -152,19 +180,25 @@ impl Translator<'_> {
         if let Op::Result(index) = op {
             return Some(self.b.inst_results(self.calls[args[0]]?)[usize::from(index)]);
         }
-        let (x, flags) = (self.values_of(args), MemFlagsData::new().with_notrap());
+        let flags = MemFlagsData::new().with_notrap();
+        if let Some(result) = self.vector_inst(inst, flags) {
+            return result;
+        }
+        let x = self.values_of(args);
         Some(match op {
             Op::Unary(op) => self.unary(op, x[0]),
-            Op::Binary(op) => self.binary(op, ty, x[0], x[1], self.func.as_signed(args[1])),
-            Op::Compare(op) => self.compare(op, x[0], x[1]),
+            Op::Binary(op) => self.binary(op, x[0], x[1]),
+            Op::Bare(op) => self.bare(op, x[0], x[1]),
+            Op::Compare(op) | Op::MaskOf(op) => self.compare(op, x[0], x[1]),
             Op::Cast(op) => self.cast(op, self.func.ty(args[0]), ty, x[0]),
             Op::Fma => self.b.ins().fma(x[0], x[1], x[2]),
             Op::Select => self.b.ins().select(x[0], x[1], x[2]),
             Op::PtrAdd(scale) => {
                 let offset = match self.func.as_const(args[1]) {
                     Some(index) => self.int(ty, index.wrapping_mul(scale)),
+                    None if scale == 1 => x[1],
                     None if scale.is_power_of_two() => {
-                        let count = self.int(ty, scale.ilog2().into());
+                        let count = self.int(Type::I32, scale.ilog2().into());
                         self.b.ins().ishl(x[1], count)
                     }
                     None => {
@@ -195,7 +229,7 @@ impl Translator<'_> {
                 self.calls[inst] = Some(self.call(name, &callee.params, &callee.results, &x));
                 return None;
             }
-            _ => panic!("`{op}` was not lowered before code generation"),
+            _ => unreachable!("`{op}` is not machine-ready"),
         })
     }
 
@@ -231,10 +265,10 @@ impl Translator<'_> {
 
     fn bitcast(&mut self, to: Type, a: clif::Value) -> clif::Value {
         if self.b.func.dfg.value_type(a) == machine_type(to) {
-            a
-        } else {
-            self.b.ins().bitcast(machine_type(to), MemFlagsData::new(), a)
+            return a;
         }
+        let order = MemFlagsData::new().with_endianness(clif::Endianness::Little);
+        self.b.ins().bitcast(machine_type(to), order, a)
     }
 
     fn unary(&mut self, op: UnaryOp, a: clif::Value) -> clif::Value {
@@ -253,40 +287,19 @@ impl Translator<'_> {
         }
     }
 
-    /// The divisor, or 1 where dividing by it would trap.
-    fn safe_divisor(
-        &mut self,
-        ty: Type,
-        a: clif::Value,
-        b: clif::Value,
-        signed: bool,
-    ) -> clif::Value {
-        let [zero, one, minus_one, least] =
-            [0, 1, u64::MAX, !(ty.mask() >> 1)].map(|bits| self.int(ty, bits));
-        let mut traps = self.b.ins().icmp(IntCC::Equal, b, zero);
-        if signed {
-            let (is_least, negates) = (
-                self.b.ins().icmp(IntCC::Equal, a, least),
-                self.b.ins().icmp(IntCC::Equal, b, minus_one),
-            );
-            let overflows = self.b.ins().band(is_least, negates);
-            traps = self.b.ins().bor(traps, overflows);
+    fn bare(&mut self, op: BareOp, a: clif::Value, b: clif::Value) -> clif::Value {
+        let ins = self.b.ins();
+        match op {
+            BareOp::SDiv => ins.sdiv(a, b),
+            BareOp::UDiv => ins.udiv(a, b),
+            BareOp::SRem => ins.srem(a, b),
+            BareOp::URem => ins.urem(a, b),
+            _ => unreachable!("Cranelift's shifts and conversions are safe as they are"),
         }
-        self.b.ins().select(traps, one, b)
     }
 
-    fn binary(
-        &mut self,
-        op: BinaryOp,
-        ty: Type,
-        a: clif::Value,
-        mut b: clif::Value,
-        known: Option<i64>,
-    ) -> clif::Value {
+    fn binary(&mut self, op: BinaryOp, a: clif::Value, b: clif::Value) -> clif::Value {
         use BinaryOp::*;
-        if matches!(op, SDiv | SRem | UDiv | URem) && known.is_none_or(|divisor| divisor <= 0) {
-            b = self.safe_divisor(ty, a, b, matches!(op, SDiv | SRem));
-        }
         let ins = self.b.ins();
         match op {
             Add => ins.iadd(a, b),
@@ -294,10 +307,7 @@ impl Translator<'_> {
             Mul => ins.imul(a, b),
             SMulHi => ins.smulhi(a, b),
             UMulHi => ins.umulhi(a, b),
-            SDiv => ins.sdiv(a, b),
-            UDiv => ins.udiv(a, b),
-            SRem => ins.srem(a, b),
-            URem => ins.urem(a, b),
+            SDiv | UDiv | SRem | URem => unreachable!("the legaliser makes it bare"),
             And => ins.band(a, b),
             Or => ins.bor(a, b),
             Xor => ins.bxor(a, b),
@@ -320,16 +330,11 @@ impl Translator<'_> {
     fn compare(&mut self, op: CompareOp, a: clif::Value, b: clif::Value) -> clif::Value {
         let ins = self.b.ins();
         match op {
-            CompareOp::Eq => ins.icmp(IntCC::Equal, a, b),
-            CompareOp::Ne => ins.icmp(IntCC::NotEqual, a, b),
-            CompareOp::SLt => ins.icmp(IntCC::SignedLessThan, a, b),
-            CompareOp::SLe => ins.icmp(IntCC::SignedLessThanOrEqual, a, b),
-            CompareOp::ULt => ins.icmp(IntCC::UnsignedLessThan, a, b),
-            CompareOp::ULe => ins.icmp(IntCC::UnsignedLessThanOrEqual, a, b),
             CompareOp::FEq => ins.fcmp(FloatCC::Equal, a, b),
             CompareOp::FNe => ins.fcmp(FloatCC::NotEqual, a, b),
             CompareOp::FLt => ins.fcmp(FloatCC::LessThan, a, b),
             CompareOp::FLe => ins.fcmp(FloatCC::LessThanOrEqual, a, b),
+            _ => ins.icmp(integer_condition(op), a, b),
         }
     }
 
@@ -345,49 +350,20 @@ impl Translator<'_> {
             CastOp::FConvert => self.b.ins().fdemote(target, a),
             CastOp::SToF => self.b.ins().fcvt_from_sint(target, a),
             CastOp::UToF => self.b.ins().fcvt_from_uint(target, a),
-            CastOp::FToS | CastOp::FToU if to.bits() < 32 => {
-                let most = if op == CastOp::FToS { to.mask() >> 1 } else { to.mask() };
-                let [low, high] = [if op == CastOp::FToS { !most } else { 0 }, most]
-                    .map(|bits| self.int(Type::I32, bits));
-                let wide = self.b.ins().fcvt_to_sint_sat(types::I32, a);
-                let wide = self.b.ins().smax(wide, low);
-                let wide = self.b.ins().smin(wide, high);
-                self.b.ins().ireduce(target, wide)
-            }
             CastOp::FToS => self.b.ins().fcvt_to_sint_sat(target, a),
             CastOp::FToU => self.b.ins().fcvt_to_uint_sat(target, a),
             CastOp::Bitcast => self.bitcast(to, a),
-            CastOp::HalfToFloat | CastOp::FloatToHalf => {
-                let name = if op == CastOp::HalfToFloat {
-                    crate::HALF_TO_FLOAT
-                } else {
-                    crate::FLOAT_TO_HALF
-                };
-                let call = self.call(Err(name), &[from], &[to], &[a]);
-                self.b.inst_results(call)[0]
-            }
+            CastOp::HalfToFloat | CastOp::FloatToHalf => unreachable!("the legaliser expands it"),
         }
     }
 
     fn atomic(&mut self, op: AtomicOp, ty: Type, x: &[clif::Value]) -> clif::Value {
-        let (flags, word) = (MemFlagsData::trusted(), machine_type(ty).as_int());
+        let flags = MemFlagsData::trusted();
+        let word = machine_type(ty).as_int();
         let op = match op {
             AtomicOp::Load => return self.b.ins().atomic_load(word, flags, x[0]),
             AtomicOp::CompareExchange => return self.b.ins().atomic_cas(flags, x[0], x[1], x[2]),
-            AtomicOp::FAdd => {
-                let (retry, done) = (self.b.create_block(), self.b.create_block());
-                self.b.ins().jump(retry, &[]);
-                self.b.switch_to_block(retry);
-                let expected = self.b.ins().atomic_load(word, flags, x[0]);
-                let old = self.bitcast(ty, expected);
-                let sum = self.b.ins().fadd(old, x[1]);
-                let sum = self.bitcast(Type::int_of_size(ty.size()), sum);
-                let seen = self.b.ins().atomic_cas(flags, x[0], expected, sum);
-                let swapped = self.b.ins().icmp(IntCC::Equal, seen, expected);
-                self.b.ins().brif(swapped, done, &[], retry, &[]);
-                self.b.switch_to_block(done);
-                return old;
-            }
+            AtomicOp::FAdd => unreachable!("the legaliser expands it"),
             AtomicOp::Exchange => AtomicRmwOp::Xchg,
             AtomicOp::Add => AtomicRmwOp::Add,
             AtomicOp::And => AtomicRmwOp::And,

@@ -1,0 +1,34 @@
+//! How large a kernel's code is, before there is any.
+
+use cruller_ir::Function;
+use cruller_ir::cfg::Flow;
+use cruller_spmd::Lowered;
+
+/// A generator's time grows faster with these than with operations, so each counts as this many.
+const BLOCK_WEIGHT: usize = 20;
+const LOOP_WEIGHT: usize = 100;
+const BLOCK_ARGUMENT_WEIGHT: usize = 8;
+
+/// The size of the code, in operations, as it bears on the time to compile it.
+pub fn weight(Lowered { module, entry, .. }: &Lowered) -> usize {
+    let weigh = |func: &Function| {
+        let Flow { cfg, loops, .. } = Flow::new(func);
+        let edges = cfg.order.iter().flat_map(|&block| func.blocks[block].exit.edges());
+        func.size()
+            + BLOCK_WEIGHT * cfg.order.len()
+            + LOOP_WEIGHT * loops.loops.len()
+            + BLOCK_ARGUMENT_WEIGHT * edges.map(|edge| edge.args.len()).sum::<usize>()
+    };
+    let functions = module.reach([*entry]).functions.into_iter().map(|id| &module.functions[id]);
+    functions.filter(|func| func.is_defined()).map(weigh).sum()
+}
+
+/// LLVM does not tell the size of its frames, so this allows for every value to be spilled.
+pub fn most_spilled_bytes(Lowered { module, entry, .. }: &Lowered) -> u64 {
+    let lanes = |func: &Function| {
+        let params = func.blocks.values().flat_map(|block| block.params.iter().copied());
+        func.insts().chain(params).map(|value| u64::from(func.ty(value).lanes)).sum::<u64>()
+    };
+    let functions = module.reach([*entry]).functions.into_iter().map(|id| &module.functions[id]);
+    size_of::<u64>() as u64 * functions.map(lanes).sum::<u64>()
+}
