@@ -66,7 +66,8 @@ fn the_verifier_names_the_fault() {
 
 #[test]
 fn linking_resolves_imports_once() {
-    let (user, helper) = (parse(SAMPLE).unwrap(), parse(HELPER).unwrap());
+    let user = parse(SAMPLE).unwrap();
+    let helper = parse(HELPER).unwrap();
     let linked = link(vec![user.clone(), helper.clone()]).unwrap();
     assert!(linked.functions.values().all(Function::is_defined));
     verify(&linked).unwrap();
@@ -144,4 +145,10 @@ fn a_slice_has_only_its_kernel_and_keeps_the_places_of_its_variables() {
         assert_eq!(part.globals[used].name, format!("v{n}"));
         assert_eq!(DataLayout::of(&part).offset(used), 16 * n as u64);
     }
+}
+
+#[test]
+fn the_example_in_the_manual_is_valid() {
+    let example = include_str!("../../../docs/ir.md").split("```").nth(1).unwrap();
+    verify(&parse(example).unwrap()).unwrap();
 }
