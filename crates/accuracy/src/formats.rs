@@ -42,7 +42,7 @@ impl Format {
     }
 
     /// The error in ULPs. A wrong special value, or sign of zero, is infinitely wrong.
-    pub(crate) fn error(self, result: f64, exact: f64) -> f64 {
+    pub fn error(self, result: f64, exact: f64) -> f64 {
         let rounded = self.round(exact);
         if result.is_nan() || !rounded.is_finite() || exact == 0.0 {
             let same = result.to_bits() == rounded.to_bits() || result.is_nan() && exact.is_nan();

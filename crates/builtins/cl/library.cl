@@ -27,6 +27,7 @@
 #define BY_TYPE(for_float, for_double) for_float
 #include "math/real.cl"
 #include "math/native.cl"
+#include "math/relaxed.cl"
 #undef BY_TYPE
 #include "math/half.cl"
 

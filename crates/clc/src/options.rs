@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 const DEFAULT_VERSION: u16 = 120;
 
-/// Options that permit something that this compiler has no use for, when compiling or linking.
+/// Options that permit something, and that linking takes too but has no use for.
 const MATH_PERMISSIONS: &[&str] = &[
     "-cl-denorms-are-zero",
     "-cl-no-signed-zeros",
@@ -29,6 +29,7 @@ pub struct Options {
     pub version: Option<u16>,
     pub single_precision_constant: bool,
     pub fast_relaxed_math: bool,
+    pub unsafe_math: bool,
     pub finite_math_only: bool,
     pub uniform_groups: bool,
     pub exact_division: bool,
@@ -113,8 +114,10 @@ impl Options {
         match word.as_str() {
             "-cl-single-precision-constant" => self.single_precision_constant = true,
             "-cl-fast-relaxed-math" => {
-                (self.fast_relaxed_math, self.finite_math_only) = (true, true)
+                (self.fast_relaxed_math, self.unsafe_math, self.finite_math_only) =
+                    (true, true, true)
             }
+            "-cl-unsafe-math-optimizations" => self.unsafe_math = true,
             "-cl-finite-math-only" => self.finite_math_only = true,
             "-cl-uniform-work-group-size" => self.uniform_groups = true,
             "-cl-fp32-correctly-rounded-divide-sqrt" => self.exact_division = true,

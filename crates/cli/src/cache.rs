@@ -1,22 +1,25 @@
 //! `cruller cache`.
 
+use crate::run::Program;
 use crate::{Error, show};
 use cruller_cpu::cache::Cache;
 use indicatif::HumanBytes;
 use std::process::ExitCode;
 
-#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+#[derive(clap::Subcommand)]
 enum Action {
-    /// Print its place and its size
+    /// Print its place and its size. This is the default
     Info,
     /// Remove every entry
     Clear,
+    /// Run a program, and keep optimised code for every kernel that it launches
+    Fill(Program),
 }
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    #[arg(value_enum, default_value = "info")]
-    action: Action,
+    #[command(subcommand)]
+    action: Option<Action>,
 }
 
 pub fn describe(cache: &Cache) -> String {
@@ -28,14 +31,27 @@ pub fn describe(cache: &Cache) -> String {
 }
 
 pub fn run(arguments: &Arguments) -> Result<ExitCode, Error> {
-    let Some(cache) = Cache::get() else {
-        show("the kernel cache is off\n");
-        return Ok(ExitCode::SUCCESS);
-    };
-    if arguments.action == Action::Clear {
-        let directory = cache.directory().display();
-        cache.clear().map_err(|error| format!("cannot clear {directory}: {error}"))?;
+    let mut status = ExitCode::SUCCESS;
+    match (Cache::get(), &arguments.action) {
+        (None, Some(Action::Fill(_))) => {
+            return Err("the kernel cache is off, so it cannot be filled".into());
+        }
+        (None, _) => show("the kernel cache is off\n"),
+        (Some(cache), action) => {
+            match action {
+                None | Some(Action::Info) => {}
+                Some(Action::Clear) => {
+                    let directory = cache.directory().display();
+                    cache.clear().map_err(|error| format!("cannot clear {directory}: {error}"))?;
+                }
+                Some(Action::Fill(program)) => {
+                    let mut command = program.command()?;
+                    command.env(cruller_env::TIER.name, "opt").env(cruller_env::TUNE.name, "eager");
+                    status = program.wait_for(&mut command)?;
+                }
+            }
+            show(&(describe(cache) + "\n"));
+        }
     }
-    show(&(describe(cache) + "\n"));
-    Ok(ExitCode::SUCCESS)
+    Ok(status)
 }

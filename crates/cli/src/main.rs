@@ -46,7 +46,7 @@ enum Command {
     Build(build::Arguments),
     /// Show how each kernel of a file is vectorised, and what makes it slow
     Explain(source::Source),
-    /// Show or clear the kernel cache
+    /// Show, clear or fill the kernel cache
     Cache(cache::Arguments),
     /// List the devices
     Devices(implementation::Choice),

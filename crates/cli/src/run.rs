@@ -29,14 +29,20 @@ impl Program {
         mut command: Command,
         variable: &str,
     ) -> Result<(ExitCode, Vec<u8>), Error> {
-        const SIGNAL_STATUS: i32 = 128;
         let log = tempfile::NamedTempFile::new()?;
-        let status = command.env(variable, log.path()).status().map_err(|e| self.cannot_run(e))?;
+        let status = self.wait_for(command.env(variable, log.path()))?;
+        Ok((status, std::fs::read(log.path())?))
+    }
+
+    /// Runs the program, and gives its status.
+    pub fn wait_for(&self, command: &mut Command) -> Result<ExitCode, Error> {
+        const SIGNAL_STATUS: i32 = 128;
+        let status = command.status().map_err(|e| self.cannot_run(e))?;
         let code = status.code().unwrap_or_else(|| {
             eprintln!("cruller: the program ended by {status}");
             SIGNAL_STATUS + status.signal().unwrap_or(0)
         });
-        Ok((ExitCode::from(code as u8), std::fs::read(log.path())?))
+        Ok(ExitCode::from(code as u8))
     }
 
     fn cannot_run(&self, error: std::io::Error) -> Error {

@@ -178,6 +178,12 @@ fn main() {
     let mut events = trace["traceEvents"].as_array().unwrap().iter();
     assert!(events.any(|event| event["cat"] == "kernel" && event["name"] == "twice"));
 
+    let fill = ["cache", "fill", "--", host, "--host", "none"];
+    expect(folder, &fill, 2, "the kernel cache is off");
+    let with_cache = ["run", "--", "env", "CRULLER_CACHE=cache", "CRULLER_LOG=info"];
+    expect(folder, &[&with_cache[..], &["./cruller"], &fill].concat(), 0, "1 entries");
+    expect(folder, &[&with_cache[..], &fill[3..]].concat(), 0, "loaded `twice` from the cache");
+
     expect(folder, &["install", "--vendors=vendors"], 0, "registered");
     expect(folder, &["devices", "--icd", "vendors/cruller.icd"], 0, "Cruller");
     expect(folder, &["uninstall", "--vendors=vendors"], 0, "removed");

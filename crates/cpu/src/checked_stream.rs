@@ -2,7 +2,7 @@
 
 use crate::compile::SUB_GROUP_SIZE;
 use crate::invocation::{Invocation, MAX_PRIVATE_BYTES};
-use crate::job::{Job, Task};
+use crate::job::{Chunks, Job, Task};
 use crate::kernel::CpuKernel;
 use crate::pool::Pool;
 use crate::printing::{PrintBuffer, Printing};
@@ -55,11 +55,13 @@ impl Task for CheckedTask {
         None
     }
 
-    fn run(&self, _: Range<u64>) -> Result<Duration> {
-        let kernel = CpuKernel::of(&self.launch);
-        let printing = kernel.prints().then(|| Printing::new(kernel.name()));
-        let printed = printing.as_ref().map(Printing::buffer).transpose()?;
-        run(&self.launch, printed, self.mode).map(|()| Duration::ZERO)
+    fn work(&self, chunks: &mut Chunks) {
+        chunks.each(|_| {
+            let kernel = CpuKernel::of(&self.launch);
+            let printing = kernel.prints().then(|| Printing::new(kernel.name()));
+            let printed = printing.as_ref().map(Printing::buffer).transpose()?;
+            run(&self.launch, printed, self.mode).map(|()| Duration::ZERO)
+        });
     }
 
     fn finish(self: Box<Self>, _busy: Duration) {}
@@ -104,7 +106,7 @@ fn run(launch: &Launch, printed: Option<PrintBuffer>, mode: Mode) -> Result<()> 
         global: range.global,
         local: range.local,
         sub_group_size: SUB_GROUP_SIZE,
-        data: kernel.data_address(),
+        data: crate::loaded::LoadedKernel::of(launch).data_address(),
         printf: printed.as_ref().map(|buffer| Buffer::variable(buffer.address, BUFFER_BYTES)),
         shared: allocations.map(|at| Buffer::variable(at.start, at.end - at.start)).collect(),
         unknown_memory: shared.is_some_and(|shared| shared.is_in_use),

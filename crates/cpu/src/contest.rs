@@ -18,13 +18,21 @@ const HOPELESS: f64 = 3.0;
 const LEAST_CHUNKS: f64 = 8.0;
 const LEAST_SECONDS: f64 = 0.03;
 
-/// A contest that is undecided after this many chunks is too close to matter.
+/// A contest ends after this many chunks, even undecided.
 const MOST_CHUNKS: f64 = 2000.0;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Side {
     Champion,
     Rival,
+}
+
+/// How a contest ends.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Verdict {
+    pub winner: Side,
+    /// Otherwise it only was ahead when the time ran out.
+    pub is_clear: bool,
 }
 
 /// Sums over one side's chunks.
@@ -57,8 +65,8 @@ impl Tally {
 pub struct Contest([Tally; 2]);
 
 impl Contest {
-    /// Notes a chunk, and gives the winner once there is one.
-    pub fn record(&mut self, side: Side, items: u64, time: Duration) -> Option<Side> {
+    /// Notes a chunk, and gives the verdict once there is one.
+    pub fn record(&mut self, side: Side, items: u64, time: Duration) -> Option<Verdict> {
         let tally = &mut self.0[side as usize];
         let items = items as f64;
         let seconds = time.as_secs_f64();
@@ -68,10 +76,10 @@ impl Contest {
         tally.items_squared += items * items;
         tally.seconds_squared += seconds * seconds;
         tally.products += items * seconds;
-        self.winner()
+        self.verdict()
     }
 
-    fn winner(&self) -> Option<Side> {
+    fn verdict(&self) -> Option<Verdict> {
         let [champion, rival] = self.0;
         if champion.chunks == 0.0 || rival.chunks == 0.0 {
             return None;
@@ -79,16 +87,13 @@ impl Contest {
         let has_run = champion.seconds + rival.seconds >= LEAST_SECONDS;
         let is_sampled = champion.chunks.min(rival.chunks) >= LEAST_CHUNKS;
         if (has_run || is_sampled) && rival.rate() > HOPELESS * champion.rate() {
-            return Some(Side::Champion);
+            return Some(Verdict { winner: Side::Champion, is_clear: true });
         }
         let lead = WORTH_A_CHANGE * champion.rate() - rival.rate();
         let is_clear = lead.abs() > CERTAINTY * champion.error().hypot(rival.error());
         let is_over = champion.chunks + rival.chunks >= MOST_CHUNKS;
-        (has_run && is_sampled && (is_clear || is_over)).then_some(if lead > 0.0 {
-            Side::Rival
-        } else {
-            Side::Champion
-        })
+        let winner = if lead > 0.0 { Side::Rival } else { Side::Champion };
+        (has_run && is_sampled && (is_clear || is_over)).then_some(Verdict { winner, is_clear })
     }
 }
 
@@ -110,7 +115,7 @@ mod tests {
         seed: u64,
         ratio: f64,
         chunk: impl Fn(&mut fastrand::Rng) -> (u64, f64),
-    ) -> (Side, u32) {
+    ) -> (Verdict, u32) {
         let mut contest = Contest::default();
         let mut rng = fastrand::Rng::with_seed(seed);
         let rounds = (1..).find_map(|round| {
@@ -126,19 +131,29 @@ mod tests {
     fn the_faster_side_wins_although_chunks_differ_tenfold() {
         let uneven = |rng: &mut fastrand::Rng| (rng.u64(100..1000), 1e-4 * (0.5 + rng.f64()));
         for seed in 0..50 {
-            assert_eq!(play(seed, 0.7, uneven).0, Side::Rival);
-            assert_eq!(play(seed, 1.2, uneven).0, Side::Champion);
+            assert_eq!(play(seed, 0.7, uneven).0.winner, Side::Rival);
+            assert_eq!(play(seed, 1.2, uneven).0.winner, Side::Champion);
         }
     }
 
     #[test]
     fn a_slight_gain_changes_nothing() {
-        assert_eq!(play(0, 0.98, |_| (64, 1e-4)).0, Side::Champion);
+        assert_eq!(
+            play(0, 0.98, |_| (64, 1e-4)).0,
+            Verdict { winner: Side::Champion, is_clear: true }
+        );
+    }
+
+    #[test]
+    fn noise_that_drowns_the_difference_leaves_it_undecided() {
+        let wild = |rng: &mut fastrand::Rng| (64, if rng.u32(..200) == 0 { 1.0 } else { 1e-4 });
+        let undecided = (0..20).filter(|&seed| !play(seed, 0.95, wild).0.is_clear).count();
+        assert!(undecided > 0);
     }
 
     #[test]
     fn a_slow_rival_gets_few_long_chunks() {
-        let (winner, chunks) = play(0, 10.0, |_| (64, 0.1));
+        let (Verdict { winner, .. }, chunks) = play(0, 10.0, |_| (64, 0.1));
         assert_eq!(winner, Side::Champion);
         assert!(chunks < 8);
     }

@@ -2,8 +2,8 @@
 
 use crate::checked_stream::CheckedStream;
 use crate::compile::{self, LOCAL_MEMORY_BYTES, Mapping, SUB_GROUP_SIZE};
-use crate::kernel::CpuKernel;
-use crate::program::{LoadedProgram, Tiering, optimising_target};
+use crate::loaded::{LoadedProgram, Programs};
+use crate::program::{Tiering, optimising_target};
 use crate::settings::{Lanes, Settings, Tier};
 use crate::stream::CpuStream;
 use crate::{Statistics, pool, system};
@@ -11,13 +11,15 @@ use cruller_check::Mode;
 use cruller_runtime::backend::*;
 use cruller_runtime::cache::Key;
 use cruller_runtime::os::exit;
+use cruller_runtime::sync::Mutex;
 use cruller_runtime::{DeviceFeatures, Executable, Result, features};
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 /// The host's processors as one device.
 pub struct Cpu {
     info: DeviceInfo,
     tiering: Arc<Tiering>,
+    programs: Arc<Mutex<Programs>>,
     check: Option<Mode>,
 }
 
@@ -45,6 +47,7 @@ impl Cpu {
             clock_mhz,
             timer_nanoseconds: 1,
             has_fma: compile::host::targets().first_tier.has_fma,
+            float_lanes: compile::host::targets().llvm.vectors.lanes.into(),
             corrects_errors: false,
             max_group_sizes: [MAX_GROUP_SIZE; 3],
             sub_group_size: SUB_GROUP_SIZE,
@@ -64,12 +67,12 @@ impl Cpu {
         let tiering = Tiering {
             tier: settings.tier,
             mapping: forced_mapping(settings),
-            tunes: !settings.untuned,
+            tuning: settings.tuning,
             cache: settings.cache.clone(),
             driver_version: driver_version.to_owned(),
             statistics: Statistics::default(),
         };
-        Cpu { info, tiering: Arc::new(tiering), check: settings.check }
+        Cpu { info, tiering: Arc::new(tiering), programs: Arc::default(), check: settings.check }
     }
 
     pub fn statistics(&self) -> &Statistics {
@@ -78,12 +81,14 @@ impl Cpu {
 }
 
 fn forced_mapping(Settings { width, lanes, .. }: &Settings) -> Option<Mapping> {
+    let or_register = || width.unwrap_or(compile::host::targets().llvm.vectors.lanes);
     let dimension = match lanes {
         None => return width.map(Mapping::plain),
         Some(Lanes::Dimension(axis)) => Some(*axis),
         Some(Lanes::Linear) => None,
+        Some(Lanes::Loops) => return Some(Mapping::along_loops(or_register())),
     };
-    Some(Mapping::along(dimension, width.unwrap_or(compile::host::targets().llvm.vectors.lanes)))
+    Some(Mapping::along(dimension, or_register()))
 }
 
 impl Backend for Cpu {
@@ -100,9 +105,7 @@ impl Backend for Cpu {
         if self.tiering.tier == Tier::Opt {
             optimising_target(Tier::Opt)?;
         }
-        let program = Arc::new(LoadedProgram::new(executable, &self.tiering)?);
-        let kernels = executable.module().kernels.iter().map(|_| OnceLock::new()).collect();
-        Ok(Arc::new(CpuProgram { program, kernels }))
+        Ok(Arc::new(LoadedProgram::new(executable, &self.tiering, &self.programs)?))
     }
 
     fn stream(&self, compute_units: u32) -> Result<Box<dyn Stream>> {
@@ -111,16 +114,5 @@ impl Backend for Cpu {
             Some(mode) => Box::new(CheckedStream { mode, unchecked: stream }),
             None => Box::new(stream),
         })
-    }
-}
-
-struct CpuProgram {
-    program: Arc<LoadedProgram>,
-    kernels: Vec<OnceLock<Arc<CpuKernel>>>,
-}
-
-impl DeviceProgram for CpuProgram {
-    fn kernel(&self, index: usize) -> Result<Arc<dyn DeviceKernel>> {
-        Ok(self.kernels[index].get_or_init(|| CpuKernel::new(&self.program, index)).clone())
     }
 }

@@ -1,7 +1,7 @@
 //! Calls a kernel's code: its arguments, and each thread's memory for a work-group.
 
 use crate::compile::{self, Code, LOCAL_MARGIN_BYTES, LOCAL_MEMORY_BYTES};
-use crate::kernel::CpuKernel;
+use crate::loaded::LoadedKernel;
 use crate::printing::PrintBuffer;
 use cruller_runtime::os::{OwnStack, heap};
 use cruller_runtime::{Argument, Launch, Result, ensure};
@@ -68,7 +68,7 @@ impl<'a> Invocation<'a> {
             local_size: range.local,
             num_groups: range.groups(),
             work_dim: range.dimensions.into(),
-            data: CpuKernel::of(launch).data_address(),
+            data: LoadedKernel::of(launch).data_address(),
             printf: printed.as_ref().map_or(0, |buffer| buffer.address),
             fastest_axis: 0,
         };

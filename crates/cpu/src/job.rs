@@ -10,6 +10,7 @@ use cruller_runtime::sync::Mutex;
 use cruller_runtime::sync::atomic::Ordering::Relaxed;
 use cruller_runtime::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
 use cruller_runtime::{Completion, Error, Result};
+use smallvec::SmallVec;
 use std::cell::Cell;
 use std::ops::Range;
 use std::time::Duration;
@@ -33,8 +34,13 @@ pub trait Task: Send + Sync {
     /// How long all units should take on one thread, if that is known.
     fn estimate(&self) -> Option<Duration>;
 
-    /// Runs some units, and returns how long they took, not counting any preparation.
-    fn run(&self, units: Range<u64>) -> Result<Duration>;
+    /// Does what must come before any unit, and is no part of the time that the command runs.
+    fn prepare(&self) -> Result<()> {
+        Ok(())
+    }
+
+    /// Does one thread's share, by calling [`Chunks::each`].
+    fn work(&self, chunks: &mut Chunks);
 
     /// Ends the task after all its units have run, in `busy` over all threads.
     fn finish(self: Box<Self>, busy: Duration);
@@ -49,10 +55,6 @@ struct Part {
 }
 
 impl Part {
-    fn remaining(&self) -> u64 {
-        self.end - self.next.load(Relaxed)
-    }
-
     /// Takes a share of what remains, of `least` to `most` units.
     fn claim(&self, least: u64, most: u64) -> Option<Range<u64>> {
         let end_from = |start: u64| {
@@ -62,6 +64,72 @@ impl Part {
             .next
             .fetch_update(Relaxed, Relaxed, |next| (next < self.end).then(|| end_from(next)));
         start.ok().map(|start| start..end_from(start))
+    }
+}
+
+/// The parts that have units left, as bits. A thread finds one without looking at the others' cache lines.
+struct OpenParts(SmallVec<[AtomicU64; 2]>);
+
+impl OpenParts {
+    fn all(parts: u64) -> OpenParts {
+        let word = |first: u64| AtomicU64::new(u64::MAX >> (64 - (parts - first).min(64)));
+        OpenParts((0..parts).step_by(64).map(word).collect())
+    }
+
+    fn close(&self, part: usize) {
+        self.0[part / 64].fetch_and(!(1 << (part % 64)), Relaxed);
+    }
+
+    /// The first from `part` on, going round.
+    fn nearest(&self, part: usize) -> Option<usize> {
+        (0..self.0.len()).map(|step| (part / 64 + step) % self.0.len()).find_map(|word| {
+            let bits = self.0[word].load(Relaxed).rotate_right(part as u32);
+            (bits != 0).then(|| 64 * word + (part + bits.trailing_zeros() as usize) % 64)
+        })
+    }
+}
+
+/// The chunks of a job that one thread gets.
+pub struct Chunks<'a> {
+    job: &'a Job,
+    seat: usize,
+    go_on: &'a mut dyn FnMut() -> bool,
+}
+
+impl Chunks<'_> {
+    /// Calls `run` for each. It says how long the units took, not counting any preparation.
+    pub fn each(&mut self, mut run: impl FnMut(Range<u64>) -> Result<Duration>) {
+        let job = self.job;
+        let mut least = (job.first_chunk / 8).max(1);
+        let mut most = job.first_chunk.max(1);
+        let mut busy = Duration::ZERO;
+        let mut at = self.seat;
+        loop {
+            let Some(chunk) = job.parts[at].claim(least, most) else {
+                job.open.close(at);
+                let Some(next) = job.open.nearest(at) else { break };
+                at = next;
+                continue;
+            };
+            if chunk.end == job.parts[at].end {
+                job.open.close(at);
+            }
+            let count = chunk.end - chunk.start;
+            match Error::catch(|| run(chunk)) {
+                Ok(time) => {
+                    busy += time;
+                    if let Pace::Timed(longest) = job.pace {
+                        most = units_in(longest, count, time).clamp(1, count.saturating_mul(8));
+                        least = units_in(LEAST_CHUNK_TIME, count, time).clamp(1, most);
+                    }
+                }
+                Err(error) => job.abandon(error),
+            }
+            if !(self.go_on)() {
+                break;
+            }
+        }
+        job.busy_nanoseconds.fetch_add(busy.as_nanos() as u64, Relaxed);
     }
 }
 
@@ -79,6 +147,8 @@ pub struct Job {
     task: Box<dyn Task>,
     pub completion: Completion,
     parts: Vec<Part>,
+    open: OpenParts,
+    is_retired: AtomicBool,
     /// How many threads it can use.
     seats: u32,
     pace: Pace,
@@ -109,6 +179,8 @@ impl Job {
             |part| Part { next: border(part).into(), end: border(part + 1), taken: false.into() };
         Job {
             parts: (0..parts).map(part).collect(),
+            open: OpenParts::all(parts),
+            is_retired: false.into(),
             seats: seats as u32,
             pace,
             first_chunk: estimate.map_or(0, |time| units_in(CHUNK_TIME / 4, count, time)),
@@ -121,13 +193,23 @@ impl Job {
     }
 
     pub fn has_work(&self) -> bool {
-        self.parts.iter().any(|part| part.remaining() > 0)
+        self.open.nearest(0).is_some()
     }
 
-    /// How many more threads it could use.
-    pub fn vacancies(&self) -> u32 {
-        let seats = self.seats.saturating_sub(self.crew.load(Relaxed));
+    /// Whether this is the first call since its work ran out. That caller takes it off the pool's list.
+    pub fn retire(&self) -> bool {
+        !self.has_work() && !self.is_retired.swap(true, Relaxed)
+    }
+
+    /// How many more threads it could use, if there are so many processors.
+    pub fn vacancies(&self, processors: u32) -> u32 {
+        let seats = self.most_threads(processors).saturating_sub(self.crew.load(Relaxed));
         if seats > 0 && self.has_work() { seats } else { 0 }
+    }
+
+    /// Units that may wait for each other keep all their threads.
+    fn most_threads(&self, processors: u32) -> u32 {
+        if self.task.may_wait() { self.seats } else { self.seats.min(processors) }
     }
 
     /// Whether no thread has joined it.
@@ -153,43 +235,31 @@ impl Job {
         seat.unwrap_or(usual % self.parts.len())
     }
 
-    /// Leaves the crew if it is too large, and says whether that was so.
-    pub fn leave_if_crowded(&self) -> bool {
-        let crowded = |crew: u32| (crew > self.seats).then(|| crew - 1);
+    /// Leaves the crew if it is too large for the job or for so many processors, and says whether that was so.
+    pub fn leave_if_crowded(&self, processors: u32) -> bool {
+        let most = self.most_threads(processors);
+        let crowded = |crew: u32| (crew > most).then(|| crew - 1);
         self.crew.fetch_update(Relaxed, Relaxed, crowded).is_ok()
     }
 
     /// Runs chunks until none is left, or until `go_on` says no after one.
     pub fn work(&self, seat: usize, mut go_on: impl FnMut() -> bool) {
-        self.completion.running();
-        let mut least = (self.first_chunk / 8).max(1);
-        let mut most = self.first_chunk.max(1);
-        let mut busy = Duration::ZERO;
-        'parts: for part in self.seats_from(seat).map(|seat| &self.parts[seat]) {
-            while let Some(chunk) = part.claim(least, most) {
-                let count = chunk.end - chunk.start;
-                match Error::catch(|| self.task.run(chunk)) {
-                    Ok(time) => {
-                        busy += time;
-                        if let Pace::Timed(longest) = self.pace {
-                            most = units_in(longest, count, time).clamp(1, count.saturating_mul(8));
-                            least = units_in(LEAST_CHUNK_TIME, count, time).clamp(1, most);
-                        }
-                    }
-                    Err(error) => self.abandon(error),
-                }
-                if !go_on() {
-                    break 'parts;
-                }
-            }
-        }
-        self.busy_nanoseconds.fetch_add(busy.as_nanos() as u64, Relaxed);
+        let outcome = Error::catch(|| {
+            self.task.prepare()?;
+            self.completion.running();
+            self.task.work(&mut Chunks { job: self, seat, go_on: &mut go_on });
+            Ok(())
+        });
+        outcome.unwrap_or_else(|error| self.abandon(error));
     }
 
     /// Gives up the units that nobody has claimed.
     pub fn abandon(&self, error: Error) {
         self.error.lock().get_or_insert(error);
-        self.parts.iter().for_each(|part| part.next.store(part.end, Relaxed));
+        for (at, part) in self.parts.iter().enumerate() {
+            part.next.store(part.end, Relaxed);
+            self.open.close(at);
+        }
     }
 
     /// Ends the command. `before_release` runs just before its dependants can start.

@@ -8,6 +8,7 @@ mod device;
 mod invocation;
 mod job;
 mod kernel;
+mod loaded;
 mod pool;
 mod printing;
 mod profiled;

@@ -2,12 +2,13 @@
 //!
 //! Workers start when they are first needed, spin briefly when they run out of work, and then
 //! sleep. A host thread that waits for a command takes a worker's place in it, so that there are
-//! no more busy threads than processors and nobody has to be woken at the end.
+//! no more busy threads than processors and nobody has to be woken at the end. For the same reason, a
+//! compiler borrows a processor: a worker that shared one with it would hold up the end of every launch.
 
 use crate::job::Job;
 use crate::settings::Settings;
 use cruller_runtime::os::{self, PerProcess};
-use cruller_runtime::sync::atomic::{AtomicU64, Ordering};
+use cruller_runtime::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 use cruller_runtime::sync::{Condvar, Mutex, MutexGuard};
 use cruller_runtime::{Error, Event};
 use std::cell::Cell;
@@ -45,6 +46,17 @@ pub struct Pool {
     alarm: Condvar,
     /// Counts jobs, so that spinning threads need not take the lock.
     submitted: AtomicU64,
+    lent: AtomicU32,
+}
+
+/// A processor that jobs do without, until this is dropped.
+pub struct Loan(&'static Pool);
+
+impl Drop for Loan {
+    fn drop(&mut self) {
+        self.0.lent.fetch_sub(1, Ordering::Relaxed);
+        self.0.recruit(&mut self.0.state.lock(), 0);
+    }
 }
 
 #[derive(Default)]
@@ -78,6 +90,16 @@ impl Pool {
     pub fn get() -> &'static Pool {
         static POOL: PerProcess<Pool> = PerProcess::new();
         POOL.get()
+    }
+
+    pub fn lend(&'static self) -> Loan {
+        self.lent.fetch_add(1, Ordering::Relaxed);
+        Loan(self)
+    }
+
+    /// The processors that a job may use. It always has one.
+    fn processors(&self) -> u32 {
+        threads().saturating_sub(self.lent.load(Ordering::Relaxed)).max(1)
     }
 
     pub fn submit(&'static self, job: Job) {
@@ -131,11 +153,16 @@ impl Pool {
         let mut patient = true;
         loop {
             state.searching -= 1;
-            if let Some(job) = state.jobs.iter().find(|job| job.vacancies() > 0).cloned() {
+            if let Some(job) =
+                state.jobs.iter().find(|job| job.vacancies(self.processors()) > 0).cloned()
+            {
                 state = self.work_on(state, job, true);
                 state.searching += 1;
                 patient = true;
-            } else if patient && state.searching + 1 < threads() && state.awake() < threads() {
+            } else if patient
+                && state.searching + 1 < self.processors()
+                && state.awake() < self.processors()
+            {
                 // One processor is always left to the application.
                 state.searching += 1;
                 patient = self.spin(state, || false);
@@ -167,14 +194,17 @@ impl Pool {
         self.recruit(&mut state, reserved.into());
         drop(state);
 
+        let mut chunks = 0u64;
         job.work(seat, || {
-            if job.vacancies() > 0 {
+            // Vacancies can last, while other jobs have the workers. So it asks ever more seldom.
+            chunks += 1;
+            if chunks.is_power_of_two() && job.vacancies(self.processors()) > 0 {
                 self.recruit(&mut self.state.lock(), 0);
             }
-            !(is_worker && job.leave_if_crowded())
+            !(is_worker && job.leave_if_crowded(self.processors()))
         });
 
-        if !job.has_work() {
+        if job.retire() {
             let mut state = self.state.lock();
             if let Some(index) = state.jobs.iter().position(|listed| Arc::ptr_eq(listed, &job)) {
                 state.jobs.remove(index);
@@ -192,8 +222,12 @@ impl Pool {
     /// Wakes workers for the jobs that could use them, but leaves `reserved` processors free.
     fn recruit(&'static self, state: &mut State, reserved: u32) {
         let room = threads().saturating_sub(state.awake() + reserved);
-        let vacancies: u32 =
-            state.jobs.iter().take(threads() as usize).map(|job| job.vacancies()).sum();
+        let vacancies: u32 = state
+            .jobs
+            .iter()
+            .take(threads() as usize)
+            .map(|job| job.vacancies(self.processors()))
+            .sum();
         let wanted = vacancies.saturating_sub(state.searching + state.watching);
         for _ in 0..wanted.min(room).min(WAKE_FAN_OUT) {
             if let Err(error) = self.wake_one(state) {

@@ -1,9 +1,9 @@
 //! Times launches and transfers for `cruller profile`, from their first unit to their end.
 
-use crate::job::Task;
+use crate::job::{Chunks, Task};
 use cruller_runtime::profile::{self, Activity, Span};
 use cruller_runtime::sync::Mutex;
-use cruller_runtime::{Result, Source, Transfer};
+use cruller_runtime::{Source, Transfer};
 use std::ops::Range;
 use std::sync::OnceLock;
 use std::time::Duration;
@@ -64,9 +64,9 @@ impl Task for ProfiledTransfer {
         self.transfer.estimate()
     }
 
-    fn run(&self, units: Range<u64>) -> Result<Duration> {
+    fn work(&self, chunks: &mut Chunks) {
         self.span.get_or_init(|| self.begin());
-        self.transfer.run(units)
+        self.transfer.work(chunks);
     }
 
     fn finish(self: Box<Self>, busy: Duration) {

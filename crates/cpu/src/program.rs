@@ -3,19 +3,19 @@
 use crate::Statistics;
 use crate::compile::{self, Code, Compiler, Mapping, Object, host};
 use crate::profiled::{FIRST_TIER, OPTIMISING_TIER};
-use crate::settings::Tier;
+use crate::settings::{Tier, Tuning};
 use crate::tuning::Compiled;
 use cruller_ir::{Facts, Kernel, Module};
 use cruller_llvm::{Installation, Llvm};
 use cruller_opt::{Effort, Runner};
 use cruller_runtime::cache::{Cache, Key};
-use cruller_runtime::os::{self, HostBlock, exit, on_compiler_stack};
+use cruller_runtime::os::{self, exit, on_compiler_stack};
 use cruller_runtime::profile::{Activity, Span};
 use cruller_runtime::{Executable, Result, error};
 use cruller_target::Target;
 use std::io::ErrorKind;
 use std::sync::{Arc, Once};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 /// The optimising tier's target: LLVM's, which is loaded if need be, and otherwise Cranelift's. Under
 /// [`Tier::Opt`], an LLVM that is there and does not work is an error.
@@ -25,6 +25,9 @@ pub fn optimising_target(tier: Tier) -> Result<&'static Target> {
         // An upgrade after this moment is not what gets loaded.
         Installation::current();
         match Llvm::get() {
+            Ok(llvm) if llvm.miscompiles_avx512() => {
+                return Ok(&host::targets().llvm_without_avx512);
+            }
             Ok(_) => return Ok(&host::targets().llvm),
             Err(cruller_llvm::Error::Off) => {}
             Err(cause @ cruller_llvm::Error::NoRoom) => {
@@ -46,31 +49,31 @@ pub struct Tiering {
     pub tier: Tier,
     /// The mapping that the user forces.
     pub mapping: Option<Mapping>,
-    /// Whether long-running code is measured against other forms of itself.
-    pub tunes: bool,
+    pub tuning: Tuning,
     pub cache: Option<Cache>,
     pub driver_version: String,
     pub statistics: Statistics,
 }
 
-/// What the kernels of a program share. A kernel is named by its index.
-pub struct LoadedProgram {
+/// What came of asking for optimised code.
+pub enum Optimised {
+    Done(Compiled),
+    /// It would have taken about this long.
+    Declined(Duration),
+    TooLarge,
+}
+
+/// What the kernels of a module share. A kernel is named by its index.
+pub struct ProgramCode {
     pub executable: Arc<Executable>,
-    /// The program's global and constant variables.
-    pub data: HostBlock,
     pub tier: Tier,
     pub tiering: Arc<Tiering>,
 }
 
-impl LoadedProgram {
-    pub fn new(executable: &Arc<Executable>, tiering: &Arc<Tiering>) -> Result<Self> {
-        let layout = executable.data_layout()?;
-        let mut data = HostBlock::aligned(layout.size, layout.align)?;
-        let address = data.address();
-        data.bytes_mut().fill(0);
-        layout.write(executable.module(), data.bytes_mut(), address);
+impl ProgramCode {
+    pub fn new(executable: &Arc<Executable>, tiering: &Arc<Tiering>) -> Self {
         let tier = if executable.is_unoptimised() { Tier::Fast } else { tiering.tier };
-        Ok(LoadedProgram { executable: executable.clone(), data, tier, tiering: tiering.clone() })
+        ProgramCode { executable: executable.clone(), tier, tiering: tiering.clone() }
     }
 
     pub fn definition(&self, index: usize) -> (&Module, &Kernel) {
@@ -91,46 +94,61 @@ impl LoadedProgram {
         Ok(code)
     }
 
-    /// Compiles a variant's first form, which goes into the cache, or a `rival` to it. There is none
-    /// for a kernel that is too large.
+    /// Compiles a variant's first form, which goes into the cache, or a `rival` to it. Before the generator,
+    /// which takes most of the time, `is_worth` is asked about that time.
     pub fn optimise(
         &self,
         index: usize,
         facts: &Facts,
         rival: Option<Mapping>,
-    ) -> Result<Option<Compiled>> {
+        is_worth: &dyn Fn(Duration) -> bool,
+    ) -> Result<Optimised> {
         let (_, kernel) = self.definition(index);
         let _span = Span::begin(Activity::Compile, &kernel.name, OPTIMISING_TIER);
         let target = optimising_target(self.tier)?;
         let mapping = rival.or(self.tiering.mapping);
-        let object = exit::guarded(cruller_llvm::outlasts_exit, || {
-            let begun = os::thread_time();
-            let mut object = match on_compiler_stack(|| {
-                Ok(self.executable.with_kernel(index, |module, kernel| {
-                    Compiler { target, module, kernel, facts, effort: Effort::Full, mapping }
-                        .object(&Runner::default())
-                }))
-            })? {
-                Err(cause @ compile::Error::TooLarge(_)) => {
-                    tracing::warn!("`{}` stays on the first tier: {cause}", kernel.name);
-                    return Ok(None);
+        let begun = os::thread_time();
+        let cannot = |cause| failure(kernel, cause);
+        let lower = |module: &Module, kernel: &Kernel| {
+            Compiler { target, module, kernel, facts, effort: Effort::Full, mapping }
+                .lower(&Runner::default())
+        };
+        let lowered = exit::guarded(cruller_llvm::outlasts_exit, || {
+            on_compiler_stack(|| Ok(self.executable.with_kernel(index, lower)))
+        });
+        let lowered = match lowered? {
+            Err(cause @ compile::Error::TooLarge(_)) => {
+                if rival.is_none() {
+                    let name = &kernel.name;
+                    cruller_env::tell_user(format_args!(
+                        "`{name}` stays on the slow first tier: {cause}"
+                    ));
                 }
-                outcome => outcome.map_err(|cause| failure(kernel, cause))?,
-            };
+                return Ok(Optimised::TooLarge);
+            }
+            outcome => outcome.map_err(cannot)?,
+        };
+        let expected = compile::generating_time(&lowered, target);
+        if !is_worth(expected) {
+            return Ok(Optimised::Declined(expected));
+        }
+        let object = exit::guarded(cruller_llvm::outlasts_exit, || {
+            let generate =
+                || compile::generate(&lowered, &kernel.name, target, Effort::Full).map_err(cannot);
+            let mut object = on_compiler_stack(generate)?;
             object.compile_time = os::thread_time().saturating_sub(begun);
             if rival.is_none() {
                 self.store(index, facts, &object);
             }
-            Ok(Some(object))
+            Ok(object)
         })?;
-        let Some(object) = object else { return Ok(None) };
+        let time = object.compile_time;
         tracing::info!(
-            "optimised `{}` in {:.1?}, assuming {facts:?}",
-            kernel.name,
-            object.compile_time
+            "optimised `{}` in {time:.1?} (expected {expected:.1?}), assuming {facts:?}",
+            kernel.name
         );
-        let code = Arc::new(object.load().map_err(|cause| failure(kernel, cause))?);
-        Ok(Some(Compiled { object, code }))
+        let code = Arc::new(object.load().map_err(cannot)?);
+        Ok(Optimised::Done(Compiled { object, code }))
     }
 
     pub fn store(&self, index: usize, facts: &Facts, object: &Object) {
@@ -150,7 +168,8 @@ impl LoadedProgram {
     }
 
     fn key(&self, index: usize) -> Key {
-        let Tiering { driver_version, mapping, tunes, .. } = &*self.tiering;
+        let Tiering { driver_version, mapping, tuning, .. } = &*self.tiering;
+        let tunes = *tuning != Tuning::Off;
         // Which generator made an entry follows from the installation that is stored with it.
         let targets = [&host::targets().llvm, &host::targets().cranelift].map(Target::key);
         let compiler = format!("{driver_version} {targets:?} {mapping:?} {tunes}");

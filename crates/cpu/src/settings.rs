@@ -16,12 +16,25 @@ pub enum Tier {
     Opt,
 }
 
+/// Whether other forms of hot code are measured against the estimated best.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Tuning {
+    /// As the time that it has run pays for them.
+    #[default]
+    On,
+    Off,
+    /// At once, whatever that costs.
+    Eager,
+}
+
 /// What the SIMD lanes of the optimising tier run along.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Lanes {
     Dimension(usize),
     /// The linear local id.
     Linear,
+    /// The iterations of a work-item's own loops, wherever that is possible.
+    Loops,
 }
 
 /// The user's choices. `processor`, `threads` and `names_for_perf` hold for the whole process, so
@@ -34,8 +47,7 @@ pub struct Settings {
     pub lanes: Option<Lanes>,
     /// A lesser processor to compile for.
     pub processor: Option<x86::Name>,
-    /// Whether to keep the estimated best code, and measure no other against it.
-    pub untuned: bool,
+    pub tuning: Tuning,
     pub threads: Option<u32>,
     /// Whether the CPU device reports that it is a GPU.
     pub cpu_as_gpu: bool,
@@ -60,13 +72,16 @@ impl Settings {
             ("1", Lanes::Dimension(1)),
             ("2", Lanes::Dimension(2)),
             ("linear", Lanes::Linear),
+            ("loops", Lanes::Loops),
         ];
         Settings {
             tier: env::TIER.choose(&tiers).unwrap_or_default(),
             width: env::WIDTH.parse(parse_width),
             lanes: env::LANES.choose(&lanes),
             processor: env::PROCESSOR.parse(|text| text.parse().ok()),
-            untuned: env::TUNE.choose(&[("on", false), ("off", true)]).unwrap_or_default(),
+            tuning: env::TUNE
+                .choose(&[("on", Tuning::On), ("off", Tuning::Off), ("eager", Tuning::Eager)])
+                .unwrap_or_default(),
             threads: env::THREADS
                 .parse(|text| text.parse().ok().filter(|threads| (1..=4096).contains(threads))),
             cpu_as_gpu: env::DEVICE_TYPE

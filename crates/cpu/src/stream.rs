@@ -1,8 +1,8 @@
 //! Takes a queue's commands, and runs each here and now or hands it to the pool.
 
 use crate::invocation::Invocation;
-use crate::job::{Job, Task};
-use crate::kernel::CpuKernel;
+use crate::job::{Chunks, Job, Task};
+use crate::kernel::{Choice, CpuKernel, Shift};
 use crate::pool::Pool;
 use crate::printing::{ITEMS_AT_ONCE, Printing};
 use crate::profiled::{ProfiledLaunch, ProfiledTransfer};
@@ -98,7 +98,8 @@ fn run_tiny_launch(launch: &Launch) -> Result<u64> {
     drop(invocation);
     kernel.measured(items.min(done * launch.range.group_items()), time);
     // More time than this means a long group, which the pool will measure, or a preempted thread.
-    kernel.ran(&choice, done, time.clamp(LEAST_HEAT, 4 * TINY));
+    kernel.count(&choice, done);
+    kernel.warm(&choice, time.clamp(LEAST_HEAT, 4 * TINY));
     Ok(done)
 }
 
@@ -106,6 +107,8 @@ struct LaunchTask {
     numbering: Numbering,
     may_wait: bool,
     launch: Launch,
+    /// The code that there was when it was submitted.
+    choice: Option<Choice>,
     /// The groups that ran inside the enqueue call.
     groups_done: u64,
     printing: Option<Printing>,
@@ -136,21 +139,40 @@ impl LaunchTask {
     fn new(launch: Launch, groups_done: u64) -> LaunchTask {
         let kernel = CpuKernel::of(&launch);
         let printing = kernel.prints().then(|| Printing::new(kernel.name()));
+        kernel.begins();
         let choice = kernel.choose_compiled(&launch);
         let may_wait =
             choice.as_ref().map_or_else(|| kernel.seems_to_wait(), |choice| choice.code.may_wait());
         // The groups of a launch that has begun keep their numbers.
         let (axis, unit) = choice
+            .as_ref()
             .filter(|_| groups_done == 0)
             .map_or((0, 1), |choice| (choice.code.fastest_axis(), choice.groups_per_tile()));
         LaunchTask {
             numbering: Numbering { axis, row: launch.range.groups()[usize::from(axis)], unit },
             may_wait,
             launch,
+            choice,
             groups_done,
             printing,
             profile: ProfiledLaunch::default(),
         }
+    }
+
+    fn run(&self, shift: &mut Shift, units: Range<u64>) -> Result<Duration> {
+        let printed = self.printing.as_ref().map(Printing::buffer).transpose()?;
+        let groups = self.numbering.first_group(units.start)..self.numbering.first_group(units.end);
+        shift.run(groups.end - groups.start, |code, is_optimised| {
+            self.profile.running(CpuKernel::of(&self.launch).name(), is_optimised);
+            // SAFETY: The kernel chose the code for this launch, and has a buffer if it prints.
+            let mut invocation = unsafe { Invocation::new(code, &self.launch, printed) }?;
+            invocation.number_along(self.numbering.axis);
+            match self.printing {
+                None => invocation.run(groups),
+                Some(_) => self.run_printing(&mut invocation, units),
+            }
+            Ok(())
+        })
     }
 
     /// Runs `units` a few at a time, so that they do not fill the print buffer.
@@ -183,27 +205,16 @@ impl Task for LaunchTask {
         CpuKernel::of(&self.launch).estimate(self.items())
     }
 
-    fn run(&self, units: Range<u64>) -> Result<Duration> {
-        let printed = self.printing.as_ref().map(Printing::buffer).transpose()?;
-        let kernel = CpuKernel::of(&self.launch);
-        let choice = kernel.choose(&self.launch)?;
-        self.profile.running(kernel.name(), choice.optimised);
-        // SAFETY: The kernel chose the code for this launch, and has a buffer if it prints.
-        let mut invocation = unsafe { Invocation::new(&choice.code, &self.launch, printed) }?;
-        invocation.number_along(self.numbering.axis);
-        let groups = self.numbering.first_group(units.start)..self.numbering.first_group(units.end);
-        // Counting the time in advance starts the compiler before a long group, not after it.
-        let count = groups.end - groups.start;
-        let items = count * self.launch.range.group_items();
-        let expected = kernel.estimate(items).unwrap_or_default();
-        kernel.warm(&choice, expected);
-        let time = match self.printing {
-            None => choice.time(|| invocation.run(groups)),
-            Some(_) => choice.time(|| self.run_printing(&mut invocation, units)),
-        };
-        kernel.ran(&choice, count, time.saturating_sub(expected));
-        kernel.tune(&choice, items, time);
-        Ok(time)
+    fn prepare(&self) -> Result<()> {
+        match self.choice {
+            Some(_) => Ok(()),
+            None => CpuKernel::of(&self.launch).choose(&self.launch).map(drop),
+        }
+    }
+
+    fn work(&self, chunks: &mut Chunks) {
+        let mut shift = Shift::new(&self.launch, self.choice.as_ref());
+        chunks.each(|units| self.run(&mut shift, units));
     }
 
     fn finish(self: Box<Self>, busy: Duration) {

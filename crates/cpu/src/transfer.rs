@@ -1,7 +1,7 @@
 //! Copies and fills, in pieces that threads can share.
 
-use crate::job::Task;
-use cruller_runtime::{Region, Result, Source, Transfer};
+use crate::job::{Chunks, Task};
+use cruller_runtime::{Region, Source, Transfer};
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
@@ -25,10 +25,12 @@ impl Task for Transfer {
         Some(Duration::from_nanos(self.to.bytes() / BYTES_PER_NANOSECOND))
     }
 
-    fn run(&self, units: Range<u64>) -> Result<Duration> {
-        let begun = Instant::now();
-        run_bytes(self, units.start * UNIT_BYTES..self.to.bytes().min(units.end * UNIT_BYTES));
-        Ok(begun.elapsed())
+    fn work(&self, chunks: &mut Chunks) {
+        chunks.each(|units| {
+            let begun = Instant::now();
+            run_bytes(self, units.start * UNIT_BYTES..self.to.bytes().min(units.end * UNIT_BYTES));
+            Ok(begun.elapsed())
+        });
     }
 
     fn finish(self: Box<Self>, _: Duration) {}

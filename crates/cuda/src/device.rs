@@ -96,6 +96,7 @@ impl Gpu {
             clock_mhz: card.attribute(attribute::CLOCK_KHZ)? / 1000,
             timer_nanoseconds: EVENT_RESOLUTION_NANOSECONDS,
             has_fma: true,
+            float_lanes: 1,
             corrects_errors: card.attribute(attribute::ECC_ENABLED)? != 0,
             max_group_sizes: [x?, y?, z?],
             sub_group_size: WARP_SIZE,

@@ -30,7 +30,7 @@ variables! {
     CHECK: "0, 1 or strict",
     CHECK_LOG: "a file",
     DEVICE_TYPE: "cpu or gpu",
-    LANES: "0, 1, 2 or linear",
+    LANES: "0, 1, 2, linear or loops",
     LLVM: "a library or off",
     LOG: "a level such as warn, or a list such as warn,cruller_cpu=debug",
     PERF: "0 or 1",
@@ -38,7 +38,7 @@ variables! {
     PROFILE: "a file",
     THREADS: "a number from 1 to 4096",
     TIER: "auto, fast or opt",
-    TUNE: "on or off",
+    TUNE: "on, off or eager",
     WIDTH: "a power of two up to 64",
 }
 

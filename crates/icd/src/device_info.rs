@@ -132,7 +132,10 @@ fn language(device: &Arc<Device>, query: cl_device_info, answer: &Answer) -> Opt
         | CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED => {
             answer.list(&[CL_FALSE; 6])
         }
-        // SIMD lanes are work-items, so kernels gain nothing from vector types.
+        // Numerical programs size their groups by these two.
+        CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT => answer.uint(device.info().float_lanes),
+        CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE => answer.uint(device.info().float_lanes.div_ceil(2)),
+        // Programs choose their vector types by the others, and gain nothing: SIMD lanes are work-items.
         CL_DEVICE_PREFERRED_VECTOR_WIDTH_CHAR..=CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE
         | CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF
         | CL_DEVICE_NATIVE_VECTOR_WIDTH_CHAR..=CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF => answer.uint(1),

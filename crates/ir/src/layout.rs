@@ -61,6 +61,8 @@ pub struct Usage {
     pub printf: bool,
     pub barriers: bool,
     pub sub_groups: bool,
+    /// Whether it could tell if its work-items were grouped in another way.
+    pub tells_groups: bool,
 }
 
 impl Module {
@@ -75,8 +77,19 @@ impl Module {
                 usage.printf |= matches!(op, Op::Query(Query::PrintfBuffer, _));
                 usage.barriers |= op == Op::Barrier;
                 usage.sub_groups |= op.is_sub_group();
+                // By waiting, an item can tell which others run together with it.
+                usage.tells_groups |= op.watches() || op.reveals_sub_groups() || op == Op::Barrier;
+                usage.tells_groups |= matches!(
+                    op,
+                    Op::Query(Query::LocalId | Query::GroupId | Query::NumGroups, _)
+                        | Op::Query(Query::LocalSize | Query::EnqueuedLocalSize, _)
+                );
             }
         }
+        let is_local = |arg: &KernelArg| arg.kind == ArgKind::Pointer(Space::Local);
+        usage.tells_groups |= usage.local_bytes > 0
+            || kernel.args.iter().any(is_local)
+            || kernel.required_group_size.is_some();
         usage
     }
 

@@ -56,13 +56,13 @@ fn newest_first(folders: impl Iterator<Item = PathBuf>) -> Vec<PathBuf> {
 pub fn candidates() -> impl Iterator<Item = PathBuf> {
     let search_path = std::env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
     let conda = std::env::var_os("CONDA_PREFIX").map(|prefix| Path::new(&prefix).join("lib"));
+    let sysroot = Path::new(env!("CRULLER_SYSROOT"));
+    // `cargo run` puts the toolchain's folder on the path.
     let system = std::env::split_paths(&search_path)
-        .filter(|folder| folder.is_absolute())
+        .filter(|folder| folder.is_absolute() && !folder.starts_with(sysroot.join("lib")))
         .chain(conda)
         .chain(SYSTEM_FOLDERS.iter().map(PathBuf::from));
-    let toolchain = std::iter::once_with(|| {
-        newest_first([Path::new(env!("CRULLER_SYSROOT")).join("lib")].into_iter())
-    });
+    let toolchain = std::iter::once_with(|| newest_first([sysroot.join("lib")].into_iter()));
     newest_first(system).into_iter().chain(toolchain.flatten())
 }
 

@@ -51,7 +51,11 @@ impl IndexLimits {
 
     /// Whether lanes that are `span` apart at most, of which one is accessed, cannot wrap.
     pub fn is_small_span(self, span: u64) -> bool {
-        span < 1 << (self.ty.bits() - 4)
+        span <= self.longest_span()
+    }
+
+    pub fn longest_span(self) -> u64 {
+        (1 << (self.ty.bits() - 4)) - 1
     }
 }
 

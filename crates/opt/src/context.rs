@@ -22,6 +22,8 @@ pub struct Context<'a> {
     pub target: &'a Target,
     pub effort: Effort,
     pub runner: &'a Runner,
+    /// The kinds of the function's first parameters, as far as they are a kernel's.
+    pub params: &'a [ArgKind],
     /// The stage that passes must leave the function at, or none in a [trial](Context::trial).
     stage: Option<Stage>,
 }
@@ -35,11 +37,17 @@ impl<'a> Context<'a> {
         effort: Effort,
         runner: &'a Runner,
     ) -> Self {
-        Context { module, facts, target, effort, runner, stage: Some(Stage::WorkItem) }
+        Context { module, facts, target, effort, runner, params: &[], stage: Some(Stage::WorkItem) }
     }
 
+    /// A function that runs whole groups has other parameters than its kernel.
     pub fn at(self, stage: Stage) -> Self {
-        Context { stage: Some(stage), ..self }
+        let params = if stage < Stage::Vector { self.params } else { &[] };
+        Context { stage: Some(stage), params, ..self }
+    }
+
+    pub fn with_params(self, params: &'a [ArgKind]) -> Self {
+        Context { params, ..self }
     }
 
     pub fn within(self, module: &'a Module) -> Self {

@@ -73,6 +73,7 @@ impl Copier {
 
     fn imported(&mut self, into: &mut Function, from: &Function, value: Value) -> Value {
         match from.op(value) {
+            Op::SlotAddr(_) if let Some(&given) = self.values.get(&value) => given,
             Op::SlotAddr(slot) => {
                 let slot = self
                     .slots

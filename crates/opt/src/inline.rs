@@ -1,5 +1,9 @@
 //! Inlining, callees first.
 //!
+//! On a CPU the budget is on the sum of all functions. A function that would be copied often stays a call, which
+//! `spmd` vectorises. So where each level of a program calls the next four times, the code grows with the levels,
+//! not with their power.
+//!
 //! Needs: no recursion. A callee is finished before its callers.
 //! Promises: what needs its work-item, group or launch ends up in the kernel's own function.
 //! Trap: that part is not a matter of cost, so it ignores every budget but [`HARD_LIMIT`].
@@ -21,6 +25,13 @@ const QUICK_CALLEE: usize = 64;
 /// A function grows to this size by choice. Past it, code generation takes many seconds.
 const FULL_BUDGET: usize = 60_000;
 
+/// A vectorised call takes a few dozen operations, which a smaller callee would not repay.
+const LEAST_KEPT: usize = 120;
+
+/// The operations that the copies of one function may add to a kernel, and those of all.
+const MOST_GROWTH: usize = 8000;
+const MOST_TOTAL_GROWTH: usize = 24_000;
+
 /// Copying a function up a chain of calls, link by link, takes quadratic time. So one that holds
 /// this many levels of calls is left for the top of the chain to inline.
 const DEEPEST: u32 = 32;
@@ -35,6 +46,14 @@ pub struct TooLarge(String);
 pub struct Inliner<'a> {
     functions: PrimaryMap<FuncId, Function>,
     call_sites: SecondaryMap<FuncId, u32>,
+    /// How many copies of a function the kernel would have if everything were inlined.
+    copies: SecondaryMap<FuncId, usize>,
+    /// The operations of a function that came with callees which count towards the growth themselves.
+    inlined: SecondaryMap<FuncId, usize>,
+    /// Whether its copies would be too much code.
+    stays_call: SecondaryMap<FuncId, bool>,
+    /// What the copies of the other finished functions add.
+    growth: usize,
     /// Whether a function needs to know its work-item, group or launch, and so cannot stay a call.
     bound: SecondaryMap<FuncId, bool>,
     sizes: SecondaryMap<FuncId, usize>,
@@ -42,8 +61,8 @@ pub struct Inliner<'a> {
     depths: SecondaryMap<FuncId, u32>,
     module: &'a Module,
     effort: Effort,
-    /// Whether a call runs one lane at a time.
-    calls_are_serial: bool,
+    /// Whether work-items are lanes. Their calls are then vectorised, unless there are sub-groups.
+    has_lanes: bool,
     /// Whether sub-groups may wait for each other, which they can do only in the kernel's function.
     has_sub_groups: bool,
 }
@@ -64,6 +83,12 @@ impl<'a> Inliner<'a> {
                 Function::declare(&func.name, &func.params, &func.results, func.linkage);
             func.callees().for_each(|callee| call_sites[callee] += 1);
         }
+        let mut copies = SecondaryMap::<FuncId, usize>::new();
+        for &id in reached.iter().rev() {
+            let own = copies[id].max(1);
+            let callees = module.functions[id].callees();
+            callees.for_each(|callee| copies[callee] = copies[callee].saturating_add(own));
+        }
 
         let has_sub_groups = reached
             .iter()
@@ -72,12 +97,16 @@ impl<'a> Inliner<'a> {
         Inliner {
             functions,
             call_sites,
+            copies,
+            inlined: SecondaryMap::new(),
+            stays_call: SecondaryMap::new(),
+            growth: 0,
             bound: SecondaryMap::new(),
             sizes: SecondaryMap::new(),
             depths: SecondaryMap::new(),
             module,
             effort: context.effort,
-            calls_are_serial: context.target.runs_items_in_lanes(),
+            has_lanes: context.target.runs_items_in_lanes(),
             has_sub_groups,
         }
     }
@@ -92,7 +121,27 @@ impl<'a> Inliner<'a> {
         });
         self.bound[id] = bound;
         self.sizes[id] = func.size();
+        if self.has_lanes && !self.has_sub_groups && self.effort == Effort::Full && !bound {
+            self.weigh(id, func.inline);
+        }
         self.functions[id] = func;
+    }
+
+    /// Decides whether a function is worth its copies.
+    fn weigh(&mut self, id: FuncId, wish: Inline) {
+        let size = self.sizes[id];
+        let further_copies = self.copies[id].saturating_sub(1);
+        let allowance = if wish == Inline::Always { 4 } else { 1 };
+        let is_too_much = size.saturating_mul(further_copies) > allowance * MOST_GROWTH
+            || self.growth > allowance * MOST_TOTAL_GROWTH;
+        self.stays_call[id] = wish == Inline::Never && size > TINY
+            || size >= LEAST_KEPT && self.call_sites[id] > 1 && is_too_much;
+        // What is small has to be copied, and counts once a caller has grown by it.
+        if size >= LEAST_KEPT && !self.stays_call[id] && wish != Inline::Cold {
+            let own = size.saturating_sub(self.inlined[id]);
+            self.growth =
+                self.growth.saturating_add(own.saturating_mul(further_copies).min(MOST_GROWTH));
+        }
     }
 
     pub fn into_functions(self) -> PrimaryMap<FuncId, Function> {
@@ -106,8 +155,9 @@ impl<'a> Inliner<'a> {
             return self.bound[id];
         }
         match (callee.inline, self.effort) {
+            _ if self.stays_call[id] => false,
             // There, `noinline` holds only where it saves real compile time.
-            (Inline::Never, Effort::Full) if self.calls_are_serial => {
+            (Inline::Never, Effort::Full) if self.has_lanes => {
                 caller_size + size <= FULL_BUDGET / 4
             }
             (Inline::Cold | Inline::Never, _) => false,
@@ -146,6 +196,9 @@ impl<'a> Inliner<'a> {
                     {
                         self.depths[id] = self.depths[id].max(self.depths[callee] + 1);
                         size += self.sizes[callee];
+                        self.inlined[id] += Some(self.sizes[callee])
+                            .filter(|&size| size >= LEAST_KEPT)
+                            .unwrap_or(0);
                         if size > HARD_LIMIT {
                             return Err(TooLarge(func.name.clone()));
                         }

@@ -1,11 +1,13 @@
 //! Optimises one kernel, and runs the passes of every later stage too.
 //!
-//! No pass changes a bit of any result, so every tier and every level of effort computes the same
+//! No pass changes a bit of any result by its effort or its facts, so every tier computes the same
 //! values. Passes know a machine only through its [`cruller_target::Target`].
 
 #![forbid(unsafe_code)]
 
 pub mod addresses;
+pub mod alias;
+pub mod chains;
 pub mod clean;
 mod context;
 pub mod dispatch;
@@ -14,8 +16,11 @@ pub mod exclusive;
 pub mod fission;
 pub mod flatten;
 pub mod hoist;
+pub mod induction;
 pub mod inline;
+pub mod invariants;
 pub mod lanes;
+pub mod loop_memory;
 pub mod loops;
 mod pipeline;
 pub mod promote;

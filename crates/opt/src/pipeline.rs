@@ -3,11 +3,16 @@
 use crate::context::{Context, Effort};
 use crate::inline::{Inliner, TooLarge};
 use crate::runner::Pass;
-use crate::{addresses, clean, flatten, promote, simplify, specialise, unroll, waiting};
-use cruller_ir::{ArgKind, Function, Global, Kernel, Linkage, Module};
+use crate::{
+    addresses, chains, clean, flatten, loop_memory, promote, simplify, specialise, unroll, waiting,
+};
+use cruller_ir::{FuncId, Function, Global, Kernel, Linkage, Module, SecondaryMap};
 
 /// Each round unrolls one level of a loop nest.
 const UNROLL_ROUNDS: usize = 6;
+
+/// Each round takes accesses out of one level of a loop nest.
+const LOOP_MEMORY_ROUNDS: usize = 3;
 
 /// Promotes variables, folds, and drops what is dead.
 pub fn tidy(func: &mut Function, context: &Context) {
@@ -39,6 +44,7 @@ pub fn kernel(kernel: &Kernel, context: &Context) -> Result<Module, TooLarge> {
         *func = Function::declare(&func.name, &func.params, &func.results, Linkage::Imported);
     }
     let kinds = kernel.arg_kinds();
+    let is_private = loop_memory::private_functions(&result, &reached);
     for id in reached {
         let func = &mut result.functions[id];
         if !func.is_defined() {
@@ -49,7 +55,7 @@ pub fn kernel(kernel: &Kernel, context: &Context) -> Result<Module, TooLarge> {
             waiting::expose_polling(func, context.objects(params))
         });
         if context.effort == Effort::Full {
-            polish(func, params, context);
+            polish(func, &is_private, &context.with_params(params));
         }
     }
     Ok(result)
@@ -63,6 +69,9 @@ fn inline_all<'a>(kernel: &Kernel, context: &Context<'a>) -> Result<Inliner<'a>,
         let mut func = module.functions[id].clone();
         // The budget for inlining should not be spent on the caller's loads and stores.
         context.run(Pass::Promote, &mut func, promote::run_within_reason);
+        if context.target.runs_items_in_lanes() {
+            context.run(Pass::Chains, &mut func, chains::run);
+        }
         context.runner.time(Pass::Inline, || inliner.inline_into(id, &mut func))?;
         context.finished(Pass::Inline, &func);
         context.run(Pass::Promote, &mut func, promote::run_within_reason);
@@ -76,7 +85,8 @@ fn inline_all<'a>(kernel: &Kernel, context: &Context<'a>) -> Result<Inliner<'a>,
     Ok(inliner)
 }
 
-fn polish(func: &mut Function, params: &[ArgKind], context: &Context) {
+fn polish(func: &mut Function, is_private: &SecondaryMap<FuncId, bool>, context: &Context) {
+    let objects = context.objects(context.params);
     for _ in 0..UNROLL_ROUNDS {
         context.run(Pass::Flatten, func, flatten::run);
         tidy(func, context);
@@ -87,8 +97,16 @@ fn polish(func: &mut Function, params: &[ArgKind], context: &Context) {
         }
     }
     context.run(Pass::Flatten, func, flatten::run);
-    context.run(Pass::Addresses, func, |func| addresses::run(func, context.objects(params)));
+    context.run(Pass::Addresses, func, |func| addresses::run(func, objects));
     tidy(func, context);
+    // A GPU's registers are for its own assembler to spend.
+    for _ in (0..LOOP_MEMORY_ROUNDS).filter(|_| context.target.runs_items_in_lanes()) {
+        if !context.run(Pass::LoopMemory, func, |func| loop_memory::run(func, objects, is_private))
+        {
+            return context.run(Pass::Clean, func, clean::run);
+        }
+        tidy(func, context);
+    }
 }
 
 /// Initial values belong to the program's data block, and may be large. The variable becomes a

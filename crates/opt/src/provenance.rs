@@ -109,18 +109,7 @@ impl<'a> Provenance<'a> {
 
     /// Whether two pointers may point into one object.
     pub fn may_alias(&self, a: Object, b: Object) -> bool {
-        let Objects { facts, params, .. } = self.objects;
-        let is_apart = |index: usize| match params.get(index) {
-            Some(ArgKind::Pointer(Space::Global | Space::Constant)) => {
-                facts.args.get(index) == Some(&ArgFact::Distinct)
-            }
-            kind => kind.is_some(),
-        };
-        match (a, b) {
-            (Object::Any, _) | (_, Object::Any) => true,
-            (Object::Param(a), Object::Param(b)) => a == b || !is_apart(a) && !is_apart(b),
-            _ => a == b,
-        }
+        self.objects.may_alias(a, b)
     }
 
     fn buffer_bits(&self) -> Option<u32> {

@@ -6,6 +6,7 @@
 //! Trap: an inner loop's count may show only once the outer one is unrolled, so it runs in rounds.
 
 use crate::edit::Copier;
+use crate::induction::passed_to_header;
 use crate::loops::{canonicalise, exits};
 use cruller_ir::cfg::Flow;
 use cruller_ir::fold::evaluate;
@@ -47,6 +48,10 @@ pub fn run(func: &mut Function) -> bool {
             Unroll::Never => 0,
             _ if frees_array => GENEROUS_BUDGET,
             Unroll::Always => GENEROUS_BUDGET / 4,
+            // The copies behind an early exit are seldom reached, and save nothing of its test.
+            Unroll::Auto if exits(func, &flow, index).len() > 1 => {
+                BUDGET / 4 * usize::from(innermost)
+            }
             Unroll::Auto if innermost => BUDGET,
             Unroll::Auto => 0,
         };
@@ -75,24 +80,16 @@ struct TripCount {
 /// Runs the constant part of a loop.
 fn count_trips(func: &Function, flow: &Flow, index: usize) -> Option<TripCount> {
     let data = &flow.loops.loops[index];
-    let &[(entry, _), (latch, _)] = &flow.cfg.preds[data.header][..] else { return None };
-    let passed = |from: Block| {
-        func.blocks[data.header].params.iter().zip(&func.blocks[from].exit.edges()[0].args)
-    };
+    let [starts, nexts] = passed_to_header(func, flow, index)?;
+    let latch = flow.cfg.preds[data.header][1].0;
+    let params = || func.blocks[data.header].params.iter().copied();
     let mut tests = exits(func, flow, index);
     tests.retain(|&(block, _)| {
         flow.loops.of(block) == Some(index) && flow.dominators.dominates(block, latch)
     });
-    // A forwarding block stands between the loop and the values that enter and repeat it.
-    let origin = |from: Block, value: Value| match (
-        func.blocks[from].params.iter().position(|&param| param == value),
-        &flow.cfg.preds[from][..],
-    ) {
-        (Some(at), &[(pred, edge)]) => func.edge((pred, edge)).args[at],
-        _ => value,
-    };
-    let mut known: FxHashMap<Value, u64> = passed(entry)
-        .filter_map(|(&param, &arg)| Some((param, func.as_const(origin(entry, arg))?)))
+    let mut known: FxHashMap<Value, u64> = params()
+        .zip(starts)
+        .filter_map(|(param, arg)| Some((param, func.as_const(arg)?)))
         .collect();
     let mut insts: Vec<Value> =
         data.blocks.iter().flat_map(|&block| &func.blocks[block].insts).copied().collect();
@@ -116,10 +113,8 @@ fn count_trips(func: &Function, flow: &Flow, index: usize) -> Option<TripCount> 
             return None;
         }
         let value = |arg| func.as_const(arg).or_else(|| known.get(&arg).copied());
-        let counters = passed(latch).filter(|(param, _)| known.contains_key(param));
-        known = counters
-            .filter_map(|(&param, &arg)| Some((param, value(origin(latch, arg))?)))
-            .collect();
+        let counters = params().zip(&nexts).filter(|(param, _)| known.contains_key(param));
+        known = counters.filter_map(|(param, &arg)| Some((param, value(arg)?))).collect();
     }
     None
 }

@@ -1,7 +1,7 @@
 //! What a device implements.
 
 use crate::os::HostBlock;
-use crate::{Completion, DeviceFeatures, Event, Executable, Result, Work};
+use crate::{Completion, DeviceFeatures, Event, Executable, Launch, NdRange, Result, Work};
 use std::any::Any;
 use std::sync::Arc;
 
@@ -39,6 +39,8 @@ pub struct DeviceInfo {
     pub timer_nanoseconds: u64,
     /// Whether `fma` is an instruction.
     pub has_fma: bool,
+    /// The floats that one instruction works on for one thread.
+    pub float_lanes: u32,
     /// Whether its memory is known to correct errors.
     pub corrects_errors: bool,
     pub max_group_sizes: [u64; 3],
@@ -82,10 +84,18 @@ pub trait DeviceProgram: Send + Sync {
     fn kernel(&self, index: usize) -> Result<Arc<dyn DeviceKernel>>;
 }
 
-/// A kernel on one device. The device gets it back in each [`Launch`](crate::Launch).
+/// A kernel on one device. The device gets it back in each [`Launch`].
 pub trait DeviceKernel: Any + Send + Sync {
     /// The most work-items to put in a group if the application leaves the choice to us.
     fn group_size_for(&self, total_items: u64, compute_units: u32) -> u64;
+
+    /// The range to run, which may have other groups where the kernel cannot tell.
+    fn regroup(&self, range: NdRange, _compute_units: u32) -> NdRange {
+        range
+    }
+
+    /// Shows the device a launch that may have to wait in its queue.
+    fn foresee(&self, _launch: &Launch) {}
 }
 
 /// The device's side of a queue. It gets each command once nothing holds that back.

@@ -239,11 +239,19 @@ impl Kernel {
             let is_given = arguments.iter().any(|argument| matches!(argument, Argument::Shared(_)));
             Box::new(queue.context.shared.snapshot(is_given || state.indirect))
         });
+        let range = match shared_memory.is_some() || range.items() == 0 {
+            true => range,
+            false => instance.code.regroup(range, queue.device.compute_units),
+        };
         let launch = Launch { kernel: instance.code.clone(), range, arguments, shared_memory };
         let needed = launch.local_layout(instance.executable.usage(instance.index).local_bytes).1;
         let limit = queue.device.info().local_memory_bytes;
         ensure!(needed <= limit, OutOfResources, "{needed} bytes of local memory exceed {limit}");
-        Ok(if range.items() == 0 { Command::nothing() } else { Command::launch(launch) })
+        if range.items() == 0 {
+            return Ok(Command::nothing());
+        }
+        instance.code.foresee(&launch);
+        Ok(Command::launch(launch))
     }
 
     /// What a launch on `queue` passes for `parameter`.

@@ -160,6 +160,13 @@ impl Specialiser {
         family.facts.clone()
     }
 
+    /// Takes back the latest request for `family`, since no variant was compiled.
+    pub fn withdraw(&mut self, family: usize) {
+        self.requests -= 1;
+        self.families[family].requests -= 1;
+        self.families[family].requested = false;
+    }
+
     fn facts_of(&self, launch: &Launch) -> Facts {
         let distinct = distinct_arguments(launch);
         let pairs = self.interests.iter().zip(&launch.arguments).enumerate();

@@ -1,7 +1,9 @@
 //! Classifies each memory access of a tile. The vectoriser, the cost model and `cruller explain` all go
 //! by this one answer.
 
+pub use crate::bundles::Block;
 use crate::bundles::{self, Bundle};
+use crate::item::Item;
 use crate::report::Note;
 use crate::shape::Shapes;
 use crate::speculate::Likely;
@@ -29,16 +31,15 @@ pub enum Pattern {
 /// The pattern of each load, store, save and restore in a block.
 pub type Patterns = FxHashMap<Value, Pattern>;
 
-/// `is_full` says that all lanes run the block, whose instructions these are.
 pub fn classify(
     func: &Function,
     shapes: &Shapes,
     likely: &Likely,
-    insts: &[Value],
-    width: u16,
-    is_full: bool,
+    block: Block,
+    item: &Item,
 ) -> Patterns {
-    let mut bundles = bundles::find(func, shapes, insts, width, is_full);
+    let mut bundles =
+        bundles::find(func, shapes, block, item.objects(), item.context.target.vectors);
     let pattern = |&inst: &Value| {
         let pattern = match func.op(inst) {
             Op::Save(Area::Item(_)) | Op::Restore(Area::Item(_)) => Pattern::Consecutive,
@@ -51,7 +52,7 @@ pub fn classify(
         };
         Some((inst, pattern))
     };
-    insts.iter().filter_map(pattern).collect()
+    block.insts.iter().filter_map(pattern).collect()
 }
 
 fn by_address(func: &Function, shapes: &Shapes, likely: &Likely, inst: Value) -> Pattern {

@@ -13,6 +13,9 @@
 
 use crate::shape::Shapes;
 use cruller_ir::*;
+use cruller_opt::alias::Place;
+use cruller_opt::provenance::Objects;
+use cruller_target::Vectors;
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
 
@@ -35,40 +38,68 @@ pub struct Bundle {
     pub low: i64,
     pub high: i64,
     /// Whether each lane moves [`TUPLE_BYTES`] at its own address. Otherwise the lanes' structs
-    /// lie side by side, and all lanes are active.
+    /// lie side by side.
     pub is_tuple: bool,
 }
 
+/// Neighbours that are being collected.
+struct Set {
+    base: Value,
+    members: Members,
+    places: Vec<Place>,
+    is_store: bool,
+    is_open: bool,
+    /// The positions of its first and last member in the block.
+    span: (usize, usize),
+}
+
 /// The loads, and the stores, that share a base and a type and may be moved together.
-fn neighbours(func: &Function, insts: &[Value]) -> Vec<(Value, Members)> {
-    let mut found: Vec<(Value, Members)> = Vec::new();
-    // The sets that may still grow, by base and type, as indices into `found`.
-    let mut open = FxHashMap::<(Value, Type), usize>::default();
-    // The base and type of the latest access, if it was a store.
-    let mut storing = None;
-    for &inst in insts.iter().filter(|&&inst| !func.op(inst).is_pure()) {
-        let op = func.op(inst);
-        if !matches!(op, Op::Load(mem) | Op::Store(mem) if !mem.volatile) {
-            open.clear();
+fn neighbours(func: &Function, insts: &[Value], objects: Objects) -> Vec<(Value, Members)> {
+    let mut sets: Vec<Set> = Vec::new();
+    // Those before this index are closed, and the others began after their stores.
+    let mut first_recent = 0;
+    for (at, &inst) in insts.iter().enumerate().filter(|&(_, &inst)| !func.op(inst).is_pure()) {
+        let Some(place) = objects.place_of(func, inst) else {
+            first_recent = sets.len();
             continue;
+        };
+        if sets.len() - first_recent >= MOST_NEIGHBOURS {
+            first_recent = sets.len();
         }
-        let (base, offset) = split_offset(func, func.args(inst)[0]);
-        let key = (base, func.accessed_type(inst));
-        // Loads may pass each other, but a store may pass only its own neighbours.
-        let stores = (!op.is_load()).then_some(key);
-        if std::mem::replace(&mut storing, stores) != stores {
-            open.clear();
+        let is_store = !func.op(inst).is_load();
+        let recent = &mut sets[first_recent..];
+        let touches = |set: &Set| set.places.iter().any(|other| objects.may_overlap(other, &place));
+        // No store may pass this access, and a load may pass no store, even one that has moved.
+        let mut latest_store = None;
+        for set in recent.iter_mut().filter(|set| set.is_store && touches(set)) {
+            set.is_open = false;
+            latest_store = latest_store.max(Some(set.span.1));
         }
-        let overlaps = |member: &(Value, i64)| member.1.abs_diff(offset) < key.1.size();
-        let has_room =
-            |members: &Members| members.len() < MOST_NEIGHBOURS && !members.iter().any(overlaps);
-        if !open.get(&key).is_some_and(|&index| has_room(&found[index].1)) {
-            open.insert(key, found.len());
-            found.push((base, Vec::new()));
+        let is_own_kind = |set: &Set| {
+            (set.base, set.places[0].ty, set.is_store) == (place.base, place.ty, is_store)
+        };
+        let can_join = |set: &Set| {
+            set.is_open
+                && set.members.len() < MOST_NEIGHBOURS
+                && (is_store || latest_store < Some(set.span.0) && !touches(set))
+        };
+        match recent.iter_mut().rev().find(|set| is_own_kind(set)).filter(|set| can_join(set)) {
+            Some(set) => {
+                set.members.push((inst, place.offset));
+                set.places.push(place);
+                set.span.1 = at;
+            }
+            None => sets.push(Set {
+                base: place.base,
+                members: vec![(inst, place.offset)],
+                places: vec![place],
+                is_store,
+                is_open: true,
+                span: (at, at),
+            }),
         }
-        found[open[&key]].1.push((inst, offset));
     }
-    found
+    sets.into_iter().map(|set| (set.base, set.members)).collect()
 }
 
 /// Takes out the sets of members that `accept` likes, each within `span` bytes from its lowest.
@@ -91,16 +122,25 @@ fn extract(
     taken.collect()
 }
 
-/// The bundle of each access of a block that has one. `full` says that all lanes are active.
+/// A block of a tile.
+#[derive(Clone, Copy)]
+pub struct Block<'a> {
+    pub insts: &'a [Value],
+    pub width: u16,
+    /// Whether all lanes run it.
+    pub is_full: bool,
+}
+
+/// The bundle of each access of a block that has one.
 pub fn find(
     func: &Function,
     shapes: &Shapes,
-    insts: &[Value],
-    width: u16,
-    full: bool,
+    Block { insts, width, is_full }: Block,
+    objects: Objects,
+    vectors: Vectors,
 ) -> FxHashMap<Value, Rc<Bundle>> {
     let mut bundles = FxHashMap::default();
-    for (base, mut members) in neighbours(func, insts) {
+    for (base, mut members) in neighbours(func, insts, objects) {
         let first = members[0].0;
         let step = shapes.of(base).step();
         let size = func.accessed_type(first).size() as i64;
@@ -110,8 +150,9 @@ pub fn find(
         {
             continue;
         }
+        let can_mask = vectors.smallest_masked.is_some_and(|smallest| size as u64 >= smallest);
         let fields = step
-            .filter(|step| full && step % size == 0)
+            .filter(|step| (is_full || can_mask) && step % size == 0)
             .map(|step| step / size)
             .filter(|fields| (2..=MOST_FIELDS).contains(fields));
         let mut add = |sets: Vec<Members>, is_tuple| {
@@ -124,7 +165,10 @@ pub fn find(
             }
         };
         let count = (TUPLE_BYTES / size) as usize;
-        if size >= 4 && fields != Some(2) && usize::from(width) >= count {
+        // Where a shuffle picks from two whole registers, small structs that lie side by side take fewer than tuples.
+        let shuffles_freely =
+            fields == Some(2) || fields.is_some_and(|fields| fields <= 5) && vectors.lanes >= 16;
+        if size >= 4 && !shuffles_freely && usize::from(width) >= count {
             // What is aligned as a whole tuple is one, even if a field of it is not needed.
             let is_whole = |lowest| matches!(func.op(lowest), Op::Load(mem) if i64::from(mem.align) >= TUPLE_BYTES);
             add(
@@ -136,9 +180,10 @@ pub fn find(
         }
         if let Some(fields) = fields {
             // Narrow lanes are so many to a register that even one field is worth a shuffle.
-            let least = if !is_load {
+            let can_leave_gaps = can_mask && vectors.has_fast_masked_store;
+            let least = if !is_load && !can_leave_gaps {
                 fields
-            } else if size < 4 && fields <= 4 {
+            } else if size < 4 && fields <= 4 || fields == 2 {
                 1
             } else {
                 (fields + 1) / 2
@@ -154,9 +199,11 @@ pub fn find(
 
 /// Makes one word of the bytes or shorts that an item moves side by side, such as a pixel's. An
 /// array of them is then consecutive, and a gather of them is one gather.
-pub fn widen_narrow_accesses(func: &mut Function) {
+pub fn widen_narrow_accesses(func: &mut Function, objects: Objects) {
     let mut words = FxHashMap::<Value, (Rc<Members>, i64)>::default();
-    for (_, mut members) in func.blocks.values().flat_map(|block| neighbours(func, &block.insts)) {
+    for (_, mut members) in
+        func.blocks.values().flat_map(|block| neighbours(func, &block.insts, objects))
+    {
         let size = func.accessed_type(members[0].0).size() as i64;
         let private = matches!(func.op(members[0].0), Op::Load(mem) | Op::Store(mem) if mem.space == Space::Private);
         for set in if size < 4 && !private {

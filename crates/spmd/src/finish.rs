@@ -9,6 +9,7 @@ use crate::abi::LaunchHeader;
 use crate::group::{CONSTANT, PARAMS, Param};
 use cruller_ir::*;
 use cruller_opt::edit;
+use rustc_hash::FxHashSet;
 
 /// Gives the entry point. `program` has the contents of the variables, and `local` the places of those
 /// in local memory.
@@ -19,7 +20,12 @@ pub fn run(
     program: &Module,
     local: &DataLayout,
 ) -> FuncId {
-    let places = Places { module: program, data: DataLayout::of(program), local };
+    let places = Places {
+        module: program,
+        data: DataLayout::of(program),
+        local,
+        callees: callees.iter().copied().collect(),
+    };
     places.lower(&mut module.functions[group], true);
     callees.iter().for_each(|&id| places.lower(&mut module.functions[id], false));
     module.kernels.clear();
@@ -31,6 +37,8 @@ struct Places<'a> {
     module: &'a Module,
     data: DataLayout,
     local: &'a DataLayout,
+    /// The functions that get the address of the data.
+    callees: FxHashSet<FuncId>,
 }
 
 impl Places<'_> {
@@ -60,7 +68,7 @@ impl Places<'_> {
         });
         func.map_uses(|value| addresses[value].unwrap_or(value));
         edit::rewrite(func, |b, inst| match b.func.op(inst) {
-            Op::Call(callee) if self.module.functions[callee].is_defined() => {
+            Op::Call(callee) if self.callees.contains(&callee) => {
                 b.func.values[inst].args.push(data);
                 None
             }

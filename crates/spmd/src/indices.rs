@@ -16,7 +16,7 @@ use cruller_opt::addresses::{self, IndexLimits, Narrowing};
 use cruller_opt::{Pass, tidy};
 
 /// A gather instruction scales its indices by 8 at most.
-const GATHER_SHIFT: u32 = 3;
+pub const GATHER_SHIFT: u32 = 3;
 
 pub fn narrow(func: &mut Function, item: &Item, layout: &Layout) {
     let mut canonical = func.clone();

@@ -1,6 +1,8 @@
 //! What the passes know of the kernel whose work-item they are turning into a group.
 
+use crate::callees::Callees;
 use crate::layout::Layout;
+use crate::private::Across;
 use crate::shape::{Among, Seeds};
 use cruller_ir::*;
 use cruller_opt::provenance::Objects;
@@ -17,8 +19,11 @@ pub struct Item<'a> {
     /// The arguments whose stores bypass the caches.
     pub streamed: &'a [usize],
     pub context: Context<'a>,
-    /// Which functions give results that depend on their arguments alone, with no effect.
-    pub pure: &'a SecondaryMap<FuncId, bool>,
+    pub callees: &'a Callees,
+    /// Whether a call runs for all lanes at once where the callee allows it.
+    pub vectorises_calls: bool,
+    /// The lanes that its own loops must get, if the user has asked for that.
+    pub loop_width: Option<u16>,
 }
 
 impl<'a> Item<'a> {
@@ -31,9 +36,14 @@ impl<'a> Item<'a> {
         Item { context: self.context.trial(), ..*self }
     }
 
+    /// Which pointers are interleaved across calls, for the kernel's function or else a callee.
+    pub fn interleaving(&self, callee: Option<FuncId>) -> Across<'a> {
+        Across { interleaved: &self.callees.interleaved, own: callee }
+    }
+
     /// The seeds of a shape analysis under `layout`.
     pub fn seeds(&self, layout: &Layout, among: Among) -> Seeds<'a> {
-        Seeds { layout: *layout, among, facts: self.context.facts, pure: self.pure }
+        Seeds { layout: *layout, among, facts: self.context.facts, pure: &self.callees.pure }
     }
 
     /// Whether an address lies in an argument whose stores bypass the caches.
@@ -60,19 +70,4 @@ pub fn join_returns(func: &mut Function) {
             .into_iter()
             .for_each(|block| func.blocks[block].exit = Exit::Jump(Edge::new(last, &[])));
     }
-}
-
-/// Which of these functions, callees first, depend on their arguments alone and have no effect.
-pub fn pure_functions(module: &Module, order: &[FuncId]) -> SecondaryMap<FuncId, bool> {
-    let mut pure = SecondaryMap::new();
-    for &id in order {
-        let func = &module.functions[id];
-        pure[id] = func.is_defined()
-            && func.insts().all(|inst| match func.op(inst) {
-                Op::Store(_) => matches!(func.op(root(func, func.args(inst)[0])), Op::SlotAddr(_)),
-                Op::Call(callee) => pure[callee],
-                op => !op.has_effect(),
-            });
-    }
-    pure
 }

@@ -41,9 +41,16 @@ pub struct Layout {
     pub order: Order,
     /// Whether groups that are neighbours along the lanes run as one.
     pub merges_groups: bool,
+    /// Whether it is a kernel's first optimised code, which should come soon rather than be the best.
+    pub is_draft: bool,
 }
 
 impl Layout {
+    /// For lanes that are not the items of a group.
+    pub fn of_row(width: u16) -> Layout {
+        Layout { width, stored: width, order: Order::Linear, merges_groups: false, is_draft: false }
+    }
+
     /// The numbers of items along the lanes, the rows and what is left, where they are fixed.
     pub fn extents(&self, facts: &Facts) -> [Option<u64>; 3] {
         match self.order {
@@ -87,6 +94,8 @@ impl Layout {
 pub struct Mapping {
     pub width: u16,
     pub(crate) order: Order,
+    /// At width 1, the lanes that the item's own loops get whatever that costs.
+    pub(crate) loop_width: Option<u16>,
 }
 
 impl Mapping {
@@ -98,6 +107,18 @@ impl Mapping {
     /// Lanes along a dimension, or else along the linear local id.
     pub fn along(dimension: Option<usize>, width: u16) -> Mapping {
         let order = dimension.map_or(Order::Linear, |axis| Order::Axes(AXES[axis]));
-        Mapping { width: width.min(MOST_LANES).next_power_of_two(), order }
+        Mapping { width: width.min(MOST_LANES).next_power_of_two(), order, loop_width: None }
+    }
+
+    /// One item at a time, with lanes along every loop of its own that allows it.
+    pub fn along_loops(width: u16) -> Mapping {
+        Mapping {
+            loop_width: Some(width.clamp(2, MOST_LANES).next_power_of_two()),
+            ..Mapping::plain(1)
+        }
+    }
+
+    pub(crate) fn new(width: u16, order: Order) -> Mapping {
+        Mapping { width, order, loop_width: None }
     }
 }

@@ -4,7 +4,8 @@
 //! In order: `prepare` settles what the CPU knows of address spaces, `plan` maps items to lanes,
 //! `private` gives each lane its variables, `indices` narrows addresses, `regions` cuts the kernel at
 //! its barriers, and `group` wraps each region in a loop over the items, which `vectorise` fills. At
-//! width 1 the same passes run, and a region's branches stay as they are.
+//! width 1 the same passes run, a region's branches stay as they are, and `own_loops` puts the iterations of
+//! its loops into lanes. `calls` makes vector versions of the functions that stay calls.
 //!
 //! The result has general operations only. What a machine lacks is for the legaliser to expand.
 
@@ -13,12 +14,16 @@
 mod abi;
 mod access;
 mod bundles;
+mod callees;
+mod calls;
 mod cost;
 mod finish;
 mod group;
 mod indices;
 mod item;
 mod layout;
+mod locality;
+mod own_loops;
 mod pack;
 mod plan;
 mod prepare;
@@ -27,6 +32,7 @@ mod regions;
 pub mod report;
 mod saved;
 mod shape;
+mod sliding;
 mod speculate;
 mod streaming;
 mod vectorise;
@@ -35,13 +41,15 @@ mod waiting;
 pub use abi::*;
 pub use layout::Mapping;
 
+use callees::Callees;
 use cruller_ir::*;
 use cruller_opt::addresses::{self, IndexLimits};
 use cruller_opt::{Context, Effort, Pass, exclusive, tidy};
 use group::FrameLayout;
 use item::Item;
+use layout::Layout;
 use plan::Plan;
-use report::Report;
+use report::{Obstacle, Report};
 
 /// The most private memory that one work-item may have.
 pub const MOST_PRIVATE_BYTES: u64 = 64 << 20;
@@ -95,16 +103,35 @@ pub fn lower(
     let objects = context.within(&module).objects(kinds);
     let progress = cruller_opt::waiting::of_kernel(objects, kernel.func);
     let exclusive = exclusive::arguments(objects, kernel.func, progress, orders_groups);
+    let has_sub_groups = func.insts().any(|inst| func.op(inst).reveals_sub_groups());
+    // Lanes that may wait for each other in a callee get through it one at a time.
+    let vectorises_calls =
+        context.effort == Effort::Full && !has_sub_groups && !progress.may_wait();
     let item = Item {
         kernel,
         kinds,
         progress,
         streamed: &streaming::arguments(&func, kernel, &exclusive, &context),
-        context: context.within(&module).at(Stage::Region),
-        pure: &item::pure_functions(&module, &callees),
+        context: context.within(&module).at(Stage::Region).with_params(kinds),
+        callees: &Callees::new(
+            &module,
+            &func,
+            &callees,
+            vectorises_calls.then_some(context.target.costs),
+        ),
+        vectorises_calls,
+        loop_width: wanted.and_then(|wanted| wanted.loop_width),
     };
-    let GroupFunction { func, frame, plan, report } = group_function(func, &item, wanted);
+    let GroupFunction { func, versions, frame, plan, report } = group_function(func, &item, wanted);
     module.functions[kernel.func] = func;
+    let versions: Vec<_> = versions.into_iter().map(|func| module.functions.push(func)).collect();
+    for &id in std::iter::once(&kernel.func).chain(&versions) {
+        let mut func = module.functions[id].clone();
+        polish(&mut func, plan.layout.width, &context.within(&module).at(Stage::Vector));
+        module.functions[id] = func;
+    }
+    let mut callees = module.reach([kernel.func]).functions;
+    callees.retain(|&id| id != kernel.func && module.functions[id].is_defined());
 
     let local = program.local_layout(kernel.func);
     let entry = context
@@ -125,7 +152,10 @@ pub fn lower(
         may_wait: progress.may_wait(),
     };
     let unaliased = (kernel.func, finish::unaliased(program, kernel, &exclusive));
-    Ok(Lowered { unaliased, module, entry, needs, report, rivals: plan.rivals })
+    let Layout { width, order, .. } = plan.layout;
+    let with_all_rows = report.has_rows_to_gain.then_some(Mapping::new(width, order));
+    let rivals = with_all_rows.into_iter().chain(plan.rivals).collect();
+    Ok(Lowered { unaliased, module, entry, needs, report, rivals })
 }
 
 /// Whether an operation may order memory between groups, and so between threads.
@@ -142,6 +172,8 @@ fn orders_groups(op: Op) -> bool {
 /// A work-group function that still names its variables, and how it was made.
 struct GroupFunction {
     func: Function,
+    /// The vector versions of its callees, which are to follow the module's functions.
+    versions: Vec<Function>,
     frame: FrameLayout,
     plan: Plan,
     report: Report,
@@ -161,8 +193,9 @@ fn group_function(mut func: Function, item: &Item, wanted: Option<Mapping>) -> G
     let has_barriers = func.insts().any(|inst| func.op(inst) == Op::Barrier);
     let least_align = if layout.width > 1 { 64 } else { 8 };
     let align = func.slots.values().map(|slot| slot.align).fold(least_align, u64::max);
-    let private_bytes = context
-        .run(Pass::Private, &mut func, |func| private::run(func, layout.width, has_barriers));
+    let private_bytes = context.run(Pass::Private, &mut func, |func| {
+        private::run(func, item.interleaving(None), layout.width, has_barriers)
+    });
     if layout.width > 1 && context.effort == Effort::Full {
         indices::narrow(&mut func, item, &layout);
     }
@@ -171,21 +204,30 @@ fn group_function(mut func: Function, item: &Item, wanted: Option<Mapping>) -> G
     let frame =
         FrameLayout { saved_at, size: (saved_at + regions.saved_bytes).next_multiple_of(align) };
 
-    let context = &context.at(Stage::Vector);
-    let mut func =
-        context.make(Pass::Vectorise, || group::build(item, layout, regions, frame, &mut report));
-    tidy(&mut func, context);
+    let runner = context.runner;
+    let func =
+        runner.time(Pass::Vectorise, || group::build(item, layout, regions, frame, &mut report));
+    let versions =
+        runner.time(Pass::Calls, || calls::build_versions(item, layout.stored, &mut report));
+    if report.has_own_loops && report.obstacle == Some(Obstacle::Cheaper) {
+        report.obstacle = Some(Obstacle::OwnLoops);
+    }
+    GroupFunction { func, versions, frame, plan, report }
+}
+
+/// Tidies what the vectoriser has emitted for a kernel of this width.
+fn polish(func: &mut Function, width: u16, context: &Context) {
+    context.finished(Pass::Vectorise, func);
+    tidy(func, context);
     if context.effort == Effort::Full {
-        context.run(Pass::Addresses, &mut func, |func| {
-            addresses::split_constants(func, IndexLimits::I32)
-        });
-        tidy(&mut func, context);
-        if layout.width == 1 && context.target.vectors.lanes > 1 {
-            context.run(Pass::Pack, &mut func, pack::run);
-            tidy(&mut func, context);
+        context
+            .run(Pass::Addresses, func, |func| addresses::split_constants(func, IndexLimits::I32));
+        tidy(func, context);
+        if width == 1 && context.target.vectors.lanes > 1 {
+            context.run(Pass::Pack, func, pack::run);
+            tidy(func, context);
         }
     }
-    GroupFunction { func, frame, plan, report }
 }
 
 fn stack_bytes(module: &Module, functions: &[FuncId]) -> u64 {

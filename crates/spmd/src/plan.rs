@@ -8,12 +8,11 @@
 use crate::item::{self, Item};
 use crate::layout::{AXES, Layout, MOST_LANES, Mapping, Order};
 use crate::report::{Obstacle, Report};
-use crate::shape::Among;
-use crate::{bundles, cost, indices, pack, prepare, private};
+use crate::{bundles, cost, indices, locality, own_loops, prepare, private, sliding};
 use cruller_ir::cfg::Flow;
 use cruller_ir::*;
 use cruller_opt::waiting::Progress;
-use cruller_opt::{dispatch, tidy};
+use cruller_opt::{Effort, dispatch, tidy};
 
 /// A tile grows past one register only while it has no more operations than this.
 const LARGEST_WIDENED: usize = 12_000;
@@ -64,20 +63,24 @@ pub fn choose(func: &mut Function, item: &Item, wanted: Option<Mapping>) -> Plan
     let planner = Planner {
         item,
         mergeable: [0, 1, 2].map(|axis| !has_sub_groups && is_mergeable(func, item, axis)),
-        private_bytes: func.slots.values().map(|slot| slot.size).sum(),
+        private_bytes: func.slots.values().map(|slot| slot.size).sum::<u64>()
+            + item.callees.private_bytes(),
     };
     let fixed =
         |mapping, obstacle| Plan { layout: planner.layout(mapping), obstacle, rivals: Vec::new() };
     let plan = if has_sub_groups {
         fixed(for_sub_groups(func, item), None)
     } else if let Some(obstacle) = planner.obstacle(func, wanted) {
-        fixed(Mapping::plain(1), Some(obstacle))
+        // A kernel that may wait can tell the order of its items.
+        let ordered = wanted.filter(|wanted| wanted.width == 1 && !item.progress.may_wait());
+        fixed(ordered.unwrap_or(Mapping::plain(1)), Some(obstacle))
     } else if let Some(wanted) = wanted {
         let width = wanted.width.max(item.context.target.vectors.narrowest);
         fixed(Mapping { width, ..wanted }, None)
     } else {
-        let (best, rivals) = planner.rank(&planner.candidates(func));
-        Plan { rivals, ..fixed(best, (best.width == 1).then_some(Obstacle::Cheaper)) }
+        let (first, rivals) = planner.rank(&planner.candidates(func));
+        let layout = Layout { is_draft: true, ..planner.layout(first) };
+        Plan { layout, rivals, obstacle: (first.width == 1).then_some(Obstacle::Cheaper) }
     };
     adapt(func, item, plan.layout);
     plan
@@ -126,7 +129,10 @@ fn adapt(func: &mut Function, item: &Item, layout: Layout) {
         prepare::linearise_ids(func);
     }
     if layout.width > 1 {
-        bundles::widen_narrow_accesses(func);
+        bundles::widen_narrow_accesses(func, item.objects());
+        if item.context.effort == Effort::Full {
+            sliding::run(func, item, &layout);
+        }
         tidy(func, &item.context);
     }
 }
@@ -136,6 +142,8 @@ fn adapt(func: &mut Function, item: &Item, layout: Layout) {
 struct Candidate {
     mapping: Mapping,
     cycles: f64,
+    /// How many times they count in a draft.
+    delay: f64,
     /// Whether a tile may span groups, so that it matters how they are numbered.
     spans_groups: bool,
 }
@@ -152,12 +160,13 @@ impl Planner<'_> {
         self.item.context.target.vectors.lanes
     }
 
-    fn layout(&self, Mapping { width, order }: Mapping) -> Layout {
+    fn layout(&self, Mapping { width, order, .. }: Mapping) -> Layout {
         Layout {
             width,
             stored: width,
             order,
             merges_groups: order != Order::Linear && self.mergeable[order.axes()[0]],
+            is_draft: false,
         }
     }
 
@@ -191,17 +200,28 @@ impl Planner<'_> {
 
     /// Width 1, and then each order's widths from the narrowest.
     fn candidates(&self, func: &Function) -> Vec<Candidate> {
-        let mut packed = func.clone();
-        item::canonicalise(&mut packed);
-        pack::run(&mut packed);
-        tidy(&mut packed, &self.item.context);
-        let flow = item::canonicalise(&mut packed);
-        let register = self.layout(Mapping::plain(self.lanes()));
-        let cycles =
-            cost::scalar(&packed, &flow, self.item, self.item.seeds(&register, Among::Lanes));
-        let scalar = Candidate { mapping: Mapping::plain(1), cycles, spans_groups: false };
+        let packed = cost::packed(func, self.item);
+        let cycles = own_loops::cycles(func, self.item).map_or(packed, |cycles| cycles.min(packed));
+        let scalar = Candidate {
+            mapping: self.scalar_mapping(func),
+            cycles,
+            delay: cost::delay(func.size() + self.item.callees.size()),
+            spans_groups: false,
+        };
         let vectors = self.orders().into_iter().flat_map(|order| self.widths(func, order));
         std::iter::once(scalar).chain(vectors).collect()
+    }
+
+    /// Width 1, in the order that keeps neighbours close in memory.
+    fn scalar_mapping(&self, func: &Function) -> Mapping {
+        let flow = Flow::new(func);
+        let orders = self.orders().into_iter().filter(|&order| order != Order::Linear);
+        let distances =
+            orders.map(|order| (order, locality::distance(func, &flow, order.axes()[0])));
+        let closer = |best: (Order, f64), next: (Order, f64)| {
+            if next.1 < WORTH_ANOTHER_ORDER * best.1 { next } else { best }
+        };
+        Mapping::new(1, distances.reduce(closer).expect("there is a first order").0)
     }
 
     fn orders(&self) -> Vec<Order> {
@@ -221,10 +241,10 @@ impl Planner<'_> {
         let item = self.item;
         let facts = item.context.facts;
         let axis = order.axes()[0];
-        let layout = self.layout(Mapping { width: self.lanes(), order });
+        let layout = self.layout(Mapping::new(self.lanes(), order));
         let mut trial = func.clone();
         adapt(&mut trial, item, layout);
-        private::run(&mut trial, layout.width, false);
+        private::run(&mut trial, item.interleaving(None), layout.width, false);
         indices::narrow(&mut trial, item, &layout);
         let flow = item::canonicalise(&mut trial);
         let tiles = cost::Tiles::new(&trial, &flow, item, &layout);
@@ -240,39 +260,33 @@ impl Planner<'_> {
                 .unwrap_or(u64::MAX)
         });
         // A row of unknown length may leave most of a wide tile empty.
-        let widest = if extent.is_some() { MOST_LANES } else { 2 * self.lanes() };
-        let most =
-            share.min(MOST_TILE_PRIVATE_BYTES / self.private_bytes.max(1)).min(widest.into());
+        let narrowest = u64::from(item.context.target.vectors.narrowest);
+        let filled = |extent: u64| extent.min(MOST_LANES.into()).next_power_of_two().max(narrowest);
+        let widest = extent.map_or(2 * u64::from(self.lanes()), filled);
+        let most = share.min(MOST_TILE_PRIVATE_BYTES / self.private_bytes.max(1)).min(widest);
         let fits = |&width: &u16| {
             width >= item.context.target.vectors.narrowest
                 && u64::from(width) <= most
                 && (width <= self.lanes() || tiles.code_size(width) <= LARGEST_WIDENED)
         };
         let candidate = |width: u16| Candidate {
-            mapping: Mapping { width, order },
+            mapping: Mapping::new(width, order),
             cycles: tiles.at_width(width, extent),
+            delay: tiles.delay(width, 1),
             spans_groups: layout.merges_groups
                 && facts.local_size.is_none_or(|size| size[axis] < width.into()),
         };
         (1..=MOST_LANES.ilog2()).map(|power| 1 << power).filter(fits).map(candidate).collect()
     }
 
-    /// The best candidate, and its rivals.
+    /// The candidate to compile first, and its rivals.
     fn rank(&self, candidates: &[Candidate]) -> (Mapping, Vec<Mapping>) {
         let (scalar, vectors) = candidates.split_first().expect("width 1 is a candidate");
-        let wider = |best: Candidate, next: Candidate| {
-            if next.cycles < cost::WORTH_MORE_CODE * best.cycles { next } else { best }
-        };
-        let orders = vectors.chunk_by(|a, b| a.mapping.order == b.mapping.order);
-        let leaders: Vec<_> =
-            orders.filter_map(|widths| widths.iter().copied().reduce(wider)).collect();
-        let best = leaders.iter().fold(scalar, |best, next| {
-            let margin = if best.mapping.width == 1 { 1.0 } else { WORTH_ANOTHER_ORDER };
-            if next.cycles < margin * best.cycles { next } else { best }
-        });
+        let (first, _) = leaders(*scalar, vectors, |one| one.cycles * one.delay);
+        let (best, leaders) = leaders(*scalar, vectors, |one| one.cycles);
         let lanes = self.lanes();
         let whole_registers = vectors.iter().filter(|other| {
-            let Mapping { width, order } = other.mapping;
+            let Mapping { width, order, .. } = other.mapping;
             order == best.mapping.order && [lanes, 2 * lanes, 4 * lanes].contains(&width)
         });
         let other_orders = leaders
@@ -281,6 +295,26 @@ impl Planner<'_> {
         let mut rivals: Vec<_> = whole_registers.chain(other_orders).chain([scalar]).collect();
         rivals.retain(|other| other.mapping != best.mapping && other.cycles < DOUBT * best.cycles);
         rivals.sort_by(|a, b| a.cycles.total_cmp(&b.cycles));
-        (best.mapping, rivals.iter().map(|rival| rival.mapping).collect())
+        let rivals = std::iter::once(&best).chain(rivals).map(|rival| rival.mapping);
+        (first.mapping, rivals.filter(|&rival| rival != first.mapping).collect())
     }
+}
+
+/// The best candidate by some measure, and the best of each order.
+fn leaders(
+    scalar: Candidate,
+    vectors: &[Candidate],
+    measure: fn(&Candidate) -> f64,
+) -> (Candidate, Vec<Candidate>) {
+    let wider = |best: Candidate, next: Candidate| {
+        if measure(&next) < cost::WORTH_MORE_CODE * measure(&best) { next } else { best }
+    };
+    let orders = vectors.chunk_by(|a, b| a.mapping.order == b.mapping.order);
+    let leaders: Vec<_> =
+        orders.filter_map(|widths| widths.iter().copied().reduce(wider)).collect();
+    let best = leaders.iter().fold(scalar, |best, &next| {
+        let margin = if best.mapping.width == 1 { 1.0 } else { WORTH_ANOTHER_ORDER };
+        if measure(&next) < margin * measure(&best) { next } else { best }
+    });
+    (best, leaders)
 }

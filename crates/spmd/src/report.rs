@@ -37,6 +37,16 @@ pub enum Note {
     CombinedAtomic,
     SerialAtomic,
     SerialCall,
+    VectorCall,
+    /// A work-item's own loop whose iterations are lanes, perhaps after a test of its addresses.
+    OwnLoop {
+        width: u16,
+        is_tested: bool,
+    },
+    /// One whose branches are tested for so many iterations at once, which are passed over if none is taken.
+    SkippingLoop {
+        width: u16,
+    },
     /// With the number of values that each item saves.
     Barrier {
         saved: usize,
@@ -54,6 +64,7 @@ pub enum Obstacle {
     PrivateMemory,
     TooLarge,
     Cheaper,
+    OwnLoops,
 }
 
 /// How a kernel was compiled.
@@ -63,10 +74,14 @@ pub struct Report {
     pub width: u16,
     /// The most rows in a tile.
     pub rows: u16,
+    /// Whether more rows should be faster, but would have taken longer to compile.
+    pub has_rows_to_gain: bool,
     /// The dimension that the lanes run along, or `None` for the linear local id.
     pub dimension: Option<usize>,
     /// Whether neighbouring groups run as one.
     pub merges_groups: bool,
+    /// Whether the iterations of some loop are lanes.
+    pub has_own_loops: bool,
     pub obstacle: Option<Obstacle>,
     pub notes: BTreeSet<(Loc, Note)>,
 }
@@ -127,6 +142,20 @@ impl fmt::Display for Note {
             Note::SerialCall => {
                 f.write_str("call that is not inlined, and runs one lane at a time")
             }
+            Note::VectorCall => {
+                f.write_str("call that is not inlined, and runs for all lanes at once")
+            }
+            Note::OwnLoop { width, is_tested } => {
+                let condition =
+                    if is_tested { ", if a test finds that they do not overlap" } else { "" };
+                write!(f, "vectorised loop: {width} iterations run at once{condition}")
+            }
+            Note::SkippingLoop { width } => {
+                write!(
+                    f,
+                    "loop that passes over {width} iterations at once while none has an effect"
+                )
+            }
             Note::Barrier { saved } => write!(
                 f,
                 "barrier: each work-item saves {saved} value{}",
@@ -150,6 +179,7 @@ impl fmt::Display for Obstacle {
                 "its private variables are too large to have one copy per lane"
             }
             Obstacle::TooLarge => "as vector code it would take too long to compile",
+            Obstacle::OwnLoops => "the iterations of its own loops make better lanes",
             Obstacle::Cheaper => {
                 "its gathers, scatters, atomics or calls would cost more than vectors save"
             }

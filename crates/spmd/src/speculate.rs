@@ -11,6 +11,7 @@
 use crate::shape::{Seeds, Shape, Shapes};
 use cruller_ir::cfg::Flow;
 use cruller_ir::*;
+use cruller_opt::induction::counted_loops;
 use cruller_opt::range::Range;
 use rustc_hash::FxHashMap;
 
@@ -105,10 +106,15 @@ struct Role {
     addresses: bool,
     /// It is an index, or is only extended to become one.
     indexes: bool,
+    /// The start or the end of a counted loop is computed from it.
+    bounds: bool,
 }
 
 fn roles(func: &Function, flow: &Flow) -> SecondaryMap<Value, Role> {
     let mut roles = SecondaryMap::<Value, Role>::new();
+    for counted in counted_loops(func, flow).into_iter().flatten() {
+        [counted.start, counted.bound].into_iter().for_each(|end| roles[end].bounds = true);
+    }
     for data in flow.cfg.order.iter().rev().map(|&block| &func.blocks[block]) {
         data.exit.operands().iter().for_each(|&condition| roles[condition].steers = true);
         for &inst in data.insts.iter().rev() {
@@ -117,6 +123,7 @@ fn roles(func: &Function, flow: &Flow) -> SecondaryMap<Value, Role> {
             for (index, &arg) in func.args(inst).iter().enumerate() {
                 let is_index = matches!(op, Op::PtrAdd(_)) && index == 1;
                 roles[arg].steers |= role.steers && func.ty(arg).is_bool();
+                roles[arg].bounds |= role.bounds && op.is_pure();
                 roles[arg].addresses |= is_index || role.addresses && op.is_pure();
                 let extends = matches!(op, Op::Cast(CastOp::ZExt | CastOp::SExt | CastOp::Index));
                 roles[arg].indexes |= is_index || role.indexes && extends;
@@ -124,6 +131,34 @@ fn roles(func: &Function, flow: &Flow) -> SecondaryMap<Value, Role> {
         }
     }
     roles
+}
+
+/// Whether a minimum or maximum is of a uniform reach and of the room up to an edge, as in `max(-r, -x)` and
+/// `min(r, n - 1 - x)`. That room falls as the id rises, and away from the edge it is the reach that counts.
+pub fn is_clipped_by_edge(func: &Function, shapes: &Shapes, value: Value) -> bool {
+    let (Op::Binary(BinaryOp::SMin | BinaryOp::SMax), args) = (func.op(value), func.args(value))
+    else {
+        return false;
+    };
+    let clips = |reach, room| {
+        shapes.of(reach).is_uniform() && !shapes.of(room).is_uniform() && slope(func, room, 6) < 0
+    };
+    clips(args[0], args[1]) || clips(args[1], args[0])
+}
+
+/// How a sum changes with the work-item's ids.
+fn slope(func: &Function, value: Value, depth: u32) -> i32 {
+    let of = |arg| if depth > 0 { slope(func, arg, depth - 1) } else { 0 };
+    match (func.op(value), func.args(value)) {
+        (Op::Query(Query::GlobalId | Query::LocalId, _), _) => 1,
+        (Op::Binary(BinaryOp::Add), &[a, b]) => of(a) + of(b),
+        (Op::Binary(BinaryOp::Sub), &[a, b]) => of(a) - of(b),
+        (Op::Binary(BinaryOp::Mul | BinaryOp::Shl), &[a, b]) => {
+            of(a) * func.as_signed(b).map_or(0, i64::signum) as i32
+        }
+        (Op::Cast(_), &[a]) => of(a),
+        _ => 0,
+    }
 }
 
 pub fn guess(func: &Function, flow: &Flow, seeds: Seeds) -> Guesses {
@@ -167,10 +202,13 @@ pub fn guess(func: &Function, flow: &Flow, seeds: Seeds) -> Guesses {
             let step = likely.step(&shapes, inst);
             let guess = match op {
                 Op::Compare(_)
-                    if role.steers && !shape.is_uniform() && (step == Some(0) || saved_flag()) =>
+                    if (role.steers || role.bounds)
+                        && !shape.is_uniform()
+                        && (step == Some(0) || saved_flag()) =>
                 {
                     Some(Shape::UNIFORM)
                 }
+                _ if role.bounds && is_clipped_by_edge(func, &shapes, inst) => Some(Shape::UNIFORM),
                 _ if shape.stride.is_some() || !func.ty(inst).is_int() => None,
                 Op::Binary(
                     BinaryOp::SMin
@@ -178,7 +216,9 @@ pub fn guess(func: &Function, flow: &Flow, seeds: Seeds) -> Guesses {
                     | BinaryOp::UMin
                     | BinaryOp::UMax
                     | BinaryOp::URem,
-                ) if role.addresses => step.map(|step| Shape::strided(step, 0).by_row(shape.rows)),
+                ) if role.addresses || role.bounds => {
+                    step.map(|step| Shape::strided(step, 0).by_row(shape.rows))
+                }
                 _ => step
                     .filter(|_| role.indexes)
                     .map(|step| Shape::strided(step, 0).by_row(shape.rows)),

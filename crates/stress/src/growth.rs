@@ -114,7 +114,8 @@ struct Bench {
 
 impl Bench {
     fn new(tier: Tier) -> Result<Bench> {
-        let settings = Settings { tier, untuned: true, ..Settings::default() };
+        let settings =
+            Settings { tier, tuning: cruller_cpu::settings::Tuning::Off, ..Settings::default() };
         let device = Device::new(Arc::new(Cpu::new("growth", &settings)));
         let context = Context::new(std::slice::from_ref(&device), Vec::new(), None)?;
         let queue = Queue::new(&context, &device, QueueMode::default(), Vec::new())?;

@@ -230,7 +230,8 @@ pub enum Relation {
     Compare(Operator),
 }
 
-/// What a function is marked with. The optimising tier inlines all but `cold` ones.
+/// What a function is marked with. On the optimising tier, a call of a `noinline` one is vectorised, and
+/// that of a `cold` one runs a lane at a time.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Attribute {
     None,

@@ -19,7 +19,7 @@ use std::sync::Arc;
 pub type Mapping = (Option<u16>, Option<Lanes>);
 
 /// Those to try. The first lets the compiler choose, and the others stand for what tuning may.
-pub const MAPPINGS: [Mapping; 12] = [
+pub const MAPPINGS: [Mapping; 14] = [
     (None, None),
     (Some(1), None),
     (Some(2), None),
@@ -32,6 +32,8 @@ pub const MAPPINGS: [Mapping; 12] = [
     (Some(16), Some(Lanes::Dimension(1))),
     (Some(4), Some(Lanes::Dimension(2))),
     (Some(16), Some(Lanes::Linear)),
+    (Some(4), Some(Lanes::Loops)),
+    (Some(16), Some(Lanes::Loops)),
 ];
 
 /// How often a launch runs whose outcome may depend on how its threads meet.
@@ -96,6 +98,7 @@ impl fmt::Display for Target {
         lanes.iter().try_for_each(|lanes| match lanes {
             Lanes::Dimension(axis) => write!(f, " CRULLER_LANES={axis}"),
             Lanes::Linear => f.write_str(" CRULLER_LANES=linear"),
+            Lanes::Loops => f.write_str(" CRULLER_LANES=loops"),
         })
     }
 }

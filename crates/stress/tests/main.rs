@@ -33,8 +33,8 @@ fn every_width_agrees_with_the_evaluator() {
     if cruller_skip::loaded("LLVM", cruller_llvm::Llvm::get()).is_none() {
         return;
     }
-    // The choice of a width repeats after 36 seeds.
-    assert_agrees("--one-width --size large --count 36");
+    // The choice of a width repeats after 42 seeds.
+    assert_agrees("--one-width --size large --count 42");
     assert_agrees("--one-width --size small --count 144");
     assert_agrees("--one-width --size tiny --count 360");
 }

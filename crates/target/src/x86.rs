@@ -104,6 +104,11 @@ impl X86 {
         X86 { features, vendor, model: Some(__cpuid(1).eax) }
     }
 
+    pub fn without_avx512(mut self) -> X86 {
+        self.features.retain(|feature| !feature.starts_with("avx512"));
+        self
+    }
+
     /// The sum of the base and the extended family.
     fn family(&self) -> Option<u32> {
         self.model.map(|model| (model >> 8 & 0xf) + (model >> 20 & 0xff))

@@ -118,7 +118,16 @@ impl<'a> Lowering<'_, '_, 'a> {
         if num.is_wide() {
             return Values::from_slice(&self.wide_binary(op, &left, &right));
         }
+        // The reciprocal can then be folded, shared, or taken out of a loop.
+        let by_reciprocal = op == BinaryOp::FDiv
+            && num == Num::Float
+            && self.linker.as_ref().is_some_and(|linker| linker.relaxes_division);
         let apply = |(a, b)| {
+            if by_reciprocal {
+                let one = self.emit.constant(Type::F32, 1f32.to_bits().into());
+                let reciprocal = self.emit.binary(op, one, b);
+                return self.emit.binary(BinaryOp::FMul, a, reciprocal);
+            }
             let a = self.emit.widen(a, num);
             let b = self.emit.widen(b, num);
             let result = self.emit.binary(op, a, b);

@@ -33,7 +33,12 @@ struct Linker<'l, 'a> {
     needed: Vec<(&'a Func<'a>, FuncId, Span)>,
     /// How many more IR values the unit may have.
     room: usize,
+    relaxes_functions: bool,
+    relaxes_division: bool,
 }
+
+/// The functions of floats that have a version for `-cl-unsafe-math-optimizations`.
+const RELAXED: [&str; 7] = ["cos", "log", "log2", "pow", "powr", "sin", "tan"];
 
 /// Lowers a translation unit that has no errors.
 pub fn run<'a>(unit: &mut Unit<'a>, program: Program<'a>) -> Result<Module> {
@@ -41,7 +46,13 @@ pub fn run<'a>(unit: &mut Unit<'a>, program: Program<'a>) -> Result<Module> {
     let options = unit.input.options;
     let is_library = unit.dialect.is_library;
     let sources = Some(&unit.sources).filter(|_| !is_library);
-    let mut linker = Linker { sources, needed: Vec::new(), room: limits::INSTRUCTIONS };
+    let mut linker = Linker {
+        sources,
+        needed: Vec::new(),
+        room: limits::INSTRUCTIONS,
+        relaxes_functions: options.unsafe_math,
+        relaxes_division: options.unsafe_math && !options.exact_division,
+    };
     let uniform_groups = unit.dialect.version < 200 || options.uniform_groups;
     for &func in &functions {
         if func.is_kernel.get() {
@@ -83,7 +94,17 @@ impl<'a> Linker<'_, 'a> {
     /// The function's place in the module. If it has a body, that will be lowered.
     fn id(&mut self, module: &mut Module, func: &'a Func<'a>, span: Span) -> FuncId {
         func.id.get().unwrap_or_else(|| {
-            let id = module.functions.push(declaration(func));
+            let mut declared = declaration(func);
+            let is_of_floats = declared.params.iter().all(|&ty| ty == Type::F32);
+            if self.relaxes_functions
+                && func.is_built_in
+                && is_of_floats
+                && RELAXED.contains(&func.name)
+            {
+                declared.name =
+                    declared.name.replacen(func.name, &format!("__relaxed_{}", func.name), 1);
+            }
+            let id = module.functions.push(declared);
             func.id.set(Some(id));
             self.needed.push((func, id, span));
             id

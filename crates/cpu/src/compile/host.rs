@@ -11,6 +11,7 @@ pub struct Targets {
     pub first_tier: Target,
     pub cranelift: Target,
     pub llvm: Target,
+    pub llvm_without_avx512: Target,
 }
 
 /// The first call finds them out. A compiler must not be the one to make it, since a lack of memory
@@ -26,8 +27,9 @@ pub fn targets() -> &'static Targets {
 impl Targets {
     pub fn of(processor: X86, system: System) -> Targets {
         let cranelift = processor.clone().target(Generator::Cranelift, system);
-        let llvm = processor.target(Generator::Llvm(None), system);
-        Targets { first_tier: cranelift.clone().scalar(), cranelift, llvm }
+        let [llvm, llvm_without_avx512] = [processor.clone(), processor.without_avx512()]
+            .map(|processor| processor.target(Generator::Llvm(None), system));
+        Targets { first_tier: cranelift.clone().scalar(), cranelift, llvm, llvm_without_avx512 }
     }
 }
 

@@ -18,12 +18,10 @@ pub struct Object {
     /// Where the address of a function of this process goes, and its name.
     pub(super) imports: Vec<(usize, String)>,
     pub(super) needs: Needs,
-    /// The work-items in a row of its tiles.
-    pub width: u16,
-    /// The 32-bit lanes of the registers that it uses.
-    pub register_lanes: u16,
     /// The mappings that it has yet to be measured against, the most promising first.
     pub rivals: Vec<Mapping>,
+    /// Those of them whose contest has once ended undecided.
+    pub undecided: Vec<Mapping>,
     /// The processor time that making it took.
     pub compile_time: Duration,
 }

@@ -10,6 +10,7 @@ pub use cruller_spmd::report::{self, Report};
 pub use cruller_spmd::{GroupFn, LOCAL_MARGIN_BYTES, LOCAL_MEMORY_BYTES, LaunchHeader, Mapping};
 pub use cruller_target::CPU_SUB_GROUP_SIZE as SUB_GROUP_SIZE;
 pub use load::{Code, Object};
+pub use size::generating_time;
 
 use cruller_ir::{Facts, Kernel, Module};
 use cruller_llvm::cpu::Unit;
@@ -91,7 +92,8 @@ impl<'a> Compiler<'a> {
         Compiler { target, module, kernel, facts: &NO_FACTS, effort: Effort::Quick, mapping }
     }
 
-    pub fn object(&self, runner: &Runner) -> Result<Object, Error> {
+    /// Machine-ready functions, unless they are too large to be worth optimising.
+    pub fn lower(&self, runner: &Runner) -> Result<Lowered, Error> {
         let lowered = self.legalised(runner)?;
         let Report { width, rows, dimension, .. } = lowered.report;
         if self.effort == Effort::Full {
@@ -103,25 +105,13 @@ impl<'a> Compiler<'a> {
                 return Err(Error::TooLarge(weight));
             }
         }
-        let mut object = Object {
-            name: self.kernel.name.clone(),
-            needs: lowered.needs,
-            width,
-            register_lanes: self.target.vectors.lanes,
-            rivals: lowered.rivals.clone(),
-            ..Object::default()
-        };
-        runner.time(Pass::Generate, || match self.target.generator {
-            Generator::Cranelift => {
-                let cruller_cranelift::Image { bytes, entry, stack_bytes, imports } =
-                    self.cranelift_unit(&lowered).compile()?;
-                object.needs.stack_bytes = stack_bytes.max(object.needs.stack_bytes);
-                Ok(Object { bytes, entry, imports, ..object })
-            }
-            Generator::Llvm(_) => {
-                object.needs.stack_bytes += size::most_spilled_bytes(&lowered);
-                elf::link(&self.llvm_unit(&lowered).compile(Llvm::get()?, Output::Object)?, object)
-            }
+        Ok(lowered)
+    }
+
+    pub fn object(&self, runner: &Runner) -> Result<Object, Error> {
+        let lowered = self.lower(runner)?;
+        runner.time(Pass::Generate, || {
+            generate(&lowered, &self.kernel.name, self.target, self.effort)
         })
     }
 
@@ -138,10 +128,13 @@ impl<'a> Compiler<'a> {
         let lowered = self.legalised(runner)?;
         runner.time(Pass::Generate, || match (what, self.target.generator) {
             (Emit::VectorIr | Emit::MachineIr, _) => Ok(lowered.module.to_string()),
-            (Emit::Llvm, _) => Ok(self.llvm_unit(&lowered).text("generic")),
-            (Emit::Asm, Generator::Cranelift) => Ok(self.cranelift_unit(&lowered).assembly()?),
+            (Emit::Llvm, _) => Ok(llvm_unit(&lowered, self.target).text("generic")),
+            (Emit::Asm, Generator::Cranelift) => {
+                Ok(cranelift_unit(&lowered, self.target, self.effort).assembly()?)
+            }
             (Emit::Asm, Generator::Llvm(_)) => {
-                let text = self.llvm_unit(&lowered).compile(Llvm::get()?, Output::Assembly)?;
+                let text =
+                    llvm_unit(&lowered, self.target).compile(Llvm::get()?, Output::Assembly)?;
                 Ok(String::from_utf8_lossy(&text).into_owned())
             }
         })
@@ -169,21 +162,46 @@ impl<'a> Compiler<'a> {
         narrow.report.obstacle = narrow.report.obstacle.and(Some(report::Obstacle::TooLarge));
         Ok(narrow)
     }
+}
 
-    fn cranelift_unit<'b>(&'b self, lowered: &'b Lowered) -> cruller_cranelift::Unit<'b> {
-        let Lowered { module, entry, .. } = lowered;
-        let is_optimised = self.effort == Effort::Full;
-        cruller_cranelift::Unit { module, entry: *entry, is_optimised, target: self.target }
-    }
-
-    fn llvm_unit<'b>(&'b self, lowered: &'b Lowered) -> Unit<'b> {
-        let Lowered { module, entry, unaliased: (group, params), report, .. } = lowered;
-        Unit {
-            module,
-            entry: *entry,
-            unaliased: (*group, params),
-            vectorised: report.width > 1,
-            target: self.target,
+/// Machine code for what [`Compiler::lower`] gave.
+pub fn generate(
+    lowered: &Lowered,
+    name: &str,
+    target: &Target,
+    effort: Effort,
+) -> Result<Object, Error> {
+    let mut object = Object {
+        name: name.to_owned(),
+        needs: lowered.needs,
+        rivals: lowered.rivals.clone(),
+        ..Object::default()
+    };
+    match target.generator {
+        Generator::Cranelift => {
+            let cruller_cranelift::Image { bytes, entry, stack_bytes, imports } =
+                cranelift_unit(lowered, target, effort).compile()?;
+            object.needs.stack_bytes = stack_bytes.max(object.needs.stack_bytes);
+            Ok(Object { bytes, entry, imports, ..object })
+        }
+        Generator::Llvm(_) => {
+            object.needs.stack_bytes += size::most_spilled_bytes(lowered);
+            elf::link(&llvm_unit(lowered, target).compile(Llvm::get()?, Output::Object)?, object)
         }
     }
+}
+
+fn cranelift_unit<'a>(
+    lowered: &'a Lowered,
+    target: &'a Target,
+    effort: Effort,
+) -> cruller_cranelift::Unit<'a> {
+    let Lowered { module, entry, .. } = lowered;
+    cruller_cranelift::Unit { module, entry: *entry, is_optimised: effort == Effort::Full, target }
+}
+
+fn llvm_unit<'a>(lowered: &'a Lowered, target: &'a Target) -> Unit<'a> {
+    let Lowered { module, entry, unaliased: (group, params), report, .. } = lowered;
+    let vectorised = report.width > 1 || report.has_own_loops;
+    Unit { module, entry: *entry, unaliased: (*group, params), vectorised, target }
 }

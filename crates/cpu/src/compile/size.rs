@@ -3,6 +3,8 @@
 use cruller_ir::Function;
 use cruller_ir::cfg::Flow;
 use cruller_spmd::Lowered;
+use cruller_target::{Generator, Target};
+use std::time::Duration;
 
 /// A generator's time grows faster with these than with operations, so each counts as this many.
 const BLOCK_WEIGHT: usize = 20;
@@ -21,6 +23,12 @@ pub fn weight(Lowered { module, entry, .. }: &Lowered) -> usize {
     };
     let functions = module.reach([*entry]).functions.into_iter().map(|id| &module.functions[id]);
     functions.filter(|func| func.is_defined()).map(weigh).sum()
+}
+
+/// Roughly how long a target's generator takes over optimised code.
+pub fn generating_time(lowered: &Lowered, target: &Target) -> Duration {
+    let microseconds_each = if target.generator == Generator::Cranelift { 3 } else { 18 };
+    Duration::from_micros(microseconds_each * weight(lowered) as u64)
 }
 
 /// LLVM does not tell the size of its frames, so this allows for every value to be spilled.

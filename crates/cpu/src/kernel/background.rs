@@ -3,29 +3,37 @@
 //! A `fork` waits for a task that has begun, and the child takes over those that have not. So the
 //! child finds no lock taken, and waits for no code that only its parent will get.
 
+use super::compilers::{self, Turn};
 use super::{CpuKernel, HOT};
 use crate::compile::{Mapping, Object};
-use crate::program::optimising_target;
+use crate::program::{Optimised, optimising_target};
 use crate::settings::Tier;
 use cruller_ir::Facts;
-use cruller_runtime::os::{self, Mailbox, fork};
+use cruller_runtime::os::{self, Mailbox, exit, fork};
 use std::sync::Weak;
 use std::time::{Duration, Instant};
 
 /// A first launch is watched for this many times as long as makes it hot, in case the machine is busy.
 const WATCHED: u32 = 32;
 
-/// The thread that optimises hot kernels.
-static OPTIMISING: Mailbox = Mailbox::new("cruller-compile");
+/// A dormant kernel is optimised only if that should take no more than this many times its heat.
+const DORMANT_ALLOWANCE: u32 = 2;
 
-/// The thread that compiles rivals, which must not keep a kernel on the first tier waiting.
-static TUNING: Mailbox = Mailbox::new("cruller-tune");
+/// The thread that watches first launches, and stores the winners of contests.
+static CHORES: Mailbox = Mailbox::new("cruller-chores");
 
 /// A task without which a kernel would never get faster.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Errand {
-    Optimise { family: usize },
-    CompileRival { variant: usize, mapping: Mapping },
+    Optimise {
+        family: usize,
+    },
+    /// Unless that should take longer than `longest`.
+    CompileRival {
+        variant: usize,
+        mapping: Mapping,
+        longest: Duration,
+    },
 }
 
 /// A kernel's errands that have not begun.
@@ -40,34 +48,28 @@ impl Errands {
     pub fn send(&mut self, kernel: &Weak<CpuKernel>, errand: Errand) {
         self.resume_after_fork(kernel);
         self.waiting.push(errand);
-        errand.post(kernel.clone());
+        compilers::submit(kernel.clone(), errand);
     }
 
     pub fn resume_after_fork(&mut self, kernel: &Weak<CpuKernel>) {
         if self.generation != fork::generation() {
             self.generation = fork::generation();
-            self.waiting.iter().for_each(|errand| errand.post(kernel.clone()));
+            self.waiting.iter().for_each(|&errand| compilers::submit(kernel.clone(), errand));
         }
     }
 }
 
 impl Errand {
-    fn post(self, kernel: Weak<CpuKernel>) {
-        let thread = match self {
-            Errand::Optimise { .. } => &OPTIMISING,
-            Errand::CompileRival { .. } => &TUNING,
-        };
-        thread.post(Box::new(move || self.run(&kernel)));
-    }
-
-    fn run(self, kernel: &Weak<CpuKernel>) {
+    pub fn run(self, kernel: &Weak<CpuKernel>, turn: &Turn) {
         let _hold = fork::hold();
         let Some(alive) = kernel.upgrade() else { return };
         alive.tiers().lock().errands.waiting.retain(|&other| other != self);
         drop(alive);
         match self {
-            Errand::Optimise { family } => optimise_hot(kernel, family),
-            Errand::CompileRival { variant, mapping } => compile_rival(kernel, variant, mapping),
+            Errand::Optimise { family } => optimise_hot(kernel, family, turn),
+            Errand::CompileRival { variant, mapping, longest } => {
+                compile_rival(kernel, variant, mapping, longest)
+            }
         }
     }
 }
@@ -76,7 +78,7 @@ impl Errand {
 pub fn store(kernel: &CpuKernel, facts: Facts, object: Object) {
     let program = kernel.program.clone();
     let index = kernel.index;
-    TUNING.post(Box::new(move || {
+    CHORES.post(Box::new(move || {
         let _hold = fork::hold();
         program.store(index, &facts, &object);
     }));
@@ -87,7 +89,7 @@ pub fn watch_first_launch(kernel: &CpuKernel, family: usize, hot: Duration) {
     let kernel = kernel.this.clone();
     let begun = Instant::now();
     let busy_before = os::process_time();
-    OPTIMISING.post(Box::new(move || {
+    CHORES.post(Box::new(move || {
         let mut was_busy = false;
         for wait in (1..).map(|round| HOT / 2 * round).take_while(|&wait| wait <= hot * WATCHED) {
             std::thread::sleep((begun + wait).saturating_duration_since(Instant::now()));
@@ -106,7 +108,7 @@ pub fn watch_first_launch(kernel: &CpuKernel, family: usize, hot: Duration) {
     }));
 }
 
-fn optimise_hot(kernel: &Weak<CpuKernel>, family: usize) {
+fn optimise_hot(kernel: &Weak<CpuKernel>, family: usize, turn: &Turn) {
     // Launches that come while LLVM loads may still show facts to be fleeting.
     if let Err(error) = optimising_target(Tier::Auto) {
         return tracing::warn!("staying on the first tier: {error}");
@@ -116,28 +118,55 @@ fn optimise_hot(kernel: &Weak<CpuKernel>, family: usize) {
     let index = alive.index;
     let facts = alive.tiers().lock().specialiser.request(family);
     drop(alive);
-    match (program.optimise(index, &facts, None), kernel.upgrade()) {
-        (Ok(Some(compiled)), Some(kernel)) => {
-            let mut tiers = kernel.tiers().lock();
-            tiers.variants.push(kernel.variant(facts, compiled, false));
+    // A kernel that sets up a program runs once, and must not keep a processor from those that follow.
+    let is_worth = |time| {
+        turn.expects(time);
+        kernel
+            .upgrade()
+            .is_some_and(|kernel| !kernel.is_dormant() || time <= kernel.heat() * DORMANT_ALLOWANCE)
+    };
+    let outcome = program.optimise(index, &facts, None, &is_worth);
+    let Some(kernel) = kernel.upgrade() else { return };
+    let mut tiers = kernel.tiers().lock();
+    match outcome {
+        Ok(Optimised::Done(compiled)) => kernel.add_variant(&mut tiers, facts, compiled),
+        Ok(Optimised::Declined(time)) => {
+            tiers.specialiser.withdraw(family);
+            tiers.hot = HOT.max((time / DORMANT_ALLOWANCE).saturating_sub(kernel.heat()));
         }
-        (Ok(None), Some(kernel)) => kernel.tiers().lock().is_too_large = true,
-        (Ok(_), None) => {}
-        (Err(error), _) => tracing::warn!("staying on the first tier: {error}"),
+        Ok(Optimised::TooLarge) => tiers.is_too_large = true,
+        Err(error) if exit::has_begun() => tracing::debug!("{error}"),
+        Err(error) => {
+            cruller_env::tell_user(format_args!("a kernel stays on the slow first tier: {error}"))
+        }
     }
 }
 
 /// Gives a variant a rival. If that fails, the variant stays as it is.
-fn compile_rival(kernel: &Weak<CpuKernel>, variant: usize, mapping: Mapping) {
+fn compile_rival(kernel: &Weak<CpuKernel>, variant: usize, mapping: Mapping, longest: Duration) {
     let Some(alive) = kernel.upgrade() else { return };
     let program = alive.program.clone();
     let index = alive.index;
     let facts = alive.tiers().lock().variants[variant].facts.clone();
     drop(alive);
-    let rival = program.optimise(index, &facts, Some(mapping));
+    let rival = program.optimise(index, &facts, Some(mapping), &|time| time <= longest);
     let Some(kernel) = kernel.upgrade() else { return };
-    match (rival, &mut kernel.tiers().lock().variants[variant].tuner) {
-        (Ok(Some(rival)), Some(tuner)) => tuner.admit(rival),
-        (_, tuner) => *tuner = None,
-    }
+    let mut tiers = kernel.tiers().lock();
+    let own = &mut tiers.variants[variant].tuner;
+    let Some(tuner) = own else { return };
+    let step = match rival {
+        Ok(Optimised::Declined(time)) => tuner.pass_over(Some(time)),
+        Ok(Optimised::TooLarge) => tuner.pass_over(None),
+        Ok(Optimised::Done(rival)) => {
+            tuner.admit(rival);
+            None
+        }
+        // The cause may be this process's own, so the cache keeps the rival.
+        Err(_) => {
+            *own = None;
+            None
+        }
+    };
+    kernel.take_step(&mut tiers, variant, step);
+    kernel.changed(&mut tiers);
 }

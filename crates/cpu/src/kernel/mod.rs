@@ -1,34 +1,43 @@
 //! A kernel's compiled code, and its way up the tiers.
 //!
-//! Code is chosen anew for every chunk of groups, so a running launch takes up optimised code as
-//! soon as there is any.
+//! Each change of its code begins a new generation. A thread looks at that number before every chunk of groups,
+//! so a running launch takes up optimised code as soon as there is any.
 
 mod background;
+mod compilers;
+mod shift;
+
+pub use shift::Shift;
 
 use crate::Statistics;
 use crate::checked::Checked;
 use crate::compile::Code;
-use crate::program::LoadedProgram;
+use crate::loaded::LoadedKernel;
+use crate::program::{Optimised, ProgramCode};
 use crate::settings::Tier;
-use crate::tuning::{Compiled, Step, Tuner};
+use crate::tuning::{Compiled, Sample, Step, Tuner};
 use background::{Errand, Errands};
 use cruller_ir::Facts;
-use cruller_runtime::backend::DeviceKernel;
 use cruller_runtime::os;
 use cruller_runtime::specialise::{self, Specialiser};
 use cruller_runtime::sync::Mutex;
 use cruller_runtime::{Launch, Result, error};
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock, Weak};
 use std::time::Duration;
 
 /// A kernel is hot once it has run for this long without optimised code, or longer if it is large.
 const HOT: Duration = Duration::from_millis(3);
 
+/// A kernel that has not run for this long may never run again.
+const DORMANT: Duration = Duration::from_millis(15);
+
 /// The code for a launch.
+#[derive(Clone)]
 pub struct Choice {
     pub code: Arc<Code>,
-    pub optimised: bool,
+    optimised: bool,
+    generation: u64,
     /// The launch's family, if better code could be compiled for it.
     family: Option<usize>,
     /// The variant's index, while it is being tuned.
@@ -44,20 +53,6 @@ impl Choice {
             .groups_per_tile()
             .max(self.rival.as_ref().map_or(1, |rival| rival.groups_per_tile()))
     }
-
-    /// How long `run` takes. Where that decides something, waiting for a processor does not count, or
-    /// a busy machine would load LLVM for the smallest of kernels.
-    pub fn time(&self, run: impl FnOnce()) -> Duration {
-        let decides = self.family.is_some() || self.rival.is_some();
-        let clock = if decides { os::thread_time } else { wall_time };
-        let begun = clock();
-        run();
-        clock().saturating_sub(begun)
-    }
-}
-
-fn wall_time() -> Duration {
-    Duration::from_nanos(os::now())
 }
 
 struct Variant {
@@ -80,26 +75,26 @@ struct Tiers {
 /// A kernel on the CPU.
 pub struct CpuKernel {
     this: Weak<CpuKernel>,
-    program: Arc<LoadedProgram>,
+    program: Arc<ProgramCode>,
     index: usize,
     first_tier: OnceLock<Result<Arc<Code>>>,
     /// Held by the thread that compiles it.
     compiling_first_tier: Mutex<()>,
     tiers: OnceLock<Mutex<Tiers>>,
+    /// It is raised under the lock of `tiers`.
+    generation: AtomicU64,
     checked: OnceLock<Result<Checked>>,
     /// The `f32` nanoseconds per work-item of the latest launch; 0 before one has ended.
     item_time: AtomicU32,
-}
-
-impl DeviceKernel for CpuKernel {
-    /// Several groups for each thread, and a power of two so that similar launches share a variant.
-    fn group_size_for(&self, total_items: u64, compute_units: u32) -> u64 {
-        1 << (total_items / u64::from(4 * compute_units)).clamp(16, 256).ilog2()
-    }
+    /// In nanoseconds: when it last ran, or the highest number while it runs.
+    last_run: AtomicU64,
+    /// In nanoseconds: how long it has run with code that could be better, and how long its first tier took to compile.
+    heat: AtomicU64,
+    first_tier_time: AtomicU64,
 }
 
 impl CpuKernel {
-    pub fn new(program: &Arc<LoadedProgram>, index: usize) -> Arc<CpuKernel> {
+    pub fn new(program: &Arc<ProgramCode>, index: usize) -> Arc<CpuKernel> {
         Arc::new_cyclic(|this| CpuKernel {
             this: this.clone(),
             program: program.clone(),
@@ -107,17 +102,53 @@ impl CpuKernel {
             first_tier: OnceLock::new(),
             compiling_first_tier: Mutex::default(),
             tiers: OnceLock::new(),
+            generation: AtomicU64::new(0),
             checked: OnceLock::new(),
             item_time: AtomicU32::new(0),
+            last_run: AtomicU64::new(0),
+            heat: AtomicU64::new(0),
+            first_tier_time: AtomicU64::new(0),
         })
     }
 
     pub fn of(launch: &Launch) -> &CpuKernel {
-        launch.device_kernel()
+        &LoadedKernel::of(launch).code
     }
 
-    pub fn data_address(&self) -> u64 {
-        self.program.data.address()
+    pub fn tells_groups(&self) -> bool {
+        self.program.executable.usage(self.index).tells_groups
+    }
+
+    pub fn has_run(&self) -> bool {
+        self.last_run.load(Ordering::Relaxed) != 0
+    }
+
+    fn is_dormant(&self) -> bool {
+        Duration::from_nanos(os::now().saturating_sub(self.last_run.load(Ordering::Relaxed)))
+            > DORMANT
+    }
+
+    fn heat(&self) -> Duration {
+        Duration::from_nanos(self.heat.load(Ordering::Relaxed))
+    }
+
+    /// Learns from a launch in the queue, so that the first variant does not assume what is already known to change.
+    pub fn foresee(&self, launch: &Launch) {
+        let is_awaited = self.last_run.load(Ordering::Relaxed) == u64::MAX || !self.has_run();
+        if is_awaited
+            && self.generation.load(Ordering::Relaxed) == 0
+            && self.program.tier == Tier::Auto
+        {
+            let mut tiers = self.tiers().lock();
+            if tiers.variants.is_empty() {
+                tiers.specialiser.observe(launch);
+            }
+        }
+    }
+
+    /// Notes that a launch is about to run. [`CpuKernel::measured`] notes its end.
+    pub fn begins(&self) {
+        self.last_run.store(u64::MAX, Ordering::Relaxed);
     }
 
     pub fn name(&self) -> &str {
@@ -153,14 +184,12 @@ impl CpuKernel {
             (time.as_nanos() as u64).max(1) as f32 / items.max(1) as f32
         });
         self.item_time.store(each.to_bits(), Ordering::Relaxed);
+        self.last_run.store(os::now(), Ordering::Relaxed);
     }
 
-    /// The code for a chunk of `launch`: the best, compiled now if there is none, or else its rival.
+    /// The best code for `launch`, compiled now if there is none.
     pub fn choose(&self, launch: &Launch) -> Result<Choice> {
-        if let Some(mut choice) = self.choose_compiled(launch) {
-            if let Some(rival) = choice.rival.as_mut().filter(|_| fastrand::bool()) {
-                std::mem::swap(&mut choice.code, rival);
-            }
+        if let Some(choice) = self.choose_compiled(launch) {
             return Ok(choice);
         }
         if self.program.tier != Tier::Opt || !self.optimise_now(launch)? {
@@ -177,9 +206,9 @@ impl CpuKernel {
         if tiers.best(launch).is_none() && !tiers.is_too_large {
             let family = tiers.specialiser.observe(launch);
             let facts = tiers.specialiser.request(family);
-            match self.program.optimise(self.index, &facts, None)? {
-                Some(compiled) => tiers.variants.push(self.variant(facts, compiled, false)),
-                None => tiers.is_too_large = true,
+            match self.program.optimise(self.index, &facts, None, &|_| true)? {
+                Optimised::Done(compiled) => self.add_variant(&mut tiers, facts, compiled),
+                _ => tiers.is_too_large = true,
             }
         }
         Ok(!tiers.is_too_large)
@@ -187,9 +216,17 @@ impl CpuKernel {
 
     /// The best code for `launch` that needs no waiting for a compiler.
     pub fn choose_compiled(&self, launch: &Launch) -> Option<Choice> {
+        let generation = || self.generation.load(Ordering::Relaxed);
         let first_tier = || {
             let code = self.first_tier.get()?.clone().ok()?;
-            Some(Choice { code, optimised: false, family: None, tuned: None, rival: None })
+            Some(Choice {
+                code,
+                optimised: false,
+                generation: generation(),
+                family: None,
+                tuned: None,
+                rival: None,
+            })
         };
         if self.program.tier == Tier::Fast {
             return first_tier();
@@ -201,6 +238,7 @@ impl CpuKernel {
                 let choice = Choice {
                     code: code.clone(),
                     optimised: true,
+                    generation: generation(),
                     family: None,
                     tuned: tuner.as_ref().map(|_| at),
                     rival: tuner.as_ref().and_then(Tuner::rival).cloned(),
@@ -214,11 +252,20 @@ impl CpuKernel {
         Some(choice)
     }
 
-    /// Notes that the chosen code ran so many groups, and counts `time` towards optimising it.
-    pub fn ran(&self, choice: &Choice, groups: u64, time: Duration) {
+    /// Whether choosing again would give the same.
+    fn is_current(&self, choice: &Choice) -> bool {
+        self.generation.load(Ordering::Relaxed) == choice.generation
+    }
+
+    /// Makes running launches choose again.
+    fn changed(&self, _locked: &mut Tiers) {
+        self.generation.fetch_add(1, Ordering::Relaxed);
+    }
+
+    /// Notes that the chosen code ran so many groups.
+    pub fn count(&self, choice: &Choice, groups: u64) {
         let Statistics { first_tier_groups, optimised_groups, .. } = self.statistics();
         if choice.optimised { optimised_groups } else { first_tier_groups }.add(groups);
-        self.warm(choice, time);
     }
 
     fn statistics(&self) -> &Statistics {
@@ -233,6 +280,7 @@ impl CpuKernel {
     }
 
     fn warm_family(&self, family: usize, time: Duration) {
+        self.heat.fetch_add(time.as_nanos() as u64, Ordering::Relaxed);
         let mut tiers = self.tiers().lock();
         if tiers.specialiser.warm(family, time) < tiers.hot {
             return;
@@ -246,29 +294,43 @@ impl CpuKernel {
         let Statistics { compiled_variants, cached_variants, .. } = self.statistics();
         if inherited { cached_variants } else { compiled_variants }.add(1);
         let code = compiled.code.clone();
-        let tuner = Tuner::new(compiled).filter(|_| self.program.tiering.tunes);
-        Variant { facts, code, inherited, tuner }
+        Variant { facts, code, inherited, tuner: Tuner::new(compiled, self.program.tiering.tuning) }
     }
 
-    /// Counts a chunk of `items` towards tuning the chosen variant.
-    pub fn tune(&self, choice: &Choice, items: u64, time: Duration) {
+    fn add_variant(&self, tiers: &mut Tiers, facts: Facts, compiled: Compiled) {
+        tiers.variants.push(self.variant(facts, compiled, false));
+        self.changed(tiers);
+    }
+
+    /// Counts some chunks towards tuning the chosen variant.
+    fn tune(&self, choice: &Choice, samples: &[Sample]) {
         let Some(at) = choice.tuned else { return };
         let mut tiers = self.tiers().lock();
+        // Those from before a change may be of another contest.
+        let Some(tuner) = tiers.variants[at].tuner.as_mut().filter(|_| self.is_current(choice))
+        else {
+            return;
+        };
+        let step = samples.iter().find_map(|&sample| tuner.record(sample));
+        self.take_step(&mut tiers, at, step);
+    }
+
+    fn take_step(&self, tiers: &mut Tiers, at: usize, step: Option<Step>) {
         let variant = &mut tiers.variants[at];
-        let Some(tuner) = &mut variant.tuner else { return };
-        match tuner.record(&choice.code, items, time) {
-            None => {}
-            Some(Step::Compile(mapping)) => {
-                tiers.errands.send(&self.this, Errand::CompileRival { variant: at, mapping });
+        match (step, &variant.tuner) {
+            (Some(Step::Compile(mapping, longest)), _) => {
+                tiers
+                    .errands
+                    .send(&self.this, Errand::CompileRival { variant: at, mapping, longest });
             }
-            Some(Step::Decided) => {
-                let facts = variant.facts.clone();
-                let object = tuner.champion.object.clone();
+            (Some(Step::Decided), Some(tuner)) => {
                 variant.code = tuner.champion.code.clone();
-                variant.tuner.take_if(|_| object.rivals.is_empty());
-                background::store(self, facts, object);
+                background::store(self, variant.facts.clone(), tuner.champion.object.clone());
+                variant.tuner.take_if(|tuner| tuner.is_done());
                 self.statistics().contests.add(1);
+                self.changed(tiers);
             }
+            _ => {}
         }
     }
 
@@ -293,7 +355,9 @@ impl CpuKernel {
         let code = self.program.first_tier(self.index)?;
         if self.program.tier == Tier::Auto {
             // LLVM takes tens of times as long, which a short run of a large kernel would never repay.
-            let hot = HOT.max(os::thread_time().saturating_sub(begun));
+            let time = os::thread_time().saturating_sub(begun);
+            self.first_tier_time.store(time.as_nanos() as u64, Ordering::Relaxed);
+            let hot = HOT.max(time);
             self.tiers().lock().hot = hot;
             // A first launch of a few long groups would not report its time before it is over.
             let family = self.tiers().lock().specialiser.observe(launch);

@@ -194,3 +194,20 @@ fn a_launch_that_was_tiny_last_time_may_be_long_now() {
     }
     assert_eq!(rig.read(&counts), [200_005; 64]);
 }
+
+#[test]
+fn a_program_that_is_built_again_shares_its_code_but_not_its_variables() {
+    let source = "global uint count = 5;
+        kernel void k(global uint *out) { *out = ++count; }";
+    let rig = Rig::new(rig::cpu(Tier::Opt));
+    for _ in 0..3 {
+        let program = cruller_runtime::Program::from_source(&rig.context, source.into());
+        program.build(&[], "-cl-std=CL3.0").unwrap();
+        let kernel = cruller_runtime::Kernel::new(&program, "k").unwrap();
+        let out = rig.buffer(&[0]);
+        set_buffer(&kernel, 0, &out);
+        (0..2).for_each(|_| rig.run(launch(&kernel, &rig.queue, 1, 1)));
+        assert_eq!(rig.read(&out), [7]);
+    }
+    assert_eq!(rig.cpu.statistics().compiled_variants.get(), 1);
+}

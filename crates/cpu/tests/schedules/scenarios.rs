@@ -4,7 +4,7 @@ use crate::device::DEVICE;
 use crate::job::Task;
 use crate::queue::{QueueMode, Request};
 use crate::sync::{Condvar, Mutex};
-use crate::{Code, Command, Context, Event, Queue, Result, Status, ensure, os};
+use crate::{Code, Command, Context, Event, Queue, Status, ensure, os};
 use shuttle::rand::{Rng, thread_rng};
 use std::ops::Range;
 use std::sync::Arc;
@@ -72,14 +72,16 @@ impl Task for Recorder {
         self.estimate
     }
 
-    fn run(&self, units: Range<u64>) -> Result<Duration> {
-        ensure!(!self.fails, OutOfResources, "it was to fail");
-        self.awaits.inspect(|&mark| self.history.wait_for(mark));
-        for unit in units.clone() {
-            self.runs.lock()[unit as usize] += 1;
-            self.history.add(self.name);
-        }
-        Ok(UNIT_TIME * units.count() as u32)
+    fn work(&self, chunks: &mut crate::job::Chunks) {
+        chunks.each(|units| {
+            ensure!(!self.fails, OutOfResources, "it was to fail");
+            self.awaits.inspect(|&mark| self.history.wait_for(mark));
+            for unit in units.clone() {
+                self.runs.lock()[unit as usize] += 1;
+                self.history.add(self.name);
+            }
+            Ok(UNIT_TIME * units.count() as u32)
+        });
     }
 
     fn finish(self: Box<Self>, _: Duration) {

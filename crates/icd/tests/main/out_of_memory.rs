@@ -102,13 +102,17 @@ fn a_build_that_runs_out_fails_and_gives_its_memory_back() {
     session.kernel(COUNT, "", counter);
 }
 
-/// With more and more room, memory runs out in our passes, then in LLVM, and at last not at all.
+/// With more and more room, memory runs out in our passes, then in LLVM, and at last not at all. Odd amounts of room
+/// go with a kernel that is large enough for the first, and even ones with one that is small enough for the others.
 #[test]
 fn the_optimising_tier_may_run_out_anywhere() {
     let Some(room) = alone::case() else {
         if alone::has_llvm() {
             let settings = [("CRULLER_TIER", "opt"), ("CRULLER_THREADS", "1")];
-            let errors = (0..16).step_by(2).map(|room| alone::run(room, &settings).errors);
+            let errors = [1, 5]
+                .into_iter()
+                .chain((0..16).step_by(2))
+                .map(|room| alone::run(room, &settings).errors);
             let errors: String = errors.collect();
             assert!(errors.contains("the compiler ran out of memory"), "{errors}");
             assert!(errors.contains("LLVM ran out of memory"), "{errors}");
@@ -120,7 +124,7 @@ fn the_optimising_tier_may_run_out_anywhere() {
     ok!(clWaitForEvents(1, &session.launch(session.kernel(COUNT, "", buffer), 1, 1, &[]).unwrap()));
     let source = format!(
         "kernel void k(global float *p) {{ float x = p[get_global_id(0)]; {} p[get_global_id(0)] = x; }}",
-        "x = sin(x) + 1;".repeat(100)
+        if room % 2 == 1 { "x = x * x + 1;".repeat(4000) } else { "x = sin(x) + 1;".repeat(100) }
     );
     let kernel = session.kernel(&source, "", buffer);
     allow_growth(Some(COMPILER_STACK_MEBIBYTES + 1 + room));

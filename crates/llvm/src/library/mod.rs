@@ -39,7 +39,8 @@ pub(crate) struct Job<'a> {
 pub struct Llvm {
     api: Api,
     path: PathBuf,
-    version: u32,
+    /// The major, minor and patch numbers. The last two are 0 if it does not tell them.
+    release: [u32; 3],
     /// The C++ library's `__cxa_get_globals`.
     exception_state: Option<unsafe extern "C" fn() -> Handle>,
     is_lost: AtomicBool,
@@ -80,6 +81,7 @@ impl Llvm {
     }
 
     fn open(wanted: &Path) -> Result<Llvm, Error> {
+        let begun = std::time::Instant::now();
         // SAFETY: The user or the file's name says that it is an LLVM.
         let (ref path, library) = unsafe { neighbours::load(wanted) };
         let unusable = |cause: String| Error::Unusable { path: path.display().to_string(), cause };
@@ -91,14 +93,15 @@ impl Llvm {
         let library = &*Box::leak(Box::new(library.map_err(explain)?));
         let api = Api::bind(library).map_err(explain)?;
         let named = || search::version(&path.canonicalize().unwrap_or_else(|_| path.to_owned()));
-        let version =
-            reported_version(library).or_else(named).filter(|&major| major >= search::OLDEST);
-        let version = version
+        let release = reported_release(library).or_else(|| Some([named()?, 0, 0]));
+        let release = release
+            .filter(|release| release[0] >= search::OLDEST)
             .ok_or_else(|| unusable(format!("it is older than version {}", search::OLDEST)))?;
         initialise_targets(library);
+        tracing::info!("loaded {} in {:.1?}", path.display(), begun.elapsed());
         // SAFETY: This is the function's type in the C++ ABI.
         let exception_state = unsafe { library.get("__cxa_get_globals").ok().map(|found| *found) };
-        Ok(Llvm { api, path: path.to_owned(), version, exception_state, is_lost: false.into() })
+        Ok(Llvm { api, path: path.to_owned(), release, exception_state, is_lost: false.into() })
     }
 
     pub fn path(&self) -> &Path {
@@ -107,7 +110,13 @@ impl Llvm {
 
     /// The major version.
     pub fn version(&self) -> u32 {
-        self.version
+        self.release[0]
+    }
+
+    /// The first releases of LLVM 22 shorten a move from a vector through a mask register to `vmovmsk`, even
+    /// from registers that this cannot name. No option stops that. Test: `masks_from_high_registers`.
+    pub fn miscompiles_avx512(&self) -> bool {
+        ([22, 0, 0]..[22, 1, 8]).contains(&self.release)
     }
 
     pub(crate) fn host_cpu(&self) -> Result<String, Error> {
@@ -146,15 +155,15 @@ impl Llvm {
     }
 }
 
-/// The major version, which LLVM tells from version 16 on.
-fn reported_version(library: &Library) -> Option<u32> {
+/// LLVM tells this from version 16 on.
+fn reported_release(library: &Library) -> Option<[u32; 3]> {
     type GetVersion = unsafe extern "C" fn(*mut c_uint, *mut c_uint, *mut c_uint);
     let [mut major, mut minor, mut patch] = [0; 3];
     // SAFETY: This is the function's type, and it writes through the pointers given.
     unsafe {
         library.get::<GetVersion>("LLVMGetVersion").ok()?(&mut major, &mut minor, &mut patch)
     };
-    Some(major)
+    Some([major, minor, patch])
 }
 
 /// A target that is missing shows when it is looked up.

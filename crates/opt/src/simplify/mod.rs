@@ -7,6 +7,7 @@
 
 mod rules;
 
+use crate::alias::Place;
 use crate::context::Context;
 use crate::range::Range;
 use cruller_ir::cfg::{Cfg, Dominators};
@@ -22,9 +23,7 @@ const DEEPEST: u32 = 8;
 /// The known content of some memory.
 #[derive(Clone, Copy)]
 struct Cell {
-    base: Value,
-    offset: i64,
-    space: Space,
+    place: Place,
     value: Value,
 }
 
@@ -219,25 +218,22 @@ impl Simplifier<'_> {
 
     fn impure(&mut self, inst: Value, args: Values) -> Value {
         let Inst { op, ty, .. } = self.func.values[inst];
+        let objects = self.context.objects(self.context.params);
         match op {
             Op::Load(mem) if !mem.volatile => {
-                let (base, offset) = split_offset(self.func, args[0]);
-                if let Some(bits) = self.read_constant(base, offset, ty) {
+                let place = objects.place_at(self.func, args[0], ty, mem.space);
+                if let Some(bits) = self.read_constant(place.base, place.offset, ty) {
                     return self.constant(ty, bits);
                 }
-                let holds = |cell: &&Cell| {
-                    (cell.base, cell.offset, self.func.ty(cell.value)) == (base, offset, ty)
-                };
-                if let Some(cell) = self.cells.iter().find(holds) {
+                if let Some(cell) = self.cells.iter().find(|cell| cell.place.is_same(&place)) {
                     return cell.value;
                 }
-                self.remember(Cell { base, offset, space: mem.space, value: inst });
+                self.remember(Cell { place, value: inst });
             }
             Op::Store(mem) if !mem.volatile => {
-                let (base, offset) = split_offset(self.func, args[0]);
-                let stored = Cell { base, offset, space: mem.space, value: args[1] };
-                self.cells.retain(|cell| apart(self.func, cell, &stored));
-                self.remember(stored);
+                let place = objects.place_at(self.func, args[0], self.func.ty(args[1]), mem.space);
+                self.cells.retain(|cell| !objects.may_overlap(&cell.place, &place));
+                self.remember(Cell { place, value: args[1] });
             }
             _ if op.has_effect() => self.cells.clear(),
             _ => {}
@@ -273,16 +269,4 @@ impl Simplifier<'_> {
     pub fn binary(&mut self, op: BinaryOp, a: Value, b: Value) -> Value {
         self.emit(Op::Binary(op), self.func.ty(a), &[a, b])
     }
-}
-
-/// Whether two cells share no byte.
-fn apart(func: &Function, a: &Cell, b: &Cell) -> bool {
-    if a.base == b.base {
-        let end = |cell: &Cell| {
-            let ty = func.ty(cell.value);
-            cell.offset.saturating_add(ty.size() as i64 * i64::from(ty.lanes))
-        };
-        return end(a) <= b.offset || end(b) <= a.offset;
-    }
-    a.space != b.space && a.space != Space::Generic && b.space != Space::Generic
 }

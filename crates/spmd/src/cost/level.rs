@@ -36,6 +36,8 @@ pub struct Level {
     /// Slots per register of 32-bit lanes, and those of them that all rows share.
     pub vector: f64,
     pub row_invariant: f64,
+    /// Those of them that are for the second register of 64-bit lanes, which a narrow tile does not need.
+    pub long_lanes: f64,
     /// Slots per lane.
     pub serial: f64,
     pub gathers: f64,
@@ -58,6 +60,8 @@ pub struct Level {
     /// Those of them that pass from one iteration to the next.
     pub carried: f64,
     pub divergent: bool,
+    /// The operations, not weighted, that put the fields of bundles into place in one register.
+    pub shuffles: usize,
     /// The operations, not weighted, that are written out once for each lane.
     pub unrolled: usize,
 }

@@ -6,17 +6,39 @@ use crate::shape::Shapes;
 use crate::speculate::Likely;
 use cruller_ir::cfg::Flow;
 use cruller_ir::*;
+use cruller_opt::induction::counted_loops;
 use cruller_target::{Costs, Timing};
 use rustc_hash::FxHashMap;
 
-/// How often a loop is taken to run.
+/// How often a loop is taken to run, unless its bounds tell.
 const TRIPS: f64 = 16.0;
 
-/// How often a call that was not inlined is taken to run. Most are rare cases of built-in functions.
+/// However deep a loop is, it is taken to run no more often than this.
+const MOST_FREQUENT: f64 = 1e12;
+
+/// How often the rare case of a built-in function is taken to run.
 const RARE: f64 = 0.01;
 
 /// The same for the body of an `if` without `else`, which whole tiles skip.
 const SKIPPED: f64 = 0.5;
+
+/// How often each loop's body runs for one run of the function.
+pub fn loop_frequencies(func: &Function, flow: &Flow) -> Vec<f64> {
+    let known = counted_loops(func, flow).into_iter().map(|counted| counted?.likely_trips(func));
+    let mut frequencies: Vec<_> =
+        known.map(|trips| trips.map_or(TRIPS, |trips| trips.max(1) as f64)).collect();
+    for (index, data) in flow.loops.loops.iter().enumerate().rev() {
+        let around = data.parent.map_or(1.0, |parent| frequencies[parent]);
+        frequencies[index] = MOST_FREQUENT.min(frequencies[index] * around);
+    }
+    frequencies
+}
+
+/// The levels of a function, with their frequencies and no work yet.
+pub fn empty_levels(func: &Function, flow: &Flow) -> Vec<Level> {
+    let frequencies = std::iter::once(1.0).chain(loop_frequencies(func, flow));
+    frequencies.map(|frequency| Level { frequency, ..Level::default() }).collect()
+}
 
 /// How often each block runs for one run of the function.
 pub fn frequencies(
@@ -24,6 +46,8 @@ pub fn frequencies(
     flow: &Flow,
     shapes: &Shapes,
     likely: &Likely,
+    levels: &[Level],
+    module: &Module,
 ) -> SecondaryMap<Block, f64> {
     let mut frequencies = SecondaryMap::new();
     for &block in &flow.cfg.order {
@@ -40,9 +64,9 @@ pub fn frequencies(
                 .any(|edge| data.exit.edges().iter().any(|next| next.to == edge.to));
             rejoins && likely.step(shapes, test.operands()[0]) == Some(0)
         });
-        let rare =
-            test.is_some() && data.insts.iter().any(|&inst| matches!(func.op(inst), Op::Call(_)));
-        frequencies[block] = TRIPS.powi(flow.loops.depth(block).min(4) as i32)
+        let is_cold = |&inst: &Value| matches!(func.op(inst), Op::Call(id) if module.functions[id].inline == Inline::Cold);
+        let rare = test.is_some() && data.insts.iter().any(is_cold);
+        frequencies[block] = levels[level_of(flow, block)].frequency
             * if rare {
                 RARE
             } else if skipped {
@@ -58,7 +82,7 @@ pub fn level_of(flow: &Flow, block: Block) -> usize {
     flow.loops.of(block).map_or(0, |index| index + 1)
 }
 
-/// Finds each level's frequency and latency. Only a chain from a parameter back to itself holds
+/// Finds each level's latency. Only a chain from a parameter back to itself holds
 /// a short loop up; a long body's longest chain does too, since the next is out of sight.
 pub fn measure_chains(
     func: &Function,
@@ -113,7 +137,6 @@ pub fn measure_chains(
             .flat_map(|&block| &func.blocks[block].insts)
             .map(|&inst| timing(inst).slots)
             .sum();
-        level.frequency = TRIPS.powi(flow.loops.depth(blocks[0]).min(4) as i32);
         level.latency =
             follow(&blocks, None).into_values().fold(0.0, f64::max) * size / (size + costs.window);
         if let (&[_, (latch, _)], true) = (&flow.cfg.preds[blocks[0]][..], size <= costs.window) {

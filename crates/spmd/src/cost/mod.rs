@@ -7,11 +7,15 @@ mod level;
 mod loops;
 mod work;
 
-use crate::item::Item;
-use crate::layout::{LARGEST_VERSIONED, Layout, MOST_LANES};
-use crate::shape::{Among, Seeds};
-use cruller_ir::Function;
+pub use loops::loop_frequencies;
+
+use crate::item::{self, Item};
+use crate::layout::{AXES, LARGEST_VERSIONED, Layout, MOST_LANES, Order};
+use crate::pack;
+use crate::shape::Among;
 use cruller_ir::cfg::Flow;
+use cruller_ir::{Function, Op};
+use cruller_opt::tidy;
 use cruller_target::{Costs, LINE_BYTES, Target};
 use level::Level;
 
@@ -27,12 +31,54 @@ const WRONG_GUESSES: f64 = 1.0 / 32.0;
 /// The machine operations for one lane of what is written out lane by lane.
 const UNROLLED_OPERATIONS: usize = 4;
 
-/// The cycles for a work-item at width 1. The width in `seeds` is that of a register.
-pub fn scalar(func: &Function, flow: &Flow, item: &Item, seeds: Seeds) -> f64 {
-    let costs = item.context.target.costs;
-    let cycles =
+/// A draft of this many machine operations keeps a kernel waiting as long again as any optimised code does.
+const DOUBLING_DELAY_SIZE: f64 = 2500.0;
+
+/// The same as [`Tiles::delay`], for so many machine operations.
+pub fn delay(size: usize) -> f64 {
+    1.0 + size as f64 / DOUBLING_DELAY_SIZE
+}
+
+/// The cycles for a work-item at width 1, once its own vectors are packed.
+pub fn packed(func: &Function, item: &Item) -> f64 {
+    let mut packed = func.clone();
+    pack::run(&mut packed);
+    tidy(&mut packed, &item.context);
+    let flow = item::canonicalise(&mut packed);
+    scalar_with(&packed, &flow, item, &[])
+}
+
+/// The cycles for a work-item at width 1. The loops that are `replaced` take so many for each iteration.
+pub fn scalar_with(func: &Function, flow: &Flow, item: &Item, replaced: &[(usize, f64)]) -> f64 {
+    let Target { costs, vectors, .. } = *item.context.target;
+    let neighbours = Layout { order: Order::Axes(AXES[0]), ..Layout::of_row(vectors.lanes) };
+    let levels = work::of_item(func, flow, item, item.seeds(&neighbours, Among::Lanes));
+    let own =
         |level: &Level| (level.shared / costs.scalar_rate).max(level.latency * level.frequency);
-    work::of_item(func, flow, seeds, costs).iter().map(cycles).sum::<f64>() + 1.0
+    let of_loop = |(index, level): (usize, &Level)| {
+        let header = flow.loops.loops[index].header;
+        match replaced.iter().find(|outer| flow.loops.contains(outer.0, header)) {
+            Some(&(outer, cycles)) if outer == index => cycles * level.frequency,
+            Some(_) => 0.0,
+            None => own(level),
+        }
+    };
+    1.0 + own(&levels[0]) + levels[1..].iter().enumerate().map(of_loop).sum::<f64>()
+}
+
+/// The slots of one call of a function that stays one. `of_call` gives those of its own calls.
+pub fn callee_slots(func: &Function, costs: &Costs, of_call: impl Fn(Op) -> Option<f64>) -> f64 {
+    let mut func = func.clone();
+    let flow = item::canonicalise(&mut func);
+    let levels = loops::empty_levels(&func, &flow);
+    let of_block = |&block| {
+        let slots =
+            |&inst| of_call(func.op(inst)).unwrap_or(level::timing(&func, inst, costs).slots);
+        levels[loops::level_of(&flow, block)].frequency
+            * func.blocks[block].insts.iter().map(slots).sum::<f64>()
+    };
+    2.0 * (func.params.len() + func.results.len()) as f64
+        + flow.cfg.order.iter().map(of_block).sum::<f64>()
 }
 
 /// The cycles that one loop's own blocks take for a whole tile.
@@ -45,8 +91,10 @@ fn level_cycles(level: &Level, target: &Target, width: u16, rows: u16) -> f64 {
 
     let wanted = level.pressure * registers_per_row * rows;
     let spilled = (1.0 - registers / wanted.max(1.0)).max(0.0);
+    let unneeded = if width < target.vectors.lanes { level.long_lanes } else { 0.0 };
     let vector = registers_per_row
         * (level.vector * rows - level.row_invariant * (rows - 1.0))
+        * (1.0 - unneeded / level.vector.max(f64::MIN_POSITIVE))
         * (1.0 + costs.spill * spilled);
     // Each of these is stored and loaded in every iteration, on its chain's critical path.
     let homeless = (level.carried * registers_per_row * rows + f64::from(SPARE_REGISTERS)
@@ -93,13 +141,23 @@ impl<'a> Tiles<'a> {
             target: item.context.target,
             one_row: estimate(Among::Lanes),
             several_rows: rows.map(|rows| (estimate(Among::Tile), rows)),
-            size: func.size(),
+            size: func.size() + if item.vectorises_calls { item.callees.size() } else { 0 },
         }
+    }
+
+    pub fn has_bundles(&self) -> bool {
+        self.one_row.iter().any(|level| level.shuffles > 0)
+    }
+
+    /// How many times a tile's cycles count in a draft, for the time that it takes to compile.
+    pub fn delay(&self, width: u16, rows: u16) -> f64 {
+        delay(self.code_size(width) * usize::from(rows))
     }
 
     /// About how many machine operations a row of this width comes to.
     pub fn code_size(&self, width: u16) -> usize {
-        self.size * usize::from(width.div_ceil(self.target.vectors.lanes))
+        let shuffles: usize = self.one_row.iter().map(|level| level.shuffles).sum();
+        (self.size + shuffles) * usize::from(width.div_ceil(self.target.vectors.lanes))
             + self.unrolled_size(width)
     }
 
@@ -119,9 +177,12 @@ impl<'a> Tiles<'a> {
         tile / f64::from(width * rows) * (1.0 + size as f64 / costs.halving_code_size)
     }
 
-    /// The cheapest number of rows at a width, with its cycles per work-item.
-    pub fn best_rows(&self, width: u16) -> (f64, u16) {
-        let mut best = (self.cycles(&self.one_row, width, 1), 1);
+    /// The cheapest number of rows at a width, with its cycles per work-item. In a draft, they include its delay.
+    pub fn best_rows(&self, width: u16, is_draft: bool) -> (f64, u16) {
+        let weighed = |levels, rows| {
+            self.cycles(levels, width, rows) * if is_draft { self.delay(width, rows) } else { 1.0 }
+        };
+        let mut best = (weighed(&self.one_row, 1), 1);
         let Some((estimate, extent)) = &self.several_rows else { return best };
         let fits = |&rows: &u16| {
             extent % u64::from(rows) == 0
@@ -129,7 +190,7 @@ impl<'a> Tiles<'a> {
                 && usize::from(rows) * self.size <= LARGEST_VERSIONED
         };
         for rows in [2, 4, 8].into_iter().filter(fits) {
-            let cycles = self.cycles(estimate, width, rows);
+            let cycles = weighed(estimate, rows);
             if cycles < WORTH_MORE_CODE * best.0 {
                 best = (cycles, rows);
             }
@@ -139,7 +200,7 @@ impl<'a> Tiles<'a> {
 
     /// The cycles per work-item at a width, for rows of `extent` items.
     pub fn at_width(&self, width: u16, extent: Option<u64>) -> f64 {
-        let whole = self.best_rows(width).0;
+        let whole = self.best_rows(width, false).0;
         let Some(extent) = extent else { return whole };
         // What is left of a row runs under a mask, one row and after a full tile one register at a time.
         let left = extent % u64::from(width);

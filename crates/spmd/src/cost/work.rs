@@ -1,7 +1,7 @@
 //! Counts a function's work by kind and by loop, in issue slots of the processor.
 
 use super::level::{Level, timing};
-use super::loops::{frequencies, level_of, measure_chains, measure_pressure};
+use super::loops::{empty_levels, frequencies, level_of, measure_chains, measure_pressure};
 use crate::access::{self, Pattern};
 use crate::item::Item;
 use crate::shape::{Seeds, Shapes};
@@ -27,11 +27,17 @@ const CONFLICTING_BYTES: i64 = 1024;
 /// The share of those conflicts that a field of a bundle has.
 const BUNDLED_CONFLICTS: f64 = 3.0 / 7.0;
 
+/// The operations that a field of a bundle adds to the code.
+const SHUFFLES_PER_FIELD: usize = 12;
+
 /// The share of integer work that each row repeats. Addresses in neighbouring rows mostly differ by a constant.
 const REPEATED_BY_ROWS: f64 = 0.3;
 
 /// The slots for combining the operands of all lanes into one atomic.
 const COMBINING_SLOTS: f64 = 10.0;
+
+/// How many times the work of a callee grows in a register's width, by its masks and long lanes.
+const VECTOR_CALL_SHARE: f64 = 2.0;
 
 /// The slots for moving one lane out of a register or into one.
 const LANE_MOVE_SLOTS: f64 = 1.0;
@@ -43,18 +49,20 @@ const DIVERGENT_LOOP_REGISTERS: f64 = 2.0;
 const STREAM_BYTES: i64 = 256;
 
 /// The work of an item at width 1, which is all `shared`. The width in `seeds` is that of a register.
-pub fn of_item(func: &Function, flow: &Flow, seeds: Seeds, costs: &Costs) -> Vec<Level> {
+pub fn of_item(func: &Function, flow: &Flow, item: &Item, seeds: Seeds) -> Vec<Level> {
+    let costs = item.context.target.costs;
     let shapes = Shapes::new(func, flow, seeds);
-    let frequencies =
-        frequencies(func, flow, &shapes, &Likely::new(func, flow, &shapes, seeds.width()));
-    let mut levels = vec![Level::default(); flow.loops.loops.len() + 1];
+    let likely = Likely::new(func, flow, &shapes, seeds.width());
+    let mut levels = empty_levels(func, flow);
+    let frequencies = frequencies(func, flow, &shapes, &likely, &levels, item.context.module);
     for &block in &flow.cfg.order {
         let insts = &func.blocks[block].insts;
         let mut slots = insts
             .iter()
             .map(|&inst| {
                 let ty = func.ty(inst);
-                timing(func, inst, costs).slots
+                let slots = item.callees.slots(func.op(inst));
+                slots.unwrap_or_else(|| timing(func, inst, costs).slots)
                     * (words(ty) * f64::from(ty.lanes) / f64::from(seeds.width())).max(1.0)
             })
             .sum::<f64>();
@@ -96,8 +104,8 @@ pub fn of_tile(func: &Function, flow: &Flow, item: &Item, seeds: Seeds) -> Vec<L
     let guesses = speculate::guess(func, flow, seeds);
     let shapes = Shapes::assuming(func, flow, seeds, &guesses.shapes);
     let likely = Likely::new(func, flow, &shapes, seeds.width());
-    let frequencies = frequencies(func, flow, &shapes, &likely);
-    let mut levels = vec![Level::default(); flow.loops.loops.len() + 1];
+    let mut levels = empty_levels(func, flow);
+    let frequencies = frequencies(func, flow, &shapes, &likely, &levels, item.context.module);
     levels[0].shared = TILE_SLOTS + GUESS_SLOTS * guesses.shapes.len() as f64;
     let is_index =
         |value: &&Value| matches!(func.op(**value), Op::Binary(_)) && func.ty(**value).is_int();
@@ -142,7 +150,8 @@ impl Counter<'_> {
     fn block(&self, block: Block, often: f64, level: &mut Level) {
         let Counter { func, flow, shapes, likely, .. } = self;
         let data = &func.blocks[block];
-        let patterns = access::classify(func, shapes, likely, &data.insts, self.width, true);
+        let whole = access::Block { insts: &data.insts, width: self.width, is_full: true };
+        let patterns = access::classify(func, shapes, likely, whole, self.item);
         for &inst in &data.insts {
             let work = match patterns.get(&inst) {
                 Some(pattern) => {
@@ -163,6 +172,7 @@ impl Counter<'_> {
                 }
                 Work::Vector(slots) => {
                     level.vector += often * slots * self.widest(inst);
+                    level.long_lanes += often * slots * (self.widest(inst) - 1.0);
                     level.row_invariant +=
                         if by_row { 0.0 } else { often * slots * self.widest(inst) };
                 }
@@ -199,7 +209,8 @@ impl Counter<'_> {
     fn operation(&self, inst: Value) -> Work {
         use BinaryOp::*;
         let Inst { op, ty, ref args, .. } = self.func.values[inst];
-        let slots = timing(self.func, inst, self.costs).slots;
+        let callee_slots = self.item.callees.slots(op);
+        let slots = callee_slots.unwrap_or_else(|| timing(self.func, inst, self.costs).slots);
         let serial = Work::Serial(slots + LANE_MOVE_SLOTS * (args.len() + 1) as f64);
         match op {
             Op::Atomic(op, _)
@@ -208,6 +219,9 @@ impl Counter<'_> {
                 Work::Shared(slots + COMBINING_SLOTS)
             }
             _ if !self.is_vector(inst) => Work::Shared(slots),
+            Op::Call(_) if callee_slots.is_some() && self.item.vectorises_calls => {
+                Work::Vector(VECTOR_CALL_SHARE * slots)
+            }
             Op::Atomic(..) | Op::Call(_) => Work::Serial(slots + LANE_MOVE_SLOTS),
             Op::Binary(SDiv | UDiv | SRem | URem | SMulHi | UMulHi) if ty == Type::I64 => serial,
             _ if self.item.context.target.support(self.widened(inst)) == Support::PerLane => serial,
@@ -250,6 +264,8 @@ impl Counter<'_> {
             level.line_bytes = func.accessed_type(inst).size() as f64;
             level.lines = 1.0;
         }
+        level.shuffles +=
+            if matches!(pattern, Pattern::Bundled(_)) { SHUFFLES_PER_FIELD } else { 0 };
         let slots = if misses { costs.streaming_access } else { 1.0 };
         match pattern {
             Pattern::Uniform => Work::Shared(slots),

@@ -78,12 +78,9 @@ fn run_regions(b: &mut Builder, group: &mut Group, regions: Vec<Region>, report:
     let blocks: Vec<_> = regions.iter().map(|_| b.func.add_block()).collect();
     let end = b.func.add_block();
     b.jump(blocks[0], &[]);
-    let width = group.layout.width;
-    let register = group.item.context.target.vectors.lanes;
-    for (region, &block) in regions.into_iter().zip(&blocks) {
+    let widths = tiles::choose_widths(group, &regions);
+    for ((region, widths), &block) in regions.into_iter().zip(widths).zip(&blocks) {
         b.block = block;
-        let narrowest =
-            if region.can_narrow() && register > 1 { register.min(width) } else { width };
         let Region { func, next } = region;
         let cell = |b: &mut Builder, area, ty| saved::address(b, area, ty, |_, _| group.cells);
         let carried = func.insts().filter_map(|inst| match func.op(inst) {
@@ -99,10 +96,7 @@ fn run_regions(b: &mut Builder, group: &mut Group, regions: Vec<Region>, report:
         let over = b.constant(Type::I64, 0);
         b.store(next_region, over, Mem::SCRATCH);
         group.carried = carried;
-        // The plan has weighed a kernel of one region already.
-        let own_width =
-            if blocks.len() == 1 { width } else { tiles::best_width(group, &func, narrowest) };
-        tiles::run_region(b, &group.at_width(own_width), func, narrowest, report);
+        tiles::run_region(b, &group.at_width(widths.own), func, widths, report);
         let chosen = b.load(Type::I64, next_region, Mem::SCRATCH);
         dispatch(b, chosen, &next, |number| if number == 0 { end } else { blocks[number] });
     }

@@ -3,7 +3,9 @@
 use super::surroundings::{Group, Position};
 use crate::cost::{SPARE_REGISTERS, Tiles};
 use crate::item;
-use crate::layout::LARGEST_VERSIONED;
+use crate::layout::{LARGEST_VERSIONED, Layout};
+use crate::own_loops;
+use crate::regions::Region;
 use crate::report::Report;
 use crate::saved;
 use crate::shape::{Among, Shapes};
@@ -17,6 +19,9 @@ use rustc_hash::FxHashMap;
 
 /// The share of the cycles at which a region leaves the kernel's width.
 const CLEARLY_BETTER: f64 = 0.8;
+
+/// The share of a kernel's cycles below which a region is slight.
+const SLIGHT: f64 = 0.03;
 
 /// Runs `body` for 0, `step` and so on below `end`, which is not 0.
 fn count(b: &mut Builder, end: Value, step: u64, body: impl FnOnce(&mut Builder, Value)) {
@@ -46,30 +51,59 @@ fn each_tile(b: &mut Builder, group: &Group, rows: u16, body: impl FnOnce(&mut B
     });
 }
 
-/// The kernel's width, unless a region is clearly better off with the `narrowest`.
-pub fn best_width(group: &Group, func: &Function, narrowest: u16) -> u16 {
-    let width = group.layout.width;
-    if narrowest == width {
-        return width;
-    }
-    let mut func = func.clone();
-    let flow = item::canonicalise(&mut func);
-    let tiles = Tiles::new(&func, &flow, group.item, &group.layout);
-    let [narrow, wide] = [narrowest, width].map(|width| tiles.best_rows(width).0);
-    if narrow < CLEARLY_BETTER * wide { narrowest } else { width }
+/// The sizes of a region's tiles.
+#[derive(Clone, Copy)]
+pub struct Widths {
+    pub own: u16,
+    /// For tiles at the edges, since masked code is the largest and the least used.
+    pub narrowest: u16,
+    /// Whether the region takes too little of the kernel's time for more code than one row.
+    pub is_slight: bool,
 }
 
-/// Runs a region for every item of the group. Tiles at the edges run at the `narrowest` width,
-/// since masked code is the largest and the least used.
+/// Each region gets the kernel's width, unless it is slight or clearly better off with one register.
+pub fn choose_widths(group: &Group, regions: &[Region]) -> Vec<Widths> {
+    let Layout { width, is_draft, .. } = group.layout;
+    let register = group.item.context.target.vectors.lanes;
+    let whole = regions.iter().map(|region| {
+        let narrowest =
+            if region.can_narrow() && register > 1 { register.min(width) } else { width };
+        Widths { own: width, narrowest, is_slight: false }
+    });
+    // The plan has weighed a kernel of one region already.
+    if regions.len() == 1 || width == 1 || register == 1 {
+        return whole.collect();
+    }
+    let weigh = |(region, widths): (&Region, Widths)| {
+        let mut func = region.func.clone();
+        let flow = item::canonicalise(&mut func);
+        let tiles = Tiles::new(&func, &flow, group.item, &group.layout);
+        let [narrow, wide] =
+            [widths.narrowest, width].map(|width| tiles.best_rows(width, is_draft).0);
+        (widths, narrow, wide)
+    };
+    let weighed: Vec<_> = regions.iter().zip(whole).map(weigh).collect();
+    let total: f64 = weighed.iter().map(|&(_, narrow, wide)| narrow.min(wide)).sum();
+    let choose = |(widths, narrow, wide): (Widths, f64, f64)| {
+        let is_slight = narrow < SLIGHT * total;
+        let is_narrow = is_slight || narrow < CLEARLY_BETTER * wide;
+        Widths { own: if is_narrow { widths.narrowest } else { width }, is_slight, ..widths }
+    };
+    weighed.into_iter().map(choose).collect()
+}
+
+/// Runs a region for every item of the group, which is at the region's own width.
 pub fn run_region(
     b: &mut Builder,
     group: &Group,
     mut func: Function,
-    narrowest: u16,
+    widths: Widths,
     report: &mut Report,
 ) {
     let Group { item, ref layout, .. } = *group;
     if layout.width == 1 {
+        saved::lower(&mut func);
+        own_loops::run(&mut func, item, report);
         return each_tile(b, group, 1, |b, position| run_one_item(b, group, func, position));
     }
     let has_registers = item.context.target.vectors.lanes > 1;
@@ -78,21 +112,26 @@ pub fn run_region(
     }
     let flow = item::canonicalise(&mut func);
     if is_same_for_all(group, &func, &flow) {
+        saved::lower(&mut func);
         let zero = b.constant(Type::I64, 0);
         return run_one_item(b, group, func, Position { along: zero, row: zero, outer: zero });
     }
     let is_versioned = func.size() <= LARGEST_VERSIONED;
     let may_have_rows =
         has_registers && is_versioned && !func.insts().any(|inst| func.op(inst).is_sub_group());
-    let rows = if may_have_rows {
-        Tiles::new(&func, &flow, item, layout).best_rows(layout.width).1
+    let rows = if may_have_rows && !widths.is_slight {
+        let tiles = Tiles::new(&func, &flow, item, layout);
+        let [best, rows] =
+            [false, layout.is_draft].map(|is_draft| tiles.best_rows(layout.width, is_draft).1);
+        report.has_rows_to_gain |= rows < best;
+        rows
     } else {
         1
     };
     report.rows = report.rows.max(rows);
     let guesses =
         is_versioned.then(|| speculate::guess(&func, &flow, item.seeds(layout, among(rows))));
-    let edges = &group.at_width(narrowest);
+    let edges = &group.at_width(widths.narrowest);
     let mut tiler = Tiler { group, edges, func: &func, flow: &flow, slots: FxHashMap::default() };
     each_tile(b, group, rows, |b, position| {
         tiler.tile(b, Tile { position, rows }, guesses.as_ref(), report)
@@ -127,9 +166,8 @@ fn is_same_for_all(group: &Group, func: &Function, flow: &Flow) -> bool {
         && func.insts().chain(func.uses()).all(|value| shapes.of(value).is_uniform())
 }
 
-/// Runs a region for one item, with its branches as they are.
-fn run_one_item(b: &mut Builder, group: &Group, mut func: Function, position: Position) {
-    saved::lower(&mut func);
+/// Runs a region for one item, with its branches as they are. Its saves are lowered.
+fn run_one_item(b: &mut Builder, group: &Group, func: Function, position: Position) {
     let mut copier = Copier::default();
     let mut made = FxHashMap::default();
     let params = func.blocks[func.entry()].params.iter();

@@ -66,6 +66,7 @@ impl Vectoriser<'_> {
         if site.inst == key.0 {
             let fields = match bundle.is_tuple {
                 true => self.load_tuples(site, base, bundle.low),
+                false if site.active.mask.is_some() => self.load_masked_structs(site, base, bundle),
                 false => self.load_structs(site, base, bundle),
             };
             self.fields.insert(key, fields);
@@ -111,6 +112,71 @@ impl Vectoriser<'_> {
             .collect()
     }
 
+    /// The lanes' structs as vectors of one row each: the address, and the mask of the members' fields in
+    /// active lanes.
+    fn struct_parts(&mut self, site: Site, base: Value, bundle: &Bundle) -> Vec<(Value, Value)> {
+        let first = self.first(base, site.row);
+        let size = site.ty.size() as i64;
+        let fields = self.shape(base).step().expect("structs lie side by side") / size;
+        let width = i64::from(self.width());
+        let is_member =
+            |field| bundle.members.iter().any(|member| member.1 == bundle.low + field * size);
+        let active = site.active.value(self.b);
+        let none = self.b.constant(self.b.ty(active), 0);
+        let part = |part: i64| {
+            let elements = part * width..(part + 1) * width;
+            let picks =
+                elements.map(|at| if is_member(at % fields) { at / fields } else { width } as u64);
+            let address = self.b.ptr_offset(first, bundle.low + part * width * size);
+            (address, self.b.permute(active, none, picks))
+        };
+        (0..fields).map(part).collect()
+    }
+
+    fn load_masked_structs(&mut self, site: Site, base: Value, bundle: &Bundle) -> Vec<Value> {
+        let parts = self.struct_parts(site, base, bundle);
+        let fields = parts.len() as u64;
+        let width = self.width();
+        let op = Op::MaskedLoad(site.mem, Occupancy::Unknown);
+        let load = |(address, mask)| self.b.inst(op, site.ty.with_lanes(width), &[address, mask]);
+        let parts = parts.into_iter().map(load).collect();
+        let all = concatenate(self.b, parts);
+        let field = |field| {
+            self.b.permute(all, all, (0..width.into()).map(|lane: u64| lane * fields + field))
+        };
+        (0..fields).map(field).collect()
+    }
+
+    /// `members` are the values to store, in the order of their offsets.
+    fn store_structs(&mut self, site: Site, base: Value, bundle: &Bundle, members: Vec<Value>) {
+        let size = site.ty.size() as i64;
+        let fields = (self.shape(base).step().expect("structs lie side by side") / size) as u64;
+        let width = u64::from(self.width());
+        let is_whole = members.len() as u64 == fields && site.active.mask.is_none();
+        // A gap takes any member's value, since it is masked off.
+        let member_at = |field: u64| {
+            let earlier =
+                bundle.members.iter().filter(|member| member.1 <= bundle.low + field as i64 * size);
+            earlier.count() as u64 - 1
+        };
+        let pick = |at: u64| member_at(at % fields) * width + at / fields;
+        let all = concatenate(self.b, members);
+        if is_whole {
+            let woven = self.b.permute(all, all, (0..fields * width).map(pick));
+            let first = self.first(base, site.row);
+            let start = self.b.ptr_offset(first, bundle.low);
+            return self.b.store(start, woven, site.mem);
+        }
+        for (part, (address, mask)) in (0..).zip(self.struct_parts(site, base, bundle)) {
+            let woven = self.b.permute(all, all, (part * width..(part + 1) * width).map(pick));
+            self.b.inst(
+                Op::MaskedStore(site.mem, Occupancy::Unknown),
+                Type::VOID,
+                &[address, woven, mask],
+            );
+        }
+    }
+
     /// Stores the whole bundle, if this is its last member.
     pub(super) fn store_bundled(&mut self, site: Site, bundle: &Bundle) {
         if bundle.members.last().is_some_and(|last| last.0 != site.inst) {
@@ -123,14 +189,8 @@ impl Vectoriser<'_> {
         let fields: Vec<_> =
             members.iter().map(|member| self.vector(src.args(member.0)[1], site.row)).collect();
         let count = fields.len() as u16;
-        let width = self.width();
         if !bundle.is_tuple {
-            let all = concatenate(self.b, fields);
-            let picks = (0..count * width).map(|at| u64::from(at % count * width + at / count));
-            let woven = self.b.permute(all, all, picks);
-            let first = self.first(base, site.row);
-            let start = self.b.ptr_offset(first, bundle.low);
-            return self.b.store(start, woven, site.mem);
+            return self.store_structs(site, base, bundle, fields);
         }
         let addresses = self.addresses(base, site.row);
         // An inactive lane repeats the store of an active one.

@@ -163,9 +163,8 @@ impl Vectoriser<'_> {
 
     pub(super) fn classify(&mut self, insts: &[Value], mask: &Mask) {
         let Analyses { shapes, likely, .. } = &self.known;
-        let is_full = mask.rows.is_none();
-        self.patterns =
-            access::classify(self.input.func, shapes, likely, insts, self.width(), is_full);
+        let block = access::Block { insts, width: self.width(), is_full: mask.rows.is_none() };
+        self.patterns = access::classify(self.input.func, shapes, likely, block, self.input.item);
     }
 
     /// The lanes of `mask` in which a condition has this truth.

@@ -34,8 +34,7 @@ impl Vectoriser<'_> {
                 if !guess.rows && row > 0 {
                     let here = self.on_first(inst, row);
                     let top = self.first(inst, 0);
-                    let differs = self.b.binary(Xor, here, top);
-                    tests.push(self.b.not(differs));
+                    tests.push(self.equal(here, top));
                 }
                 holds =
                     tests.into_iter().fold(holds, |holds, test| self.b.binary(And, holds, test));

@@ -240,14 +240,17 @@ impl Vectoriser<'_> {
         Addresses { base, indices: sum.expect("there are steps or terms"), scale }
     }
 
-    /// Whether the active lanes are `bytes` apart, counting from the first lane, and that lane's address.
+    /// Whether the active lanes are `bytes` apart, and the address that the first lane then has. It counts
+    /// from the middle one, since lanes that are masked off are mostly at the ends.
     fn test_step(&mut self, addresses: Addresses, bytes: i64, active: Active) -> (Value, Value) {
-        let first = self.b.lane(addresses.indices, 0);
+        let step = bytes as u64 / addresses.scale.max(1);
+        let middle = if active.mask.is_some() { self.width() / 2 } else { 0 };
+        let index = self.b.lane(addresses.indices, middle);
+        let first = self.b.binary_const(BinaryOp::Sub, index, step * u64::from(middle));
         let start = addresses.at(self.b, first);
         if !(bytes as u64).is_multiple_of(addresses.scale) {
             return (self.b.constant(Type::BOOL, 0), start);
         }
-        let step = bytes as u64 / addresses.scale.max(1);
         let expected = self.spread(first, step as i64);
         let differs = self.b.compare(CompareOp::Ne, addresses.indices, expected);
         let differs =

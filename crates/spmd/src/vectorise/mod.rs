@@ -25,8 +25,9 @@ mod tree;
 
 use crate::access::Patterns;
 use crate::item::Item;
+use crate::layout::Layout;
 use crate::report::{Note, Report};
-use crate::shape::{Seeds, Shape, Shapes};
+use crate::shape::{Among, Seeds, Shape, Shapes};
 use crate::speculate::{Guesses, Likely};
 use cruller_ir::cfg::Flow;
 use cruller_ir::*;
@@ -101,6 +102,45 @@ pub trait Surroundings {
     fn slot(&mut self, b: &mut Builder, slot: Slot, row: usize) -> Value;
 }
 
+/// The surroundings of a function that is no region of a kernel. Its lanes are told apart by
+/// [`Env::Lane`] alone.
+struct Arguments<'a> {
+    func: &'a Function,
+    values: &'a [Value],
+    slots: FxHashMap<Slot, Value>,
+}
+
+impl Surroundings for Arguments<'_> {
+    fn leaf(&self, b: &mut Builder, leaf: Leaf, _: usize) -> Value {
+        match leaf {
+            Leaf::Argument(index) => self.values[index],
+            Leaf::Env(Env::Lane) => b.constant(Type::I64, 0),
+            _ => unreachable!("{leaf:?} is passed as an argument"),
+        }
+    }
+
+    fn slot(&mut self, b: &mut Builder, slot: Slot, _: usize) -> Value {
+        let SlotData { size, align, .. } = self.func.slots[slot];
+        *self.slots.entry(slot).or_insert_with(|| b.slot("", size, align))
+    }
+}
+
+/// Emits a function for one row of lanes, whose parameters have these scalar values. `emit` says for which lanes.
+pub fn emit_row(
+    b: &mut Builder,
+    (func, flow): (&Function, &Flow),
+    values: &[Value],
+    width: u16,
+    item: &Item,
+    report: &mut Report,
+    emit: impl FnOnce(Vectoriser),
+) {
+    let seeds = item.seeds(&Layout::of_row(width), Among::Lanes);
+    let input = Input { func, flow, item, seeds, guesses: &Guesses::default(), rows: 1 };
+    let mut arguments = Arguments { func, values, slots: FxHashMap::default() };
+    emit(Vectoriser::new(b, input, &mut arguments, report));
+}
+
 /// What is found out about the region before any of it is emitted.
 struct Analyses {
     shapes: Shapes,
@@ -171,6 +211,11 @@ impl<'a> Vectoriser<'a> {
     pub fn emit(mut self, count: Option<Value>) {
         let rows = count.map(|count| smallvec![self.lanes_below(count)]);
         self.subtree(self.input.func.entry(), &Mask { rows, ..Mask::ALL });
+    }
+
+    /// Emits the region for the lanes of a mask, of which some are active.
+    pub fn emit_under(mut self, mask: Value) {
+        self.subtree(self.input.func.entry(), &Mask { rows: Some(smallvec![mask]), ..Mask::ALL });
     }
 
     fn lanes_below(&mut self, count: Value) -> Value {

@@ -1,6 +1,9 @@
-//! Atomics and calls, which mostly run one lane at a time.
+//! Atomics and calls, which run one lane at a time unless they can be combined or vectorised.
 
 use super::Vectoriser;
+use crate::callees::Version;
+use crate::calls;
+use crate::item::Item;
 use crate::report::Note;
 use cruller_ir::*;
 use cruller_opt::lanes::{Active, Repeat};
@@ -78,8 +81,12 @@ impl Vectoriser<'_> {
         let src = self.input.func;
         let Function { results: types, inline, .. } =
             &self.input.item.context.module.functions[callee];
-        let args: Values = src.args(inst).iter().map(|&arg| self.narrowest(arg, row)).collect();
+        let Item { callees, vectorises_calls, .. } = *self.input.item;
+        let narrowest = |this: &mut Self| -> Values {
+            src.args(inst).iter().map(|&arg| this.narrowest(arg, row)).collect()
+        };
         let results: Values = if self.shape(inst).is_scalar() {
+            let args = narrowest(self);
             // A pure function may still load, so it runs only for an active lane.
             let outputs: Values =
                 types.iter().map(|ty| self.b.slot("", ty.size(), ty.size())).collect();
@@ -93,7 +100,18 @@ impl Vectoriser<'_> {
                 .zip(types)
                 .map(|(&output, &ty)| self.b.load(ty, output, Mem::SCRATCH))
                 .collect()
+        } else if vectorises_calls && callees.slots(src.op(inst)).is_some() {
+            self.note(Note::VectorCall);
+            let steps = src.args(inst).iter().map(|&arg| self.shape(arg).step()).collect();
+            let (id, version) = callees.request(Version { callee, width: self.width(), steps });
+            let pass = |(&arg, step): (&Value, Option<i64>)| match step {
+                Some(_) => self.first(arg, row),
+                None => self.vector(arg, row),
+            };
+            let args: Values = src.args(inst).iter().zip(version.steps).map(pass).collect();
+            calls::emit_call(self.b, id, &args, types, active)
         } else {
+            let args = narrowest(self);
             if *inline != Inline::Cold {
                 self.note(Note::SerialCall);
             }

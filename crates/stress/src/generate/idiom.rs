@@ -25,6 +25,7 @@ impl Generator {
         let theme = self.theme;
         let themed = match theme {
             Theme::Waiting if self.chance(75) => self.waiting(context),
+            Theme::Sweeps if context.rounds == 1 && self.chance(80) => Some(self.sweeps()),
             Theme::LoadedPointers if self.chance(40) => Some(self.overwriting()),
             Theme::LoadedPointers if self.chance(60) => Some(self.far_load()),
             _ => None,
@@ -39,6 +40,7 @@ impl Generator {
             }
             4..=6 if context.rounds <= 32 => self.large_counter(),
             7..=10 if context.is_collective && self.case.uses_barriers => self.rebased_exchange(),
+            19 | 20 if context.rounds <= 32 => self.window(),
             11..=18 => self.rebased_store(context),
             _ => {
                 let need = Need { is_uniform: self.chance(8), depth: 0 };

@@ -6,9 +6,6 @@ use crate::model::*;
 use crate::sparse;
 use fastrand::Rng;
 
-/// The most work-items in a launch of a tiny case.
-const TINY_ITEMS: usize = 256;
-
 pub struct Launcher<'a> {
     pub rng: &'a mut Rng,
     pub case: &'a Case,
@@ -16,6 +13,7 @@ pub struct Launcher<'a> {
     pub sees_groups: bool,
     /// How much of the sparse mapping the kernel can reach.
     pub far_bytes: u64,
+    pub most_items: usize,
 }
 
 impl Launcher<'_> {
@@ -51,7 +49,7 @@ impl Launcher<'_> {
     }
 
     fn fits(&self, launch: &Launch) -> bool {
-        launch.items() <= if self.size == Size::Tiny { TINY_ITEMS } else { MAX_ITEMS }
+        launch.items() <= self.most_items
     }
 
     fn offset(&mut self) -> usize {

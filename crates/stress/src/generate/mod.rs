@@ -12,6 +12,7 @@ mod launch;
 mod loops;
 mod pointer;
 mod statement;
+mod sweep;
 mod together;
 mod traced;
 mod waiting;
@@ -107,6 +108,8 @@ enum Theme {
     Indices,
     LoadedPointers,
     Waiting,
+    /// Loops of a work-item's own, as in code for CPUs.
+    Sweeps,
 }
 
 /// How much a case holds.
@@ -165,6 +168,7 @@ pub fn generate(seed: u64, size: Size, promises: Promises) -> Case {
     let theme = match rng.u8(..if is_tiny { 10 } else { 16 }) {
         0 | 1 if promises.items_may_wait => Theme::Waiting,
         2 if promises.system_svm => Theme::LoadedPointers,
+        3 | 4 => Theme::Sweeps,
         _ => Theme::Indices,
     };
     let sees_groups = rng.u8(..3) > 0;
@@ -181,7 +185,14 @@ pub fn generate(seed: u64, size: Size, promises: Promises) -> Case {
         inputs,
         restricts_inputs: rng.bool(),
         output: pick(&mut rng, &[UINT, UINT, UINT, ULONG, USHORT, UCHAR]),
-        cells: pick(&mut rng, if is_tiny { &[1, 1, 1, 2, 4] } else { &[1, 2, 3, 4, 4, 8, 8] }),
+        cells: pick(
+            &mut rng,
+            match theme {
+                Theme::Sweeps => &[1, 24, 40],
+                _ if is_tiny => &[1, 1, 1, 2, 4],
+                _ => &[1, 2, 3, 4, 4, 8, 8],
+            },
+        ),
         base_types: BASE_BITS.map(|bits| Type::int(bits, rng.u8(..5) < 2)),
         far_element: pick(&mut rng, &sparse::ELEMENTS),
         far_index: pick(&mut rng, &[UINT, UINT, LONG, ULONG]),
@@ -192,8 +203,14 @@ pub fn generate(seed: u64, size: Size, promises: Promises) -> Case {
     };
     // Loaded pointers reach all of the sparse mapping, and a buffer only what the device allows.
     let far_bytes = if theme == Theme::LoadedPointers { u64::MAX } else { promises.largest_buffer };
+    let most_items = match theme {
+        Theme::Sweeps => 96,
+        _ if is_tiny => 256,
+        _ => MAX_ITEMS,
+    };
     case.launches =
-        Launcher { rng: &mut rng, case: &case, size, sees_groups, far_bytes }.launches();
+        Launcher { rng: &mut rng, case: &case, size, sees_groups, far_bytes, most_items }
+            .launches();
     let mut generator = Generator {
         is_interleaved: rng.bool(),
         index_type: pick(&mut rng, &[UINT, INT, ULONG]),

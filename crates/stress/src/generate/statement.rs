@@ -1,7 +1,7 @@
 //! Random statements. Barriers and sub-group operations stand only where a whole group arrives.
 
 use super::expression::Need;
-use super::{Generator, Size, Variable};
+use super::{Generator, Size, Theme, Variable};
 use crate::model::*;
 use crate::number::*;
 use crate::operation::Operator;
@@ -138,7 +138,8 @@ impl Generator {
         self.statements_left = self.statements_left.saturating_sub(1);
         let can_nest = context.nesting < MAX_NESTING && self.statements_left > 0;
         let loops = context.targets.iter().filter(|target| target.is_loop).count();
-        if self.chance(if self.size == Size::Tiny { 80 } else { 15 }) {
+        if self.chance(if self.size == Size::Tiny || self.theme == Theme::Sweeps { 80 } else { 15 })
+        {
             return self.idiom(context);
         }
         match self.rng.u8(..34) {
@@ -212,7 +213,7 @@ impl Generator {
         let (label, stays) = (self.label(), self.chance(60));
         let inner = Context { targets: Vec::new(), is_called: true, ..context.inner(stays) };
         let attribute = self.attribute();
-        let takes_ids = self.chance(if attribute == Attribute::Cold { 85 } else { 30 });
+        let takes_ids = self.chance(if attribute == Attribute::None { 30 } else { 85 });
         let (is_collective, rounds) = (inner.is_collective, inner.rounds);
         let call = Stmt::Call {
             label,
@@ -226,7 +227,7 @@ impl Generator {
 
     pub(super) fn attribute(&mut self) -> Attribute {
         use Attribute::*;
-        self.pick(&[None, None, Noinline, Cold, Cold, Cold])
+        self.pick(&[None, Noinline, Noinline, Noinline, Cold, Cold])
     }
 
     /// Whether some of a group's work-items may leave the kernel while others go on.
