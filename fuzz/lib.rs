@@ -19,7 +19,7 @@ pub fn compile(source: &[u8], headers: &[(String, Vec<u8>)], options: &Options) 
 /// A module that a front end accepts must be valid, also once it has its built-in functions.
 pub fn check(mut module: Module) {
     cruller_ir::verify(&module).unwrap();
-    if cruller_builtins::link(&mut module).is_ok() {
+    if cruller_builtins::link(&mut module, cruller_ir::LARGEST_GROUP, 8).is_ok() {
         cruller_ir::verify(&module).unwrap();
     }
 }

@@ -1,7 +1,7 @@
 //! Compiles `cl/library.cl` into two archives: its signatures and its functions.
 
 use cruller_clc::{DeviceFeatures, Input, Options};
-use cruller_ir::{Archive, LARGEST_GROUP};
+use cruller_ir::Archive;
 use std::error::Error;
 use std::path::PathBuf;
 
@@ -13,9 +13,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         name: SOURCE,
         source: &std::fs::read(SOURCE)?,
         headers: &[],
-        options: &Options::parse(&format!(
-            "-cl-std=CL3.0 -Werror -I cl -D LARGEST_GROUP={LARGEST_GROUP}"
-        ))?,
+        options: &Options::parse("-cl-std=CL3.0 -Werror -I cl")?,
         target: &DeviceFeatures::default(),
         signatures: Archive::new(&[0; 4]),
     };

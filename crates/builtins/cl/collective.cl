@@ -1,13 +1,10 @@
 // Reductions, scans and broadcasts over sub-groups and work-groups.
 
-// A sub-group has at least 8 work-items.
-#define MOST_SUB_GROUPS (LARGEST_GROUP / 8)
-
 // One word per sub-group and one for the total, shared by all the work-group functions. Each
-// ends with a barrier, so that the next may overwrite it.
+// ends with a barrier, so that the next may overwrite it. Linking sets its size, by its name.
 static local ulong *group_scratch(void) {
-    local ulong words[MOST_SUB_GROUPS + 1];
-    return words;
+    local ulong sub_group_totals[1];
+    return sub_group_totals;
 }
 
 #define COMBINATIONS(T, I, U, least, greatest) \
@@ -33,15 +30,18 @@ EACH_INTEGER(BITWISE_COMBINATIONS, )
 #define IDENTITY_xor(T) (T)0
 
 // For when every work-item of the sub-group takes part.
-#define WHOLE_SUB_GROUP(T, op) \
-    T sub_group_scan_inclusive_##op(T x) { \
+#define WHOLE_SCAN(T, op) \
+    static T scan_sub_group_##op(T x) { \
         x = TOGETHER(x); \
         for (uint step = 1; step < get_max_sub_group_size(); step *= 2) { \
             T joined = combine_##op(sub_group_shuffle_up(x, step), x); \
             x = SELECT(get_sub_group_local_id() >= step, joined, x); \
         } \
         return x; \
-    } \
+    }
+#define WHOLE_SUB_GROUP(T, op) \
+    WHOLE_SCAN(T, op) \
+    T sub_group_scan_inclusive_##op(T x) { return scan_sub_group_##op(x); } \
     T sub_group_scan_exclusive_##op(T x) { \
         T before = sub_group_shuffle_up(sub_group_scan_inclusive_##op(x), 1u); \
         return SELECT(get_sub_group_local_id() > 0, before, IDENTITY_##op(T)); \
@@ -80,12 +80,13 @@ EACH_INTEGER(BITWISE_COMBINATIONS, )
     }
 
 #define SUB_GROUP_ARITHMETIC(T, ...) \
-    WHOLE_SUB_GROUP(T, add) WHOLE_SUB_GROUP(T, min) WHOLE_SUB_GROUP(T, max) \
+    WHOLE_SUB_GROUP(T, add) WHOLE_SUB_GROUP(T, min) WHOLE_SUB_GROUP(T, max) WHOLE_SCAN(T, mul) \
     PART_OF_SUB_GROUP(T, add) PART_OF_SUB_GROUP(T, mul) \
     PART_OF_SUB_GROUP(T, min) PART_OF_SUB_GROUP(T, max)
 EACH_TYPE(SUB_GROUP_ARITHMETIC, )
 
 #define SUB_GROUP_BITWISE(T, ...) \
+    WHOLE_SCAN(T, and) WHOLE_SCAN(T, or) WHOLE_SCAN(T, xor) \
     PART_OF_SUB_GROUP(T, and) PART_OF_SUB_GROUP(T, or) PART_OF_SUB_GROUP(T, xor)
 EACH_INTEGER(SUB_GROUP_BITWISE, )
 
@@ -119,21 +120,21 @@ EACH_BITWISE_UPDATE(SUB_GROUP_LOGICAL, )
         return result; \
     } \
     SINCE(200) T work_group_reduce_##op(T x) { \
-        return sub_groups_before_##op(sub_group_scan_inclusive_##op(x), get_num_sub_groups()); \
+        return sub_groups_before_##op(scan_sub_group_##op(x), get_num_sub_groups()); \
     } \
     SINCE(200) T work_group_scan_inclusive_##op(T x) { \
-        T scanned = sub_group_scan_inclusive_##op(x); \
+        T scanned = scan_sub_group_##op(x); \
         return combine_##op(sub_groups_before_##op(scanned, get_sub_group_id()), scanned); \
     } \
     SINCE(200) T work_group_scan_exclusive_##op(T x) { \
-        T scanned = sub_group_scan_inclusive_##op(x); \
+        T scanned = scan_sub_group_##op(x); \
         T within = sub_group_shuffle_up(scanned, 1u); \
         T before = sub_groups_before_##op(scanned, get_sub_group_id()); \
         return SELECT(get_sub_group_local_id() > 0, combine_##op(before, within), before); \
     }
 
 #define WORK_GROUP_FUNCTIONS(T, ...) \
-    WORK_GROUP(T, add) WORK_GROUP(T, min) WORK_GROUP(T, max) \
+    WORK_GROUP(T, add) WORK_GROUP(T, mul) WORK_GROUP(T, min) WORK_GROUP(T, max) \
     SINCE(200) T work_group_broadcast(T value, size_t x, size_t y, size_t z) { \
         local T *shared = (local T *)group_scratch(); \
         if ((__ir_local_id(0) == x) & (__ir_local_id(1) == y) & (__ir_local_id(2) == z)) \
@@ -154,6 +155,13 @@ WORK_GROUP_FUNCTIONS(uint, )
 WORK_GROUP_FUNCTIONS(long, )
 WORK_GROUP_FUNCTIONS(ulong, )
 EACH_REAL(WORK_GROUP_FUNCTIONS, )
+
+#define WORK_GROUP_BITWISE(op, ...) \
+    WORK_GROUP(int, op) WORK_GROUP(uint, op) WORK_GROUP(long, op) WORK_GROUP(ulong, op) \
+    SINCE(200) LOGICAL(work_group_reduce, op) \
+    SINCE(200) LOGICAL(work_group_scan_inclusive, op) \
+    SINCE(200) LOGICAL(work_group_scan_exclusive, op)
+EACH_BITWISE_UPDATE(WORK_GROUP_BITWISE, )
 
 SINCE(200) int work_group_any(int predicate) { return work_group_reduce_max(predicate != 0); }
 SINCE(200) int work_group_all(int predicate) { return work_group_reduce_min(predicate != 0); }

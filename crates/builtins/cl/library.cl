@@ -37,3 +37,5 @@
 #include "image/pixel.cl"
 #include "image/sample.cl"
 #include "image/functions.cl"
+
+#include "intel_sub_group.cl"

@@ -11,9 +11,19 @@ pub fn signatures() -> Archive<'static> {
     Archive::new(BYTES)
 }
 
-/// Drops what no kernel reaches, and adds the built-in functions that the rest calls.
-pub fn link(module: &mut Module) -> Result<(), LinkError> {
+/// Drops what no kernel reaches, and adds the built-in functions that the rest calls. The device's groups have
+/// at most `largest_group` work-items, and its usual sub-groups `sub_group_size`.
+pub fn link(module: &mut Module, largest_group: u64, sub_group_size: u32) -> Result<(), LinkError> {
     static BYTES: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/functions"));
+    module.resolve_indirect_calls()?;
     module.prune();
-    module.import_from(Archive::new(BYTES))
+    let own_variables = module.globals.len();
+    module.import_from(Archive::new(BYTES))?;
+    let required = module.kernels.iter().filter_map(|kernel| kernel.required_sub_group_size);
+    let most_sub_groups = largest_group / u64::from(required.fold(sub_group_size, u32::min));
+    let imported = module.globals.values_mut().skip(own_variables);
+    for totals in imported.filter(|global| global.name.contains("sub_group_totals")) {
+        totals.size *= most_sub_groups + 1;
+    }
+    Ok(())
 }

@@ -128,7 +128,12 @@ impl Instrumented {
             hooks: FxHashMap::default(),
         };
         for (index, arg) in kernel.args.iter().enumerate() {
-            context.declare(&arg.name, Origin::Argument(index));
+            let number = arg.embedded.map_or(index, |place| place.arg);
+            let name = match kernel.args[number].name.is_empty() {
+                true => &format!("argument {number}{}", arg.name),
+                false => &arg.name,
+            };
+            context.declare(name, Origin::Argument(index));
         }
         let reach = module.reach([kernel.func]);
         let layout = DataLayout::of(module);

@@ -6,6 +6,10 @@ use crate::races::History;
 use cruller_ir::{ArgKind, Space};
 use std::sync::Arc;
 
+/// For `parallel_for_work_group`, DPC++ has every work-item build the same kernel object in a local variable
+/// whose name ends so. That race is harmless, and not the user's to mend.
+const SYCL_KERNEL: &str = "__SYCLKernel";
+
 /// What the checker needs to know of a launch.
 #[derive(Debug)]
 pub struct CheckedLaunch {
@@ -113,7 +117,11 @@ pub fn objects<'a>(kernel: &'a Instrumented, launch: &CheckedLaunch) -> Vec<Obje
 
 /// Gives a history to each set of overlapping objects that work-items share and may write.
 pub fn histories(objects: &mut [Object]) -> Vec<History> {
-    let is_shared = |object: &&mut Object| object.space != Space::Private && object.memory.size > 0;
+    let is_shared = |object: &&mut Object| {
+        object.space != Space::Private
+            && object.memory.size > 0
+            && !object.name.ends_with(SYCL_KERNEL)
+    };
     let mut shared: Vec<_> = objects.iter_mut().filter(is_shared).collect();
     shared.sort_by_key(|object| object.memory.address);
     let mut histories = Vec::new();

@@ -14,6 +14,7 @@ mod checker;
 mod hooks;
 mod instrument;
 mod launch;
+mod names;
 mod objects;
 mod races;
 mod report;
@@ -26,6 +27,7 @@ pub use checker::Checker;
 pub use hooks::host_function;
 pub use instrument::{Error, Instrumented};
 pub use launch::CheckedLaunch;
+pub use names::demangled;
 pub use objects::{Argument, Buffer, Written};
 pub use report::{misuse, reports};
 

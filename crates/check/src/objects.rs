@@ -174,9 +174,9 @@ impl<'a> Object<'a> {
         let space = self.space.name();
         let size = self.memory.size;
         match self.name {
-            "" if self.space == Space::Global => format!("an SVM allocation ({size} bytes)"),
+            "" if self.space == Space::Global => format!("an SVM or USM allocation ({size} bytes)"),
             "" => format!("a temporary ({space}, {size} bytes)"),
-            name => format!("`{name}` ({space}, {size} bytes)"),
+            name => format!("`{}` ({space}, {size} bytes)", crate::demangled(name)),
         }
     }
 }

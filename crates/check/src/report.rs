@@ -2,7 +2,7 @@
 
 use crate::request::Fault;
 use crate::sites::Site;
-use crate::{CheckedLaunch, Instrumented};
+use crate::{CheckedLaunch, Instrumented, demangled};
 use cruller_ir::Loc;
 use rustc_hash::FxHashSet;
 use std::hash::Hash;
@@ -108,7 +108,9 @@ impl<'a> Reporter<'a> {
 
     /// The line of source, with a mark under the column.
     fn quote(&self, loc: Loc) -> Option<String> {
-        let text = self.kernel.module.files.get(usize::from(loc.file))?.text.as_ref()?;
+        let file = self.kernel.module.files.get(usize::from(loc.file))?;
+        // SPIR-V only names its sources.
+        let text = file.text.clone().or_else(|| std::fs::read_to_string(&file.name).ok())?;
         let line = text.lines().nth(loc.line as usize - 1)?;
         let before = line.char_indices().take_while(|&(at, _)| at + 1 < loc.column.into());
         let margin: String = before.map(|(_, c)| if c == '\t' { c } else { ' ' }).collect();
@@ -129,12 +131,14 @@ impl<'a> Reporter<'a> {
         let who = who.map(|(group, item)| self.work_item(group, item.into())).unwrap_or_default();
         let frames = self.kernel.trace(site).frames;
         let Some(((loc, function), callers)) = frames.split_first() else {
-            return format!("  in `{}`, {label}{who}\n", self.kernel.kernel().name);
+            return format!("  in `{}`, {label}{who}\n", demangled(&self.kernel.kernel().name));
         };
+        let function = demangled(function);
         let mut text = format!("  {}: in `{function}`, {label}{who}\n", self.position(*loc));
         text.extend(self.quote(*loc));
         for (loc, function) in callers {
-            text += &format!("    called from `{function}` at {}\n", self.position(*loc));
+            text +=
+                &format!("    called from `{}` at {}\n", demangled(function), self.position(*loc));
         }
         text
     }
@@ -144,7 +148,7 @@ impl Drop for Reporter<'_> {
     fn drop(&mut self) {
         if self.has_reported && self.repeats > 0 {
             let count = self.repeats;
-            let name = &self.kernel.kernel().name;
+            let name = demangled(&self.kernel.kernel().name);
             print(&format!(
                 "cruller check: repeats not shown in this launch of `{name}`: {count}\n\n"
             ));

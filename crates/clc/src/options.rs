@@ -176,7 +176,12 @@ pub struct DeviceFeatures {
     /// Names such as `__opencl_c_generic_address_space`.
     pub features: Vec<String>,
     pub images: bool,
+    /// The most work-items in a group.
+    pub largest_group: u64,
+    /// The size of the sub-groups of a kernel that requires none.
     pub sub_group_size: u32,
+    /// Those that a kernel may require, in ascending order.
+    pub sub_group_sizes: Vec<u32>,
     /// Whether the module is to hold the source's text, for the checker to quote.
     pub keep_source: bool,
 }

@@ -3,11 +3,12 @@
 use crate::source::{Generator, Source};
 use crate::{Error, show};
 use clap::builder::PossibleValuesParser;
-use cruller_cpu::compile::{self, Compiler, Emit};
+use cruller_cpu::compile::{Compiler, Emit};
 use cruller_gpu::Division;
 use cruller_ir::{Facts, Kernel, Module};
 use cruller_opt::{Pass, Runner};
-use cruller_target::{Target, WARP_SIZE};
+use cruller_runtime::features;
+use cruller_target::Target;
 use std::process::ExitCode;
 
 /// The compute capability, times ten, that PTX is shown for.
@@ -59,8 +60,8 @@ pub fn build(arguments: &Arguments) -> Result<ExitCode, Error> {
     if has_cranelift && matches!(emit, Some(Form::Llvm | Form::Ptx)) {
         return Err("only LLVM makes that form".into());
     }
-    let sub_group_size = if *emit == Some(Form::Ptx) { WARP_SIZE } else { compile::SUB_GROUP_SIZE };
-    let Some(module) = source.build(sub_group_size)? else { return Ok(ExitCode::FAILURE) };
+    let features = if *emit == Some(Form::Ptx) { features::of_gpu() } else { features::of_cpu() };
+    let Some(module) = source.build(&features)? else { return Ok(ExitCode::FAILURE) };
     if *emit == Some(Form::InputIr) {
         show(&module.to_string());
         return Ok(ExitCode::SUCCESS);

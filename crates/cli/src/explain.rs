@@ -7,7 +7,9 @@ use cruller_ir::{Loc, Module};
 use std::process::ExitCode;
 
 pub fn explain(source: &Source) -> Result<ExitCode, Error> {
-    let Some(module) = source.build(compile::SUB_GROUP_SIZE)? else { return Ok(ExitCode::FAILURE) };
+    let Some(module) = source.build(&cruller_runtime::features::of_cpu())? else {
+        return Ok(ExitCode::FAILURE);
+    };
     let target = source.target();
     source.show_each(&module, |kernel, facts| {
         let report = source.optimiser(&target, &module, kernel, facts).explain()?;

@@ -90,6 +90,9 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode, Error> {
     let program = &arguments.program;
     let (status, mut log) = program.run_with_log(program.command()?, cruller_env::PROFILE.name)?;
     let mut records = profile::read(&mut log);
+    for record in &mut records {
+        record.name = cruller_check::demangled(&record.name).into_owned();
+    }
     records.sort_by_key(|record| record.start);
     // Standard output belongs to the program.
     if records.is_empty() {

@@ -19,6 +19,10 @@ impl Program {
         let library = crate::install::library()?;
         // The first is for the ocl-icd loader, and the second for that of Khronos.
         command.env("OCL_ICD_VENDORS", &library).env("OCL_ICD_FILENAMES", &library);
+        // Some releases of DPC++ hide the platforms that they do not know, unless there is a list.
+        if std::env::var_os("SYCL_DEVICE_ALLOWLIST").is_none() {
+            command.env("SYCL_DEVICE_ALLOWLIST", "BackendName:opencl");
+        }
         command.args(&self.words[1..]);
         Ok(command)
     }

@@ -45,7 +45,7 @@ pub enum Generator {
 }
 
 fn group_size(text: &str) -> Result<[u64; 3], String> {
-    let most = cruller_runtime::backend::MAX_GROUP_SIZE;
+    let most = cruller_ir::LARGEST_GROUP;
     let mut numbers = text.split([',', 'x']).map(|number| number.trim().parse().unwrap_or(0));
     let size = [(); 3].map(|()| numbers.next().unwrap_or(1));
     let fits = (1..=most).contains(&size.into_iter().fold(1, u64::saturating_mul));
@@ -92,11 +92,10 @@ impl Source {
     }
 
     /// Builds the file and prints its log. Gives nothing if it has errors.
-    pub fn build(&self, sub_group_size: u32) -> Result<Option<Module>, Error> {
+    pub fn build(&self, target: &cruller_runtime::DeviceFeatures) -> Result<Option<Module>, Error> {
         let name = self.file.display().to_string();
         let bytes = std::fs::read(&self.file).map_err(|error| format!("{name}: {error}"))?;
-        let target = cruller_runtime::features::all_features(sub_group_size);
-        let built = cruller_runtime::build_source(&name, &bytes, &self.options, &target);
+        let built = cruller_runtime::build_source(&name, &bytes, &self.options, target);
         if let Err(error @ cruller_runtime::Error { code: Code::InvalidBuildOptions, .. }) = &built
         {
             return Err(error.reason.trim_start_matches("error: ").trim_end().into());

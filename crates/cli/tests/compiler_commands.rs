@@ -19,7 +19,7 @@ fn build_reports_errors_at_their_place() {
     run(&["build", "absent.cl"]).expect(2, &["absent.cl"]);
     run(&["build", "a.cl", "--options=-DFACTOR=2", "-k", "other"])
         .expect(2, &["no kernel `other`"]);
-    run(&["build", "a.cl", "--local-size", "64,64"]).expect(2, &["product is 1 to"]);
+    run(&["build", "a.cl", "--local-size", "64,128"]).expect(2, &["product is 1 to"]);
 }
 
 #[test]

@@ -160,7 +160,7 @@ fn main() {
     expect(folder, &["check", "--", host, "--host", "shared"], 0, "last: 7, pointer kept: true");
     for (mistake, report) in [
         ("before-shared", "read of 4 bytes at offset -4 of `data` (global, 16 bytes)"),
-        ("past-shared", "write of 4 bytes at offset 16 of an SVM allocation (16 bytes)"),
+        ("past-shared", "write of 4 bytes at offset 16 of an SVM or USM allocation (16 bytes)"),
         ("mapped-part", "API misuse: `twice` is launched while `out` is mapped"),
         ("mapped-part", "API misuse: a transfer reads mapped memory"),
         ("read-only", "to read-only memory at offset 0 of `out`"),

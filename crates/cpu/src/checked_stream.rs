@@ -60,7 +60,8 @@ impl Task for CheckedTask {
             let kernel = CpuKernel::of(&self.launch);
             let printing = kernel.prints().then(|| Printing::new(kernel.name()));
             let printed = printing.as_ref().map(Printing::buffer).transpose()?;
-            run(&self.launch, printed, self.mode).map(|()| Duration::ZERO)
+            run(&self.launch, printed, self.mode)?;
+            printing.iter().try_for_each(Printing::check_assertions).map(|()| Duration::ZERO)
         });
     }
 
@@ -70,7 +71,7 @@ impl Task for CheckedTask {
 fn describe(argument: &Argument) -> cruller_check::Argument {
     match argument {
         Argument::Bits(bits) => cruller_check::Argument::Bits(*bits),
-        Argument::Shared(address) => cruller_check::Argument::Shared(*address),
+        Argument::Shared(address, _) => cruller_check::Argument::Shared(*address),
         Argument::Local(bytes) => cruller_check::Argument::Local(*bytes),
         Argument::Bytes(bytes) => cruller_check::Argument::Buffer(Buffer::holding(bytes.bytes())),
         Argument::Memory { object, address, .. } => {
@@ -105,7 +106,7 @@ fn run(launch: &Launch, printed: Option<PrintBuffer>, mode: Mode) -> Result<()> 
         offset: range.offset,
         global: range.global,
         local: range.local,
-        sub_group_size: SUB_GROUP_SIZE,
+        sub_group_size: checked.kernel.kernel().required_sub_group_size.unwrap_or(SUB_GROUP_SIZE),
         data: crate::loaded::LoadedKernel::of(launch).data_address(),
         printf: printed.as_ref().map(|buffer| Buffer::variable(buffer.address, BUFFER_BYTES)),
         shared: allocations.map(|at| Buffer::variable(at.start, at.end - at.start)).collect(),

@@ -1,7 +1,7 @@
 //! The device's description, and programs loaded onto it.
 
 use crate::checked_stream::CheckedStream;
-use crate::compile::{self, LOCAL_MEMORY_BYTES, Mapping, SUB_GROUP_SIZE};
+use crate::compile::{self, LOCAL_MEMORY_BYTES, Mapping};
 use crate::loaded::{LoadedProgram, Programs};
 use crate::program::{Tiering, optimising_target};
 use crate::settings::{Lanes, Settings, Tier};
@@ -38,10 +38,7 @@ impl Cpu {
             name,
             vendor_id: system::vendor_id(),
             driver_version: driver_version.to_owned(),
-            target: DeviceFeatures {
-                keep_source: is_checked,
-                ..features::all_features(SUB_GROUP_SIZE)
-            },
+            target: DeviceFeatures { keep_source: is_checked, ..features::of_cpu() },
             compute_units: pool::threads(),
             divisible: true,
             clock_mhz,
@@ -49,8 +46,7 @@ impl Cpu {
             has_fma: compile::host::targets().first_tier.has_fma,
             float_lanes: compile::host::targets().llvm.vectors.lanes.into(),
             corrects_errors: false,
-            max_group_sizes: [MAX_GROUP_SIZE; 3],
-            sub_group_size: SUB_GROUP_SIZE,
+            max_group_sizes: [cruller_ir::LARGEST_GROUP; 3],
             independent_sub_groups: true,
             preferred_group_multiple: 16,
             memory_bytes,

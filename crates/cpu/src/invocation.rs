@@ -54,7 +54,7 @@ impl<'a> Invocation<'a> {
         );
         let mut offsets = offsets.into_iter();
         let words = launch.arguments.iter().map(|argument| match argument {
-            Argument::Bits(word) | Argument::Shared(word) => *word,
+            Argument::Bits(word) | Argument::Shared(word, _) => *word,
             Argument::Bytes(bytes) => bytes.bytes().as_ptr() as u64,
             Argument::Local(_) => offsets.next().unwrap_or_default(),
             Argument::Memory { object, address, .. } => {

@@ -107,6 +107,10 @@ impl DeviceProgram for LoadedProgram {
             self.shared.kernels[index].get_or_init(|| CpuKernel::new(&self.shared.code, index));
         Ok(Arc::new(LoadedKernel { code: code.clone(), data: self.data.clone() }))
     }
+
+    fn data_address(&self) -> u64 {
+        self.data.address()
+    }
 }
 
 pub struct LoadedKernel {

@@ -24,6 +24,11 @@ impl Printing {
         Printing { printer: Printer::new(kernel_name), idle: Mutex::default() }
     }
 
+    /// Fails if an `assert` did, in the buffers that have been given back.
+    pub fn check_assertions(&self) -> Result<()> {
+        self.printer.check_assertions()
+    }
+
     pub fn buffer(&self) -> Result<PrintBuffer<'_>> {
         let idle = self.idle.lock().pop();
         let mut block = idle.map_or_else(|| HostBlock::new(BUFFER_BYTES), Ok)?;

@@ -171,7 +171,8 @@ impl LaunchTask {
                 None => invocation.run(groups),
                 Some(_) => self.run_printing(&mut invocation, units),
             }
-            Ok(())
+            drop(invocation);
+            self.printing.iter().try_for_each(Printing::check_assertions)
         })
     }
 

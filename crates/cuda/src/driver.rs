@@ -86,6 +86,8 @@ functions! {
     cuMemAlloc_v2(*mut u64, u64);
     cuMemAllocManaged(*mut u64, u64, c_uint);
     cuMemFree_v2(u64);
+    cuMemHostAlloc(*mut u64, u64, c_uint);
+    cuMemFreeHost(u64);
     cuMemHostRegister_v2(u64, u64, c_uint);
     cuMemHostUnregister(u64);
     cuMemcpyAsync(u64, u64, u64, Raw);

@@ -84,6 +84,10 @@ impl DeviceProgram for GpuProgram {
         };
         Ok(self.kernels[index].get_or_init(new).clone())
     }
+
+    fn data_address(&self) -> u64 {
+        self.loaded.data.as_ref().map_or(0, Block::address)
+    }
 }
 
 /// A kernel on a GPU.
@@ -172,7 +176,7 @@ impl GpuKernel {
         let mut values = SmallVec::<[Value; 24]>::new();
         let mut pointers = SmallVec::<[*const c_void; 32]>::new();
         values.extend(launch.arguments.iter().map(|argument| match argument {
-            Argument::Bits(word) | Argument::Shared(word) => Value::Word(*word),
+            Argument::Bits(word) | Argument::Shared(word, _) => Value::Word(*word),
             Argument::Bytes(bytes) => Value::Bytes(bytes.bytes()),
             Argument::Local(_) => Value::Word(offsets.next().unwrap_or_default()),
             Argument::Memory { object, address, .. } => match &object.image {

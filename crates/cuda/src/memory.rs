@@ -29,7 +29,18 @@ impl Memory for GpuMemory {
             ensure!(bytes <= free, AllocationFailure, "the GPU has only {free} bytes free");
             call!(current.driver, cuMemAllocManaged(&mut address, bytes, FOR_ANY_STREAM))?;
         }
-        Ok(Box::new(Block { card: self.0.clone(), address, bytes }))
+        Ok(Box::new(Block { card: self.0.clone(), address, bytes, is_on_host: false }))
+    }
+
+    fn allocate_on_host(&self, bytes: u64) -> Result<Box<dyn Allocation>> {
+        const MAPPED_FOR_ALL_CONTEXTS: u32 = 3;
+        let current = self.0.enter()?;
+        let mut address = 0;
+        // SAFETY: The context is current, and `address` is valid for writing.
+        unsafe {
+            call!(current.driver, cuMemHostAlloc(&mut address, bytes, MAPPED_FOR_ALL_CONTEXTS))
+        }?;
+        Ok(Box::new(Block { card: self.0.clone(), address, bytes, is_on_host: true }))
     }
 
     fn pin(&self, block: &HostBlock) -> Option<Box<dyn Any + Send + Sync>> {
@@ -61,11 +72,12 @@ impl Drop for Pinning {
     }
 }
 
-/// An allocation on the GPU.
+/// An allocation of the driver's.
 pub struct Block {
     card: Arc<Card>,
     address: u64,
     bytes: u64,
+    is_on_host: bool,
 }
 
 impl Block {
@@ -74,7 +86,7 @@ impl Block {
         let mut address = 0;
         // SAFETY: The context is current, and `address` is valid for writing.
         unsafe { call!(current.driver, cuMemAlloc_v2(&mut address, bytes)) }?;
-        Ok(Block { card: card.clone(), address, bytes })
+        Ok(Block { card: card.clone(), address, bytes, is_on_host: false })
     }
 
     pub fn write(&self, offset: u64, bytes: &[u8]) -> Result<()> {
@@ -129,6 +141,12 @@ impl Allocation for Block {
 impl Drop for Block {
     fn drop(&mut self) {
         // SAFETY: Commands keep what they use alive, so nothing needs the block any more.
-        self.card.release(|driver| unsafe { (driver.cuMemFree_v2)(self.address) });
+        self.card.release(|driver| unsafe {
+            if self.is_on_host {
+                (driver.cuMemFreeHost)(self.address)
+            } else {
+                (driver.cuMemFree_v2)(self.address)
+            }
+        });
     }
 }

@@ -287,6 +287,7 @@ impl Issued {
         }
         if let Some((buffer, printer)) = self.printed {
             print(&buffer, &printer).inspect_err(|error| printer.complain(error))?;
+            printer.check_assertions()?;
         }
         Ok(())
     }

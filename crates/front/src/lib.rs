@@ -3,12 +3,14 @@
 
 #![forbid(unsafe_code)]
 
+mod embedded;
 mod emit;
 mod imports;
 mod num;
 mod printf;
 mod signature;
 
+pub use embedded::{LARGEST_SEARCHED, expose_pointers};
 pub use emit::Emitter;
 pub use imports::Imports;
 pub use num::Num;

@@ -8,7 +8,7 @@ use cruller_ir::{FuncId, Mem, Space, Type, Value};
 pub enum PrintfArg {
     Number(Num, Value),
     Pointer(Value),
-    /// The address of a string in constant memory.
+    /// A pointer that is a string if the format says so.
     String(Value),
 }
 

@@ -4,7 +4,7 @@ use crate::device::partition_properties;
 use crate::info::pack_version;
 use crate::platform::{NAME, PROFILE, Platform, device_type, version_text};
 use crate::prelude::*;
-use cruller_runtime::backend::{BUFFER_ALIGNMENT, MAX_GROUP_SIZE, MAX_VARIABLE_BYTES};
+use cruller_runtime::backend::{BUFFER_ALIGNMENT, MAX_VARIABLE_BYTES};
 use cruller_runtime::cache::Key;
 use cruller_runtime::features::*;
 use cruller_runtime::{ImageType, printf};
@@ -40,7 +40,8 @@ pub extern "C" fn clGetDeviceInfo<'v>(
     entry("clGetDeviceInfo", || {
         let device = device.get()?;
         let answer = Answer(room, value, size);
-        let topics = [identity, language, execution, memory, images, partitioning];
+        let topics =
+            [identity, language, execution, memory, crate::usm::capabilities, images, partitioning];
         topics
             .iter()
             .find_map(|topic| topic(&device, query, &answer))
@@ -156,11 +157,16 @@ fn execution(device: &Arc<Device>, query: cl_device_info, answer: &Answer) -> Op
         CL_DEVICE_MAX_COMPUTE_UNITS => answer.uint(device.compute_units),
         CL_DEVICE_MAX_CLOCK_FREQUENCY => answer.uint(info.clock_mhz),
         CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS => answer.uint(3),
-        CL_DEVICE_MAX_WORK_GROUP_SIZE => answer.wide(MAX_GROUP_SIZE),
+        CL_DEVICE_MAX_WORK_GROUP_SIZE => answer.wide(info.target.largest_group),
         CL_DEVICE_MAX_WORK_GROUP_SIZES => answer.list(&info.max_group_sizes),
         CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => answer.wide(info.preferred_group_multiple),
         CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT => answer.flag(true),
-        CL_DEVICE_MAX_NUM_SUB_GROUPS => answer.uint(MAX_GROUP_SIZE as u32 / info.sub_group_size),
+        CL_DEVICE_MAX_NUM_SUB_GROUPS => {
+            answer.uint(info.target.largest_group as u32 / info.target.sub_group_sizes[0])
+        }
+        CL_DEVICE_SUB_GROUP_SIZES_INTEL => answer.list(
+            &info.target.sub_group_sizes.iter().map(|&size| u64::from(size)).collect::<Vec<_>>(),
+        ),
         CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS => {
             answer.flag(info.independent_sub_groups)
         }

@@ -114,6 +114,26 @@ extern "C" fn extension_function(name: Text) -> Address {
         b"clCreateProgramWithILKHR" => program::clCreateProgramWithIL as _,
         b"clGetKernelSubGroupInfoKHR" => kernel::clGetKernelSubGroupInfo as _,
         b"clGetKernelSuggestedLocalWorkSizeKHR" => launch::clGetKernelSuggestedLocalWorkSize as _,
+        b"clSetKernelArgDevicePointerEXT" => {
+            crate::device_address::clSetKernelArgDevicePointerEXT as _
+        }
+        b"clHostMemAllocINTEL" => usm::clHostMemAllocINTEL as _,
+        b"clDeviceMemAllocINTEL" => usm::clDeviceMemAllocINTEL as _,
+        b"clSharedMemAllocINTEL" => usm::clSharedMemAllocINTEL as _,
+        b"clMemFreeINTEL" => usm::clMemFreeINTEL as _,
+        b"clMemBlockingFreeINTEL" => usm::clMemBlockingFreeINTEL as _,
+        b"clGetMemAllocInfoINTEL" => usm::clGetMemAllocInfoINTEL as _,
+        b"clSetKernelArgMemPointerINTEL" => usm::clSetKernelArgMemPointerINTEL as _,
+        b"clEnqueueMemFillINTEL" => usm::clEnqueueMemFillINTEL as _,
+        b"clEnqueueMemsetINTEL" => usm::clEnqueueMemsetINTEL as _,
+        b"clEnqueueMemcpyINTEL" => usm::clEnqueueMemcpyINTEL as _,
+        b"clEnqueueMigrateMemINTEL" => usm::clEnqueueMigrateMemINTEL as _,
+        b"clEnqueueMemAdviseINTEL" => usm::clEnqueueMemAdviseINTEL as _,
+        b"clEnqueueReadGlobalVariableINTEL" => variable::clEnqueueReadGlobalVariableINTEL as _,
+        b"clEnqueueWriteGlobalVariableINTEL" => variable::clEnqueueWriteGlobalVariableINTEL as _,
+        b"clGetDeviceGlobalVariablePointerINTEL" => {
+            variable::clGetDeviceGlobalVariablePointerINTEL as _
+        }
         b"clCountReportsCRULLER" if platform::is_checked() => count_reports as _,
         _ => std::ptr::null(),
     };

@@ -4,8 +4,7 @@ use crate::ffi::words;
 use crate::prelude::*;
 use crate::program::kernel_names;
 use cruller_ir::{Access, ArgKind, KernelArg, Space};
-use cruller_runtime::ArgValue;
-use cruller_runtime::backend::MAX_GROUP_SIZE;
+use cruller_runtime::{ArgValue, Indirection};
 
 pub extern "C" fn clCreateKernel(
     program: Handle<Program>,
@@ -114,39 +113,42 @@ pub extern "C" fn clSetKernelExecInfo<'n>(
 ) -> cl_int {
     entry("clSetKernelExecInfo", || {
         let kernel = kernel.get()?;
-        let indirect = match name {
-            CL_KERNEL_EXEC_INFO_SVM_PTRS => {
-                let size = size.get();
-                let valid = size.is_multiple_of(size_of::<HostPointer>())
-                    && (size == 0 || !value.is_null());
-                ensure!(valid, InvalidValue, "{size} bytes are no list of pointers");
-                size > 0
-            }
+        let given = size.get();
+        let reach_pointers = |way| {
+            let is_valid =
+                given.is_multiple_of(size_of::<HostPointer>()) && (given == 0 || !value.is_null());
+            ensure!(is_valid, InvalidValue, "{given} bytes are no list of pointers");
+            kernel.reach_pointers(way, words(value.slice(size).unwrap_or_default()));
+            Ok(())
+        };
+        let reach_all = |way, is_possible: bool| {
+            ensure!(given == size_of::<cl_bool>(), InvalidValue, "{given} bytes are no cl_bool");
+            let flag =
+                value.slice(size).ok_or_else(|| error!(InvalidValue, "the value is null"))?;
+            let is_wanted = flag != CL_FALSE.to_ne_bytes();
+            ensure!(is_possible || !is_wanted, InvalidOperation, "no device can reach such memory");
+            kernel.reach_all(way, is_wanted);
+            Ok(())
+        };
+        match name {
+            CL_KERNEL_EXEC_INFO_SVM_PTRS => reach_pointers(Indirection::SvmPointers),
+            CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL => reach_pointers(Indirection::UsmPointers),
+            crate::device_address::REACHED_ADDRESSES => reach_pointers(Indirection::DevicePointers),
             CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM => {
-                let given = size.get();
-                ensure!(
-                    given == size_of::<cl_bool>(),
-                    InvalidValue,
-                    "{given} bytes are no cl_bool"
-                );
-                let flag =
-                    value.slice(size).ok_or_else(|| error!(InvalidValue, "the value is null"))?;
-                let wanted = flag != CL_FALSE.to_ne_bytes();
-                let possible =
-                    kernel.program.context.devices.iter().any(|device| device.info().system_svm);
-                ensure!(
-                    possible || !wanted,
-                    InvalidOperation,
-                    "no device has fine-grained system SVM"
-                );
-                wanted
+                let mut devices = kernel.program.context.devices.iter();
+                reach_all(Indirection::SystemMemory, devices.any(|device| device.info().system_svm))
+            }
+            CL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL => {
+                reach_all(Indirection::HostAllocations, true)
+            }
+            CL_KERNEL_EXEC_INFO_INDIRECT_DEVICE_ACCESS_INTEL => {
+                reach_all(Indirection::DeviceAllocations, true)
+            }
+            CL_KERNEL_EXEC_INFO_INDIRECT_SHARED_ACCESS_INTEL => {
+                reach_all(Indirection::SharedAllocations, true)
             }
             _ => bail!(InvalidValue, "{name:#x} is no kind of execution information"),
-        };
-        if indirect {
-            kernel.allow_indirect_access();
         }
-        Ok(())
     })
 }
 
@@ -162,7 +164,7 @@ pub extern "C" fn clGetKernelInfo<'v>(
         let answer = Answer(room, value, size);
         match query {
             CL_KERNEL_FUNCTION_NAME => answer.text(&kernel.definition().name),
-            CL_KERNEL_NUM_ARGS => answer.uint(kernel.definition().args.len() as u32),
+            CL_KERNEL_NUM_ARGS => answer.uint(kernel.definition().declared_args().len() as u32),
             CL_KERNEL_REFERENCE_COUNT => answer.references(&kernel),
             CL_KERNEL_CONTEXT => answer.object(&kernel.program.context),
             CL_KERNEL_PROGRAM => answer.object(&kernel.program),
@@ -241,12 +243,16 @@ pub extern "C" fn clGetKernelWorkGroupInfo<'v>(
         let answer = Answer(room, value, size);
         let device = queried_device(&kernel, device)?;
         match query {
-            CL_KERNEL_WORK_GROUP_SIZE => answer.wide(MAX_GROUP_SIZE),
+            CL_KERNEL_WORK_GROUP_SIZE => answer.wide(device.info().target.largest_group),
             CL_KERNEL_COMPILE_WORK_GROUP_SIZE => {
                 answer.list(&kernel.definition().required_group_size.unwrap_or_default())
             }
             CL_KERNEL_LOCAL_MEM_SIZE => answer.wide(kernel.local_bytes(&device)?),
             CL_KERNEL_PRIVATE_MEM_SIZE => answer.wide(kernel.usage(&device)?.private_bytes),
+            // Only 0 has a meaning, which is a promise about code that is not compiled yet.
+            CL_KERNEL_SPILL_MEM_SIZE_INTEL => {
+                answer.wide(kernel.usage(&device)?.private_bytes.max(1))
+            }
             CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => {
                 answer.wide(device.info().preferred_group_multiple)
             }
@@ -268,7 +274,9 @@ pub extern "C" fn clGetKernelSubGroupInfo<'i, 'v>(
     entry("clGetKernelSubGroupInfo", || {
         let kernel = kernel.get()?;
         let answer = Answer(room, value, size);
-        let width = u64::from(queried_device(&kernel, device)?.info().sub_group_size);
+        let device = queried_device(&kernel, device)?;
+        let width = u64::from(kernel.sub_group_size(&device)?);
+        let largest = device.info().target.largest_group;
         let required = kernel.definition().required_group_size;
         let dimensions_in = |bytes: usize| {
             ensure!(
@@ -293,11 +301,13 @@ pub extern "C" fn clGetKernelSubGroupInfo<'i, 'v>(
                 let dimensions = if value.is_null() { 3 } else { dimensions_in(room.get())? };
                 let local = required.unwrap_or([count.saturating_mul(width), 1, 1]);
                 let items = local[..dimensions].iter().product::<u64>();
-                let possible =
-                    (1..=MAX_GROUP_SIZE).contains(&items) && items.div_ceil(width) == count;
+                let possible = (1..=largest).contains(&items) && items.div_ceil(width) == count;
                 answer.list(&if possible { local } else { [0; 3] }[..dimensions])
             }
-            CL_KERNEL_MAX_NUM_SUB_GROUPS => answer.wide(MAX_GROUP_SIZE / width),
+            CL_KERNEL_MAX_NUM_SUB_GROUPS => answer.wide(largest / width),
+            CL_KERNEL_COMPILE_SUB_GROUP_SIZE_INTEL => {
+                answer.wide(kernel.definition().required_sub_group_size.unwrap_or(0).into())
+            }
             CL_KERNEL_COMPILE_NUM_SUB_GROUPS => answer.wide(0),
             _ => unknown(query),
         }

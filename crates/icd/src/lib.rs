@@ -12,6 +12,7 @@
 mod absent;
 mod context;
 mod device;
+mod device_address;
 mod device_info;
 mod dispatch;
 mod enqueue;
@@ -31,6 +32,8 @@ mod queue;
 mod sampler;
 mod svm;
 mod transfer;
+mod usm;
+mod variable;
 
 pub use dispatch::clIcdGetPlatformIDsKHR;
 

@@ -1,5 +1,6 @@
 //! Buffers, and what they share with images: queries, mapping and migration.
 
+use crate::device_address;
 use crate::enqueue::Enqueue;
 use crate::entry::produce;
 use crate::ffi::{Address, Properties, required_callback};
@@ -24,7 +25,7 @@ pub fn image_type(object_type: cl_mem_object_type) -> Result<ImageType> {
     found.ok_or_else(|| error!(InvalidValue, "{object_type:#x} is no type of image"))
 }
 
-/// No property of memory objects is supported, but an empty list is valid.
+/// No property of images is supported, but an empty list is valid.
 pub fn memory_properties(list: PropertyList) -> Result<Vec<u64>> {
     Ok(Properties::read(list, &[], Code::InvalidProperty)?.raw)
 }
@@ -67,13 +68,17 @@ pub extern "C" fn clCreateBufferWithProperties(
     status: Out<cl_int>,
 ) -> Handle<Mem> {
     create("clCreateBufferWithProperties", status, || {
-        Mem::buffer(
-            &*context.get()?,
-            MemFlags::parse(flags)?,
-            size,
-            host,
-            memory_properties(properties)?,
-        )
+        let context = context.get()?;
+        let flags = MemFlags::parse(flags)?;
+        let properties =
+            Properties::read(properties, &[device_address::HAS_ADDRESS], Code::InvalidProperty)?;
+        let flag = properties.get(device_address::HAS_ADDRESS).unwrap_or(0);
+        ensure!(flag <= CL_TRUE.into(), InvalidProperty, "{flag} is no cl_bool");
+        let buffer = Mem::buffer(&context, flags, size, host, properties.raw)?;
+        if device_address::is_wanted(&buffer.properties) {
+            buffer.fix_addresses()?;
+        }
+        Ok(buffer)
     })
 }
 
@@ -146,6 +151,7 @@ pub extern "C" fn clGetMemObjectInfo<'v>(
             CL_MEM_OFFSET => answer.wide(object.origin),
             CL_MEM_USES_SVM_POINTER => answer.flag(object.context.is_shared(host, 0)),
             CL_MEM_PROPERTIES => answer.list(&object.properties),
+            device_address::ADDRESSES => answer.list(&device_address::addresses(&object)?),
             _ => unknown(query),
         }
     })

@@ -6,7 +6,7 @@ use crate::ffi::Address;
 use crate::memory::{check_migration_flags, map_mode};
 use crate::prelude::*;
 use crate::transfer::fill;
-use cruller_runtime::{MemFlags, Region};
+use cruller_runtime::{MemFlags, Region, Sharing};
 
 type FreeCallback = extern "C" fn(Handle<Queue>, cl_uint, *mut HostPointer, UserData);
 
@@ -26,12 +26,13 @@ pub extern "C" fn clSVMAlloc(
             InvalidValue,
             "{flags:#x} are no SVM flags"
         );
-        Ok(context.get()?.allocate_shared(size, alignment.into(), fine_grained)? as Address)
+        let sharing = Sharing::Virtual { is_fine_grained: fine_grained };
+        Ok(context.get()?.allocate_shared(sharing, size, alignment.into(), 0)? as Address)
     })
 }
 
 pub extern "C" fn clSVMFree(context: Handle<Context>, pointer: HostPointer) {
-    entry("clSVMFree", || context.get()?.free_shared(pointer.address()));
+    entry("clSVMFree", || context.get()?.free_shared(pointer.address(), false));
 }
 
 pub extern "C" fn clEnqueueSVMFree<'n, 'w>(

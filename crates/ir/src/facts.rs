@@ -27,7 +27,7 @@ pub struct Facts {
     pub zero_offset: bool,
     /// Offset plus global size is at most 2^30 in each dimension.
     pub small_ids: bool,
-    /// Every buffer and image among the arguments has at most 2^N bytes.
+    /// Every object that an argument points into has at most 2^N bytes.
     pub object_bits: Option<u8>,
     /// One per argument, or fewer.
     pub args: Vec<ArgFact>,

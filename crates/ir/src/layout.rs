@@ -76,7 +76,7 @@ impl Module {
             for op in func.insts().map(|inst| func.op(inst)) {
                 usage.printf |= matches!(op, Op::Query(Query::PrintfBuffer, _));
                 usage.barriers |= op == Op::Barrier;
-                usage.sub_groups |= op.is_sub_group();
+                usage.sub_groups |= op.reveals_sub_groups();
                 // By waiting, an item can tell which others run together with it.
                 usage.tells_groups |= op.watches() || op.reveals_sub_groups() || op == Op::Barrier;
                 usage.tells_groups |= matches!(

@@ -11,6 +11,7 @@ pub mod cfg;
 mod facts;
 pub mod fold;
 mod function;
+mod indirect;
 mod layout;
 mod link;
 mod module;

@@ -15,6 +15,8 @@ pub enum LinkError {
     Undefined(String),
     #[error("`{0}` calls itself, and OpenCL has no recursion")]
     Recursion(String),
+    #[error("too many functions that are called through pointers make such calls themselves")]
+    TooIndirect,
 }
 
 /// The items that some functions refer to, directly or not, themselves included.
@@ -198,6 +200,11 @@ impl Linker {
             self.module.kernels.push(Kernel { func: map.functions[&kernel.func], ..kernel });
         }
         self.module.files.extend(part.files);
+        let named = part.host_variables.into_iter().map(|(name, id)| (name, map.globals[&id]));
+        self.module.host_variables.extend(named);
+        let addresses = part.function_addresses.iter();
+        let addresses = addresses.map(|(global, id)| (map.globals[global], map.functions[id]));
+        self.module.function_addresses.extend(addresses);
         Ok(())
     }
 }
@@ -235,10 +242,17 @@ impl Function {
 impl Module {
     /// What `roots` refer to.
     pub fn reach(&self, roots: impl IntoIterator<Item = FuncId>) -> Reach {
+        self.reach_with(roots, Vec::new())
+    }
+
+    fn reach_with(
+        &self,
+        roots: impl IntoIterator<Item = FuncId>,
+        mut globals: Vec<GlobalId>,
+    ) -> Reach {
         let mut reach = Reach::default();
         let mut finished = FxHashMap::<FuncId, bool>::default();
         let mut stack: Vec<_> = roots.into_iter().map(|root| (root, false)).collect();
-        let mut globals = Vec::new();
         while let Some((id, leaving)) = stack.pop() {
             if leaving {
                 finished.insert(id, true);
@@ -263,9 +277,11 @@ impl Module {
         reach
     }
 
-    /// Drops the functions and variables that no kernel reaches.
+    /// Drops the functions and variables that neither a kernel nor the host reaches. Needs: indirect calls
+    /// are resolved.
     pub fn prune(&mut self) {
-        let reach = self.reach(self.kernels.iter().map(|kernel| kernel.func));
+        let named = self.host_variables.iter().map(|&(_, id)| id).collect();
+        let reach = self.reach_with(self.kernels.iter().map(|kernel| kernel.func), named);
         let map = Renumbering {
             functions: reach.functions.iter().copied().zip((0..).map(FuncId::new)).collect(),
             globals: reach.globals.iter().copied().zip((0..).map(GlobalId::new)).collect(),
@@ -276,6 +292,7 @@ impl Module {
         self.globals =
             reach.globals.iter().map(|&id| map.global(self.globals[id].clone())).collect();
         self.kernels.iter_mut().for_each(|kernel| kernel.func = map.functions[&kernel.func]);
+        self.host_variables.iter_mut().for_each(|(_, id)| *id = map.globals[id]);
     }
 
     /// One small module per defined item, under its name, for [`Module::import_from`].

@@ -104,10 +104,20 @@ pub struct KernelArg {
     pub is_const: bool,
     pub is_restrict: bool,
     pub is_volatile: bool,
+    /// If the application does not set it, where its value lies.
+    pub embedded: Option<Embedded>,
 }
 
-/// The most work-items in a group, on any device. Passes fold comparisons by it.
-pub const LARGEST_GROUP: u64 = 1024;
+/// The place of a pointer within a struct that is passed by value. The kernel gets it as a further argument,
+/// about which there can be [facts](crate::Facts) as about any other.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Embedded {
+    pub arg: usize,
+    pub offset: u64,
+}
+
+/// The most work-items in a group, on any device. The CPU allows so many, and passes fold comparisons by it.
+pub const LARGEST_GROUP: u64 = 4096;
 
 /// An entry point.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -115,8 +125,10 @@ pub struct Kernel {
     pub name: String,
     /// It has one parameter per argument, and no results.
     pub func: FuncId,
+    /// The embedded ones come last.
     pub args: Vec<KernelArg>,
     pub required_group_size: Option<[u64; 3]>,
+    pub required_sub_group_size: Option<u32>,
     /// Whether the group size must divide the global size.
     pub uniform_groups: bool,
     /// As `CL_KERNEL_ATTRIBUTES` spells them.
@@ -124,6 +136,11 @@ pub struct Kernel {
 }
 
 impl Kernel {
+    /// The arguments that the application knows of.
+    pub fn declared_args(&self) -> &[KernelArg] {
+        &self.args[..self.args.partition_point(|arg| arg.embedded.is_none())]
+    }
+
     pub fn arg_kinds(&self) -> Vec<ArgKind> {
         self.args.iter().map(|arg| arg.kind).collect()
     }
@@ -144,6 +161,10 @@ pub struct Module {
     pub globals: PrimaryMap<GlobalId, Global>,
     pub kernels: Vec<Kernel>,
     pub files: Vec<SourceFile>,
+    /// The variables that the host may read and write, by its names for them.
+    pub host_variables: Vec<(String, GlobalId)>,
+    /// The variables whose addresses stand for functions, until [`Module::resolve_indirect_calls`].
+    pub function_addresses: Vec<(GlobalId, FuncId)>,
 }
 
 impl Module {

@@ -230,8 +230,14 @@ impl Reader {
                 uniform_groups: words.next() == "uniform",
                 attributes: words.string()?,
                 required_group_size: words.list(Words::number)?.try_into().ok(),
+                required_sub_group_size: words
+                    .take("sub_groups")
+                    .then(|| words.number())
+                    .transpose()?,
                 args: Vec::new(),
             }),
+            "host" => self.module.host_variables.push((words.string()?, words.id('g')?)),
+            "address" => self.module.function_addresses.push((words.id('g')?, words.id('f')?)),
             "argument" => {
                 let kernel =
                     self.module.kernels.last_mut().ok_or("an argument must follow a kernel")?;
@@ -268,7 +274,11 @@ fn argument(words: &mut Words) -> Parsed<KernelArg> {
     };
     let [is_const, is_restrict, is_volatile] =
         ["const", "restrict", "volatile"].map(|flag| words.take(flag));
-    Ok(KernelArg { kind, name, type_name, is_const, is_restrict, is_volatile })
+    let embedded = match words.take("within") {
+        true => Some(Embedded { arg: words.number()?, offset: words.number()? }),
+        false => None,
+    };
+    Ok(KernelArg { kind, name, type_name, is_const, is_restrict, is_volatile, embedded })
 }
 
 /// The function being read.

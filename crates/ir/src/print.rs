@@ -225,6 +225,12 @@ impl Display for Module {
             }
             writeln!(f)?;
         }
+        for (name, global) in &self.host_variables {
+            writeln!(f, "host {} {global}", quoted(name))?;
+        }
+        for (global, func) in &self.function_addresses {
+            writeln!(f, "address {global} {func}")?;
+        }
         for kernel in &self.kernels {
             let groups = if kernel.uniform_groups { "uniform" } else { "non_uniform" };
             write!(
@@ -234,7 +240,12 @@ impl Display for Module {
                 kernel.func,
                 quoted(&kernel.attributes)
             )?;
-            writeln!(f, " ({})", list(kernel.required_group_size.iter().flatten()))?;
+            write!(f, " ({})", list(kernel.required_group_size.iter().flatten()))?;
+            kernel
+                .required_sub_group_size
+                .iter()
+                .try_for_each(|size| write!(f, " sub_groups {size}"))?;
+            writeln!(f)?;
             for arg in &kernel.args {
                 let flags = [
                     (arg.is_const, " const"),
@@ -242,9 +253,11 @@ impl Display for Module {
                     (arg.is_volatile, " volatile"),
                 ];
                 let flags: String = flags.iter().filter(|flag| flag.0).map(|flag| flag.1).collect();
+                let place = |Embedded { arg, offset }| format!(" within {arg} {offset}");
+                let place = arg.embedded.map(place).unwrap_or_default();
                 writeln!(
                     f,
-                    "    argument {} {} {}{flags}",
+                    "    argument {} {} {}{flags}{place}",
                     quoted(&arg.name),
                     quoted(&arg.type_name),
                     arg.kind

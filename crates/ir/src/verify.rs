@@ -25,6 +25,7 @@ pub fn verify(module: &Module) -> Result<(), VerifyError> {
     for global in module.globals.values() {
         check_global(module, global).map_err(|problem| within(&global.name, problem))?;
     }
+    check_names(module).map_err(|problem| within("module", problem))?;
     for kernel in &module.kernels {
         check_kernel(module, kernel).map_err(|problem| within(&kernel.name, problem))?;
     }
@@ -63,6 +64,17 @@ fn check_global(module: &Module, global: &Global) -> Result<(), String> {
     Ok(())
 }
 
+fn check_names(module: &Module) -> Result<(), String> {
+    let is_shared = |id| module.globals.get(id).is_some_and(|global| global.space != Space::Local);
+    for &(ref name, global) in &module.host_variables {
+        require!(is_shared(global), "`{name}` is no variable that the host can reach");
+    }
+    for &(global, func) in &module.function_addresses {
+        require!(is_shared(global) && module.functions.is_valid(func), "{global} is no address");
+    }
+    Ok(())
+}
+
 fn check_kernel(module: &Module, kernel: &Kernel) -> Result<(), String> {
     let func = module.functions.get(kernel.func).ok_or("it has no function")?;
     require!(func.results.is_empty(), "it returns a value");
@@ -74,7 +86,15 @@ fn check_kernel(module: &Module, kernel: &Kernel) -> Result<(), String> {
             _ => ty == Type::PTR,
         };
         require!(fits, "argument `{}` does not match its parameter", arg.name);
+        let lies_within = |Embedded { arg, offset }| {
+            let kind = kernel.declared_args().get(arg).map(|outer| outer.kind);
+            matches!(kind, Some(ArgKind::Bytes { size, .. }) if offset.saturating_add(8) <= size)
+        };
+        require!(arg.embedded.is_none_or(lies_within), "`{}` lies within no argument", arg.name);
     }
+    require!(kernel.args.is_sorted_by_key(|arg| arg.embedded.is_some()), "its arguments are mixed");
+    let is_size = |size: u32| size.is_power_of_two() && size <= 32;
+    require!(kernel.required_sub_group_size.is_none_or(is_size), "no sub-group has that size");
     Ok(())
 }
 

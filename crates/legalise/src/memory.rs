@@ -32,11 +32,15 @@ pub fn run(func: &mut Function, target: &Target) -> bool {
 pub fn has_instruction(func: &Function, inst: Value, target: &Target) -> bool {
     let vectors = target.vectors;
     let stored_bytes = || func.ty(func.args(inst)[1]).size();
+    let has_mask = || func.args(inst).last().is_some_and(|&mask| func.as_const(mask) != Some(1));
+    let gains = |is_fast: bool| is_fast || vectors.gathers_fast_under_mask && has_mask();
     match func.op(inst) {
         Op::MaskedLoad(..) => can_mask(target, func.ty(inst)),
         Op::MaskedStore(..) => can_mask(target, func.ty(func.args(inst)[1])),
-        Op::Gather(..) => vectors.has_fast_gather && func.ty(inst).size() >= SMALLEST_GATHERED,
-        Op::Scatter(..) => vectors.has_fast_scatter && stored_bytes() >= SMALLEST_GATHERED,
+        Op::Gather(..) => {
+            gains(vectors.has_fast_gather) && func.ty(inst).size() >= SMALLEST_GATHERED
+        }
+        Op::Scatter(..) => gains(vectors.has_fast_scatter) && stored_bytes() >= SMALLEST_GATHERED,
         Op::Stream(mem) => vectors.has_streaming_store && u64::from(mem.align) >= LINE_BYTES,
         _ => true,
     }

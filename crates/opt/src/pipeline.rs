@@ -37,7 +37,7 @@ pub fn kernel(kernel: &Kernel, context: &Context) -> Result<Module, TooLarge> {
         functions: inline_all(kernel, context)?.into_functions(),
         globals: context.module.globals.values().map(without_contents).collect(),
         kernels: vec![kernel.clone()],
-        files: Vec::new(),
+        ..Module::default()
     };
     let reached = result.reach([kernel.func]).functions;
     for (_, func) in result.functions.iter_mut().filter(|(id, _)| !reached.contains(id)) {
@@ -77,7 +77,7 @@ fn inline_all<'a>(kernel: &Kernel, context: &Context<'a>) -> Result<Inliner<'a>,
         context.run(Pass::Promote, &mut func, promote::run_within_reason);
         if id == kernel.func {
             tidy(&mut func, context);
-            context.run(Pass::Specialise, &mut func, |func| specialise::run(func, context.facts));
+            context.run(Pass::Specialise, &mut func, |func| specialise::run(func, kernel, context));
         }
         tidy(&mut func, context);
         inliner.finish(id, func);

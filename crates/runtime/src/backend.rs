@@ -7,9 +7,6 @@ use std::sync::Arc;
 
 pub use crate::os::BUFFER_ALIGNMENT;
 
-/// The largest work-group on any device.
-pub const MAX_GROUP_SIZE: u64 = cruller_ir::LARGEST_GROUP;
-
 /// The most that a program's global and constant variables may take up together.
 pub const MAX_VARIABLE_BYTES: u64 = 1 << crate::specialise::MIN_OBJECT_BITS;
 
@@ -44,7 +41,6 @@ pub struct DeviceInfo {
     /// Whether its memory is known to correct errors.
     pub corrects_errors: bool,
     pub max_group_sizes: [u64; 3],
-    pub sub_group_size: u32,
     /// Whether a sub-group may wait for another of its group without a barrier.
     pub independent_sub_groups: bool,
     pub preferred_group_multiple: u64,
@@ -82,6 +78,9 @@ pub trait Backend: Send + Sync {
 pub trait DeviceProgram: Send + Sync {
     /// The kernel with this index in the module. Asking again must not lose compiled code.
     fn kernel(&self, index: usize) -> Result<Arc<dyn DeviceKernel>>;
+
+    /// Where its variables are, as [`Executable::data_layout`] places them.
+    fn data_address(&self) -> u64;
 }
 
 /// A kernel on one device. The device gets it back in each [`Launch`].
@@ -128,8 +127,11 @@ pub trait OrderedStream {
 pub trait Memory: Send + Sync {
     fn allocate(&self, bytes: u64) -> Result<Box<dyn Allocation>>;
 
-    /// Allocates memory that has one address for the host and all devices.
+    /// Allocates memory that has one address for the host and all devices, and moves to where it is used.
     fn allocate_shared(&self, bytes: u64) -> Result<Box<dyn Allocation>>;
+
+    /// The same, but it stays on the host.
+    fn allocate_on_host(&self, bytes: u64) -> Result<Box<dyn Allocation>>;
 
     /// Makes transfers from and to `block` faster for as long as the result lives.
     fn pin(&self, block: &HostBlock) -> Option<Box<dyn Any + Send + Sync>>;

@@ -1,7 +1,8 @@
 //! Commands, and the work that they become once their memory is in the right place.
 
 use crate::backend::{DeviceKernel, Stream};
-use crate::memory::{Use, Visit};
+use crate::launch::Indirect;
+use crate::memory::{Keeper, Pointee, Use, Visit};
 use crate::{Argument, Context, Launch, Mem, Region, Result, callback, ensure};
 use smallvec::SmallVec;
 use std::any::Any;
@@ -24,17 +25,25 @@ impl Work {
             Work::Nothing | Work::Begun(_) => {}
             Work::Launch(launch) => {
                 resources.kernel = Some(launch.kernel);
-                resources.objects.extend(launch.arguments.into_iter().filter_map(|argument| {
+                resources.indirect = launch.indirect;
+                for argument in launch.arguments {
                     match argument {
-                        Argument::Memory { object, .. } => Some(object),
-                        _ => None,
+                        Argument::Memory { object, .. }
+                        | Argument::Shared(_, Some(Pointee::Buffer(object))) => {
+                            resources.memory.push(object)
+                        }
+                        Argument::Shared(_, Some(Pointee::Allocation(own))) => {
+                            resources.memory.push(own)
+                        }
+                        _ => {}
                     }
-                }));
+                }
             }
             Work::Transfer(Transfer { from, to }) => {
-                resources.objects.extend(to.owner().cloned());
-                if let Source::Region(from) = from {
-                    resources.objects.extend(from.owner().cloned());
+                let from = if let Source::Region(from) = from { Some(from) } else { None };
+                for region in from.into_iter().chain([to]) {
+                    resources.memory.extend(region.owner().map(|owner| owner.clone() as Keeper));
+                    resources.memory.extend(region.keeper);
                 }
             }
         }
@@ -42,11 +51,12 @@ impl Work {
     }
 }
 
-/// The kernel and the memory objects of some work.
+/// The kernel and the memory of some work.
 #[derive(Default)]
 pub struct Resources {
     kernel: Option<Arc<dyn DeviceKernel>>,
-    objects: SmallVec<[Arc<Mem>; 4]>,
+    memory: SmallVec<[Keeper; 4]>,
+    indirect: Option<Box<Indirect>>,
 }
 
 /// A copy or a fill.

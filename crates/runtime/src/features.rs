@@ -1,6 +1,8 @@
 //! The versions, extensions and optional language features that Cruller's compiler provides.
 
 use crate::DeviceFeatures;
+use cruller_ir::LARGEST_GROUP;
+use cruller_target::{CPU_SUB_GROUP_SIZE, CPU_SUB_GROUP_SIZES, LARGEST_BLOCK, WARP_SIZE};
 
 pub use cruller_spirv::{
     CAPABILITIES as SPIRV_CAPABILITIES, EXTENSIONS as SPIRV_EXTENSIONS,
@@ -44,6 +46,16 @@ const LANGUAGE_EXTENSIONS: &[&str] = &[
     "cl_khr_subgroup_shuffle_relative",
     "cl_khr_subgroups",
     "cl_ext_float_atomics",
+    "cl_intel_required_subgroup_size",
+];
+
+/// Programs take these to mean sub-groups of 8 or 16, so a device without those does not list them.
+const INTEL_SUB_GROUP_EXTENSIONS: &[&str] = &[
+    "cl_intel_spirv_subgroups",
+    "cl_intel_subgroups",
+    "cl_intel_subgroups_char",
+    "cl_intel_subgroups_long",
+    "cl_intel_subgroups_short",
 ];
 
 /// Extensions of the API alone.
@@ -57,6 +69,10 @@ pub const API_EXTENSIONS: &[&str] = &[
     "cl_khr_spirv_no_integer_wrap_decoration",
     "cl_khr_spirv_queries",
     "cl_khr_suggested_local_work_size",
+    "cl_ext_buffer_device_address",
+    "cl_intel_devicelib_assert",
+    "cl_intel_global_variable_access",
+    "cl_intel_unified_shared_memory",
 ];
 
 const FEATURES: &[&str] = &[
@@ -77,8 +93,22 @@ const FEATURES: &[&str] = &[
     "__opencl_c_work_group_collective_functions",
 ];
 
+pub fn of_cpu() -> DeviceFeatures {
+    let mut features = all_features(LARGEST_GROUP, CPU_SUB_GROUP_SIZE, &CPU_SUB_GROUP_SIZES);
+    features.extensions.extend(INTEL_SUB_GROUP_EXTENSIONS.iter().map(|&name| name.to_owned()));
+    features
+}
+
+pub fn of_gpu() -> DeviceFeatures {
+    all_features(LARGEST_BLOCK, WARP_SIZE, &[WARP_SIZE])
+}
+
 /// The language of a device that can run all of the IR.
-pub fn all_features(sub_group_size: u32) -> DeviceFeatures {
+fn all_features(
+    largest_group: u64,
+    sub_group_size: u32,
+    sub_group_sizes: &[u32],
+) -> DeviceFeatures {
     let owned = |names: &[&str]| names.iter().map(|&name| name.to_owned()).collect::<Vec<_>>();
     let mut features = owned(FEATURES);
     for ty in ["fp32", "fp64"] {
@@ -95,11 +125,19 @@ pub fn all_features(sub_group_size: u32) -> DeviceFeatures {
         extensions: owned(LANGUAGE_EXTENSIONS),
         features,
         images: true,
+        largest_group,
         sub_group_size,
+        sub_group_sizes: sub_group_sizes.to_vec(),
     }
 }
 
 /// The version of an extension's specification that is implemented.
 pub fn extension_version(name: &str) -> Version {
-    if name == "cl_khr_integer_dot_product" { [2, 0, 0] } else { [1, 0, 0] }
+    match name {
+        "cl_khr_integer_dot_product" => [2, 0, 0],
+        "cl_ext_buffer_device_address" => [1, 0, 2],
+        "cl_intel_subgroups_short" => [1, 1, 0],
+        "cl_intel_unified_shared_memory" => [1, 2, 0],
+        _ => [1, 0, 0],
+    }
 }

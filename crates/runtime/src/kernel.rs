@@ -1,7 +1,6 @@
 //! Kernel objects: setting arguments, and checking a launch.
 
-use crate::backend::MAX_GROUP_SIZE;
-use crate::launch::local_layout;
+use crate::launch::{Indirect, local_layout};
 use crate::os::{AlignedBytes, HostPointer};
 use crate::program::{Instance, scalar_bits};
 use crate::sync::Mutex;
@@ -9,7 +8,7 @@ use crate::{
     Argument, Command, Device, Header, Launch, Mem, MemFlags, NdRange, Program, Queue, Result,
     Sampler, bail, ensure, error,
 };
-use cruller_ir::{Access, ArgKind, KernelArg, Space, Usage};
+use cruller_ir::{Access, ArgKind, Embedded, KernelArg, Space, Usage};
 use std::sync::{Arc, Weak};
 
 /// A value for [`Kernel::set_arg`].
@@ -19,7 +18,23 @@ pub enum ArgValue<'a> {
     Local(u64),
     Memory(Option<Arc<Mem>>),
     Sampler(Arc<Sampler>),
+    /// A pointer to shared virtual memory, which the device must be able to reach.
     Shared(HostPointer),
+    /// Any address at all.
+    Address(u64),
+}
+
+/// A way for the application to say what a kernel reaches other than through its arguments. Each replaces
+/// what was last said in that way.
+#[derive(Clone, Copy)]
+pub enum Indirection {
+    SvmPointers,
+    UsmPointers,
+    DevicePointers,
+    SystemMemory,
+    HostAllocations,
+    DeviceAllocations,
+    SharedAllocations,
 }
 
 #[derive(Clone)]
@@ -34,13 +49,16 @@ enum Slot {
         written: bool,
     },
     Shared(u64),
+    Address(u64),
 }
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 struct Arguments {
     slots: Vec<Slot>,
-    /// Whether the application said that the kernel follows pointers to shared memory.
-    indirect: bool,
+    /// The addresses that it was given in each way.
+    indirect_pointers: Vec<(u8, u64)>,
+    /// A bit for each way in which it may reach all allocations of some kind.
+    indirect_kinds: u8,
 }
 
 /// A kernel and the arguments set so far.
@@ -68,13 +86,13 @@ impl Kernel {
         };
         let agree = instances.iter().flatten().all(|instance| kinds(instance) == kinds(&model));
         ensure!(agree, InvalidKernelDefinition, "the arguments of `{name}` differ between devices");
-        let slots = vec![Slot::Unset; model.definition().args.len()];
+        let slots = vec![Slot::Unset; model.definition().declared_args().len()];
         Ok(Arc::new(Kernel {
             header: Header::default(),
             program: program.clone(),
             instances,
             model,
-            arguments: Mutex::new(Arguments { slots, indirect: false }),
+            arguments: Mutex::new(Arguments { slots, ..Arguments::default() }),
             attachment,
         }))
     }
@@ -96,9 +114,9 @@ impl Kernel {
     }
 
     pub fn arg(&self, index: u32) -> Result<&KernelArg> {
-        let cruller_ir::Kernel { name, args, .. } = self.definition();
+        let name = &self.definition().name;
         let missing = || error!(InvalidArgIndex, "`{name}` has no argument {index}");
-        args.get(index as usize).ok_or_else(missing)
+        self.definition().declared_args().get(index as usize).ok_or_else(missing)
     }
 
     /// What the kernel's code needs on `device`.
@@ -146,6 +164,7 @@ impl Kernel {
             (ArgKind::Pointer(Space::Local), _) => bail!(InvalidArgValue, "`{name}` is local"),
             (ArgKind::Pointer(_), ArgValue::Memory(None)) => Slot::Bits(0),
             (ArgKind::Pointer(_), ArgValue::Shared(pointer)) => Slot::Shared(pointer.address()),
+            (ArgKind::Pointer(_), ArgValue::Address(address)) => Slot::Address(address),
             (ArgKind::Pointer(space), ArgValue::Memory(Some(buffer))) => {
                 ensure!(buffer.image.is_none(), InvalidMemObject, "`{name}` needs a buffer");
                 self.memory_slot(&buffer, space != Space::Constant)?
@@ -179,9 +198,23 @@ impl Kernel {
         Ok(Slot::Memory { object: Arc::downgrade(object), written })
     }
 
-    /// Notes that the kernel reaches shared virtual memory other than through its arguments.
-    pub fn allow_indirect_access(&self) {
-        self.arguments.lock().indirect = true;
+    /// Notes that the kernel follows pointers to what these addresses are in.
+    pub fn reach_pointers(&self, way: Indirection, addresses: impl Iterator<Item = u64>) {
+        let pointers = &mut self.arguments.lock().indirect_pointers;
+        pointers.retain(|&(own, _)| own != way as u8);
+        pointers.extend(addresses.map(|address| (way as u8, address)));
+    }
+
+    /// Notes whether the kernel may follow pointers to any memory of some kind.
+    pub fn reach_all(&self, way: Indirection, is_allowed: bool) {
+        let kinds = &mut self.arguments.lock().indirect_kinds;
+        *kinds = *kinds & !(1 << way as u8) | u8::from(is_allowed) << way as u8;
+    }
+
+    /// The size of its sub-groups on `device`.
+    pub fn sub_group_size(&self, device: &Device) -> Result<u32> {
+        let required = self.instance(device)?.definition().required_sub_group_size;
+        Ok(required.unwrap_or(device.info().target.sub_group_size))
     }
 
     /// Checks the shape of a launch on `queue`, and chooses the group size if none is given.
@@ -218,8 +251,9 @@ impl Kernel {
         }
         let fits = (0..3).all(|axis| local[axis] <= limits[axis]);
         ensure!(fits, InvalidWorkItemSize, "the group {local:?} is not within {limits:?}");
-        let fits = product(local).is_some_and(|items| (1..=MAX_GROUP_SIZE).contains(&items));
-        ensure!(fits, InvalidWorkGroupSize, "{local:?} is not 1 to {MAX_GROUP_SIZE} work-items");
+        let most = queue.device.info().target.largest_group;
+        let fits = product(local).is_some_and(|items| (1..=most).contains(&items));
+        ensure!(fits, InvalidWorkGroupSize, "{local:?} is not 1 to {most} work-items");
         let range = NdRange { dimensions: dimensions as u8, offset, global, local };
         let divides = !definition.uniform_groups || range.is_uniform();
         ensure!(divides, InvalidWorkGroupSize, "the group {local:?} does not divide {global:?}");
@@ -231,19 +265,26 @@ impl Kernel {
     pub fn launch(&self, queue: &Queue, range: NdRange) -> Result<Command> {
         let instance = self.launchable_instance(queue)?;
         let state = self.arguments.lock();
-        let mut arguments = Vec::with_capacity(state.slots.len());
-        for (slot, parameter) in state.slots.iter().zip(&self.definition().args) {
-            arguments.push(self.argument(slot, parameter, queue)?);
+        let parameters = &instance.definition().args;
+        let mut arguments = Vec::with_capacity(parameters.len());
+        for (index, parameter) in parameters.iter().enumerate() {
+            arguments.push(match parameter.embedded {
+                None => self.argument(&state.slots[index], parameter, queue)?,
+                Some(place) => self.embedded_argument(&arguments, place),
+            });
         }
+        let indirect = self.indirect(&state);
         let shared_memory = queue.device.info().is_checked.then(|| {
-            let is_given = arguments.iter().any(|argument| matches!(argument, Argument::Shared(_)));
-            Box::new(queue.context.shared.snapshot(is_given || state.indirect))
+            let is_given =
+                arguments.iter().any(|argument| matches!(argument, Argument::Shared(..)));
+            Box::new(queue.context.shared.snapshot(is_given || indirect.is_some()))
         });
         let range = match shared_memory.is_some() || range.items() == 0 {
             true => range,
             false => instance.code.regroup(range, queue.device.compute_units),
         };
-        let launch = Launch { kernel: instance.code.clone(), range, arguments, shared_memory };
+        let launch =
+            Launch { kernel: instance.code.clone(), range, arguments, indirect, shared_memory };
         let needed = launch.local_layout(instance.executable.usage(instance.index).local_bytes).1;
         let limit = queue.device.info().local_memory_bytes;
         ensure!(needed <= limit, OutOfResources, "{needed} bytes of local memory exceed {limit}");
@@ -271,12 +312,45 @@ impl Kernel {
                 Argument::Memory { address: object.host_address(), object, written }
             }
             Slot::Shared(address) => {
-                let reachable = address == 0
-                    || queue.device.info().system_svm
-                    || queue.context.is_shared(address, 0);
+                let argument = self.pointer_argument(address);
+                let is_unknown = matches!(argument, Argument::Shared(_, None));
+                let reachable = !is_unknown || queue.device.info().system_svm;
                 ensure!(reachable, InvalidOperation, "the device cannot reach `{name}`");
-                Argument::Shared(address)
+                argument
             }
+            Slot::Address(address) => self.pointer_argument(address),
+        })
+    }
+
+    fn pointer_argument(&self, address: u64) -> Argument {
+        match address {
+            0 => Argument::Bits(0),
+            _ => Argument::Shared(address, self.program.context.pointee(address)),
+        }
+    }
+
+    fn embedded_argument(
+        &self,
+        earlier: &[Argument],
+        Embedded { arg, offset }: Embedded,
+    ) -> Argument {
+        let Argument::Bytes(outer) = &earlier[arg] else {
+            unreachable!("the verifier has checked it")
+        };
+        self.pointer_argument(scalar_bits(&outer.bytes()[offset as usize..][..8]))
+    }
+
+    fn indirect(&self, state: &Arguments) -> Option<Box<Indirect>> {
+        let Arguments { indirect_pointers: pointers, indirect_kinds: kinds, .. } = state;
+        let context = &self.program.context;
+        (*kinds != 0 || !pointers.is_empty()).then(|| {
+            Box::new(Indirect {
+                named: pointers
+                    .iter()
+                    .filter_map(|&(_, address)| context.pointee(address))
+                    .collect(),
+                _all: (*kinds != 0).then(|| context.shared.lease_all()),
+            })
         })
     }
 

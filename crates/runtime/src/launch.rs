@@ -1,7 +1,7 @@
 //! One launch of a kernel: its range and a snapshot of its arguments.
 
 use crate::backend::DeviceKernel;
-use crate::memory::{SharedSnapshot, Use, Visit};
+use crate::memory::{Lease, Pointee, SharedSnapshot, Use, Visit};
 use crate::os::AlignedBytes;
 use crate::{Mem, Result};
 use smallvec::SmallVec;
@@ -73,8 +73,16 @@ pub enum Argument {
     Local(u64),
     /// A buffer or image, and the address of its data on the device.
     Memory { object: Arc<Mem>, address: u64, written: bool },
-    /// A pointer into shared virtual memory.
-    Shared(u64),
+    /// A bare address, and what it points into if that is known.
+    Shared(u64, Option<Pointee>),
+}
+
+/// What the application says that a kernel reaches other than through its arguments.
+#[derive(Default)]
+pub(crate) struct Indirect {
+    pub named: Vec<Pointee>,
+    /// It is there if that may be any allocation.
+    pub _all: Option<Arc<Lease>>,
 }
 
 /// A launch that has passed all checks.
@@ -84,6 +92,7 @@ pub struct Launch {
     pub range: NdRange,
     /// They are on the heap, since a launch is moved many times on its way to the device.
     pub arguments: Vec<Argument>,
+    pub(crate) indirect: Option<Box<Indirect>>,
     /// On a checked device, what the kernel may reach besides its arguments' objects.
     pub shared_memory: Option<Box<SharedSnapshot>>,
 }
@@ -107,12 +116,17 @@ impl Launch {
 
     pub(crate) fn place(&mut self, memory: Option<usize>) -> Result<()> {
         for argument in &mut self.arguments {
-            if let Argument::Memory { object, address, written } = argument {
-                let usage = if *written { Use::Update } else { Use::Read };
-                *address = Visit::whole(object, usage).place(memory)?;
+            match argument {
+                Argument::Memory { object, address, written } => {
+                    let usage = if *written { Use::Update } else { Use::Read };
+                    *address = Visit::whole(object, usage).place(memory)?;
+                }
+                Argument::Shared(_, Some(pointee)) => pointee.place(memory)?,
+                _ => {}
             }
         }
-        Ok(())
+        let mut named = self.indirect.iter().flat_map(|indirect| &indirect.named);
+        named.try_for_each(|pointee| pointee.place(memory))
     }
 }
 

@@ -35,7 +35,7 @@ pub use cruller_clc::DeviceFeatures;
 pub use device::{Device, Partition};
 pub use error::{Code, Error, Result};
 pub use event::{Completion, Event, Status, Timestamps};
-pub use kernel::{ArgValue, Kernel};
+pub use kernel::{ArgValue, Indirection, Kernel};
 pub use launch::{Argument, Launch, NdRange};
 pub use memory::*;
 pub use object::Header;

@@ -3,10 +3,12 @@
 //! The buffer is `u32 used, u32 capacity` and then records. A record is `u32 length, u32 count`,
 //! `count` pairs of `u64 tag, u64 bits` (one per scalar or vector component), and then the format
 //! and each string argument, NUL-terminated. A record that does not fit still counts as used, so
-//! `used` beyond `capacity` means that output was lost.
+//! `used` beyond `capacity` means that output was lost. A failed `assert` is a record whose last pair has a tag
+//! of its own.
 
 use crate::os::{self, Number};
-use std::sync::Once;
+use crate::{Result, bail};
+use std::sync::{Once, OnceLock};
 
 /// The size to advertise. A record is much larger than the text that it stands for.
 pub const ADVERTISED_BYTES: u64 = 1 << 20;
@@ -27,6 +29,7 @@ const MAX_FIELD: usize = 1 << 16;
 
 const TAG_DOUBLE: u64 = 1;
 const TAG_STRING: u64 = 2;
+const TAG_ASSERTION: u64 = 3;
 
 /// The header of an empty buffer.
 pub fn empty_header() -> [u8; HEADER_BYTES] {
@@ -46,18 +49,32 @@ pub fn used_bytes(header: [u8; HEADER_BYTES]) -> usize {
 pub struct Printer {
     kernel_name: String,
     complaint: Once,
+    /// The message of the first `assert` that failed.
+    assertion: OnceLock<String>,
 }
 
 impl Printer {
     pub fn new(kernel_name: &str) -> Printer {
-        Printer { kernel_name: kernel_name.to_owned(), complaint: Once::new() }
+        Printer {
+            kernel_name: kernel_name.to_owned(),
+            complaint: Once::new(),
+            assertion: OnceLock::new(),
+        }
     }
 
     /// Prints a buffer's records, up to the first that is incomplete, on the host's standard output.
     pub fn print(&self, header: [u8; HEADER_BYTES], records: &[u8]) {
         let mut records = &records[..used_bytes(header)];
         let mut text = Vec::new();
-        while let Some((format, values)) = next_record(&mut records) {
+        while let Some((format, values, is_assertion)) = next_record(&mut records) {
+            if is_assertion {
+                self.assertion.get_or_init(|| {
+                    let mut message = Vec::new();
+                    format_record(format, values.into_iter(), &mut message);
+                    String::from_utf8_lossy(&message).into_owned()
+                });
+                continue;
+            }
             format_record(format, values.into_iter(), &mut text);
             if text.len() >= PIECE_BYTES {
                 self.write(&mut text);
@@ -78,6 +95,14 @@ impl Printer {
         text.clear();
     }
 
+    /// Fails if an `assert` did, in what has been printed so far.
+    pub fn check_assertions(&self) -> Result<()> {
+        match self.assertion.get() {
+            Some(message) => bail!(OutOfResources, "{message}"),
+            None => Ok(()),
+        }
+    }
+
     /// Says that output was lost.
     pub fn complain(&self, cause: impl std::fmt::Display) {
         let name = &self.kernel_name;
@@ -93,7 +118,8 @@ enum Value<'a> {
     String(u64, &'a [u8]),
 }
 
-fn next_record<'a>(records: &mut &'a [u8]) -> Option<(&'a [u8], Vec<Value<'a>>)> {
+/// Its format, its values, and whether it is of a failed `assert`.
+fn next_record<'a>(records: &mut &'a [u8]) -> Option<(&'a [u8], Vec<Value<'a>>, bool)> {
     let header = u64::from_le_bytes(*records.first_chunk()?);
     let length = header as u32 as usize;
     let count = (header >> 32) as usize;
@@ -108,7 +134,9 @@ fn next_record<'a>(records: &mut &'a [u8]) -> Option<(&'a [u8], Vec<Value<'a>>)>
             _ => Value::Integer(bits),
         }
     });
-    Some((format, values.collect()))
+    let is_assertion =
+        pairs.last_chunk::<16>().is_some_and(|last| last.starts_with(&TAG_ASSERTION.to_le_bytes()));
+    Some((format, values.collect(), is_assertion))
 }
 
 fn format_record<'a>(

@@ -278,18 +278,20 @@ fn object_bits(launch: &Launch) -> Option<u8> {
     let largest =
         launch.arguments.iter().filter_map(host_range).map(|range| range.end - range.start).max();
     let bits = largest.unwrap_or(1).next_power_of_two().ilog2() as u8;
-    (!has_shared_pointers(launch)).then_some(bits.max(MIN_OBJECT_BITS))
+    (!has_unknown_pointers(launch)).then_some(bits.max(MIN_OBJECT_BITS))
 }
 
-/// Such a pointer may be anywhere within any object of the process.
-fn has_shared_pointers(launch: &Launch) -> bool {
-    launch.arguments.iter().any(|argument| matches!(argument, Argument::Shared(_)))
+/// Whether a pointer is into no known object. It may then be anywhere within any object of the process.
+fn has_unknown_pointers(launch: &Launch) -> bool {
+    let is_unknown =
+        |argument| matches!(argument, &Argument::Shared(..)) && host_range(argument).is_none();
+    launch.arguments.iter().any(is_unknown)
 }
 
 /// Whether each argument overlaps no other. Sub-buffers, images of buffers and buffers over one host
 /// array all overlap on the host.
 fn distinct_arguments(launch: &Launch) -> SmallVec<[bool; 32]> {
-    let may_be_distinct = !has_shared_pointers(launch);
+    let may_be_distinct = !has_unknown_pointers(launch);
     let mut distinct = SmallVec::from_elem(may_be_distinct, launch.arguments.len());
     let ranges = launch.arguments.iter().enumerate();
     let mut ranges: SmallVec<[_; 16]> =
@@ -306,8 +308,13 @@ fn distinct_arguments(launch: &Launch) -> SmallVec<[bool; 32]> {
 }
 
 fn host_range(argument: &Argument) -> Option<std::ops::Range<u64>> {
-    let Argument::Memory { object, .. } = argument else { return None };
-    Some(object.host_address()..object.host_address() + object.size)
+    match argument {
+        Argument::Memory { object, .. } => {
+            Some(object.host_address()..object.host_address() + object.size)
+        }
+        Argument::Shared(_, pointee) => pointee.as_ref()?.extent(),
+        _ => None,
+    }
 }
 
 fn image_format(argument: &Argument) -> Option<[[u8; 4]; 3]> {

@@ -2,13 +2,18 @@
 //! change no result, or refused.
 
 use crate::binary::{Id, Inst};
-use crate::{Result, fail, require};
+use crate::{Result, require, unsupported};
 use rustc_hash::FxHashMap;
 use spirv::{BuiltIn, Decoration, FPRoundingMode, FunctionParameterAttribute, LinkageType, Op};
 use std::rc::Rc;
 
 /// What the Khronos translator writes, against the specification, for some helpers of its own.
 const INTERNAL_LINKAGE: u32 = 0x7fff_fffe;
+
+/// The decorations of `SPV_INTEL_global_variable_decorations`, which Khronos's grammar lacks. All but the first
+/// are about FPGAs.
+const OLDER_HOST_ACCESS: u32 = 6147;
+const OLDER_PLACEMENTS: [u32; 2] = [6148, 6149];
 
 /// A number that an instruction gives itself, or by naming a constant.
 #[derive(Clone, Copy)]
@@ -29,6 +34,8 @@ impl Number {
 pub struct Decorations {
     pub built_in: Option<BuiltIn>,
     pub linkage: Option<(Rc<str>, LinkageType)>,
+    /// The host's name for a variable.
+    pub host_name: Option<Rc<str>>,
     pub spec_id: Option<u32>,
     pub align: Option<Number>,
     pub max_byte_offset: Option<Number>,
@@ -91,7 +98,16 @@ impl Annotations {
 
 impl Decorations {
     fn add(&mut self, mut inst: Inst) -> Result {
-        match inst.choice(Decoration::from_u32)? {
+        let decoration = |number| match number {
+            OLDER_HOST_ACCESS => Some(Decoration::HostAccessINTEL),
+            _ if OLDER_PLACEMENTS.contains(&number) => Some(Decoration::UserSemantic),
+            _ => Decoration::from_u32(number),
+        };
+        match inst.choice(decoration)? {
+            Decoration::HostAccessINTEL => {
+                let _access = inst.word()?;
+                self.host_name = Some(inst.string()?.into());
+            }
             Decoration::BuiltIn => self.built_in = Some(inst.choice(BuiltIn::from_u32)?),
             Decoration::LinkageAttributes => {
                 let name = inst.string()?.into();
@@ -122,6 +138,11 @@ impl Decorations {
             },
             // Promises, permissions and notes.
             Decoration::Aliased
+            | Decoration::AliasScopeINTEL
+            | Decoration::NoAliasINTEL
+            | Decoration::CacheControlLoadINTEL
+            | Decoration::CacheControlStoreINTEL
+            | Decoration::ReferencedIndirectlyINTEL
             | Decoration::Constant
             | Decoration::NonReadable
             | Decoration::NonWritable
@@ -134,7 +155,7 @@ impl Decorations {
             | Decoration::UserSemantic => {}
             // No two instructions are ever contracted.
             Decoration::NoContraction => {}
-            other => return fail(format!("the decoration {other:?} is not supported")),
+            other => return unsupported(format!("the decoration {other:?} is not supported")),
         }
         Ok(())
     }
@@ -148,6 +169,7 @@ impl Decorations {
     fn merge(&mut self, group: Decorations) {
         self.built_in = self.built_in.or(group.built_in);
         self.linkage = self.linkage.take().or(group.linkage);
+        self.host_name = self.host_name.take().or(group.host_name);
         self.spec_id = self.spec_id.or(group.spec_id);
         self.align = self.align.or(group.align);
         self.max_byte_offset = self.max_byte_offset.or(group.max_byte_offset);

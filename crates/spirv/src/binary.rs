@@ -1,6 +1,6 @@
 //! The stream of words, and the instructions in it.
 
-use crate::{Error, OrFail, Result, fail, require};
+use crate::{Error, OrFail, Result, fail, require, unsupported};
 use spirv::Op;
 
 const HEADER_WORDS: usize = 5;
@@ -43,22 +43,26 @@ impl Binary {
         matches!(self.0[2] >> 16, TRANSLATOR | BACK_END)
     }
 
-    pub fn instructions(&self) -> Result<Vec<Inst<'_>>> {
-        let mut instructions = Vec::new();
-        let mut offset = HEADER_WORDS;
-        while let Some(&first) = self.0.get(offset) {
-            let length = first as usize >> 16;
-            let code = first & 0xffff;
-            let Some(operands) = self.0.get(offset + 1..offset + length) else {
-                return fail(format!("the instruction at word {offset} has a wrong length"));
-            };
-            let Some(op) = Op::from_u32(code) else {
-                return fail(format!("the opcode {code} at word {offset} is unknown"));
-            };
-            instructions.push(Inst { op, operands, offset });
-            offset += length;
-        }
-        Ok(instructions)
+    /// It ends after an error.
+    pub fn instructions(&self) -> impl Iterator<Item = Result<Inst<'_>>> {
+        let mut next = Some(HEADER_WORDS);
+        std::iter::from_fn(move || {
+            let inst = self.instruction(next.take().filter(|&offset| offset < self.0.len())?);
+            next = inst.as_ref().ok().map(|inst| inst.offset + 1 + inst.operands.len());
+            Some(inst)
+        })
+    }
+
+    fn instruction(&self, offset: usize) -> Result<Inst<'_>> {
+        let length = self.0[offset] as usize >> 16;
+        let code = self.0[offset] & 0xffff;
+        let Some(operands) = self.0.get(offset + 1..offset + length) else {
+            return fail(format!("the instruction at word {offset} has a wrong length"));
+        };
+        let Some(op) = Op::from_u32(code) else {
+            return unsupported(format!("the opcode {code} at word {offset} is unknown"));
+        };
+        Ok(Inst { op, operands, offset })
     }
 }
 
@@ -99,7 +103,7 @@ impl<'b> Inst<'b> {
     }
 
     /// Says that an error is this instruction's.
-    pub fn blame(&self, Error(text): Error) -> Error {
-        Error(format!("Op{:?} at word {}: {text}", self.op, self.offset))
+    pub fn blame(&self, error: Error) -> Error {
+        Error { text: format!("Op{:?} at word {}: {}", self.op, self.offset, error.text), ..error }
     }
 }

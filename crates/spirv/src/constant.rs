@@ -5,7 +5,7 @@ use crate::binary::{Id, Inst};
 use crate::body::Body;
 use crate::program::Program;
 use crate::types::{Kind, Ty, stored};
-use crate::{OrFail, Result, fail, require};
+use crate::{OrFail, Result, fail, require, unsupported};
 use cruller_front::Num;
 use cruller_ir::{Global, GlobalId, InitPointer, Linkage, Space};
 use spirv::{Op, SamplerAddressingMode, SamplerFilterMode};
@@ -89,9 +89,11 @@ impl<'b> Program<'b> {
                 | SpecConstant
         );
         let is_composite = matches!(inst.op, ConstantComposite | SpecConstantComposite);
-        let is_other =
-            matches!(inst.op, Undef | ConstantNull | ConstantSampler | SpecConstantOp | Variable);
-        require(is_scalar || is_composite || is_other, "it is not supported here")?;
+        let is_address = matches!(inst.op, Variable | ConstantFunctionPointerINTEL);
+        let is_other = matches!(inst.op, Undef | ConstantNull | ConstantSampler | SpecConstantOp);
+        if !(is_scalar || is_composite || is_address || is_other) {
+            return unsupported("it is not supported here");
+        }
         let ty = self.ty(inst.word()?)?;
         let id = inst.word()?;
         let is_new = !self.constants.contains_key(&id) && !self.deferred.contains_key(&id);
@@ -117,6 +119,9 @@ impl<'b> Program<'b> {
                 }
             }
             Variable => self.variable(inst, &ty, id)?,
+            ConstantFunctionPointerINTEL => {
+                vec![Leaf::Address(self.function_address(inst.word()?), 0)]
+            }
             _ => Vec::new(),
         };
         require(leaves.len() as u64 <= ty.leaves, "it does not have its type")?;
@@ -234,7 +239,25 @@ impl<'b> Program<'b> {
         {
             self.initialize(&mut global, &*self.constant(initializer)?)?;
         }
-        Ok(vec![Leaf::Address(self.module.globals.push(global), 0)])
+        let global = self.module.globals.push(global);
+        let host_name = self.annotations.of(id).host_name;
+        self.module.host_variables.extend(host_name.map(|name| (name.to_string(), global)));
+        Ok(vec![Leaf::Address(global, 0)])
+    }
+
+    /// The variable whose address stands for a function, which may be declared later.
+    fn function_address(&mut self, function: Id) -> GlobalId {
+        let (name, linkage) = self.symbol(function);
+        let variable = Global {
+            name: format!("&{name}"),
+            linkage: if linkage == Linkage::Internal { linkage } else { Linkage::Shared },
+            space: Space::Global,
+            size: 1,
+            align: 1,
+            init: Vec::new(),
+            pointers: Vec::new(),
+        };
+        *self.addresses.entry(function).or_insert_with(|| self.module.globals.push(variable))
     }
 
     fn initialize(&mut self, global: &mut Global, value: &Constant) -> Result {

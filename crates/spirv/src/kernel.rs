@@ -6,9 +6,9 @@ use crate::program::Program;
 use crate::routine::{Callee, Routine};
 use crate::types::{Kind, Ty, stored};
 use crate::{OrFail, Result, fail, require};
-use cruller_front::{Base, Num};
+use cruller_front::{Base, LARGEST_SEARCHED, Num, expose_pointers};
 use cruller_ir::{
-    ArgKind, Builder, FuncId, Function, Kernel, KernelArg, Linkage, Mem, Space, Type,
+    ArgKind, Builder, Embedded, FuncId, Function, Kernel, KernelArg, Linkage, Mem, Space, Type,
 };
 use spirv::{ExecutionMode, ExecutionModel};
 
@@ -54,20 +54,21 @@ impl Program<'_> {
             SubgroupSize => modes.sub_group_size = Some(inst.word()?),
             // No two instructions are ever contracted, and the others are hints.
             ContractionOff | LocalSizeHint | LocalSizeHintId | VecTypeHint => {}
+            MaximumRegistersINTEL | MaximumRegistersIdINTEL | NamedMaximumRegistersINTEL => {}
             other => modes.unsupported = Some(other),
         }
         Ok(())
     }
 
-    /// Fails unless a device whose sub-groups have `own_size` can do what the kernel's modes say.
-    pub fn check_modes(&self, EntryPoint { function, name }: &EntryPoint, own_size: u32) -> Result {
+    /// Fails unless a device whose sub-groups have one of `sizes` can do what the kernel's modes say.
+    pub fn check_modes(&self, EntryPoint { function, name }: &EntryPoint, sizes: &[u32]) -> Result {
         match self.modes.get(function) {
             Some(Modes { unsupported: Some(mode), .. }) => {
                 fail(format!("the mode {mode:?} of '{name}' is not supported"))
             }
-            Some(&Modes { sub_group_size: Some(size), .. }) if size != own_size => fail(format!(
-                "'{name}' requires sub-groups of {size}, but this device's have {own_size}"
-            )),
+            Some(&Modes { sub_group_size: Some(size), .. }) if !sizes.contains(&size) => fail(
+                format!("'{name}' requires sub-groups of {size}, but this device's have {sizes:?}"),
+            ),
             _ => Ok(()),
         }
     }
@@ -101,12 +102,30 @@ impl Program<'_> {
         let args = routine.params.iter().map(|(id, ty)| self.describe(*id, ty));
         let args: Vec<KernelArg> = args.collect::<Result<_>>()?;
         let required_group_size = self.required_group_size(function)?;
-        let attributes = required_group_size
-            .map_or(String::new(), |[x, y, z]| format!("reqd_work_group_size({x},{y},{z})"));
+        let required_sub_group_size =
+            self.modes.get(&function).and_then(|modes| modes.sub_group_size);
+        let attributes = [
+            required_group_size.map(|[x, y, z]| format!("reqd_work_group_size({x},{y},{z})")),
+            required_sub_group_size.map(|size| format!("intel_reqd_sub_group_size({size})")),
+        ];
         let needs_wrapper = routine.params.iter().any(|(_, ty)| is_loaded(ty));
-        let func = if needs_wrapper { self.wrapper(&name, &routine, callee)? } else { callee };
-        let kernel =
-            Kernel { name, func, args, required_group_size, uniform_groups: false, attributes };
+        let mut kernel = Kernel {
+            func: if needs_wrapper { self.wrapper(&name, &routine, callee)? } else { callee },
+            name,
+            args,
+            required_group_size,
+            required_sub_group_size,
+            uniform_groups: false,
+            attributes: attributes.into_iter().flatten().collect::<Vec<_>>().join(" "),
+        };
+        let mut pointers = Vec::new();
+        for (arg, (_, ty)) in routine.params.iter().enumerate() {
+            if let ArgKind::Bytes { size: ..=LARGEST_SEARCHED, .. } = kernel.args[arg].kind {
+                let content = self.pointee(ty).unwrap_or_else(|_| ty.clone());
+                content.each_pointer(0, &mut |offset| pointers.push(Embedded { arg, offset }));
+            }
+        }
+        expose_pointers(&mut self.module, &mut kernel, &pointers);
         self.module.kernels.push(kernel);
         Ok(())
     }
@@ -152,6 +171,7 @@ impl Program<'_> {
                 && (decorations.is_const || kind == ArgKind::Pointer(Space::Constant)),
             is_restrict: is_pointer && decorations.is_restrict,
             is_volatile: is_pointer && decorations.is_volatile,
+            embedded: None,
         })
     }
 

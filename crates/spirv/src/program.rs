@@ -4,24 +4,36 @@ use crate::annotations::Annotations;
 use crate::binary::{Binary, Id, Inst};
 use crate::body::Body;
 use crate::constant::{Constant, Deferred};
+use crate::debug::Sources;
 use crate::kernel::{EntryPoint, Modes};
 use crate::library::Library;
 use crate::routine::{Callee, Routine};
 use crate::types::Ty;
-use crate::{
-    CAPABILITIES, EXTENSIONS, INSTRUCTION_SETS, OrFail, Result, SIZE_LIMIT, fail, require,
-};
-use cruller_ir::{Function, Linkage, Module, SourceFile};
+use crate::{Result, SIZE_LIMIT, fail, require, requirements};
+use cruller_ir::{Function, GlobalId, Linkage, Module};
 use rustc_hash::{FxHashMap, FxHashSet};
-use spirv::{AddressingModel, BuiltIn, Capability, LinkageType, MemoryModel, Op};
+use spirv::{BuiltIn, LinkageType, Op};
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
 /// An extended instruction set.
 #[derive(Clone, Copy, PartialEq)]
 pub enum InstructionSet {
     OpenClStd,
+    /// `NonSemantic.Shader.DebugInfo`, of which the lines are read.
+    DebugInfo,
     /// Its instructions do not change what the program does.
     Ignored,
+}
+
+impl InstructionSet {
+    fn named(name: &str) -> InstructionSet {
+        match name {
+            "OpenCL.std" => InstructionSet::OpenClStd,
+            _ if name.starts_with("NonSemantic.Shader.DebugInfo.") => InstructionSet::DebugInfo,
+            _ => InstructionSet::Ignored,
+        }
+    }
 }
 
 /// What has been read of a module.
@@ -37,8 +49,9 @@ pub struct Program<'b> {
     /// The built-in variables, with their pointer types.
     pub built_ins: FxHashMap<Id, (BuiltIn, Ty)>,
     pub sets: FxHashMap<Id, InstructionSet>,
-    pub strings: FxHashMap<Id, String>,
-    files: FxHashMap<Id, u16>,
+    pub sources: Sources,
+    /// By the id of each function whose address is taken, the variable that stands for it.
+    pub addresses: BTreeMap<Id, GlobalId>,
     pub routines: FxHashMap<Id, Rc<Routine<'b>>>,
     /// The functions in the order of the module.
     pub order: Vec<Id>,
@@ -57,7 +70,8 @@ impl<'b> Program<'b> {
     /// Reads everything but the bodies of functions.
     pub fn declare(binary: &'b Binary, spec_values: &'b [(u32, u64)]) -> Result<Program<'b>> {
         let mut program = Program { spec_values, ..Program::default() };
-        let instructions = binary.instructions()?;
+        requirements::check(binary)?;
+        let instructions: Vec<_> = binary.instructions().collect::<Result<_>>()?;
         let mut rest = &instructions[..];
         while let Some(&inst) = rest.split_off_first() {
             let outcome = match inst.op {
@@ -75,7 +89,14 @@ impl<'b> Program<'b> {
     }
 
     /// Translates the functions and describes the kernels.
-    pub fn define(mut self, sub_group_size: u32) -> Result<Module> {
+    pub fn define(mut self, sub_group_sizes: &[u32]) -> Result<Module> {
+        for (function, &global) in &self.addresses {
+            let Some(&Callee::Function(func)) = self.routines.get(function).map(|r| &r.callee)
+            else {
+                return fail("a pointer to a function points to none");
+            };
+            self.module.function_addresses.push((global, func));
+        }
         for id in std::mem::take(&mut self.order) {
             let routine = self.routines[&id].clone();
             if let (&Callee::Function(func), false) = (&routine.callee, routine.body.is_empty()) {
@@ -87,7 +108,7 @@ impl<'b> Program<'b> {
             }
         }
         for entry in std::mem::take(&mut self.entry_points) {
-            self.check_modes(&entry, sub_group_size)?;
+            self.check_modes(&entry, sub_group_sizes)?;
             self.add_kernel(entry)?;
         }
         Ok(self.module)
@@ -108,15 +129,6 @@ impl<'b> Program<'b> {
         self.spend(items as u64 / 64)
     }
 
-    /// The index among the IR's files of the one that this `OpString` names.
-    pub fn file(&mut self, id: Id) -> Result<u16> {
-        let name = self.strings.get(&id).or_fail("an operand is not a string")?;
-        Ok(*self.files.entry(id).or_insert_with(|| {
-            self.module.files.push(SourceFile { name: name.clone(), text: None });
-            u16::try_from(self.module.files.len() - 1).unwrap_or(u16::MAX)
-        }))
-    }
-
     fn declaration(&mut self, mut inst: Inst<'b>) -> Result {
         use Op::*;
         match inst.op {
@@ -124,8 +136,13 @@ impl<'b> Program<'b> {
             MemberName | DecorationGroup => {}
             Name | Decorate | DecorateId | DecorateString | GroupDecorate | MemberDecorate
             | MemberDecorateString | GroupMemberDecorate => self.annotations.read(inst)?,
-            Capability | Extension | ExtInstImport | MemoryModel => self.requirement(inst)?,
-            String => drop(self.strings.insert(inst.word()?, inst.string()?)),
+            Capability | Extension => {}
+            AliasDomainDeclINTEL | AliasScopeDeclINTEL | AliasScopeListDeclINTEL => {}
+            MemoryModel => self.has_memory_model = true,
+            ExtInstImport => {
+                self.sets.insert(inst.word()?, InstructionSet::named(&inst.string()?));
+            }
+            String => self.sources.add_string(inst.word()?, inst.string()?),
             EntryPoint => self.entry_points.push(crate::kernel::EntryPoint::read(inst)?),
             ExecutionMode | ExecutionModeId => self.add_execution_mode(inst)?,
             TypeVoid | TypeBool | TypeInt | TypeFloat | TypeVector | TypeArray | TypeStruct => {
@@ -135,50 +152,17 @@ impl<'b> Program<'b> {
                 self.declare_type(inst)?
             }
             TypeImage | TypeSampler | TypeSampledImage => self.declare_type(inst)?,
-            ExtInst => {
-                let set = inst.operands.get(2).and_then(|set| self.sets.get(set));
-                require(set == Some(&InstructionSet::Ignored), "it must be in a function")?;
+            ExtInst | ExtInstWithForwardRefsKHR => {
+                let (_result, id) = (inst.word()?, inst.word()?);
+                match self.sets.get(&inst.word()?) {
+                    Some(InstructionSet::DebugInfo) => self.sources.declare(id, inst),
+                    Some(InstructionSet::Ignored) => {}
+                    _ => return fail("it must be in a function"),
+                }
             }
             _ => self.declare_constant(inst)?,
         }
         Ok(())
-    }
-
-    /// Reads an instruction that says what the module needs.
-    fn requirement(&mut self, mut inst: Inst) -> Result {
-        let (name, is_supported) = match inst.op {
-            Op::Capability => {
-                let capability = inst.choice(Capability::from_u32)?;
-                (format!("{capability:?}"), CAPABILITIES.contains(&(capability as u32)))
-            }
-            Op::Extension => {
-                let name = inst.string()?;
-                let is_supported = EXTENSIONS.contains(&name.as_str());
-                (name, is_supported)
-            }
-            Op::ExtInstImport => {
-                let id = inst.word()?;
-                let name = inst.string()?;
-                let set = if name == "OpenCL.std" {
-                    InstructionSet::OpenClStd
-                } else {
-                    InstructionSet::Ignored
-                };
-                self.sets.insert(id, set);
-                let is_debug = name.starts_with("NonSemantic.") || name == "SPIRV.debug";
-                let is_supported = is_debug || INSTRUCTION_SETS.contains(&name.as_str());
-                (name, is_supported)
-            }
-            _ => {
-                let addressing = inst.choice(AddressingModel::from_u32)?;
-                let memory = inst.choice(MemoryModel::from_u32)?;
-                self.has_memory_model = true;
-                let is_supported =
-                    addressing == AddressingModel::Physical64 && memory == MemoryModel::OpenCL;
-                (format!("{addressing:?} {memory:?}"), is_supported)
-            }
-        };
-        if is_supported { Ok(()) } else { fail(format!("{name} is not supported")) }
     }
 
     /// The name and linkage in the IR of a function or a variable.

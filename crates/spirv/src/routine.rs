@@ -26,7 +26,12 @@ pub enum Callee {
     Mangled(Rc<str>),
     /// An import by Clang's name for `to_global`, `to_local` or `to_private`.
     PointerIfIn(Space),
+    /// What a failed `assert` calls.
+    Assertion,
 }
+
+/// DPC++ may bring a definition of its own, which tells nobody.
+pub const ASSERTION: &str = "__devicelib_assert_fail";
 
 impl<'b> Program<'b> {
     /// Reads a function's heading, and takes its instructions off `rest`.
@@ -43,7 +48,9 @@ impl<'b> Program<'b> {
         let (name, linkage) = self.symbol(id);
         let is_imported = linkage == Linkage::Imported;
         require(body.is_empty() == is_imported, "a function has a body unless it is imported")?;
-        let callee = if is_imported && let Some(built_in) = self.built_in_callee(&name) {
+        let callee = if name == ASSERTION {
+            Callee::Assertion
+        } else if is_imported && let Some(built_in) = self.built_in_callee(&name) {
             built_in
         } else {
             let params = self.flatten(param_types)?;

@@ -2,7 +2,7 @@
 
 use crate::binary::{Id, Inst};
 use crate::program::Program;
-use crate::{OrFail, Result, fail, require};
+use crate::{OrFail, Result, fail, require, unsupported};
 use cruller_front::{Base, Num};
 use cruller_ir::{Access, ImageKind, Space, Type};
 use spirv::{AccessQualifier, Dim, Op, StorageClass};
@@ -120,6 +120,21 @@ impl TypeInfo {
         }
     }
 
+    /// Visits the offset of each pointer in it. The caller has checked that it is small.
+    pub fn each_pointer(&self, offset: u64, visit: &mut dyn FnMut(u64)) {
+        match &self.kind {
+            _ if self.leaves == 0 => {}
+            Kind::Pointer(_) => visit(offset),
+            Kind::Array(ty, length) => {
+                (0..*length).for_each(|index| ty.each_pointer(offset + index * ty.size, visit))
+            }
+            Kind::Struct(members) => {
+                members.iter().for_each(|m| m.ty.each_pointer(offset + m.offset, visit))
+            }
+            _ => {}
+        }
+    }
+
     /// The IR type of each scalar in it. The caller has checked that there are not too many.
     pub fn leaf_types(&self) -> Vec<Type> {
         let mut types = Vec::with_capacity(self.leaves as usize);
@@ -132,11 +147,11 @@ pub fn space_of(class: StorageClass) -> Result<Space> {
     Ok(match class {
         // The built-in variables of the `Input` class are copied to private memory.
         StorageClass::Function | StorageClass::Input => Space::Private,
-        StorageClass::CrossWorkgroup => Space::Global,
+        StorageClass::CrossWorkgroup | StorageClass::CodeSectionINTEL => Space::Global,
         StorageClass::UniformConstant => Space::Constant,
         StorageClass::Workgroup => Space::Local,
         StorageClass::Generic => Space::Generic,
-        _ => return fail(format!("the storage class {class:?} is not supported")),
+        _ => return unsupported(format!("the storage class {class:?} is not supported")),
     })
 }
 
@@ -170,7 +185,9 @@ impl Program<'_> {
                 (Op::TypeFloat, 16) if inst.operands.is_empty() => Num::Half,
                 (Op::TypeFloat, 32) => Num::Float,
                 (Op::TypeFloat, 64) => Num::Double,
-                (_, bits) => return fail(format!("a width of {bits} bits is not supported")),
+                (_, bits) => {
+                    return unsupported(format!("a width of {bits} bits is not supported"));
+                }
             }),
             Op::TypeVector => {
                 let element = self.ty(inst.word()?)?;
@@ -200,7 +217,7 @@ impl Program<'_> {
                 let sampler = lay_out(0, Kind::Handle(Base::Sampler), false)?;
                 structure(vec![self.ty(inst.word()?)?, Rc::new(sampler)])
             }
-            _ => return fail("it is not supported"),
+            _ => return unsupported("it is not supported"),
         })
     }
 
@@ -274,7 +291,7 @@ fn image(inst: &mut Inst) -> Result<Base> {
         (Dim::Dim2D, true, false, false) => ImageKind::D2Depth,
         (Dim::Dim2D, true, true, false) => ImageKind::D2ArrayDepth,
         (Dim::Dim3D, false, false, false) => ImageKind::D3,
-        _ => return fail("this kind of image is not supported"),
+        _ => return unsupported("this kind of image is not supported"),
     };
     Ok(Base::Image(kind, access))
 }

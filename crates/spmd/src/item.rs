@@ -16,6 +16,8 @@ pub struct Item<'a> {
     pub kinds: &'a [ArgKind],
     /// The worst progress of its loops.
     pub progress: Progress,
+    /// Whether it knows of sub-groups, if only of their size.
+    pub has_sub_groups: bool,
     /// The arguments whose stores bypass the caches.
     pub streamed: &'a [usize],
     pub context: Context<'a>,
@@ -29,6 +31,10 @@ pub struct Item<'a> {
 impl<'a> Item<'a> {
     pub fn objects(&self) -> Objects<'a> {
         self.context.objects(self.kinds)
+    }
+
+    pub fn sub_group_size(&self) -> u16 {
+        self.kernel.required_sub_group_size.unwrap_or(self.context.target.sub_group_size) as u16
     }
 
     /// For work on a copy that is only measured.

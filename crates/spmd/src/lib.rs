@@ -35,6 +35,7 @@ mod shape;
 mod sliding;
 mod speculate;
 mod streaming;
+mod sub_groups;
 mod vectorise;
 mod waiting;
 
@@ -103,7 +104,7 @@ pub fn lower(
     let objects = context.within(&module).objects(kinds);
     let progress = cruller_opt::waiting::of_kernel(objects, kernel.func);
     let exclusive = exclusive::arguments(objects, kernel.func, progress, orders_groups);
-    let has_sub_groups = func.insts().any(|inst| func.op(inst).reveals_sub_groups());
+    let has_sub_groups = program.usage(kernel).sub_groups;
     // Lanes that may wait for each other in a callee get through it one at a time.
     let vectorises_calls =
         context.effort == Effort::Full && !has_sub_groups && !progress.may_wait();
@@ -111,6 +112,7 @@ pub fn lower(
         kernel,
         kinds,
         progress,
+        has_sub_groups,
         streamed: &streaming::arguments(&func, kernel, &exclusive, &context),
         context: context.within(&module).at(Stage::Region).with_params(kinds),
         callees: &Callees::new(
@@ -181,9 +183,8 @@ struct GroupFunction {
 
 fn group_function(mut func: Function, item: &Item, wanted: Option<Mapping>) -> GroupFunction {
     let context = &item.context;
-    let has_sub_groups = func.insts().any(|inst| func.op(inst).reveals_sub_groups());
     context.run(Pass::Prepare, &mut func, |func| prepare::run(func, item));
-    if has_sub_groups {
+    if item.has_sub_groups {
         waiting::take_turns(&mut func, item);
     }
     let plan = context.run(Pass::Plan, &mut func, |func| plan::choose(func, item, wanted));

@@ -1,14 +1,14 @@
 //! Planning: chooses how work-items map to SIMD lanes, by the [cost model](crate::cost).
 //!
 //! Needs: the function is prepared.
-//! Promises: a kernel with sub-group operations gets one sub-group to a tile, and one that may wait for an
+//! Promises: a kernel with sub-group operations gets whole sub-groups in a tile, and one that may wait for an
 //! item of its own group gets width 1, whatever is asked for.
 //! Trap: a wish for a mapping, even the user's, is no reason to vectorise what would then deadlock.
 
 use crate::item::{self, Item};
 use crate::layout::{AXES, Layout, MOST_LANES, Mapping, Order};
 use crate::report::{Obstacle, Report};
-use crate::{bundles, cost, indices, locality, own_loops, prepare, private, sliding};
+use crate::{bundles, cost, indices, locality, own_loops, prepare, private, sliding, sub_groups};
 use cruller_ir::cfg::Flow;
 use cruller_ir::*;
 use cruller_opt::waiting::Progress;
@@ -69,7 +69,7 @@ pub fn choose(func: &mut Function, item: &Item, wanted: Option<Mapping>) -> Plan
     let fixed =
         |mapping, obstacle| Plan { layout: planner.layout(mapping), obstacle, rivals: Vec::new() };
     let plan = if has_sub_groups {
-        fixed(for_sub_groups(func, item), None)
+        planner.for_sub_groups(func, wanted)
     } else if let Some(obstacle) = planner.obstacle(func, wanted) {
         // A kernel that may wait can tell the order of its items.
         let ordered = wanted.filter(|wanted| wanted.width == 1 && !item.progress.may_wait());
@@ -109,25 +109,12 @@ fn is_mergeable(func: &Function, item: &Item, axis: u8) -> bool {
     !local_args && !item.progress.may_wait() && !func.insts().chain(func.uses()).any(tells)
 }
 
-fn for_sub_groups(func: &mut Function, item: &Item) -> Mapping {
-    if !Flow::new(func).loops.reducible {
-        dispatch::make_reducible(func);
-    }
-    let size = item.context.target.sub_group_size;
-    let plain = Mapping::plain(size as u16);
-    let has_whole_rows =
-        |group: [u64; 3]| group[0].is_multiple_of(size.into()) || group[1..] == [1, 1];
-    match item.context.facts.local_size.is_some_and(has_whole_rows) {
-        true => plain,
-        false => Mapping { order: Order::Linear, ..plain },
-    }
-}
-
 /// Makes the changes that a layout calls for.
 fn adapt(func: &mut Function, item: &Item, layout: Layout) {
     if layout.order == Order::Linear {
         prepare::linearise_ids(func);
     }
+    sub_groups::narrow(func, item.sub_group_size(), layout.width);
     if layout.width > 1 {
         bundles::widen_narrow_accesses(func, item.objects());
         if item.context.effort == Effort::Full {
@@ -168,6 +155,62 @@ impl Planner<'_> {
             merges_groups: order != Order::Linear && self.mergeable[order.axes()[0]],
             is_draft: false,
         }
+    }
+
+    fn for_sub_groups(&self, func: &mut Function, wanted: Option<Mapping>) -> Plan {
+        let item = self.item;
+        if !Flow::new(func).loops.reducible {
+            dispatch::make_reducible(func);
+        }
+        let size = item.sub_group_size();
+        let items = item.context.facts.local_size.map_or(u64::MAX, |group| group.iter().product());
+        // Sub-groups that may wait for each other must not share a tile.
+        let can_share = |width: u16| {
+            self.lanes() > 1
+                && !item.progress.may_wait()
+                && u64::from(width / 2) < items
+                && self.private_bytes * u64::from(width) <= MOST_TILE_PRIVATE_BYTES
+        };
+        let widths = (size.ilog2()..=sub_groups::WIDEST_TILE.ilog2()).map(|power| 1 << power);
+        let widths = widths.filter(|&width| width == size || can_share(width));
+        let mut mappings: Vec<_> = widths.map(|width| sub_groups::mapping(item, width)).collect();
+        if let Some(wanted) = wanted {
+            mappings.retain(|mapping| mapping.width <= wanted.width.max(size));
+            mappings.drain(..mappings.len() - 1);
+        } else if mappings.len() > 1 {
+            let candidates = mappings.iter().filter_map(|&mapping| self.estimate(func, mapping));
+            let mut candidates: Vec<_> = candidates.collect();
+            candidates.sort_by(|a, b| (a.cycles * a.delay).total_cmp(&(b.cycles * b.delay)));
+            let least = candidates.iter().map(|one| one.cycles).fold(f64::INFINITY, f64::min);
+            let plausible = candidates.iter().filter(|one| one.cycles <= DOUBT * least);
+            mappings = plausible.map(|one| one.mapping).collect();
+        }
+        Plan { layout: self.layout(mappings.remove(0)), obstacle: None, rivals: mappings }
+    }
+
+    /// Nothing, if a tile of several sub-groups would be too much code.
+    fn estimate(&self, func: &Function, mapping: Mapping) -> Option<Candidate> {
+        let layout = self.layout(mapping);
+        let (trial, flow) = self.trial(func, layout);
+        let tiles = cost::Tiles::new(&trial, &flow, self.item, &layout);
+        let width = mapping.width;
+        let fits = width == self.item.sub_group_size() || tiles.code_size(width) <= LARGEST_WIDENED;
+        fits.then(|| Candidate {
+            mapping,
+            cycles: tiles.at_width(width, layout.extents(self.item.context.facts)[0]),
+            delay: tiles.delay(width, 1),
+            spans_groups: false,
+        })
+    }
+
+    /// The function as the vectoriser would get it.
+    fn trial(&self, func: &Function, layout: Layout) -> (Function, Flow) {
+        let mut trial = func.clone();
+        adapt(&mut trial, self.item, layout);
+        private::run(&mut trial, self.item.interleaving(None), layout.width, false);
+        indices::narrow(&mut trial, self.item, &layout);
+        let flow = item::canonicalise(&mut trial);
+        (trial, flow)
     }
 
     fn obstacle(&self, func: &Function, wanted: Option<Mapping>) -> Option<Obstacle> {
@@ -242,11 +285,7 @@ impl Planner<'_> {
         let facts = item.context.facts;
         let axis = order.axes()[0];
         let layout = self.layout(Mapping::new(self.lanes(), order));
-        let mut trial = func.clone();
-        adapt(&mut trial, item, layout);
-        private::run(&mut trial, item.interleaving(None), layout.width, false);
-        indices::narrow(&mut trial, item, &layout);
-        let flow = item::canonicalise(&mut trial);
+        let (trial, flow) = self.trial(func, layout);
         let tiles = cost::Tiles::new(&trial, &flow, item, &layout);
         let global = facts.global_size.filter(|_| layout.merges_groups);
         let extent = layout.extents(facts)[0].or(global.map(|size| size[axis]));

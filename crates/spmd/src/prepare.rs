@@ -1,7 +1,7 @@
 //! Address-space inference, and the other things that are plain once one thread runs a whole group.
 //!
 //! Needs: all that asks for its work-item is inlined.
-//! Promises: no `InSpace`, group fence or query of the sub-group's size is left.
+//! Promises: no `InSpace` or group fence is left.
 //! Trap: a generic pointer's space is otherwise told by its address, which relies on the order of a
 //! thread's memory in [`crate::GroupFn`].
 
@@ -26,9 +26,6 @@ pub fn run(func: &mut Function, item: &Item) {
                 let [id, offset] =
                     [Query::GlobalId, Query::GlobalOffset].map(|query| b.query(query, axis));
                 return Some(b.binary(BinaryOp::Sub, id, offset));
-            }
-            Op::Query(Query::MaxSubGroupSize, _) => {
-                return Some(b.constant(Type::I64, item.context.target.sub_group_size.into()));
             }
             // The thread runs the group in program order, so this is dropped.
             Op::Fence(Scope::Group) => return Some(inst),

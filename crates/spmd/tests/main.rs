@@ -12,7 +12,7 @@ use cruller_spmd::{Mapping, lower};
 fn main() -> std::process::ExitCode {
     expectations::run("tests/kernels", "//", |file| {
         let options = &Options::default();
-        let target = &DeviceFeatures::default();
+        let target = &DeviceFeatures { sub_group_sizes: vec![4, 8], ..Default::default() };
         let signatures = cruller_builtins::signatures();
         let output = cruller_clc::compile(&Input {
             name: "test.cl",
@@ -23,7 +23,7 @@ fn main() -> std::process::ExitCode {
             signatures,
         });
         let mut module = output.module.ok_or(output.log)?;
-        cruller_builtins::link(&mut module)?;
+        cruller_builtins::link(&mut module, cruller_ir::LARGEST_GROUP, 8)?;
         let sizes: Vec<u64> = file
             .setting("group")
             .unwrap_or("64 1 1")

@@ -5,7 +5,7 @@ use crate::number::{Type, ULONG};
 use crate::parameter::{Argument, Parameter};
 use crate::sparse;
 use cruller_runtime::os::HostPointer;
-use cruller_runtime::{ArgValue, Context, Kernel, Mem, MemFlags, Result};
+use cruller_runtime::{ArgValue, Context, Kernel, Mem, MemFlags, Result, Sharing};
 use memmap2::MmapMut;
 use std::sync::Arc;
 
@@ -19,6 +19,16 @@ pub struct Arguments<'c> {
     pub buffers: Vec<(Parameter, Arc<Mem>)>,
     /// The host's memory that the kernel gets pointers to. It is dropped after the buffers over it.
     lent: Vec<MmapMut>,
+    /// In every other case it gets unified allocations instead, and so keeps its facts.
+    unified: Option<Vec<u64>>,
+}
+
+impl Drop for Arguments<'_> {
+    fn drop(&mut self) {
+        for &address in self.unified.iter().flatten() {
+            self.context.free_shared(address, true).expect("it is an allocation");
+        }
+    }
 }
 
 impl<'c> Arguments<'c> {
@@ -29,10 +39,11 @@ impl<'c> Arguments<'c> {
         parameters: &[Parameter],
         launch: &Launch,
     ) -> Result<Self> {
-        let mut arguments = Arguments { context, buffers: Vec::new(), lent: Vec::new() };
+        let unified = case.seed.is_multiple_of(2).then(Vec::new);
+        let mut arguments = Arguments { context, buffers: Vec::new(), lent: Vec::new(), unified };
         let lends = parameters.iter().any(|parameter| parameter.holds_pointers());
         let outputs = arguments.outputs(case, launch, lends)?;
-        let view = if lends { arguments.view(&outputs, launch) } else { View::default() };
+        let view = if lends { arguments.view(&outputs, case, launch) } else { View::default() };
         for (index, &parameter) in (0..).zip(parameters) {
             let pass = |bytes: &[u8]| kernel.set_arg(index, ArgValue::Bytes(bytes));
             let buffer = match (parameter, case.argument(parameter, launch)) {
@@ -88,8 +99,10 @@ impl<'c> Arguments<'c> {
         Ok(outputs)
     }
 
-    fn view(&mut self, [first, second]: &[Arc<Mem>; 2], launch: &Launch) -> View {
-        let sparse = sparse::mapping().as_ptr() as u64;
+    fn view(&mut self, [first, second]: &[Arc<Mem>; 2], case: &Case, launch: &Launch) -> View {
+        // The type's definition mentions it once.
+        let is_followed = case.source().matches("sparse").count() > 1;
+        let sparse = if is_followed { sparse::mapping().as_ptr() as u64 } else { 0 };
         let mut view = [first.host_address(), second.host_address(), sparse, 0, launch.far_start];
         view[3] = self.lend(&bytes_of(ULONG, &view)) as u64;
         view
@@ -97,6 +110,14 @@ impl<'c> Arguments<'c> {
 
     /// The address of a copy that lasts as long as the arguments.
     fn lend(&mut self, bytes: &[u8]) -> *mut u8 {
+        if let Some(unified) = &mut self.unified {
+            let address = self.context.allocate_shared(Sharing::Host, bytes.len() as u64, 0, 0);
+            let start =
+                *unified.push_mut(address.expect("there is memory for a small buffer")) as *mut u8;
+            // SAFETY: The allocation is new, and has this size.
+            unsafe { start.copy_from(bytes.as_ptr(), bytes.len()) };
+            return start;
+        }
         let mut copy = MmapMut::map_anon(bytes.len()).expect("there is memory for a small buffer");
         copy.copy_from_slice(bytes);
         self.lent.push_mut(copy).as_mut_ptr()

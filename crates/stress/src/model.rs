@@ -46,8 +46,9 @@ pub struct Case {
     /// The type of [`Launch::far_start`].
     pub(crate) far_index: Type,
     pub(crate) uses_barriers: bool,
-    /// That of the device for which the results are meant.
+    /// Unless the kernel requires it, that of the device for which the results are meant.
     pub(crate) sub_group_size: usize,
+    pub(crate) requires_sub_group_size: bool,
     pub(crate) body: Vec<Stmt>,
     pub(crate) launches: Vec<Launch>,
 }

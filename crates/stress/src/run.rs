@@ -135,7 +135,8 @@ impl Runner {
     pub fn promises(&self) -> Promises {
         let info = self.queue.device.info();
         Promises {
-            sub_group_size: info.sub_group_size as usize,
+            sub_group_size: info.target.sub_group_size as usize,
+            has_other_sub_group_sizes: info.target.sub_group_sizes.len() > 1,
             items_may_wait: true,
             independent_sub_groups: info.independent_sub_groups,
             locks_within_sub_groups: info.unified_memory,

@@ -69,6 +69,8 @@ pub struct Vectors {
     /// Whether these beat moving each lane by itself, for lanes of four bytes or more.
     pub has_fast_gather: bool,
     pub has_fast_scatter: bool,
+    /// Whether both do under a mask, where moving each lane first takes a stand-in for the inactive ones.
+    pub gathers_fast_under_mask: bool,
     /// Whether a store can bypass the caches.
     pub has_streaming_store: bool,
 }
@@ -84,6 +86,7 @@ impl Vectors {
         has_fast_masked_store: false,
         has_fast_gather: false,
         has_fast_scatter: false,
+        gathers_fast_under_mask: false,
         has_streaming_store: false,
     };
 }
@@ -110,7 +113,7 @@ pub struct Target {
     /// Whether `Mad` rounds once. It depends on the processor alone, so that all tiers agree.
     pub has_fma: bool,
     pub converts_half: bool,
-    /// The size of every sub-group but a group's last.
+    /// The size of every sub-group but a group's last, unless the kernel requires another.
     pub sub_group_size: u32,
     pub system: System,
     pub costs: &'static Costs,
@@ -118,6 +121,12 @@ pub struct Target {
 
 /// The size of a sub-group on a CPU, on every tier.
 pub const CPU_SUB_GROUP_SIZE: u32 = 8;
+
+/// The sizes that a kernel may require there. A ballot has 32 bits.
+pub const CPU_SUB_GROUP_SIZES: [u32; 4] = [4, 8, 16, 32];
+
+/// The most work-items in a group on NVIDIA's GPUs.
+pub const LARGEST_BLOCK: u64 = 1024;
 
 /// The size of a sub-group on NVIDIA's GPUs.
 pub const WARP_SIZE: u32 = 32;

@@ -157,6 +157,7 @@ impl X86 {
                 has_fast_masked_store: true,
                 has_fast_gather: is_intel,
                 has_fast_scatter: is_intel,
+                gathers_fast_under_mask: !is_intel && self.family() == Some(ZEN_5_FAMILY),
                 ..sse
             }
         } else if self.has("avx2") {

@@ -4,8 +4,8 @@ use super::Linker;
 use super::function::Lowering;
 use crate::ast::{Attributes, Func, Var};
 use crate::types::{Kind, Param, Ty};
-use cruller_front::Base;
-use cruller_ir::{ArgKind, Function, Kernel, KernelArg, Linkage, Module, Space, Type};
+use cruller_front::{Base, LARGEST_SEARCHED, expose_pointers};
+use cruller_ir::{ArgKind, Embedded, Function, Kernel, KernelArg, Linkage, Module, Space, Type};
 
 /// Describes a kernel. If its arguments do not arrive as a caller would pass them, its body is
 /// lowered once more for the launch.
@@ -31,13 +31,42 @@ pub fn lower<'a>(
     } else {
         linker.id(module, func, func.span)
     };
-    Kernel {
+    let mut kernel = Kernel {
         name: func.name.to_owned(),
         func: id,
         args,
         required_group_size: attributes.required_group_size,
+        required_sub_group_size: attributes.sub_group_size,
         uniform_groups,
         attributes: spell_attributes(&attributes),
+    };
+    let mut pointers = Vec::new();
+    for (arg, param) in params.iter().enumerate() {
+        if param.ty.arrives_as_bytes() && param.ty.size() <= LARGEST_SEARCHED {
+            each_pointer(param.ty, 0, &mut |offset| pointers.push(Embedded { arg, offset }));
+        }
+    }
+    expose_pointers(module, &mut kernel, &pointers);
+    kernel
+}
+
+/// Visits the offset of each pointer in a type that is sure to be one.
+fn each_pointer(ty: Ty, start: u64, visit: &mut dyn FnMut(u64)) {
+    match ty.kind {
+        _ if ty.size() < Type::PTR.size() => {}
+        Kind::Pointer(_) => visit(start),
+        Kind::Array(array) => {
+            let element = Ty { kind: array.element, ..ty };
+            for offset in (0..ty.size()).step_by(element.size() as usize) {
+                each_pointer(element, start + offset, visit);
+            }
+        }
+        Kind::Record(record) if !record.is_union => {
+            for field in record.layout.get().iter().flat_map(|layout| layout.fields) {
+                each_pointer(field.ty, start + field.offset, visit);
+            }
+        }
+        _ => {}
     }
 }
 
@@ -62,6 +91,7 @@ fn describe(param: &Param, var: &Var) -> KernelArg {
             .is_some_and(|pointee| pointee.quals.is_const || pointee.space() == Space::Constant),
         is_restrict: pointee.is_some() && ty.quals.is_restrict,
         is_volatile: pointee.is_some_and(|pointee| pointee.quals.is_volatile),
+        embedded: None,
     }
 }
 

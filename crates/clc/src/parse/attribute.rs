@@ -109,12 +109,13 @@ impl Parser<'_, '_, '_> {
 
     fn sub_group_size(&mut self) -> Result<u32> {
         let span = self.peek().span;
-        let own = self.check.unit.input.target.sub_group_size;
-        match self.positive()? {
-            size if size == u64::from(own) => Ok(own),
-            size => self.error(
+        let own = &self.check.unit.input.target.sub_group_sizes;
+        let size = self.positive()?;
+        match own.iter().find(|&&own| u64::from(own) == size) {
+            Some(&size) => Ok(size),
+            None => self.error(
                 span,
-                format!("sub-groups of {size} are required, but this device's have {own}"),
+                format!("sub-groups of {size} are required, but this device's have {own:?}"),
             ),
         }
     }

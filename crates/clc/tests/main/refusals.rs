@@ -89,7 +89,7 @@ fn what_changes_meaning_is_never_dropped() {
     for (attribute, words) in [
         (
             "intel_reqd_sub_group_size(16)",
-            "sub-groups of 16 are required, but this device's have 8",
+            "sub-groups of 16 are required, but this device's have [8]",
         ),
         ("__intel_reqd_sub_group_size__(4)", "sub-groups of 4"),
         ("intel_reqd_workgroup_walk_order(1, 0, 2)", "in the order 0, 1, 2"),

@@ -23,7 +23,9 @@ pub fn compile_with(source: &[u8], options: &str, headers: &[(&str, &str)]) -> O
                 "__opencl_c_generic_address_space __opencl_c_program_scope_global_variables",
             ),
             images: true,
+            largest_group: 1024,
             sub_group_size: 8,
+            sub_group_sizes: vec![8],
         },
         signatures: cruller_builtins::signatures(),
     };

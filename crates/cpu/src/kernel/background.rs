@@ -19,6 +19,9 @@ const WATCHED: u32 = 32;
 /// A dormant kernel is optimised only if that should take no more than this many times its heat.
 const DORMANT_ALLOWANCE: u32 = 2;
 
+/// One that was passed over is weighed again once its heat is that time divided by this.
+const SECOND_THOUGHT: u32 = 16;
+
 /// The thread that watches first launches, and stores the winners of contests.
 static CHORES: Mailbox = Mailbox::new("cruller-chores");
 
@@ -132,7 +135,7 @@ fn optimise_hot(kernel: &Weak<CpuKernel>, family: usize, turn: &Turn) {
         Ok(Optimised::Done(compiled)) => kernel.add_variant(&mut tiers, facts, compiled),
         Ok(Optimised::Declined(time)) => {
             tiers.specialiser.withdraw(family);
-            tiers.hot = HOT.max((time / DORMANT_ALLOWANCE).saturating_sub(kernel.heat()));
+            tiers.hot = HOT.max((time / SECOND_THOUGHT).saturating_sub(kernel.heat()));
         }
         Ok(Optimised::TooLarge) => tiers.is_too_large = true,
         Err(error) if exit::has_begun() => tracing::debug!("{error}"),

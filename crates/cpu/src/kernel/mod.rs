@@ -29,7 +29,7 @@ use std::time::Duration;
 /// A kernel is hot once it has run for this long without optimised code, or longer if it is large.
 const HOT: Duration = Duration::from_millis(3);
 
-/// A kernel that has not run for this long may never run again.
+/// A kernel that has not run for this long, beyond twice its last pause, may never run again.
 const DORMANT: Duration = Duration::from_millis(15);
 
 /// The code for a launch.
@@ -88,6 +88,8 @@ pub struct CpuKernel {
     item_time: AtomicU32,
     /// In nanoseconds: when it last ran, or the highest number while it runs.
     last_run: AtomicU64,
+    /// In nanoseconds: the time between its last two launches.
+    pause: AtomicU64,
     /// In nanoseconds: how long it has run with code that could be better, and how long its first tier took to compile.
     heat: AtomicU64,
     first_tier_time: AtomicU64,
@@ -106,6 +108,7 @@ impl CpuKernel {
             checked: OnceLock::new(),
             item_time: AtomicU32::new(0),
             last_run: AtomicU64::new(0),
+            pause: AtomicU64::new(0),
             heat: AtomicU64::new(0),
             first_tier_time: AtomicU64::new(0),
         })
@@ -125,7 +128,7 @@ impl CpuKernel {
 
     fn is_dormant(&self) -> bool {
         Duration::from_nanos(os::now().saturating_sub(self.last_run.load(Ordering::Relaxed)))
-            > DORMANT
+            > DORMANT + 2 * Duration::from_nanos(self.pause.load(Ordering::Relaxed))
     }
 
     fn heat(&self) -> Duration {
@@ -148,7 +151,10 @@ impl CpuKernel {
 
     /// Notes that a launch is about to run. [`CpuKernel::measured`] notes its end.
     pub fn begins(&self) {
-        self.last_run.store(u64::MAX, Ordering::Relaxed);
+        let ended = self.last_run.swap(u64::MAX, Ordering::Relaxed);
+        if ended != 0 && ended != u64::MAX {
+            self.pause.store(os::now().saturating_sub(ended), Ordering::Relaxed);
+        }
     }
 
     pub fn name(&self) -> &str {

@@ -44,6 +44,10 @@ impl Memory for OwnMemory {
         self.allocate(bytes)
     }
 
+    fn allocate_on_host(&self, bytes: u64) -> Result<Box<dyn Allocation>> {
+        self.allocate(bytes)
+    }
+
     fn pin(&self, _: &HostBlock) -> Option<Box<dyn std::any::Any + Send + Sync>> {
         None
     }

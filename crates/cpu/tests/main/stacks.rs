@@ -43,7 +43,7 @@ fn fatal_signal(code: &Code, stack_bytes: usize) -> Option<i32> {
 
 #[test]
 fn a_frame_does_not_step_over_the_guard() {
-    let target = cruller_runtime::features::all_features(compile::SUB_GROUP_SIZE);
+    let target = cruller_runtime::features::of_cpu();
     let (module, _) =
         cruller_runtime::build_source("k.cl", SOURCE.as_bytes(), "", &target).unwrap();
     let kernel = &module.kernels[0];

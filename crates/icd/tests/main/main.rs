@@ -21,3 +21,4 @@ mod out_of_memory;
 mod printing;
 mod processor;
 mod programs;
+mod unified;

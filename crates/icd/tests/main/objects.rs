@@ -24,7 +24,7 @@ fn queries_check_their_name_and_their_room() {
     let mut small = 0u16;
     assert_eq!(query_text!(clGetPlatformInfo(platform(), CL_PLATFORM_NAME)), "Cruller");
     assert!(query_text!(clGetDeviceInfo(device, CL_DEVICE_VERSION)).starts_with("OpenCL 3.1 C"));
-    assert_eq!(query!(usize, clGetDeviceInfo(device, CL_DEVICE_MAX_WORK_GROUP_SIZE)), 1024);
+    assert_eq!(query!(usize, clGetDeviceInfo(device, CL_DEVICE_MAX_WORK_GROUP_SIZE)), 4096);
     assert_eq!(call!(clGetDeviceInfo(device, 0x4038, 0, null_mut(), null_mut())), CL_INVALID_VALUE);
     let status =
         call!(clGetDeviceInfo(device, CL_DEVICE_TYPE, 2, (&raw mut small).cast(), null_mut()));

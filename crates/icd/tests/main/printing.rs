@@ -59,3 +59,25 @@ fn output_that_cannot_be_written_is_reported() {
     }
     assert!(alone::run(0, &[]).errors.contains("lost output: cannot write to standard output"));
 }
+
+#[test]
+fn a_failed_assertion_fails_its_launch_and_says_where() {
+    if alone::case().is_none() {
+        let errors = alone::run(0, &[]).errors;
+        let message =
+            "app.cpp:12: f: global id: [5,0,0], local id: [1,0,0] Assertion `i != 5` failed.";
+        return assert!(errors.contains(message), "{errors}");
+    }
+    let source = r#"#define TEXT(literal) (const char *)(ulong)literal
+        kernel void k(global uchar *p) {
+            ulong i = get_global_id(0);
+            if (i == *p) __devicelib_assert_fail(TEXT("i != 5"), TEXT("app.cpp"), 12, TEXT("f"), i, 0, 0, get_local_id(0), 0, 0);
+        }"#;
+    for session in Session::on_each_device() {
+        for (wrong, status) in [(200, CL_SUCCESS), (5, CL_OUT_OF_RESOURCES)] {
+            let kernel = session.kernel(source, "-cl-std=CL3.0", session.buffer(&[wrong]));
+            session.launch(kernel, 8, 4, &[]).unwrap();
+            assert_eq!(call!(clFinish(session.queue)), status);
+        }
+    }
+}

@@ -181,14 +181,40 @@ fn a_required_sub_group_size_is_met_or_fails_the_build() {
             kernel void k(global uchar *p) { *p = get_max_sub_group_size(); }";
         let is_cpu = query!(cl_device_type, clGetDeviceInfo(session.device, CL_DEVICE_TYPE))
             == CL_DEVICE_TYPE_CPU;
-        let own = if is_cpu { 8 } else { 32 };
-        let buffer = session.buffer(&[0]);
-        let kernel = session.kernel(source, &format!("-DSIZE={own}"), buffer);
-        session.launch(kernel, 64, 64, &[]).unwrap();
-        assert_eq!(session.read(buffer), [own]);
+        let sizes = match is_cpu {
+            true => {
+                query!([usize; 4], clGetDeviceInfo(session.device, CL_DEVICE_SUB_GROUP_SIZES_INTEL))
+                    .to_vec()
+            }
+            false => vec![query!(
+                usize,
+                clGetDeviceInfo(session.device, CL_DEVICE_SUB_GROUP_SIZES_INTEL)
+            )],
+        };
+        assert_eq!(sizes, &[4, 8, 16, 32][if is_cpu { 0 } else { 3 }..]);
+        for size in sizes {
+            let buffer = session.buffer(&[0]);
+            let kernel = session.kernel(source, &format!("-DSIZE={size}"), buffer);
+            session.launch(kernel, 64, 64, &[]).unwrap();
+            assert_eq!(session.read(buffer), [size as u8]);
+            let ask = |query| {
+                query!(
+                    usize,
+                    clGetKernelSubGroupInfo(
+                        kernel,
+                        session.device,
+                        query,
+                        8,
+                        [64usize].as_ptr().cast()
+                    )
+                )
+            };
+            assert_eq!(ask(CL_KERNEL_COMPILE_SUB_GROUP_SIZE_INTEL), size);
+            assert_eq!(ask(CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE), 64 / size);
+        }
         let program = session.program(source);
-        assert_eq!(session.build(program, "-DSIZE=16"), CL_BUILD_PROGRAM_FAILURE);
-        assert!(session.log(program).contains("sub-groups of 16 are required"));
+        assert_eq!(session.build(program, "-DSIZE=64"), CL_BUILD_PROGRAM_FAILURE);
+        assert!(session.log(program).contains("sub-groups of 64 are required"));
     }
 }
 
@@ -213,13 +239,22 @@ fn spirv_ignores_the_language_version_and_logs_a_mode_that_the_device_lacks() {
     let session = Session::new();
     let requiring = |size| empty_spirv(&session, &[0x4_0010, 1, SUBGROUP_SIZE, size]);
     assert_eq!(session.build(requiring(8), "-cl-std=CLC++2021"), CL_SUCCESS);
-    let program = requiring(16);
+    let program = requiring(64);
     assert_eq!(session.build(program, ""), CL_BUILD_PROGRAM_FAILURE);
-    assert!(session.log(program).contains("'k' requires sub-groups of 16"));
+    assert!(session.log(program).contains("'k' requires sub-groups of 64"));
     assert_eq!(
         session.build(session.program(INCREMENT), "-cl-std=CLC++2021"),
         CL_INVALID_BUILD_OPTIONS
     );
+}
+
+#[test]
+fn spirv_that_needs_what_is_lacking_gets_a_log() {
+    const PIPES: u32 = 17;
+    let session = Session::new();
+    let program = empty_spirv(&session, &[0x2_0011, PIPES]);
+    assert_eq!(session.build(program, ""), CL_BUILD_PROGRAM_FAILURE);
+    assert!(session.log(program).contains("it needs the capability Pipes"));
 }
 
 #[test]

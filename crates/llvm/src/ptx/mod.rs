@@ -131,7 +131,7 @@ impl Unit<'_> {
                 format!("!\"reqntidx\", i32 {x}, !\"reqntidy\", i32 {y}, !\"reqntidz\", i32 {z}")
             }
             // This limits the registers so that any group can run.
-            None => format!("!\"maxntidx\", i32 {LARGEST_GROUP}"),
+            None => format!("!\"maxntidx\", i32 {}", cruller_target::LARGEST_BLOCK),
         };
         writer.line(format_args!("!nvvm.annotations = !{{!0}}\n!0 = !{{ptr @{ENTRY}, !\"kernel\", i32 1, {limits}}}\n!1 = !{{}}"));
         writer.finish("nounwind convergent \"no-builtins\"")

@@ -126,11 +126,25 @@ impl Simplifier<'_> {
             {
                 Some(self.cast(SExt, ty, x))
             }
-            (Or | Xor | Add, ..) if ty.is_int() => {
-                self.rotation(ty, a, b).or_else(|| self.rotation(ty, b, a))
-            }
+            (Or | Xor | Add, ..) if ty.is_int() => [(a, b), (b, a)]
+                .into_iter()
+                .find_map(|(a, b)| self.rejoined(ty, a, b).or_else(|| self.rotation(ty, a, b))),
             _ => None,
         }
+    }
+
+    /// The value whose halves these are. Structs are copied in pieces, which must not hide where a pointer is from.
+    fn rejoined(&self, ty: Type, low: Value, high: Value) -> Option<Value> {
+        let (high, count) = self.matches(Shl, high)?;
+        let whole_of = |half| match self.extension(half)? {
+            (ZExt, half) if u64::from(self.func.ty(half).bits()) == count => {
+                (self.func.op(half) == Op::Cast(Trunc)).then(|| self.func.args(half)[0])
+            }
+            _ => None,
+        };
+        let whole = whole_of(low)?;
+        let is_whole = self.func.ty(whole) == ty && 2 * count == ty.bits().into();
+        (is_whole && self.matches(LShr, whole_of(high)?)? == (whole, count)).then_some(whole)
     }
 
     fn rotation(&mut self, ty: Type, a: Value, b: Value) -> Option<Value> {

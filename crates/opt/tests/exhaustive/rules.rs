@@ -52,6 +52,32 @@ fn expressions_of_mixed_widths() {
     }
 }
 
+#[test]
+fn halves_that_are_joined_again() {
+    let halves = [Type::I8, Type::I16, Type::I32];
+    for (half, count, signed) in halves.into_iter().flat_map(|half| {
+        [8, 16, 24, 32]
+            .into_iter()
+            .flat_map(move |count| [false, true].map(|signed| (half, count, signed)))
+    }) {
+        let mut b = builder(&[Type::I8; 2], Type::I64);
+        let byte = b.resize(b.func.param(0), Type::I64, false);
+        let product = b.binary_const(BinaryOp::Mul, byte, 0x9e37_79b9_7f4a_7c15);
+        let whole = b.binary_const(BinaryOp::Rotl, product, 29);
+        let upper = b.binary_const(BinaryOp::LShr, whole, count);
+        let [low, high] = [whole, upper].map(|part| {
+            let piece = b.resize(part, half, false);
+            b.resize(piece, Type::I64, signed)
+        });
+        let high = b.binary_const(BinaryOp::Shl, high, count);
+        let result = b.binary(BinaryOp::Or, low, high);
+        b.ret(&[result]);
+        assert_tidying_keeps_results(&b.func, &[0]);
+        let is_whole = (half, count, signed) == (Type::I32, 32, false);
+        assert!(!is_whole || !tidied(&b.func).to_string().contains("trunc"));
+    }
+}
+
 fn constant(b: &mut Builder, rng: &mut Rng, ty: Type) -> Value {
     let limit = 1u64 << rng.choice([0, 1, 3, 5, 7, 8, 15, 16, 31, 32, 63]).unwrap();
     let near = limit.wrapping_sub(rng.choice([0, 0, 1, 1, 100]).unwrap());

@@ -3,11 +3,16 @@
 use super::{Mem, Use, Visit};
 use crate::os::HostPointer;
 use crate::{Result, ensure, error};
+use std::any::Any;
 use std::sync::Arc;
+
+/// What some memory lives by.
+pub(crate) type Keeper = Arc<dyn Any + Send + Sync>;
 
 /// Slices of rows of bytes. Rows never overlap, and ascend in memory.
 pub struct Region {
     owner: Option<Arc<Mem>>,
+    pub(crate) keeper: Option<Keeper>,
     /// The address of the owner, or 0 for the application's memory.
     base: u64,
     offset: u64,
@@ -58,6 +63,25 @@ impl Region {
         Region::host_box(pointer, [0; 3], [0, 0], [size, 1, 1])
     }
 
+    /// Memory of ours that is in no memory object.
+    pub(crate) fn kept_by(keeper: Keeper, address: u64, size: u64) -> Result<Region> {
+        Ok(Region {
+            keeper: Some(keeper),
+            ..Region::new(None, [address, 0, 0], [0, 0], [size, 1, 1])?
+        })
+    }
+
+    /// `size` bytes of a region of one row, from `offset` on.
+    pub fn part(self, offset: u64, size: u64) -> Result<Region> {
+        let whole = self.extent[0];
+        ensure!(
+            offset.saturating_add(size) <= whole,
+            InvalidValue,
+            "{size} bytes at {offset} exceed {whole}"
+        );
+        Ok(Region { offset: self.offset + offset, extent: [size, 1, 1], ..self })
+    }
+
     /// A box in the application's memory. A pitch of 0 leaves no gaps.
     pub fn host_rect(
         pointer: HostPointer,
@@ -106,6 +130,7 @@ impl Region {
         Ok(Region {
             offset: offset.ok_or_else(outside)?,
             owner: owner.cloned(),
+            keeper: None,
             base: owner.map_or(0, |owner| owner.host_address()),
             pitches: [row, slice],
             extent,

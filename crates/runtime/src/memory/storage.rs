@@ -71,6 +71,18 @@ impl Storage {
         self.host.address()
     }
 
+    /// The address of the copy in `memory`, which is made now if there is none.
+    pub fn address_in(&self, context: &Context, memory: Option<usize>) -> Result<u64> {
+        let Some((copies, index)) = self.copies.as_ref().zip(memory) else {
+            return Ok(self.host.address());
+        };
+        Ok(match &mut copies.lock().allocations[index] {
+            Some(copy) => copy.address(),
+            // A device address that is just past one buffer must not be that of the next.
+            none => none.insert(context.memories[index].allocate(self.host.size() + 1)?).address(),
+        })
+    }
+
     /// Readies `range` for `usage` in `memory`, and returns the address of the copy there.
     pub fn place(
         &self,
@@ -80,10 +92,8 @@ impl Storage {
         usage: Use,
     ) -> Result<u64> {
         let Some(copies) = &self.copies else { return Ok(self.host.address()) };
+        let address = self.address_in(context, memory)?;
         let Copies { allocations, residency } = &mut *copies.lock();
-        if let Some(index) = memory.filter(|&index| allocations[index].is_none()) {
-            allocations[index] = Some(context.memories[index].allocate(self.host.size())?);
-        }
         let allocation = |place: usize| allocations[place.checked_sub(1)?].as_ref();
         let place = memory.map_or(HOST, |index| index + 1);
         if usage != Use::Overwrite {
@@ -98,6 +108,6 @@ impl Storage {
             }
         }
         residency.update(&range, place, usage != Use::Read);
-        Ok(allocation(place).map_or(self.host.address(), |copy| copy.address()))
+        Ok(address)
     }
 }

@@ -33,7 +33,7 @@ pub fn build_source(
     } else {
         Compiled::from_source(name, source, Scope::Whole, options, target)?
     };
-    Ok((Compiled::link(vec![object], BinaryKind::Executable)?.module, log))
+    Ok((Compiled::link(vec![object], BinaryKind::Executable, target)?.module, log))
 }
 
 /// How much of a program a source is.
@@ -97,7 +97,7 @@ impl Compiled {
         let uniform_groups = parse_options_without_source(options)?.uniform_groups;
         let failure = |cause| error!(BuildProgramFailure, "error: {cause}\n");
         let mut module = on_compiler_stack(|| {
-            cruller_spirv::translate(bytes, constants, target.sub_group_size).map_err(failure)
+            cruller_spirv::translate(bytes, constants, &target.sub_group_sizes).map_err(failure)
         })?;
         for kernel in &mut module.kernels {
             kernel.uniform_groups |= uniform_groups;
@@ -111,7 +111,11 @@ impl Compiled {
     }
 
     /// Links `parts` into a library, or with the built-ins into an executable.
-    pub fn link(parts: Vec<Compiled>, kind: BinaryKind) -> Result<Compiled> {
+    pub fn link(
+        parts: Vec<Compiled>,
+        kind: BinaryKind,
+        target: &DeviceFeatures,
+    ) -> Result<Compiled> {
         let _span = Span::begin(Activity::Build, "link", "");
         let units = parts.iter().flat_map(|part| part.units.iter().cloned()).collect();
         let modules: Vec<_> = parts.into_iter().map(|part| part.module).collect();
@@ -122,7 +126,8 @@ impl Compiled {
                 Err(modules) => cruller_ir::link(modules).map_err(failure)?,
             };
             if kind == BinaryKind::Executable {
-                cruller_builtins::link(&mut module).map_err(failure)?;
+                cruller_builtins::link(&mut module, target.largest_group, target.sub_group_size)
+                    .map_err(failure)?;
             }
             Ok(Compiled { kind, module, units })
         })
@@ -147,7 +152,9 @@ impl Compiled {
                 Compiled::from_spirv(module, constants, options, &device.target)
             }
         });
-        let rebuilt = parts.collect::<Result<_>>().and_then(|parts| Compiled::link(parts, kind));
+        let rebuilt = parts
+            .collect::<Result<_>>()
+            .and_then(|parts| Compiled::link(parts, kind, &device.target));
         rebuilt.map_err(|error| error.with_code(Code::InvalidBinary))
     }
 }

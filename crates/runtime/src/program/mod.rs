@@ -2,6 +2,7 @@
 
 mod binary;
 mod compile;
+mod variable;
 
 pub use binary::BinaryKind;
 pub use compile::{Executable, SOURCE_NAME, build_source};
@@ -45,6 +46,9 @@ pub struct BuildInfo {
 /// A product and its build log.
 type Outcome = Result<(Arc<Executable>, String)>;
 
+/// By id, the size of each specialisation constant, and its value if one was set.
+type Constants = BTreeMap<u32, (usize, Option<u64>)>;
+
 /// A program.
 #[repr(C)]
 pub struct Program {
@@ -53,8 +57,8 @@ pub struct Program {
     pub origin: Origin,
     /// One per device.
     builds: Mutex<Vec<BuildInfo>>,
-    /// By id, the size of each specialisation constant, and its value if one was set.
-    constants: Mutex<BTreeMap<u32, (usize, Option<u64>)>>,
+    /// They are unknown in a module that cannot be built.
+    constants: Mutex<Option<Constants>>,
     /// Each kernel object holds a clone.
     attachment: Arc<()>,
     pub context: Arc<Context>,
@@ -66,13 +70,18 @@ impl Program {
     }
 
     pub fn from_spirv(context: &Arc<Context>, module: &[u8]) -> Result<Arc<Program>> {
-        let malformed = |cause| error!(InvalidValue, "{cause}");
-        let constants = crate::os::on_compiler_stack(|| {
-            cruller_spirv::spec_constants(module).map_err(malformed)
-        })?;
+        let constants =
+            match crate::os::on_compiler_stack(|| Ok(cruller_spirv::spec_constants(module)))? {
+                Ok(constants) => {
+                    Some(constants.into_iter().map(|(id, size)| (id, (size, None))).collect())
+                }
+                // The build will fail, and it has a log to say why.
+                Err(cause) if cause.is_unsupported => None,
+                Err(cause) => bail!(InvalidValue, "{cause}"),
+            };
         let program =
             Program::new(context, context.devices.clone(), Origin::Spirv(module.to_vec()));
-        program.constants.lock().extend(constants.into_iter().map(|(id, size)| (id, (size, None))));
+        *program.constants.lock() = constants;
         Ok(program)
     }
 
@@ -84,6 +93,7 @@ impl Program {
             "the program is not SPIR-V"
         );
         let mut constants = self.constants.lock();
+        let Some(constants) = &mut *constants else { return Ok(()) };
         let (size, bits) = constants
             .get_mut(&id)
             .ok_or_else(|| error!(InvalidSpecId, "there is no constant {id}"))?;
@@ -142,12 +152,15 @@ impl Program {
                     return Ok((product.clone(), String::new()));
                 }
                 let linked =
-                    Compiled::link(vec![product.compiled.clone()], BinaryKind::Executable)?;
+                    Compiled::link(vec![product.compiled.clone()], BinaryKind::Executable, target)?;
                 Ok((Executable::new(linked), String::new()))
             }
             _ => {
                 let (object, log) = self.translate(Scope::Whole, options, target)?;
-                Ok((Executable::new(Compiled::link(vec![object], BinaryKind::Executable)?), log))
+                Ok((
+                    Executable::new(Compiled::link(vec![object], BinaryKind::Executable, target)?),
+                    log,
+                ))
             }
         })
     }
@@ -203,11 +216,14 @@ impl Program {
         let program = Program::new(context, devices.to_vec(), Origin::Link);
         let mut outcome = Ok(());
         for (device, objects) in inputs {
-            outcome =
-                outcome.and(program.run_step(std::slice::from_ref(device), options, |_, _| {
+            outcome = outcome.and(program.run_step(
+                std::slice::from_ref(device),
+                options,
+                |target, _| {
                     let parts = objects.iter().map(|object| object.compiled.clone()).collect();
-                    Ok((Executable::new(Compiled::link(parts, kind)?), String::new()))
-                }));
+                    Ok((Executable::new(Compiled::link(parts, kind, target)?), String::new()))
+                },
+            ));
         }
         Ok((program, outcome.map_err(|error| error.with_code(Code::LinkProgramFailure))))
     }
@@ -225,6 +241,7 @@ impl Program {
                     .constants
                     .lock()
                     .iter()
+                    .flatten()
                     .filter_map(|(&id, &(_, bits))| Some((id, bits?)))
                     .collect();
                 Ok((Compiled::from_spirv(module, &set, options, target)?, String::new()))

@@ -3,11 +3,11 @@
 use super::{Body, Val};
 use crate::binary::Inst;
 use crate::library::{Choice, conversion_named, demangle};
-use crate::routine::Callee;
+use crate::routine::{ASSERTION, Callee};
 use crate::types::{Ty, stored, value_type};
 use crate::{OrFail, Result, fail, require};
 use cruller_front::{Base, Form, Num, Shape};
-use cruller_ir::{CompareOp, Type, Value, Values};
+use cruller_ir::{CompareOp, FuncId, Space, Type, Value, Values};
 
 /// An argument of a built-in function.
 #[derive(Clone)]
@@ -36,6 +36,14 @@ impl Body<'_, '_> {
                 let address = self.pointer(&mut inst)?.address;
                 return Ok(Values::from_slice(&[self.emit.pointer_if_in(*space, address)]));
             }
+            Callee::Assertion => {
+                let mut args = self.args(&mut inst)?;
+                // Its strings may be in any address space.
+                for arg in args.iter_mut().filter(|arg| arg.shape.pointer.is_some()) {
+                    arg.shape = Shape::pointer_to(Base::Void, Space::Generic);
+                }
+                return self.builtin(ASSERTION, &args, self.shape(ty)?, true);
+            }
             Callee::Mangled(symbol) => {
                 let (name, signed) = demangle(symbol).or_fail("it calls no function")?;
                 return match conversion_named(name) {
@@ -48,10 +56,26 @@ impl Body<'_, '_> {
         for (_, param) in &routine.params {
             args.extend(self.operand_of(&mut inst, param)?.into_iter().map(|part| self.pack(part)));
         }
-        let types = routine.result.leaf_types();
+        Ok(self.call_with(callee, &args, &routine.result))
+    }
+
+    pub(super) fn call_indirectly(&mut self, mut inst: Inst, ty: &Ty) -> Result<Values> {
+        let mut args = vec![self.pointer(&mut inst)?.address];
+        for val in self.operands(&mut inst)? {
+            args.extend(val.parts.into_iter().map(|part| self.pack(part)));
+        }
+        let params: Vec<_> = args[1..].iter().map(|&arg| self.emit.ty(arg)).collect();
+        let results: Vec<_> = ty.leaf_types().into_iter().map(stored).collect();
+        self.program.spend_on_search(self.program.module.functions.len())?;
+        let callee = self.program.module.indirect_callee(&params, &results);
+        Ok(self.call_with(callee, &args, ty))
+    }
+
+    fn call_with(&mut self, callee: FuncId, args: &[Value], result: &Ty) -> Values {
+        let types = result.leaf_types();
         let results =
-            self.emit.call(callee, &args, &types.iter().copied().map(stored).collect::<Vec<_>>());
-        Ok(results.into_iter().zip(types).map(|(result, ty)| self.unpack(result, ty)).collect())
+            self.emit.call(callee, args, &types.iter().copied().map(stored).collect::<Vec<_>>());
+        results.into_iter().zip(types).map(|(result, ty)| self.unpack(result, ty)).collect()
     }
 
     /// The type in the table of built-in functions. A pointer to anything else points to `void`.

@@ -1,21 +1,24 @@
 //! The `OpenCL.std` instructions. Most have the names of OpenCL C's functions.
 
+use super::Body;
 use super::call::Arg;
 use super::convert::rounding_suffix;
-use super::{Body, Val};
 use crate::binary::Inst;
 use crate::program::{InstructionSet, Program};
 use crate::types::Ty;
 use crate::{OrFail, Result, fail};
 use cruller_front::{Base, Num, PrintfArg};
-use cruller_ir::{Space, Values};
+use cruller_ir::Values;
 use spirv::{FPRoundingMode, OpenclStd100Op as Std};
 
 impl Body<'_, '_> {
     pub(super) fn extended(&mut self, mut inst: Inst, ty: &Ty) -> Result<Values> {
         let set =
             self.program.sets.get(&inst.word()?).or_fail("its instruction set was not imported")?;
-        if *set == InstructionSet::Ignored {
+        if *set != InstructionSet::OpenClStd {
+            if *set == InstructionSet::DebugInfo {
+                self.emit.loc = self.program.place_after(inst).unwrap_or(self.emit.loc);
+            }
             return Ok(Values::new());
         }
         let op = inst.choice(Std::from_u32)?;
@@ -64,8 +67,7 @@ impl Body<'_, '_> {
             for &part in &val.parts {
                 args.push(match val.ty.num() {
                     Some((num, _)) => PrintfArg::Number(num, self.pack(part)),
-                    None if self.is_string(&val)? => PrintfArg::String(part),
-                    None => PrintfArg::Pointer(part),
+                    None => PrintfArg::String(part),
                 });
             }
         }
@@ -73,12 +75,5 @@ impl Body<'_, '_> {
         let signature = &library.overloads(PrintfArg::FUNCTION)[0];
         let callee = library.imports.get(module, PrintfArg::FUNCTION, signature);
         Ok(Values::from_slice(&[self.emit.printf(callee, format, &args)]))
-    }
-
-    /// Whether a pointer points to bytes, or an array of them, in constant memory.
-    fn is_string(&self, val: &Val) -> Result<bool> {
-        let pointee = self.program.pointee(&val.ty)?;
-        let element = pointee.element(0).map_or(&pointee, |element| element.ty);
-        Ok(val.ty.space() == Some(Space::Constant) && element.num() == Some((Num::UChar, 1)))
     }
 }

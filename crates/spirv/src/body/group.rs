@@ -6,7 +6,7 @@ use crate::binary::Inst;
 use crate::types::Ty;
 use crate::{Result, fail};
 use cruller_front::Base;
-use cruller_ir::Values;
+use cruller_ir::{Type, Values};
 use spirv::{GroupOperation, Op, Scope};
 
 /// The operator of a reduction or scan as function names spell it, and whether it is signed.
@@ -14,17 +14,17 @@ fn operator(op: Op) -> Option<(&'static str, bool)> {
     use Op::*;
     Some(match op {
         GroupIAdd | GroupFAdd | GroupNonUniformIAdd | GroupNonUniformFAdd => ("add", false),
-        GroupNonUniformIMul | GroupNonUniformFMul => ("mul", false),
+        GroupIMulKHR | GroupFMulKHR | GroupNonUniformIMul | GroupNonUniformFMul => ("mul", false),
         GroupUMin | GroupFMin | GroupNonUniformUMin | GroupNonUniformFMin => ("min", false),
         GroupUMax | GroupFMax | GroupNonUniformUMax | GroupNonUniformFMax => ("max", false),
         GroupSMin | GroupNonUniformSMin => ("min", true),
         GroupSMax | GroupNonUniformSMax => ("max", true),
-        GroupNonUniformBitwiseAnd => ("and", false),
-        GroupNonUniformBitwiseOr => ("or", false),
-        GroupNonUniformBitwiseXor => ("xor", false),
-        GroupNonUniformLogicalAnd => ("logical_and", true),
-        GroupNonUniformLogicalOr => ("logical_or", true),
-        GroupNonUniformLogicalXor => ("logical_xor", true),
+        GroupBitwiseAndKHR | GroupNonUniformBitwiseAnd => ("and", false),
+        GroupBitwiseOrKHR | GroupNonUniformBitwiseOr => ("or", false),
+        GroupBitwiseXorKHR | GroupNonUniformBitwiseXor => ("xor", false),
+        GroupLogicalAndKHR | GroupNonUniformLogicalAnd => ("logical_and", true),
+        GroupLogicalOrKHR | GroupNonUniformLogicalOr => ("logical_or", true),
+        GroupLogicalXorKHR | GroupNonUniformLogicalXor => ("logical_xor", true),
         _ => return None,
     })
 }
@@ -84,8 +84,13 @@ impl Body<'_, '_> {
             }
             Some("rotate") if inst.operands.len() == 3 => "clustered_rotate".to_owned(),
             Some(function) => function.to_owned(),
-            None => collective(inst.op, inst.choice(GroupOperation::from_u32)?)?,
+            None => collective(inst.op, inst.choice(GroupOperation::from_u32)?, is_work_group)?,
         };
+        // These have only their non-uniform functions for sub-groups, whose lanes may be apart on a GPU.
+        let multiplicative = Op::GroupIMulKHR as u32..=Op::GroupLogicalXorKHR as u32;
+        if !is_work_group && multiplicative.contains(&(inst.op as u32)) {
+            self.emit.inst(cruller_ir::Op::SubGroupBarrier, Type::VOID, &[]);
+        }
         let mut args = self.args(&mut inst)?;
         // The function takes the id of the item to broadcast from as separate coordinates.
         if inst.op == Op::GroupBroadcast
@@ -103,7 +108,7 @@ impl Body<'_, '_> {
 }
 
 /// The end of the name of the function for a reduction or a scan.
-fn collective(op: Op, operation: GroupOperation) -> Result<String> {
+fn collective(op: Op, operation: GroupOperation, is_work_group: bool) -> Result<String> {
     let (form, ballot_function) = match operation {
         GroupOperation::Reduce => ("reduce", "ballot_bit_count"),
         GroupOperation::InclusiveScan => ("scan_inclusive", "ballot_inclusive_scan"),
@@ -112,7 +117,7 @@ fn collective(op: Op, operation: GroupOperation) -> Result<String> {
         _ => return fail(format!("the group operation {operation:?} is not supported")),
     };
     let is_uniform = (Op::GroupIAdd as u32..=Op::GroupSMax as u32).contains(&(op as u32));
-    let prefix = if is_uniform || operation == GroupOperation::ClusteredReduce {
+    let prefix = if is_uniform || is_work_group || operation == GroupOperation::ClusteredReduce {
         ""
     } else {
         "non_uniform_"

@@ -28,6 +28,9 @@ impl Pointer {
             natural_align
         };
         require(align.is_power_of_two(), "the alignment is not a power of two")?;
+        for list in [MemoryAccess::ALIAS_SCOPE_INTEL_MASK, MemoryAccess::NO_ALIAS_INTEL_MASK] {
+            access.contains(list).then(|| inst.word()).transpose()?;
+        }
         let volatile = self.is_watched || access.contains(MemoryAccess::VOLATILE);
         Ok(Mem { volatile, ..Mem::new(self.space, align) })
     }

@@ -12,6 +12,7 @@ mod extension;
 mod flow;
 mod group;
 mod image;
+mod intel_group;
 mod memory;
 
 use crate::binary::{Id, Inst};
@@ -85,11 +86,13 @@ impl<'p, 'b> Body<'p, 'b> {
         let before = self.emit.func.values.len();
         match inst.op {
             Nop | LifetimeStart | LifetimeStop | SelectionMerge | AssumeTrueKHR | Phi => {}
+            LoopControlINTEL
+            | AliasDomainDeclINTEL
+            | AliasScopeDeclINTEL
+            | AliasScopeListDeclINTEL => {}
             Line => {
-                let file = self.program.file(inst.word()?)?;
-                let line = inst.word()?;
                 self.emit.loc =
-                    Loc { file, line, column: u16::try_from(inst.word()?).unwrap_or(u16::MAX) };
+                    self.program.place(inst.word()?, inst.word()?.into(), inst.word()?.into())?
             }
             NoLine => self.emit.loc = Loc::default(),
             Store => self.store(inst)?,
@@ -98,6 +101,7 @@ impl<'p, 'b> Body<'p, 'b> {
             ControlBarrier | MemoryBarrier => self.barrier(inst)?,
             GroupWaitEvents => drop(self.emit.inst(cruller_ir::Op::Barrier, Type::VOID, &[])),
             ImageWrite => self.write_image(inst)?,
+            SubgroupBlockWriteINTEL | SubgroupImageBlockWriteINTEL => self.write_block(inst)?,
             _ => {
                 let ty = self.program.ty(inst.word()?)?;
                 let id = inst.word()?;
@@ -128,6 +132,9 @@ impl<'p, 'b> Body<'p, 'b> {
                 self.access_chain(inst)
             }
             FunctionCall => self.call(inst, ty),
+            FunctionPointerCallINTEL => self.call_indirectly(inst, ty),
+            // Nothing is reassociated anyway.
+            ArithmeticFenceEXT => self.operand_of(&mut { inst }, ty),
             ExtInst => self.extended(inst, ty),
             _ => {
                 let families = [
@@ -138,6 +145,7 @@ impl<'p, 'b> Body<'p, 'b> {
                     Self::pointer_operation,
                     Self::atomic_result,
                     Self::group,
+                    Self::intel_group,
                     Self::image,
                 ];
                 let translated = self.conversion(inst, ty, id).transpose();

@@ -56,7 +56,9 @@ pub fn assemble(text: &str) -> Vec<u8> {
         let mut tokens: Vec<&str> = line.split_whitespace().collect();
         if let [id, "=", name, ..] = tokens[..] {
             // The result comes after its type, if it has one.
-            let has_type = !name.starts_with("Type") && !matches!(name, "Label" | "ExtInstImport");
+            let has_type = !name.starts_with("Type")
+                && !name.starts_with("Alias")
+                && !matches!(name, "Label" | "ExtInstImport" | "String");
             tokens.drain(..2);
             tokens.insert(1 + usize::from(has_type), id);
         }

@@ -17,7 +17,11 @@ fn faults_are_named() {
         (b"kernel void k() {}  ".to_vec(), "magic number"),
         (whole[..whole.len() - 1].to_vec(), "whole words"),
         (whole[..whole.len() - 4].to_vec(), "it has no end"),
-        (assemble("Capability Capability.Pipes"), "Pipes is not supported"),
+        (assemble("Capability Capability.Pipes"), "the capability Pipes, which is not supported"),
+        (
+            assemble("Capability 6999\nExtension \"SPV_NEW\"\nDecorate %x 6998"),
+            "needs the capability 6999, the extension SPV_NEW, which are",
+        ),
         (assemble("MemoryModel AddressingModel.Physical32 MemoryModel.OpenCL"), "Physical32"),
         (assemble("%wide = TypeInt 128 0"), "128 bits"),
         (assemble("EntryPoint ExecutionModel.Kernel %k \"k\""), "has no function"),
@@ -30,7 +34,7 @@ fn faults_are_named() {
         (assemble("Decorate %array Decoration.ArrayStride 16"), "ArrayStride is not supported"),
         (assemble("MemberDecorate %pair 0 Decoration.Offset 4"), "Offset is not supported"),
         (assemble("MemberDecorate %pair 0 Decoration.Volatile"), "not supported on a member"),
-        (with_mode("SubgroupSize 16"), "requires sub-groups of 16, but this device's have 8"),
+        (with_mode("SubgroupSize 16"), "requires sub-groups of 16, but this device's have [8]"),
         (with_mode("SubgroupsPerWorkgroup 2"), "SubgroupsPerWorkgroup of 'k' is not supported"),
         (with_mode("DenormFlushToZero 32"), "DenormFlushToZero of 'k' is not supported"),
         (
@@ -48,7 +52,7 @@ fn faults_are_named() {
             "exceeds the limit",
         ),
     ] {
-        let message = translate(&bytes, &[], 8).unwrap_err().to_string();
+        let message = translate(&bytes, &[], &[8]).unwrap_err().to_string();
         assert!(message.contains(words), "expected `{words}` in: {message}");
     }
 }
@@ -64,7 +68,7 @@ proptest! {
             let word = 4 * place.index(bytes.len() / 4);
             bytes[word..word + 2].copy_from_slice(&low_half.to_le_bytes());
         }
-        if let Ok(module) = translate(&bytes, &[], 8) {
+        if let Ok(module) = translate(&bytes, &[], &[8]) {
             cruller_ir::verify(&module).unwrap();
         }
     }

@@ -117,7 +117,7 @@ fn decorations_of_variables_are_honoured() {
         %to_array = TypePointer StorageClass.CrossWorkgroup %array
         %flags = Variable %to_array StorageClass.CrossWorkgroup";
     let body = "%flag = AccessChain %to_int %flags %1\n%result = Load %int %flag";
-    let module = translate(&kernel(declarations, body), &[], 8).unwrap();
+    let module = translate(&kernel(declarations, body), &[], &[8]).unwrap();
     let variable = module.globals.values().next().unwrap();
     assert_eq!((variable.align, variable.linkage), (4096, cruller_ir::Linkage::Internal));
     let func = &module.functions[module.kernels[0].func];
@@ -238,7 +238,7 @@ fn specialisation_constants_reach_types_and_initial_values() {
     assert_eq!(spec_constants(&module).unwrap(), [(7, 4), (9, 1)]);
     let outcome = |values: &[(u32, u64)]| {
         let globals: Vec<_> =
-            translate(&module, values, 8).unwrap().globals.values().cloned().collect();
+            translate(&module, values, &[8]).unwrap().globals.values().cloned().collect();
         (globals[0].size, globals[1].init[0])
     };
     assert_eq!(outcome(&[]), (4, 2));
@@ -253,7 +253,7 @@ fn kernels_are_described_in_either_byte_order() {
     );
     let big: Vec<u8> = little.chunks(4).flat_map(|word| word.iter().rev().copied()).collect();
     for bytes in [little, big] {
-        let kernel = translate(&bytes, &[], 8).unwrap().kernels.remove(0);
+        let kernel = translate(&bytes, &[], &[8]).unwrap().kernels.remove(0);
         assert_eq!(kernel.required_group_size, Some([4, 2, 1]));
         let arg = &kernel.args[0];
         assert_eq!(

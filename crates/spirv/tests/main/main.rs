@@ -5,3 +5,4 @@ mod assembler;
 mod clang;
 mod damage;
 mod instructions;
+mod sycl;

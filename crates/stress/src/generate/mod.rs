@@ -127,6 +127,8 @@ pub enum Size {
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Promises {
     pub sub_group_size: usize,
+    /// Whether a kernel may require any size from 4 to 32 instead.
+    pub has_other_sub_group_sizes: bool,
     /// Whether a work-item may wait for an earlier one of its group, or for a lock that another holds.
     pub items_may_wait: bool,
     pub independent_sub_groups: bool,
@@ -144,6 +146,7 @@ impl Promises {
     /// For kernels that a test file can hold, and that any device with such sub-groups can run.
     pub const PORTABLE: Promises = Promises {
         sub_group_size: cruller_cpu::compile::SUB_GROUP_SIZE as usize,
+        has_other_sub_group_sizes: false,
         items_may_wait: false,
         independent_sub_groups: false,
         locks_within_sub_groups: false,
@@ -178,6 +181,8 @@ pub fn generate(seed: u64, size: Size, promises: Promises) -> Case {
         _ if is_tiny => 40,
         _ => 5,
     };
+    let required_sub_group_size = pick(&mut rng, &[None, None, None, Some(4), Some(16), Some(32)])
+        .filter(|_| promises.has_other_sub_group_sizes);
     let mut case = Case {
         seed,
         declarations: Vec::new(),
@@ -197,7 +202,8 @@ pub fn generate(seed: u64, size: Size, promises: Promises) -> Case {
         far_element: pick(&mut rng, &sparse::ELEMENTS),
         far_index: pick(&mut rng, &[UINT, UINT, LONG, ULONG]),
         uses_barriers: sees_groups && rng.u8(..5) < if is_tiny { 2 } else { 3 },
-        sub_group_size: promises.sub_group_size,
+        sub_group_size: required_sub_group_size.unwrap_or(promises.sub_group_size),
+        requires_sub_group_size: required_sub_group_size.is_some(),
         body: Vec::new(),
         launches: Vec::new(),
     };

@@ -150,7 +150,14 @@ impl Case {
         let parameters: Vec<Parameter> = Parameter::ALL.into_iter().filter(is_needed).collect();
         let declared = |&own: &Parameter| format!("{} {}", self.type_of(own), own.name());
         let list = join(parameters.iter().map(declared), ", ");
-        let program = format!("{}kernel void k({list}) {{\n{body}}}\n", functions.text());
+        let attribute = match self.requires_sub_group_size {
+            true => {
+                format!("__attribute__((intel_reqd_sub_group_size({})))\n", self.sub_group_size)
+            }
+            false => String::new(),
+        };
+        let program =
+            format!("{}{attribute}kernel void k({list}) {{\n{body}}}\n", functions.text());
         Source { text: format!("{PRAGMAS}{}\n{program}", self.helpers(&program)), parameters }
     }
 
