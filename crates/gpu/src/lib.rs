@@ -1,12 +1,13 @@
 //! Compiles a kernel for a GPU, where the hardware runs each work-item as a thread.
 //!
 //! In order: `approximate` brings in the GPU's own instructions, the optimiser runs, `rejoin` keeps warps
-//! together, and the legalised result goes to LLVM.
+//! together, `release` keeps locks apart from barriers, and the legalised result goes to LLVM.
 
 #![forbid(unsafe_code)]
 
 mod approximate;
 mod rejoin;
+mod release;
 
 pub use approximate::Division;
 pub use cruller_llvm::ptx::{ENTRY, GridHeader, Ptx};
@@ -54,6 +55,13 @@ impl Compiler<'_> {
         let mut func = module.functions[kernel.func].clone();
         optimised.run(Pass::Rejoin, &mut func, |func| rejoin::run(func, kernel, &optimised));
         module.functions[kernel.func] = func;
+        if progress == waiting::Progress::Waits {
+            for id in module.reach([kernel.func]).functions {
+                let mut func = module.functions[id].clone();
+                context.within(&module).run(Pass::Release, &mut func, release::run);
+                module.functions[id] = func;
+            }
+        }
 
         cruller_legalise::run(&mut module, kernel.func, &context);
         let unit = Unit { program, module: &module, kernel, facts, exclusive, target };

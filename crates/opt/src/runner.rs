@@ -34,6 +34,7 @@ passes! {
     Addresses = "addresses",
     LoopMemory = "loop-memory",
     Rejoin = "rejoin",
+    Release = "release",
     Prepare = "prepare",
     TakeTurns = "take-turns",
     Plan = "plan",

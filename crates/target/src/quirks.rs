@@ -28,6 +28,9 @@ pub enum Quirk {
     /// LLVM turns a choice between a float and zero into `min` or `max`, which may give the other zero.
     /// Test: `choice_of_zero_keeps_its_sign`.
     ChoiceLosesSignOfZero,
+    /// Up to 18, LLVM may compute the lowest bit of a product on single bits, for which it has no multiplication.
+    /// Test: `loop_from_the_parity_of_a_product`.
+    NoProductOfBits,
     /// NVIDIA's assembler merges some 16-bit operations with a later comparison or extension, and
     /// loses the width. Test: `short_results_keep_their_width`.
     AssemblerWidensShorts,
@@ -52,6 +55,7 @@ impl Quirk {
             CombinerWantsFixedPoint => (false, 18..=u32::MAX),
             WideRegistersOnRequest => (false, 18..=21),
             RotationKeepsCount | ChoiceLosesSignOfZero => (true, EVERY_VERSION),
+            NoProductOfBits => (true, 0..=18),
             AssemblerWidensShorts | AssemblerWidensBytes | AssemblerConvertsOnStore => {
                 (true, EVERY_VERSION)
             }

@@ -116,6 +116,20 @@ impl Unit<'_> {
                 });
                 w.simple("or", &high, &low)
             }
+            Op::Binary(BinaryOp::And)
+                if self.target.has(Quirk::NoProductOfBits)
+                    && func.as_const(func.args(inst)[1]) == Some(1)
+                    && let Some(constraints) = match ty {
+                        Type::I16 => Some("=h,h"),
+                        Type::I32 => Some("=r,r"),
+                        Type::I64 => Some("=l,l"),
+                        _ => None,
+                    } =>
+            {
+                let name = format!("mov.b{}", ty.bits());
+                let hidden = pure_assembly(w, ty, &name, constraints, &[&x[0]]);
+                w.simple("and", &hidden, &x[1])
+            }
             Op::SubGroupShuffle => {
                 let lanes = active_lanes(w);
                 let last = constant(Type::I32, (WARP_SIZE - 1).into());

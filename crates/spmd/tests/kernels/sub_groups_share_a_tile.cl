@@ -4,6 +4,6 @@ kernel void k(global float *p) {
     p[i] = exp(p[i]) + sub_group_shuffle_xor(p[i], 1);
 }
 // for: avx512-intel
-// present: f32x16
+// present: f32x32
 // absent: f32x4
 // absent: gather
