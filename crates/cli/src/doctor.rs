@@ -46,8 +46,24 @@ fn registration() -> Finding {
 
 fn llvm() -> Finding {
     match Llvm::get() {
-        Ok(llvm) => Finding::Good(format!("version {}, {}", llvm.version(), llvm.path().display())),
-        Err(error) => Finding::Advice(format!("{error}\nKernels run much faster with LLVM.")),
+        Ok(llvm) => {
+            let [major, minor, patch] = llvm.release();
+            let whose = if llvm.is_bundled() { "Cruller's own" } else { "this machine's" };
+            let text = format!(
+                "the optimiser is {whose} LLVM {major}.{minor}.{patch}, {}",
+                llvm.path().display()
+            );
+            let targets = cruller_cpu::compile::host::targets();
+            if llvm.miscompiles_avx512() && targets.llvm != targets.llvm_without_avx512 {
+                return Finding::Advice(format!(
+                    "{text}\nThis release has a fault with AVX-512, so kernels use AVX2. Install another, or a package of Cruller."
+                ));
+            }
+            Finding::Good(text)
+        }
+        Err(error) => Finding::Advice(format!(
+            "the optimiser is Cranelift: {error}\nKernels run about twice as fast with LLVM, and a GPU needs it."
+        )),
     }
 }
 
@@ -81,7 +97,7 @@ fn gpu(devices: &[Device]) -> Finding {
     } else if Path::new("/dev/nvidiactl").exists() {
         Finding::Advice(
             "there is an NVIDIA driver, but no device came of it\n\
-             Check `nvidia-smi`, and that libcuda.so.1 is installed. CRULLER_LOG=info gives the reason."
+             Check `nvidia-smi`, and that libcuda.so.1 and LLVM are installed. CRULLER_LOG=info gives the reason."
                 .into(),
         )
     } else {

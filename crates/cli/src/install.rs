@@ -15,19 +15,15 @@ pub struct Arguments {
     vendors: PathBuf,
 }
 
-/// The `libcruller.so` that was built or installed with this command.
+/// The library that was built or installed with this command. `cargo install` gives it the last of these names.
 pub fn library() -> Result<PathBuf, Error> {
     let command = std::env::current_exe()?;
     let folder = command.parent().ok_or("the command is in no folder")?;
-    let places = ["libcruller.so", "../lib/libcruller.so"];
+    let places =
+        ["libcruller.so", "../lib/libcruller.so", "../lib/cruller/libcruller.so", "cruller-opencl"];
     let found = places.iter().find_map(|place| folder.join(place).canonicalize().ok());
     let missing = || {
-        format!(
-            "other programs need libcruller.so, which `cargo install` does not provide. Install \
-             the wheel, the Debian package or the tarball, or copy the library from \
-             `cargo build --release` into {}",
-            folder.display()
-        )
+        format!("other programs need libcruller.so, which is not in or near {}", folder.display())
     };
     Ok(found.ok_or_else(missing)?)
 }

@@ -8,8 +8,7 @@ use cruller_ir::{Facts, Kernel, Module};
 use cruller_opt::Effort;
 use cruller_runtime::Code;
 use cruller_runtime::os::on_compiler_stack;
-use cruller_target::x86::{self, X86};
-use cruller_target::{System, Target};
+use cruller_target::{Name, System, Target};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -30,9 +29,10 @@ pub struct Source {
     /// Use this SIMD width [default: the fastest]
     #[arg(long, value_parser = width)]
     width: Option<u16>,
-    /// Compile for sse2, sse4, avx2 or avx512, perhaps followed by -intel or -amd [default: this machine]
+    /// Compile for sse2, sse4, avx2 or avx512, perhaps followed by -intel or -amd; or for armv8,
+    /// neoverse-n1, neoverse-v1 or neoverse-v2 [default: this machine]
     #[arg(long, value_name = "NAME")]
-    processor: Option<x86::Name>,
+    processor: Option<Name>,
     /// The optimising tier's code generator [default: llvm, if it is installed]
     #[arg(long, value_enum, value_name = "NAME")]
     pub generator: Option<Generator>,
@@ -59,8 +59,9 @@ fn width(text: &str) -> Result<u16, String> {
 
 impl Source {
     pub fn targets(&self) -> Targets {
-        let named = |name| Targets::of(X86::named(name), System::TYPICAL);
-        self.processor.map_or_else(|| host::targets().clone(), named)
+        let named = |name: Name| Targets::of(name.processor(), System::TYPICAL);
+        let foreign = || settings::Settings::get().processor.filter(|name| !name.is_native());
+        self.processor.or_else(foreign).map_or_else(|| host::targets().clone(), named)
     }
 
     /// The target of the optimising tier.

@@ -148,6 +148,8 @@ fn main() {
     let host = this.to_str().unwrap();
     std::fs::copy(env!("CARGO_BIN_EXE_cruller"), folder.join("cruller")).unwrap();
     expect(folder, &["run", "--", "true"], 2, "other programs need libcruller.so");
+    std::fs::copy(env!("CARGO_BIN_EXE_cruller-opencl"), folder.join("cruller-opencl")).unwrap();
+    expect(folder, &["run", "--", host, "--host", "none"], 0, "[2, 4, 6, 8]");
     std::fs::copy(this.with_file_name("libcruller.so"), folder.join("libcruller.so")).unwrap();
     expect(
         folder,

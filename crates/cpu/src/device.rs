@@ -26,6 +26,7 @@ pub struct Cpu {
 impl Cpu {
     /// `driver_version` must differ between any two builds whose compilers differ.
     pub fn new(driver_version: &str, settings: &Settings) -> Cpu {
+        cruller_llvm::Llvm::locate();
         let (name, clock_mhz) = system::processor();
         let memory_bytes = system::memory_bytes();
         let caches = [libc::_SC_LEVEL3_CACHE_SIZE, libc::_SC_LEVEL2_CACHE_SIZE].map(system::value);
@@ -36,7 +37,7 @@ impl Cpu {
             kind: if settings.cpu_as_gpu { DeviceKind::Gpu } else { DeviceKind::Cpu },
             uuid: Key::new(&[name.as_bytes()]).uuid(),
             name,
-            vendor_id: system::vendor_id(),
+            vendor_id: crate::arch::vendor_id(),
             driver_version: driver_version.to_owned(),
             target: DeviceFeatures { keep_source: is_checked, ..features::of_cpu() },
             compute_units: pool::threads(),
@@ -51,7 +52,10 @@ impl Cpu {
             preferred_group_multiple: 16,
             memory_bytes,
             max_allocation_bytes: memory_bytes / 2,
-            cache_bytes: caches[0].max(caches[1]),
+            cache_bytes: Some(caches[0].max(caches[1]))
+                .filter(|&bytes| bytes > 0)
+                .or_else(system::cache_bytes)
+                .unwrap_or(0),
             cache_line_bytes: system::value(libc::_SC_LEVEL1_DCACHE_LINESIZE).max(64) as u32,
             local_memory_bytes: LOCAL_MEMORY_BYTES,
             max_parameter_bytes: 4096,

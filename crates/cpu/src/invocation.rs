@@ -73,6 +73,7 @@ impl<'a> Invocation<'a> {
             fastest_axis: 0,
         };
         let workspace = Some(workspace(code.scratch_bytes(range.group_items()), code.stack_bytes)?);
+        crate::arch::see_published_code();
         Ok(Invocation { code, header, words: words.collect(), printed, workspace })
     }
 

@@ -1,5 +1,6 @@
 //! The CPU device: a pool of threads that runs work-groups, and two tiers of compiled code.
 
+mod arch;
 mod checked;
 mod checked_stream;
 pub mod compile;

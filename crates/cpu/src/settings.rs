@@ -3,7 +3,7 @@
 use cruller_check::Mode;
 use cruller_env as env;
 use cruller_runtime::cache::Cache;
-use cruller_target::x86;
+use cruller_target::Name;
 use std::sync::LazyLock;
 
 /// Which of the CPU's compilers run.
@@ -45,8 +45,8 @@ pub struct Settings {
     /// The SIMD width that the optimising tier must use.
     pub width: Option<u16>,
     pub lanes: Option<Lanes>,
-    /// A lesser processor to compile for.
-    pub processor: Option<x86::Name>,
+    /// A lesser processor to compile for. One of another architecture is only for showing code.
+    pub processor: Option<Name>,
     pub tuning: Tuning,
     pub threads: Option<u32>,
     /// Whether the CPU device reports that it is a GPU.

@@ -13,7 +13,8 @@ pub fn value(name: libc::c_int) -> u64 {
 /// The first processor's name and clock.
 pub fn processor() -> (String, u32) {
     let mut name = format!("{} processor", std::env::consts::ARCH);
-    let mut clock_mhz = 0;
+    let most_khz = attribute("cpufreq/cpuinfo_max_freq").and_then(|text| text.parse::<u32>().ok());
+    let mut clock_mhz = most_khz.unwrap_or(0) / 1000;
     let file = std::fs::File::open("/proc/cpuinfo").into_iter();
     // A small buffer, because the kernel takes its time over each further processor.
     let lines =
@@ -28,17 +29,22 @@ pub fn processor() -> (String, u32) {
     (name, clock_mhz)
 }
 
-/// The PCI id of the processor's maker, or 0 if that is not known.
-pub fn vendor_id() -> u32 {
-    let leaf = std::arch::x86_64::__cpuid(0);
-    match [leaf.ebx, leaf.edx, leaf.ecx].map(u32::to_le_bytes).as_flattened() {
-        b"GenuineIntel" => 0x8086,
-        b"AuthenticAMD" => 0x1022,
-        b"HygonGenuine" => 0x1d94,
-        b"CentaurHauls" => 0x1106,
-        b"  Shanghai  " => 0x1d17,
-        _ => 0,
-    }
+/// What `cpu0` of the kernel's tree of devices has under this name.
+fn attribute(name: &str) -> Option<String> {
+    let text =
+        std::fs::read_to_string(Path::new("/sys/devices/system/cpu/cpu0").join(name)).ok()?;
+    Some(text.trim().to_owned())
+}
+
+/// The size of the third-level cache.
+pub fn cache_bytes() -> Option<u64> {
+    Some(attribute("cache/index3/size")?.strip_suffix('K')?.parse::<u64>().ok()? << 10)
+}
+
+/// The register that names an Arm core's maker and model.
+#[cfg(target_arch = "aarch64")]
+pub fn main_id_register() -> Option<u32> {
+    u32::from_str_radix(attribute("regs/identification/midr_el1")?.strip_prefix("0x")?, 16).ok()
 }
 
 /// The memory that this process may use. Applications size their work by it, and a container or a

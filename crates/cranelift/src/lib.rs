@@ -1,4 +1,4 @@
-//! Compiles machine-ready IR for the host with Cranelift.
+//! Compiles machine-ready IR for a CPU with Cranelift.
 
 #![forbid(unsafe_code)]
 
@@ -26,7 +26,8 @@ const PROBE_STEP_LOG2: &str = "15";
 const CALL_BYTES: u64 = 16;
 
 /// The features that Cranelift makes use of: LLVM's name for each, and its own.
-const FEATURES: [(&str, &str); 14] = [
+const FEATURES: [(&str, &str); 15] = [
+    ("lse", "has_lse"),
     ("sse3", "has_sse3"),
     ("ssse3", "has_ssse3"),
     ("sse4.1", "has_sse41"),
@@ -73,7 +74,6 @@ pub struct Unit<'a> {
     pub entry: FuncId,
     /// Whether it has been through the whole optimiser, and is worth more of Cranelift's time too.
     pub is_optimised: bool,
-    /// It has this machine's architecture.
     pub target: &'a Target,
 }
 
@@ -91,8 +91,10 @@ impl Unit<'_> {
 }
 
 fn instruction_set(unit: &Unit, size: usize) -> Result<OwnedTargetIsa, Error> {
-    let Processor::X86(processor) = &unit.target.processor else {
-        return Err(failed("it has no back end for GPUs"));
+    let (triple, features) = match &unit.target.processor {
+        Processor::X86(processor) => ("x86_64-unknown-linux-gnu", &processor.features),
+        Processor::Aarch64(processor) => ("aarch64-unknown-linux-gnu", &processor.features),
+        Processor::Nvidia(_) => return Err(failed("it has no back end for GPUs")),
     };
     // Its optimiser sinks each operation to its first use, which spills the loads of unrolled vector code.
     let optimises = !unit.is_optimised && size <= LARGEST_OPTIMISED;
@@ -110,8 +112,8 @@ fn instruction_set(unit: &Unit, size: usize) -> Result<OwnedTargetIsa, Error> {
     ] {
         flags.set(name, value).map_err(failed)?;
     }
-    let mut isa = cranelift_native::builder_with_options(false).map_err(failed)?;
-    for (_, flag) in FEATURES.iter().filter(|(name, _)| processor.has(name)) {
+    let mut isa = cranelift_codegen::isa::lookup_by_name(triple).map_err(failed)?;
+    for (_, flag) in FEATURES.iter().filter(|(name, _)| features.contains(name)) {
         isa.enable(flag).map_err(failed)?;
     }
     isa.finish(settings::Flags::new(flags)).map_err(failed)
@@ -130,7 +132,8 @@ fn compile(unit: &Unit, mut assembly: Option<&mut String>) -> Result<Image, Erro
         let isa = instruction_set(unit, module.functions[id].size())?;
         context.clear();
         context.set_disasm(assembly.is_some());
-        let hosts = translate::function(module, &module.functions[id], &mut context.func, &*isa);
+        let func = &module.functions[id];
+        let hosts = translate::function(module, func, unit.target, &mut context.func, &*isa);
         context
             .compile(&*isa, &mut ControlPlane::default())
             .map_err(|error| failed(format_args!("{:?}", error.inner)))?;
@@ -158,11 +161,15 @@ fn compile(unit: &Unit, mut assembly: Option<&mut String>) -> Result<Image, Erro
                 (Reloc::Abs8, &ExternalName::User(name)) => {
                     image.imports.push((at, hosts[index(name)].clone()))
                 }
-                (Reloc::X86CallPCRel4, &ExternalName::User(name)) => {
+                (Reloc::X86CallPCRel4 | Reloc::Arm64Call, &ExternalName::User(name)) => {
                     let callee = FuncId::new(index(name));
                     depths[id] = depths[id].max(own_bytes + depths[callee]);
                     let distance = starts[callee] as i64 + reloc.addend - at as i64;
-                    image.bytes[at..][..4].copy_from_slice(&(distance as i32).to_le_bytes());
+                    let word = match reloc.kind {
+                        Reloc::Arm64Call => arm_call(distance)?,
+                        _ => distance as u32,
+                    };
+                    image.bytes[at..][..4].copy_from_slice(&word.to_le_bytes());
                 }
                 (kind, _) => {
                     return Err(failed(format_args!("relocation {kind} is not supported")));
@@ -173,6 +180,14 @@ fn compile(unit: &Unit, mut assembly: Option<&mut String>) -> Result<Image, Erro
     image.entry = starts[entry];
     image.stack_bytes = depths[entry];
     Ok(image)
+}
+
+/// The instruction `bl`, to so many bytes from itself.
+fn arm_call(distance: i64) -> Result<u32, Error> {
+    const REACH: i64 = 1 << 27;
+    let fits = (-REACH..REACH).contains(&distance);
+    let word = 0x9400_0000 | (distance >> 2) as u32 & 0x03ff_ffff;
+    fits.then_some(word).ok_or_else(|| failed("a call is out of reach"))
 }
 
 /// C's name for one of Cranelift's library calls, such as `floorf` for `FloorF32`.

@@ -42,6 +42,10 @@ pub struct Gpu {
 /// The machine's GPUs. If there are none, the log says why. `driver_version` must differ between
 /// any two builds whose compilers differ.
 pub fn discover(driver_version: &str, cache: Option<&Cache>) -> Vec<Gpu> {
+    if !cruller_llvm::Llvm::is_installed() {
+        tracing::info!("no GPU: there is no LLVM to build programs for one");
+        return Vec::new();
+    }
     let found = Driver::get().and_then(|driver| {
         let mut count = 0;
         // SAFETY: `count` is valid for writing.
@@ -52,11 +56,6 @@ pub fn discover(driver_version: &str, cache: Option<&Cache>) -> Vec<Gpu> {
     let usable =
         found.into_iter().map(|gpu| gpu.inspect_err(|error| tracing::info!("no GPU: {error}")));
     usable.flatten().collect()
-}
-
-/// Whether there is an LLVM, without which no program builds for a GPU.
-pub fn has_compiler() -> bool {
-    cruller_llvm::Llvm::is_installed()
 }
 
 impl Gpu {

@@ -11,4 +11,4 @@ mod memory;
 mod stream;
 mod transfer;
 
-pub use device::{Gpu, discover, has_compiler};
+pub use device::{Gpu, discover};

@@ -4,6 +4,13 @@
 
 #![forbid(unsafe_code)]
 
+#[cfg(not(all(
+    target_os = "linux",
+    target_env = "gnu",
+    any(target_arch = "x86_64", target_arch = "aarch64")
+)))]
+compile_error!("Cruller runs on Linux with glibc, on x86-64 and AArch64");
+
 use std::ffi::OsString;
 use std::io::Write;
 
@@ -34,7 +41,7 @@ variables! {
     LLVM: "a library or off",
     LOG: "a level such as warn, or a list such as warn,cruller_cpu=debug",
     PERF: "0 or 1",
-    PROCESSOR: "sse2, sse4, avx2 or avx512, perhaps followed by -intel or -amd",
+    PROCESSOR: "sse2, sse4, avx2 or avx512, perhaps followed by -intel or -amd; or armv8, neoverse-n1, neoverse-v1 or neoverse-v2",
     PROFILE: "a file",
     THREADS: "a number from 1 to 4096",
     TIER: "auto, fast or opt",

@@ -68,8 +68,8 @@ impl Platform {
             }));
         }
         // A loader that does not rank platforms may list ours ahead of a card's own. Programs that
-        // take the first device then stay on a GPU, unless it could build nothing.
-        if all.len() > 1 && !Settings::get().cpu_as_gpu && cruller_cuda::has_compiler() {
+        // take the first device then stay on a GPU.
+        if all.len() > 1 && !Settings::get().cpu_as_gpu {
             all.rotate_left(1);
         }
         let default = (wanted & CL_DEVICE_TYPE_DEFAULT != 0).then(|| Arc::as_ptr(&all[0]));

@@ -3,7 +3,8 @@
 //!
 //! In order: [`memory`] chooses how each vector access is done, [`arithmetic`] expands the other
 //! operations, [`masks`] gives masks the target's form, and [`split`] cuts vectors into registers. For a
-//! target without vectors, [`scalarise`] takes the place of all but the second.
+//! target without vectors, [`scalarise`] takes the place of all but the second. Last,
+//! [`ordering`] adds the fences that a weak memory model needs.
 //!
 //! Trap: the simplifier would undo some expansions, so it does not run after `arithmetic`.
 
@@ -12,6 +13,7 @@
 pub mod arithmetic;
 pub mod masks;
 pub mod memory;
+pub mod ordering;
 mod parts;
 pub mod scalarise;
 pub mod split;
@@ -65,6 +67,9 @@ pub fn function(func: &mut Function, context: &Context) {
     if is_thorough && !target.hoists_invariants() {
         context.run(Pass::Hoist, func, hoist::run);
         context.run(Pass::Clean, func, clean::run);
+    }
+    if target.reorders_accesses() {
+        context.run(Pass::Ordering, func, ordering::run);
     }
     if context.runner.verifies()
         && let Err(error) = verify_machine(func, target)

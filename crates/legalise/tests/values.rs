@@ -1,8 +1,7 @@
 //! Each expansion of arithmetic gives what `cruller_ir::fold` gives for the operation itself.
 
 use cruller_ir::*;
-use cruller_target::x86::X86;
-use cruller_target::{Generator, System, Target};
+use cruller_target::{Generator, Name, System, Target};
 
 const INTEGERS: [Type; 4] = [Type::I8, Type::I16, Type::I32, Type::I64];
 const FLOATS: [Type; 2] = [Type::F32, Type::F64];
@@ -10,7 +9,7 @@ const FLOATS: [Type; 2] = [Type::F32, Type::F64];
 /// Each kind of target, with the lanes to try on it.
 fn targets() -> Vec<(Target, u16)> {
     let target = |name: &str, generator| {
-        X86::named(name.parse().unwrap()).target(generator, System::TYPICAL)
+        name.parse::<Name>().unwrap().processor().target(generator, System::TYPICAL)
     };
     let llvm = target("sse2", Generator::Llvm(None));
     let cranelift = target("avx2", Generator::Cranelift);

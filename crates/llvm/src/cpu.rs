@@ -1,16 +1,13 @@
-//! Compiles for an x86-64 processor.
+//! Compiles for a CPU.
 
 use crate::library::Job;
 use crate::text::Writer;
 use crate::{Error, Llvm, Output};
 use cruller_ir::{FuncId, Module};
-use cruller_target::x86::X86;
 use cruller_target::{Processor, Quirk, Target};
 
 /// The symbol of the function that is called from outside.
 pub const ENTRY: &str = "cruller_entry";
-
-const TRIPLE: &str = "x86_64-unknown-linux-gnu";
 
 /// A large frame is touched in steps of 32 KiB, so that it cannot step over the stack's guard.
 const PROBES: &str = r#""probe-stack"="inline-asm" "stack-probe-size"="32768""#;
@@ -29,17 +26,17 @@ pub struct Unit<'a> {
 }
 
 impl Unit<'_> {
-    /// The module as LLVM's assembly language, tuned for a processor of this name.
-    pub fn text(&self, tune: &str) -> String {
+    /// The module as LLVM's assembly language. `host` is LLVM's name for this machine's processor.
+    pub fn text(&self, host: &str) -> String {
+        let Machine { triple, tuning, attributes, .. } = Machine::of(self.target, host);
         let mut writer = Writer::new(self.module, self.target);
-        writer.line(format_args!("target triple = \"{TRIPLE}\""));
+        writer.line(format_args!("target triple = \"{triple}\""));
         for id in self.module.reach([self.entry]).functions {
             let unaliased = if id == self.unaliased.0 { self.unaliased.1 } else { &[] };
             writer.function(id, (id == self.entry).then_some(ENTRY), unaliased);
         }
-        let widths = "\"prefer-vector-width\"=\"512\" \"min-legal-vector-width\"=\"512\"";
         writer.finish(&format!(
-            "nounwind noinline \"no-builtins\" {widths} {PROBES} \"tune-cpu\"=\"{tune}\""
+            "nounwind noinline \"no-builtins\" {attributes} {PROBES} \"tune-cpu\"=\"{tuning}\""
         ))
     }
 
@@ -47,16 +44,15 @@ impl Unit<'_> {
     /// and a few of the C library's.
     pub fn compile(&self, llvm: &Llvm, output: Output) -> Result<Vec<u8>, Error> {
         let target = &self.target.with_llvm(llvm.version());
-        let Processor::X86(processor) = &target.processor else {
-            unreachable!("a GPU's unit is `crate::ptx::Unit`")
-        };
-        let tune = if processor.model.is_some() { llvm.host_cpu()? } else { "generic".into() };
+        let host = llvm.host_cpu()?;
+        let Machine { triple, cpu, features, .. } = Machine::of(target, &host);
+        let features: Vec<_> = features.iter().map(|feature| format!("+{feature}")).collect();
         llvm.compile(
-            &Unit { target, ..*self }.text(&tune),
+            &Unit { target, ..*self }.text(&host),
             &Job {
-                triple: TRIPLE,
-                cpu: "x86-64",
-                features: &features(processor, target),
+                triple,
+                cpu,
+                features: &features.join(","),
                 passes: &if self.vectorised {
                     vector_passes(target)
                 } else {
@@ -70,12 +66,44 @@ impl Unit<'_> {
     }
 }
 
-fn features(processor: &X86, target: &Target) -> String {
-    let mut features = processor.features.clone();
-    features.extend(target.vectors.has_fast_gather.then_some("fast-gather"));
-    let asks = processor.has("avx512f") && target.has(Quirk::WideRegistersOnRequest);
-    features.extend(asks.then_some("evex512"));
-    features.iter().map(|feature| format!("+{feature}")).collect::<Vec<_>>().join(",")
+/// A processor in LLVM's words.
+struct Machine<'a> {
+    triple: &'static str,
+    cpu: &'static str,
+    features: Vec<&'static str>,
+    tuning: &'a str,
+    attributes: &'static str,
+}
+
+impl<'a> Machine<'a> {
+    fn of(target: &Target, host: &'a str) -> Machine<'a> {
+        match &target.processor {
+            Processor::X86(processor) => {
+                let mut features = processor.features.clone();
+                features.extend(target.vectors.has_fast_gather.then_some("fast-gather"));
+                let asks = processor.has("avx512f") && target.has(Quirk::WideRegistersOnRequest);
+                features.extend(asks.then_some("evex512"));
+                Machine {
+                    triple: "x86_64-unknown-linux-gnu",
+                    cpu: "x86-64",
+                    features,
+                    tuning: if processor.model.is_some() { host } else { "generic" },
+                    attributes: r#""prefer-vector-width"="512" "min-legal-vector-width"="512""#,
+                }
+            }
+            Processor::Aarch64(processor) => Machine {
+                triple: "aarch64-unknown-linux-gnu",
+                cpu: "generic",
+                features: [&["neon"], &processor.features[..]].concat(),
+                tuning: match processor.model {
+                    Some(_) if host != "generic" => host,
+                    _ => processor.core.tuning(),
+                },
+                attributes: "",
+            },
+            Processor::Nvidia(_) => unreachable!("a GPU's unit is `crate::ptx::Unit`"),
+        }
+    }
 }
 
 /// For code that is vectorised already. `instcombine` is left out because it narrows masks to single

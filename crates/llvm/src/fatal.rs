@@ -49,9 +49,10 @@ unsafe extern "C" fn leave_on_exception(
     argument: *mut c_void,
     function: extern "C-unwind" fn(*mut c_void),
 ) {
+    // The routine's address is given as a distance of four bytes.
+    #[cfg(target_arch = "x86_64")]
     std::arch::naked_asm!(
         ".cfi_startproc",
-        // The routine's address is given as a distance of four bytes.
         ".cfi_personality 0x1b, .Lcruller_personality",
         "push rax",
         ".cfi_adjust_cfa_offset 8",
@@ -63,11 +64,28 @@ unsafe extern "C" fn leave_on_exception(
         "jmp {abort}",
         ".cfi_endproc",
         abort = sym abort,
-    )
+    );
+    #[cfg(target_arch = "aarch64")]
+    std::arch::naked_asm!(
+        ".cfi_startproc",
+        ".cfi_personality 0x1b, .Lcruller_personality",
+        "str x30, [sp, #-16]!",
+        ".cfi_adjust_cfa_offset 16",
+        ".cfi_offset x30, -16",
+        "blr x1",
+        "ldr x30, [sp], #16",
+        ".cfi_adjust_cfa_offset -16",
+        ".cfi_restore x30",
+        "ret",
+        ".Lcruller_personality:",
+        "b {abort}",
+        ".cfi_endproc",
+        abort = sym abort,
+    );
 }
 
 /// Returns if the failure is not in a call of ours.
-fn leave() {
+pub extern "C" fn leave() {
     if let Some(way_out) = WAY_OUT.take() {
         // SAFETY: `survive` is running on this thread. What the frames since then own is leaked.
         unsafe { JumpPoint::from_raw(way_out).long_jump(0) }

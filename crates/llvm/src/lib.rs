@@ -23,7 +23,7 @@ pub enum Error {
     Off,
     #[error(
         "found no libLLVM of a version from {} to {}: install one, such as Debian's libllvm19 or \
-         Fedora's llvm-libs, or set CRULLER_LLVM to its path",
+         Fedora's llvm-libs, set CRULLER_LLVM to its path, or use a package of Cruller, which has its own",
         search::OLDEST,
         search::NEWEST
     )]

@@ -1,5 +1,8 @@
 //! Loads LLVM so that it and the rest of the process leave each other alone.
 //!
+//! The bundled LLVM is linked for that: it binds within itself, has no destructors, and reports a fatal
+//! error to a hook. The rest of this page is about any other.
+//!
 //! PoCL puts its LLVM and Clang into the global scope. Their instances of LLVM's templates carry
 //! no symbol version, so another LLVM that is loaded as usual binds to them, and crashes. Ours
 //! therefore binds deeply, behind a [`shim`] that gives it back what a process must have only one of.
@@ -7,7 +10,7 @@
 //! The shim also keeps LLVM's static objects from being destroyed at exit, which can come from any
 //! thread while one of ours is making or using them. And it lets a [`fatal`] error be survived.
 
-use crate::{fatal, shim};
+use crate::{fatal, search, shim};
 use libloading::os::unix::{Library, RTLD_LAZY, RTLD_LOCAL};
 use std::cell::Cell;
 use std::ffi::{CStr, OsStr, c_int, c_void};
@@ -76,7 +79,19 @@ pub unsafe fn load(wanted: &Path) -> (PathBuf, Result<Library, libloading::Error
     let open = |path: &Path, binding| unsafe {
         Library::open(Some(path), RTLD_LAZY | RTLD_LOCAL | binding)
     };
-    HAS_DROPPED.store(false, Ordering::Relaxed);
+    HAS_DROPPED.store(search::is_bundled(wanted), Ordering::Relaxed);
+    if search::is_bundled(wanted) {
+        let hook = |library: Library| {
+            // SAFETY: This is the function's type in `packaging/llvm.c`.
+            unsafe {
+                library.get::<unsafe extern "C" fn(extern "C" fn())>("cruller_on_failure")?(
+                    fatal::leave,
+                )
+            };
+            Ok(library)
+        };
+        return (wanted.to_owned(), open(wanted, 0).and_then(hook));
+    }
     // A sanitiser ends a process that binds deeply.
     if address(c"__sanitizer_set_report_path").is_none() {
         let shared = SHARED.iter().filter_map(|&name| Some((name, address(name)? as usize)));
@@ -145,16 +160,30 @@ fn address(symbol: &CStr) -> Option<*mut c_void> {
 
 /// The file that defines `symbol` in the global scope, if any does.
 fn provider(symbol: &CStr) -> Option<PathBuf> {
+    Some(file_at(address(symbol)?)?.1)
+}
+
+/// The library or program that this code is part of.
+pub fn own_file() -> Option<PathBuf> {
+    let (base, name) = file_at(own_file as *const c_void)?;
+    // SAFETY: The call has no preconditions.
+    let program = file_at(unsafe { libc::getauxval(libc::AT_PHDR) } as *const c_void);
+    // The loader knows a program only by its first argument.
+    let is_program = program.is_some_and(|program| program.0 == base);
+    if is_program { std::env::current_exe().ok() } else { name.canonicalize().ok() }
+}
+
+/// The base and the name of the loaded file that has this address.
+fn file_at(address: *const c_void) -> Option<(*mut c_void, PathBuf)> {
     let mut place = MaybeUninit::<libc::Dl_info>::uninit();
     // SAFETY: If `dladdr` succeeds it has filled `place`, whose name is a C string that lasts while
     // the file is loaded.
-    let name = unsafe {
-        if libc::dladdr(address(symbol)?, place.as_mut_ptr()) == 0 {
-            return None;
-        }
-        CStr::from_ptr(place.assume_init().dli_fname)
-    };
-    Some(OsStr::from_bytes(name.to_bytes()).into())
+    unsafe {
+        let place =
+            (libc::dladdr(address, place.as_mut_ptr()) != 0).then(|| place.assume_init())?;
+        let name = OsStr::from_bytes(CStr::from_ptr(place.dli_fname).to_bytes());
+        Some((place.dli_fbase, name.into()))
+    }
 }
 
 #[cfg(test)]

@@ -13,6 +13,8 @@ use std::os::fd::AsRawFd;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+const LARGEST_PAGE_BYTES: u64 = 64 << 10;
+
 /// The file, and a path to it that holds while it is open.
 pub fn create(needed: &Path, symbols: &[(&CStr, usize)]) -> io::Result<(File, PathBuf)> {
     if !has_absolute_symbols() {
@@ -60,12 +62,12 @@ fn image(needed: &Path, symbols: &[(&CStr, usize)]) -> object::write::Result<Vec
         os_abi: elf::ELFOSABI_NONE,
         abi_version: 0,
         e_type: elf::ET_DYN,
-        e_machine: elf::EM_X86_64,
+        e_machine: if cfg!(target_arch = "aarch64") { elf::EM_AARCH64 } else { elf::EM_X86_64 },
         e_entry: 0,
         e_flags: 0,
     })?;
     writer.write_align_program_headers();
-    writer.write_program_header(&segment(elf::PT_LOAD, 0..end, 4096));
+    writer.write_program_header(&segment(elf::PT_LOAD, 0..end, LARGEST_PAGE_BYTES));
     writer.write_program_header(&segment(elf::PT_DYNAMIC, dynamic_at..symbols_at, 8));
     // Without this, the loader would make the process's stacks executable.
     writer.write_program_header(&segment(elf::PT_GNU_STACK, 0..0, 16));

@@ -53,6 +53,7 @@ passes! {
     Masks = "masks",
     Split = "split",
     Hoist = "hoist",
+    Ordering = "ordering",
     Generate = "generate",
 }
 

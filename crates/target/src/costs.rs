@@ -148,3 +148,37 @@ pub(crate) const ZEN_5: Costs = Costs {
     scatter: 3.0,
     ..GENERIC
 };
+
+/// Arm's cores with two vector units. The timings are those of LLVM's model of a Neoverse N1, and the
+/// entries per lane count the instructions that move one.
+pub(crate) const NEOVERSE_N: Costs = Costs {
+    scalar_rate: 3.0,
+    vector_rate: 2.0,
+    window: 80.0,
+    convert: timing(4.0, 2.0),
+    divide: timing(12.0, 30.0),
+    divide_floats: timing(10.0, 14.0),
+    load: timing(5.0, 1.0),
+    gather: 2.5,
+    scatter: 2.5,
+    strided: 2.0,
+    bundled_access: 3.0,
+    // A mask is tested by a reduction and a move to a scalar register.
+    divergent_branch: 6.0,
+    // NEON has no such multiplication, so each lane goes through scalar registers.
+    long_multiply: 7.0,
+    cache_ways: 4,
+    free_code_size: 12_000,
+    ..GENERIC
+};
+
+/// Those with four, by LLVM's model of a Neoverse V1.
+pub(crate) const NEOVERSE_V: Costs = Costs {
+    scalar_rate: 5.0,
+    vector_rate: 4.0,
+    window: 160.0,
+    divide: timing(12.0, 50.0),
+    divide_floats: timing(10.0, 20.0),
+    load: timing(6.0, 1.3),
+    ..NEOVERSE_N
+};

@@ -5,12 +5,15 @@
 
 #![forbid(unsafe_code)]
 
+pub mod aarch64;
 mod costs;
+mod name;
 mod quirks;
 mod support;
 pub mod x86;
 
 pub use costs::{Costs, Timing};
+pub use name::Name;
 pub use quirks::Quirk;
 pub use support::{Operation, Right, Support};
 
@@ -26,8 +29,27 @@ pub enum Generator {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Processor {
     X86(x86::X86),
+    Aarch64(aarch64::Aarch64),
     /// With its compute capability times ten.
     Nvidia(u32),
+}
+
+impl Processor {
+    pub fn target(self, generator: Generator, system: System) -> Target {
+        match self {
+            Processor::X86(processor) => processor.target(generator, system),
+            Processor::Aarch64(processor) => processor.target(generator, system),
+            Processor::Nvidia(capability) => Target::nvidia(capability),
+        }
+    }
+
+    /// The same for an LLVM that cannot be trusted with AVX-512.
+    pub fn without_avx512(mut self) -> Processor {
+        if let Processor::X86(processor) = &mut self {
+            processor.features.retain(|feature| !feature.starts_with("avx512"));
+        }
+        self
+    }
 }
 
 /// How a mask is kept.
@@ -164,7 +186,12 @@ impl Target {
 
     /// Whether work-items share the lanes of vectors. Otherwise the hardware runs each as a thread.
     pub fn runs_items_in_lanes(&self) -> bool {
-        matches!(self.processor, Processor::X86(_))
+        !matches!(self.processor, Processor::Nvidia(_))
+    }
+
+    /// Whether it is a CPU on which other threads may see a thread's loads, or its stores, in another order.
+    pub fn reorders_accesses(&self) -> bool {
+        matches!(self.processor, Processor::Aarch64(_))
     }
 
     /// Whether the generator moves invariant code out of loops by itself.

@@ -45,21 +45,24 @@ pub enum Quirk {
 const EVERY_VERSION: RangeInclusive<u32> = 0..=u32::MAX;
 
 impl Quirk {
-    /// Whether it is a GPU's, and the versions of LLVM with which it applies.
-    fn scope(self) -> (bool, RangeInclusive<u32>) {
+    /// The versions of LLVM with which it applies to a processor, if any.
+    fn versions(self, processor: &Processor) -> Option<RangeInclusive<u32>> {
+        use Processor::*;
         use Quirk::*;
-        match self {
-            WideShiftLosesLane | LoopVectoriserMissesWrap | MaskedStoreSkipsTruncation => {
-                (false, EVERY_VERSION)
-            }
-            CombinerWantsFixedPoint => (false, 18..=u32::MAX),
-            WideRegistersOnRequest => (false, 18..=21),
-            RotationKeepsCount | ChoiceLosesSignOfZero => (true, EVERY_VERSION),
-            NoProductOfBits => (true, 0..=18),
-            AssemblerWidensShorts | AssemblerWidensBytes | AssemblerConvertsOnStore => {
-                (true, EVERY_VERSION)
-            }
-        }
+        Some(match (self, processor) {
+            (WideShiftLosesLane | LoopVectoriserMissesWrap, X86(_) | Aarch64(_)) => EVERY_VERSION,
+            (CombinerWantsFixedPoint, X86(_) | Aarch64(_)) => 18..=u32::MAX,
+            (MaskedStoreSkipsTruncation, X86(_)) => EVERY_VERSION,
+            (WideRegistersOnRequest, X86(_)) => 18..=21,
+            (RotationKeepsCount, Nvidia(_)) => EVERY_VERSION,
+            (ChoiceLosesSignOfZero, Aarch64(_) | Nvidia(_)) => EVERY_VERSION,
+            (NoProductOfBits, Nvidia(_)) => 0..=18,
+            (
+                AssemblerWidensShorts | AssemblerWidensBytes | AssemblerConvertsOnStore,
+                Nvidia(_),
+            ) => EVERY_VERSION,
+            _ => return None,
+        })
     }
 }
 
@@ -67,8 +70,8 @@ impl Target {
     /// Whether a quirk applies. Before LLVM's version is known, all of them do.
     pub fn has(&self, quirk: Quirk) -> bool {
         let Generator::Llvm(version) = self.generator else { return false };
-        let (is_gpu, versions) = quirk.scope();
-        is_gpu == matches!(self.processor, Processor::Nvidia(_))
-            && version.is_none_or(|version| versions.contains(&version))
+        let includes_it =
+            |versions: RangeInclusive<u32>| version.is_none_or(|own| versions.contains(&own));
+        quirk.versions(&self.processor).is_some_and(includes_it)
     }
 }

@@ -85,6 +85,11 @@ impl Target {
             {
                 Support::Native
             }
+            Op::Cast(CastOp::FToS | CastOp::FToU)
+                if matches!(self.processor, Processor::Aarch64(_)) && from.bits() == ty.bits() =>
+            {
+                Support::Native
+            }
             // LLVM's own saturating conversions are done a lane at a time on x86.
             Op::Cast(CastOp::FToS | CastOp::FToU) => Support::Expanded,
             Op::Binary(SDiv | UDiv | SRem | URem | Shl | LShr | AShr) => Support::Expanded,

@@ -3,7 +3,6 @@
 use crate::{
     CPU_SUB_GROUP_SIZE, Generator, MaskForm, Processor, System, Target, Vectors, WideVectors, costs,
 };
-use std::str::FromStr;
 
 /// The generations of vector instructions, oldest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -29,29 +28,21 @@ pub struct Name {
 }
 
 impl Name {
-    /// What [`Name::from_str`] takes.
-    pub const SYNTAX: &str = "sse2, sse4, avx2 or avx512, perhaps followed by -intel or -amd";
-}
-
-impl FromStr for Name {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Name, String> {
-        let expected = || format!("expected {}", Name::SYNTAX);
+    pub(crate) fn parse(text: &str) -> Option<Name> {
         let (level, vendor) = match text.split_once('-') {
             None => (text, None),
             Some((level, "intel")) => (level, Some(Vendor::Intel)),
             Some((level, "amd")) => (level, Some(Vendor::Amd)),
-            Some(_) => return Err(expected()),
+            Some(_) => return None,
         };
         let level = match level {
             "sse2" => Level::Sse2,
             "sse4" => Level::Sse4,
             "avx2" => Level::Avx2,
             "avx512" => Level::Avx512,
-            _ => return Err(expected()),
+            _ => return None,
         };
-        Ok(Name { level, vendor })
+        Some(Name { level, vendor })
     }
 }
 
@@ -63,6 +54,7 @@ const FEATURES: [(Level, &[&str]); 3] = [
 ];
 
 /// Those that only some processors with AVX-512 have.
+#[cfg(target_arch = "x86_64")]
 const LATER_AVX512: &[&str] = &["avx512vbmi", "avx512vbmi2", "avx512vpopcntdq"];
 
 const ZEN_5_FAMILY: u32 = 0x1a;
@@ -102,11 +94,6 @@ impl X86 {
         let own = if is_intel { Vendor::Intel } else { Vendor::Amd };
         let vendor = limit.and_then(|limit| limit.vendor).unwrap_or(own);
         X86 { features, vendor, model: Some(__cpuid(1).eax) }
-    }
-
-    pub fn without_avx512(mut self) -> X86 {
-        self.features.retain(|feature| !feature.starts_with("avx512"));
-        self
     }
 
     /// The sum of the base and the extended family.

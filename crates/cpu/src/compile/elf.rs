@@ -1,13 +1,11 @@
 //! Links one ELF object from LLVM into code that runs at any address.
 
 use super::{Error, Object};
+use crate::arch::{self, FAR_JUMP, Reference};
 use object::{
-    Object as _, ObjectSection, ObjectSymbol, RelocationKind, RelocationTarget, SectionKind,
+    Object as _, ObjectSection, ObjectSymbol, RelocationFlags, RelocationTarget, SectionKind,
 };
 use std::collections::HashMap;
-
-/// `jmp [rip]`: a jump to the address in the eight bytes that follow.
-const FAR_JUMP: [u8; 6] = [0xff, 0x25, 0, 0, 0, 0];
 
 fn malformed(cause: impl ToString) -> Error {
     Error::Load(cause.to_string())
@@ -35,6 +33,7 @@ pub fn link(elf: &[u8], mut linked: Object) -> Result<Object, Error> {
         if let Some(start) = symbol.section_index().and_then(|section| starts.get(&section)) {
             places.insert(symbol.index(), start + symbol.address() as usize);
         } else if symbol.is_undefined() && !name.is_empty() {
+            linked.bytes.resize(linked.bytes.len().next_multiple_of(8), 0);
             places.insert(symbol.index(), linked.bytes.len());
             linked.bytes.extend(FAR_JUMP);
             linked.imports.push((linked.bytes.len(), name.to_owned()));
@@ -43,21 +42,21 @@ pub fn link(elf: &[u8], mut linked: Object) -> Result<Object, Error> {
     }
     for section in loaded() {
         for (offset, relocation) in section.relocations() {
-            let (
-                RelocationKind::Relative | RelocationKind::PltRelative,
-                32,
-                RelocationTarget::Symbol(symbol),
-            ) = (relocation.kind(), relocation.size(), relocation.target())
+            let unsupported = || malformed(format!("{relocation:?} is not supported"));
+            let (RelocationFlags::Elf { r_type: kind }, RelocationTarget::Symbol(symbol)) =
+                (relocation.flags(), relocation.target())
             else {
-                return Err(malformed(format!("{relocation:?} is not supported")));
+                return Err(unsupported());
             };
             let target = places
                 .get(&symbol)
                 .ok_or_else(|| malformed("code refers to a section that is not loaded"))?;
             let at = starts[&section.index()] + offset as usize;
-            let distance = i32::try_from(*target as i64 + relocation.addend() - at as i64)
-                .map_err(malformed)?;
-            linked.bytes[at..][..4].copy_from_slice(&distance.to_le_bytes());
+            let reference =
+                Reference { kind, place: at as i64, target: *target as i64 + relocation.addend() };
+            let word = linked.bytes[at..].first_chunk_mut().ok_or_else(unsupported)?;
+            let relocated = arch::relocate(u32::from_le_bytes(*word), reference);
+            *word = relocated.ok_or_else(unsupported)?.to_le_bytes();
         }
     }
     let entry = file

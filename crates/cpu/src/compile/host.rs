@@ -1,8 +1,7 @@
 //! This processor, and the functions of this process that generated code may call.
 
 use crate::settings::Settings;
-use cruller_target::x86::X86;
-use cruller_target::{Generator, System, Target};
+use cruller_target::{Generator, Processor, System, Target};
 use std::sync::OnceLock;
 
 /// This machine, as each tier and generator sees it.
@@ -19,28 +18,28 @@ pub struct Targets {
 pub fn targets() -> &'static Targets {
     static TARGETS: OnceLock<Targets> = OnceLock::new();
     TARGETS.get_or_init(|| {
-        let system = System { threads: crate::pool::threads(), cache_bytes: cache_bytes() };
-        Targets::of(X86::host(Settings::get().processor), system)
+        let system = System {
+            threads: crate::pool::threads(),
+            cache_bytes: crate::system::cache_bytes().unwrap_or(u64::MAX),
+        };
+        let limit = Settings::get().processor;
+        if limit.is_some_and(|name| !name.is_native()) {
+            let name = cruller_env::PROCESSOR.name;
+            cruller_env::tell_user(format_args!(
+                "ignoring {name}: this machine cannot run that code"
+            ));
+        }
+        Targets::of(crate::arch::processor(limit), system)
     })
 }
 
 impl Targets {
-    pub fn of(processor: X86, system: System) -> Targets {
+    pub fn of(processor: Processor, system: System) -> Targets {
         let cranelift = processor.clone().target(Generator::Cranelift, system);
         let [llvm, llvm_without_avx512] = [processor.clone(), processor.without_avx512()]
             .map(|processor| processor.target(Generator::Llvm(None), system));
         Targets { first_tier: cranelift.clone().scalar(), cranelift, llvm, llvm_without_avx512 }
     }
-}
-
-/// The size of the last-level cache, or more than any buffer if that is not known.
-fn cache_bytes() -> u64 {
-    let size = std::fs::read_to_string("/sys/devices/system/cpu/cpu0/cache/index3/size")
-        .unwrap_or_default();
-    size.trim()
-        .strip_suffix('K')
-        .and_then(|kibibytes| kibibytes.parse::<u64>().ok())
-        .map_or(u64::MAX, |kibibytes| kibibytes << 10)
 }
 
 /// The address of a function that generated code imports.

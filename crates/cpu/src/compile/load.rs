@@ -68,6 +68,7 @@ impl Object {
             bytes[*at..][..8].copy_from_slice(&address.to_le_bytes());
         }
         let mapping = map_executable(&bytes).map_err(Error::Map)?;
+        crate::arch::publish_code(&mapping);
         name_for_perf(&self.name, &mapping);
         // SAFETY: Both tiers compile the entry point with this signature, and `Code` keeps it mapped.
         let entry =

@@ -11,6 +11,7 @@ use cranelift_codegen::ir::{self as clif, AtomicRmwOp, InstBuilder, MemFlagsData
 use cranelift_codegen::isa::TargetIsa;
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
 use cruller_ir::*;
+use cruller_target::Target;
 
 /// Cranelift aligns a stack slot no further than this.
 const STACK_ALIGN: u64 = 16;
@@ -57,6 +58,7 @@ struct Translator<'a> {
     b: FunctionBuilder<'a>,
     module: &'a Module,
     func: &'a Function,
+    target: &'a Target,
     isa: &'a dyn TargetIsa,
     values: SecondaryMap<Value, Option<clif::Value>>,
     calls: SecondaryMap<Value, Option<clif::Inst>>,
@@ -68,6 +70,7 @@ struct Translator<'a> {
 pub fn function(
     module: &Module,
     func: &Function,
+    target: &Target,
     into: &mut clif::Function,
     isa: &dyn TargetIsa,
 ) -> Vec<String> {
@@ -87,6 +90,7 @@ pub fn function(
         b,
         module,
         func,
+        target,
         isa,
         values: SecondaryMap::new(),
         calls: SecondaryMap::new(),
@@ -209,7 +213,8 @@ impl Translator<'_> {
                 self.b.ins().iadd(x[0], offset)
             }
             // Cranelift has no volatile loads, but never merges or drops an atomic one.
-            Op::Load(mem) if mem.volatile => {
+            // Arm's would need alignment. There, a fence follows those that others may see.
+            Op::Load(mem) if mem.volatile && !self.target.reorders_accesses() => {
                 let bits = self.b.ins().atomic_load(machine_type(ty).as_int(), flags, x[0]);
                 self.bitcast(ty, bits)
             }

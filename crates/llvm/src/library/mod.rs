@@ -41,6 +41,7 @@ pub struct Llvm {
     path: PathBuf,
     /// The major, minor and patch numbers. The last two are 0 if it does not tell them.
     release: [u32; 3],
+    makes_ptx: bool,
     /// The C++ library's `__cxa_get_globals`.
     exception_state: Option<unsafe extern "C" fn() -> Handle>,
     is_lost: AtomicBool,
@@ -54,11 +55,14 @@ impl Llvm {
         let load = || match Wanted::get() {
             Wanted::Nothing => Err(Error::Off),
             Wanted::File(path) => Llvm::open(path),
-            Wanted::Best => search::candidates()
-                .find_map(|path| {
+            Wanted::Best => {
+                let mut loaded = search::candidates().filter_map(|path| {
                     Llvm::open(&path).inspect_err(|error| tracing::debug!("{error}")).ok()
-                })
-                .ok_or(Error::Missing),
+                });
+                let first = loaded.next().ok_or(Error::Missing)?;
+                let better = (!first.makes_ptx).then(|| loaded.find(|llvm| llvm.makes_ptx));
+                Ok(better.flatten().unwrap_or(first))
+            }
         };
         if LOADED.get().is_none() {
             room::check_for_loading()?;
@@ -73,6 +77,12 @@ impl Llvm {
             Wanted::File(_) => true,
             Wanted::Best => search::candidates().next().is_some(),
         }
+    }
+
+    /// Settles where LLVM is looked for. The path that loaded Cruller may be relative, so this must
+    /// come before the host can change its folder.
+    pub fn locate() {
+        Wanted::get();
     }
 
     /// Whether the user wants no LLVM.
@@ -97,15 +107,34 @@ impl Llvm {
         let release = release
             .filter(|release| release[0] >= search::OLDEST)
             .ok_or_else(|| unusable(format!("it is older than version {}", search::OLDEST)))?;
-        initialise_targets(library);
+        initialise_target(library, "X86");
+        initialise_target(library, "AArch64");
+        let makes_ptx = initialise_target(library, "NVPTX");
         tracing::info!("loaded {} in {:.1?}", path.display(), begun.elapsed());
         // SAFETY: This is the function's type in the C++ ABI.
         let exception_state = unsafe { library.get("__cxa_get_globals").ok().map(|found| *found) };
-        Ok(Llvm { api, path: path.to_owned(), release, exception_state, is_lost: false.into() })
+        Ok(Llvm {
+            api,
+            path: path.to_owned(),
+            release,
+            makes_ptx,
+            exception_state,
+            is_lost: false.into(),
+        })
     }
 
     pub fn path(&self) -> &Path {
         &self.path
+    }
+
+    /// Whether it came with Cruller.
+    pub fn is_bundled(&self) -> bool {
+        search::is_bundled(&self.path)
+    }
+
+    /// The major, minor and patch numbers.
+    pub fn release(&self) -> [u32; 3] {
+        self.release
     }
 
     /// The major version.
@@ -166,15 +195,13 @@ fn reported_release(library: &Library) -> Option<[u32; 3]> {
     Some([major, minor, patch])
 }
 
-/// A target that is missing shows when it is looked up.
-fn initialise_targets(library: &Library) {
-    for target in ["X86", "NVPTX"] {
-        for part in ["TargetInfo", "Target", "TargetMC", "AsmPrinter"] {
-            let name = format!("LLVMInitialize{target}{part}");
-            // SAFETY: These take nothing, and may be called more than once.
-            let _ = unsafe { library.get::<unsafe extern "C" fn()>(name).map(|call| call()) };
-        }
-    }
+/// Says whether the library has that target.
+fn initialise_target(library: &Library, target: &str) -> bool {
+    ["TargetInfo", "Target", "TargetMC", "AsmPrinter"].into_iter().all(|part| {
+        let name = format!("LLVMInitialize{target}{part}");
+        // SAFETY: These take nothing, and may be called more than once.
+        unsafe { library.get::<unsafe extern "C" fn()>(name).map(|call| call()).is_ok() }
+    })
 }
 
 #[cfg(test)]

@@ -50,6 +50,17 @@ pub struct Ptx {
     pub local_bytes: u64,
 }
 
+/// The letter for a register of this type in inline assembly.
+pub(crate) fn constraint(ty: Type) -> char {
+    match ty.scalar {
+        Scalar::F32 => 'f',
+        Scalar::F64 => 'd',
+        Scalar::I16 => 'h',
+        Scalar::I32 => 'r',
+        _ => 'l',
+    }
+}
+
 /// The size of the entry point's parameters, or a little more.
 fn parameter_bytes(kernel: &Kernel) -> u64 {
     let sizes = kernel.args.iter().map(|arg| match arg.kind {

@@ -44,10 +44,6 @@ fn pure_assembly(
     )
 }
 
-fn is_zero(func: &Function, value: Value) -> bool {
-    func.as_const(value).is_some_and(|bits| bits & func.ty(value).mask() >> 1 == 0)
-}
-
 fn active_lanes(w: &mut Writer) -> Operand {
     assembly(w, Type::I32, "activemask.b32 $0;", "=r", &[])
 }
@@ -119,15 +115,9 @@ impl Unit<'_> {
             Op::Binary(BinaryOp::And)
                 if self.target.has(Quirk::NoProductOfBits)
                     && func.as_const(func.args(inst)[1]) == Some(1)
-                    && let Some(constraints) = match ty {
-                        Type::I16 => Some("=h,h"),
-                        Type::I32 => Some("=r,r"),
-                        Type::I64 => Some("=l,l"),
-                        _ => None,
-                    } =>
+                    && ty.bits() >= 16 =>
             {
-                let name = format!("mov.b{}", ty.bits());
-                let hidden = pure_assembly(w, ty, &name, constraints, &[&x[0]]);
+                let hidden = w.opaque(&x[0]);
                 w.simple("and", &hidden, &x[1])
             }
             Op::SubGroupShuffle => {
@@ -139,17 +129,6 @@ impl Unit<'_> {
             Op::Cast(op @ (CastOp::FToS | CastOp::FToU)) => {
                 let sign = if op == CastOp::FToS { 's' } else { 'u' };
                 pure_assembly(w, ty, &format!("cvt.rzi.{sign}32.f32"), "=r,f", &[&x[0]])
-            }
-            Op::Select
-                if self.target.has(Quirk::ChoiceLosesSignOfZero)
-                    && ty.is_float()
-                    && let Some(at) = (1..3).find(|&at| is_zero(func, func.args(inst)[at])) =>
-            {
-                let mut x = x.to_vec();
-                let constraints = if ty == Type::F32 { "=f,f" } else { "=d,d" };
-                x[at] =
-                    pure_assembly(w, ty, &format!("mov.b{}", ty.bits()), constraints, &[&x[at]]);
-                w.select(&x[0], &x[1], &x[2])
             }
             Op::SubGroupMeet => assembly(w, ty, "bar.warp.sync $0;", "r", &[&x[0]]),
             Op::Approximate(op) => {

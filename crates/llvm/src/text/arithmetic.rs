@@ -1,6 +1,6 @@
 //! Arithmetic and conversions.
 
-use super::{Operand, Writer, constant, type_name, vector_of};
+use super::{Operand, Writer, constant, suffix, type_name, vector_of};
 use cruller_ir::*;
 
 pub fn predicate(op: CompareOp) -> &'static str {
@@ -100,7 +100,11 @@ impl Writer<'_> {
             CastOp::Bitcast if to.is_ptr() => "inttoptr",
             CastOp::Bitcast if a.ty.is_ptr() => "ptrtoint",
             CastOp::Bitcast => "bitcast",
-            CastOp::FToS | CastOp::FToU => unreachable!("the legaliser makes it bare"),
+            CastOp::FToS | CastOp::FToU => {
+                let name = if op == CastOp::FToS { "fptosi" } else { "fptoui" };
+                let name = format!("llvm.{name}.sat.{}.{}", suffix(to), suffix(a.ty));
+                return self.external(to, &name, &[a]);
+            }
             CastOp::HalfToFloat | CastOp::FloatToHalf => return self.convert_half(op, to, a),
         };
         self.convert(name, to, a)

@@ -78,7 +78,7 @@ impl Writer<'_> {
     }
 
     /// Keeps LLVM from moving other accesses across a volatile one that another thread may see. Old
-    /// programs publish data that way, and the processor keeps their order.
+    /// programs publish data that way, and the processor or `legalise::ordering` keeps their order.
     fn keep_order(&mut self, mem: Mem, order: &str) {
         let is_shared = matches!(mem.space, Space::Global | Space::Generic);
         if mem.volatile && is_shared && !self.is_gpu() {
@@ -101,8 +101,7 @@ impl Writer<'_> {
         let [widen, narrow] = if lanes == 64 { ["bitcast"; 2] } else { ["zext", "trunc"] };
         let bits = self.define(word, format_args!("bitcast {mask} to i{lanes}")).name;
         let plain = self.define(word, format_args!("{widen} i{lanes} {bits} to i64"));
-        let opaque =
-            self.call(word, format_args!("i64 asm \"\", \"=r,0\"({plain}) nounwind readnone"));
+        let opaque = self.opaque(&plain);
         let bits = self.define(word, format_args!("{narrow} {opaque} to i{lanes}")).name;
         self.define(mask.ty, format_args!("bitcast i{lanes} {bits} to {}", type_name(mask.ty)))
     }
@@ -126,7 +125,7 @@ impl Writer<'_> {
     fn atomic(&mut self, op: AtomicOp, ty: Type, x: &[Operand]) -> Operand {
         let name = type_name(ty);
         let size = ty.size();
-        // The strongest order is the same instruction on the CPU, and keeps LLVM from moving a
+        // The strongest order keeps LLVM and the processor from moving a
         // critical section out from between the atomics of a lock that has no fences.
         let order = if self.is_gpu() { "monotonic" } else { "seq_cst" };
         let kind = match op {

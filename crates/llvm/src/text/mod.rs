@@ -7,7 +7,7 @@ mod memory;
 
 use cruller_ir::cfg::Cfg;
 use cruller_ir::*;
-use cruller_target::Target;
+use cruller_target::{Quirk, Target};
 use std::collections::BTreeSet;
 use std::fmt::{self, Write};
 
@@ -285,14 +285,14 @@ impl<'a> Writer<'a> {
             Op::Compare(op) => self.compare(arithmetic::predicate(op), &x[0], &x[1]),
             Op::Cast(op) => self.cast(op, ty, &x[0]),
             Op::Fma => self.intrinsic("fma", &[&x[0], &x[1], &x[2]]),
-            Op::Select => self.select(&x[0], &x[1], &x[2]),
+            Op::Select | Op::Blend => {
+                let truths = self.truths(&x[0]);
+                let [yes, no] = [1, 2].map(|at| self.choice(func, args[at]));
+                self.select(&truths, &yes, &no)
+            }
             Op::MaskOf(op) => {
                 let truths = self.compare(arithmetic::predicate(op), &x[0], &x[1]);
                 self.convert("sext", ty, &truths)
-            }
-            Op::Blend => {
-                let truths = self.truths(&x[0]);
-                self.select(&truths, &x[1], &x[2])
             }
             Op::Call(id) => {
                 let callee = &self.module.functions[id];
@@ -337,6 +337,41 @@ impl<'a> Writer<'a> {
         }
     }
 
+    /// One side of a selection.
+    fn choice(&mut self, func: &Function, value: Value) -> Operand {
+        let ty = func.ty(value);
+        let zero = func.as_const(value).filter(|bits| ty.is_float() && bits & ty.mask() >> 1 == 0);
+        let Some(zero) = zero.filter(|_| self.target.has(Quirk::ChoiceLosesSignOfZero)) else {
+            return self.value(func, value);
+        };
+        let hidden = self.opaque(&constant(ty.lane(), zero));
+        if ty.is_vector() { self.splat(ty, hidden) } else { hidden }
+    }
+
+    /// A copy of a scalar that LLVM cannot see through.
+    pub fn opaque(&mut self, scalar: &Operand) -> Operand {
+        let ty = scalar.ty;
+        let (text, constraints) = match self.target.runs_items_in_lanes() {
+            true => (String::new(), if ty.is_float() { "=w,0".into() } else { "=r,0".into() }),
+            false => {
+                let register = crate::ptx::constraint(ty);
+                (format!("mov.b{} $0, $1;", ty.bits()), format!("={register},{register}"))
+            }
+        };
+        let name = type_name(ty);
+        let attributes = "nounwind readnone willreturn";
+        self.call(
+            ty,
+            format_args!("{name} asm \"{text}\", \"{constraints}\"({scalar}) {attributes}"),
+        )
+    }
+
+    fn splat(&mut self, ty: Type, scalar: Operand) -> Operand {
+        let first = self.insert(ty, &[scalar]);
+        let picks = type_name(Type::I32.with_lanes(ty.lanes));
+        self.define(ty, format_args!("shufflevector {first}, {first}, {picks} zeroinitializer"))
+    }
+
     fn insert(&mut self, ty: Type, lanes: &[Operand]) -> Operand {
         let empty = Operand { ty, name: "undef".into() };
         (0..).zip(lanes).fold(empty, |vector, (index, lane)| {
@@ -348,13 +383,7 @@ impl<'a> Writer<'a> {
         let Inst { op, ty, ref args, .. } = func.values[inst];
         let picks = type_name(Type::I32.with_lanes(ty.lanes));
         match op {
-            Op::Splat => {
-                let first = self.insert(ty, x);
-                self.define(
-                    first.ty,
-                    format_args!("shufflevector {first}, {first}, {picks} zeroinitializer"),
-                )
-            }
+            Op::Splat => self.splat(ty, x[0].clone()),
             Op::Build if args.iter().all(|&arg| func.as_const(arg).is_some()) => {
                 Operand { ty, name: format!("<{}>", list(x)) }
             }

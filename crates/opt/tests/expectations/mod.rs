@@ -7,7 +7,6 @@
 //! before the first `for` hold for all. A target is `gpu`, or a processor's name with perhaps `/cranelift`
 //! or `/scalar` after it. Other `key: value` comments are for the test itself.
 
-use cruller_target::x86::X86;
 use cruller_target::{Generator, System, Target};
 use libtest_mimic::{Arguments, Failed, Trial};
 use std::process::ExitCode;
@@ -53,7 +52,9 @@ impl File {
 
 fn target(name: &str) -> Target {
     let of = |name: &str, generator| {
-        X86::named(name.parse().unwrap())
+        name.parse::<cruller_target::Name>()
+            .unwrap()
+            .processor()
             .target(generator, System { threads: 2, cache_bytes: 1 << 20 })
     };
     match name.split_once('/') {

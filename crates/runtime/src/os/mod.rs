@@ -6,6 +6,7 @@
 
 mod abandon;
 pub mod exit;
+mod float_mode;
 pub mod fork;
 pub mod heap;
 mod memory;
@@ -15,10 +16,11 @@ mod stack;
 mod thread;
 
 pub use cruller_env::tell_user;
+pub use float_mode::with_default_floats;
 pub use fork::PerProcess;
 pub use memory::{AlignedBytes, BUFFER_ALIGNMENT, HostBlock, HostPointer};
 pub(crate) use output::{Number, format_number, write_stdout};
-pub use stack::{OwnStack, on_compiler_stack, with_default_floats};
+pub use stack::{OwnStack, on_compiler_stack};
 pub use thread::{Mailbox, spawn, spin_until};
 
 use rustix::time::{ClockId, clock_gettime};

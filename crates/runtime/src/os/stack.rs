@@ -1,8 +1,8 @@
 //! Running on stacks of our own and in the default floating-point mode.
 //!
-//! The caller's stack may be tiny, and its rounding and flushing modes are its own business.
+//! The caller's stack may be tiny.
 
-use super::abandon;
+use super::{abandon, with_default_floats};
 use crate::{Error, Result, error};
 use corosensei::stack::{Stack, StackPointer};
 use memmap2::{MmapOptions, MmapRaw};
@@ -83,45 +83,4 @@ pub fn on_compiler_stack<T>(body: impl FnOnce() -> Result<T> + UnwindSafe) -> Re
     let outcome =
         OwnStack::new(0, bytes)?.run(|| unsafe { abandon::attempt(|| Error::catch(body)) });
     outcome.unwrap_or_else(|| Err(error!(OutOfHostMemory, "the compiler ran out of memory")))
-}
-
-/// Runs `body` rounding to nearest, with denormals and without traps.
-pub fn with_default_floats<T>(body: impl FnOnce() -> T) -> T {
-    struct Restore(mode::Word);
-    impl Drop for Restore {
-        fn drop(&mut self) {
-            if mode::get() != self.0 {
-                mode::set(self.0);
-            }
-        }
-    }
-    /// Keeps the compiler from moving arithmetic across the change of mode.
-    #[inline(never)]
-    fn call<T>(body: impl FnOnce() -> T) -> T {
-        std::hint::black_box(std::hint::black_box(body)())
-    }
-    let saved = Restore(mode::get());
-    if saved.0 & mode::CONTROL_BITS != mode::DEFAULT {
-        mode::set(mode::DEFAULT);
-    }
-    call(body)
-}
-
-/// The control and status register of SSE.
-mod mode {
-    pub type Word = u32;
-    pub const CONTROL_BITS: Word = 0xffc0;
-    pub const DEFAULT: Word = 0x1f80;
-
-    pub fn get() -> Word {
-        let mut word = 0;
-        // SAFETY: It writes four bytes to `word`.
-        unsafe { std::arch::asm!("stmxcsr [{}]", in(reg) &mut word, options(nostack)) };
-        word
-    }
-
-    pub fn set(word: Word) {
-        // SAFETY: The word is the default, or one that the register held.
-        unsafe { std::arch::asm!("ldmxcsr [{}]", in(reg) &word, options(nostack)) };
-    }
 }

@@ -1,0 +1,16 @@
+//! What differs between the architectures that the CPU device runs on.
+
+#[cfg_attr(target_arch = "x86_64", path = "x86_64.rs")]
+#[cfg_attr(target_arch = "aarch64", path = "aarch64.rs")]
+mod host;
+
+pub use host::{FAR_JUMP, processor, publish_code, relocate, see_published_code, vendor_id};
+
+/// A place in an image that refers to another. Both count from the image's start, which is a page's.
+#[derive(Clone, Copy, Debug)]
+pub struct Reference {
+    /// ELF's type of relocation.
+    pub kind: u32,
+    pub place: i64,
+    pub target: i64,
+}
