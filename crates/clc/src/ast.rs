@@ -237,6 +237,29 @@ pub enum Stmt<'a> {
     Label(Label),
     Goto(Label, Span),
     Return(Option<Expr<'a>>, Span),
+    Asm(&'a Asm<'a>),
+}
+
+pub struct Asm<'a> {
+    /// As [`cruller_ir::Assembly`] has it.
+    pub template: &'a str,
+    pub outputs: &'a [AsmOperand<'a>],
+    pub inputs: &'a [AsmOperand<'a>],
+    pub has_effects: bool,
+    pub span: Span,
+}
+
+#[derive(Clone, Copy)]
+pub struct AsmOperand<'a> {
+    pub constraint: &'a str,
+    pub value: Expr<'a>,
+}
+
+impl AsmOperand<'_> {
+    /// The output whose register this input has.
+    pub fn tie(&self) -> Option<usize> {
+        self.constraint.parse().ok()
+    }
 }
 
 #[derive(Clone, Copy)]

@@ -16,7 +16,7 @@ const MATH_PERMISSIONS: &[&str] = &[
 ];
 
 /// Options that ask for what this compiler always does.
-const DEFAULTS: &[&str] = &["-cl-kernel-arg-info", "-cl-mad-enable", "-cl-strict-aliasing", "-g"];
+const DEFAULTS: &[&str] = &["-cl-kernel-arg-info", "-cl-strict-aliasing", "-g"];
 
 /// The options of `clBuildProgram`, `clCompileProgram` or `clLinkProgram`.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -33,6 +33,10 @@ pub struct Options {
     pub finite_math_only: bool,
     pub uniform_groups: bool,
     pub exact_division: bool,
+    /// Whether any product may be fused with any sum.
+    pub mad_enable: bool,
+    /// `-cl-nv-maxrregcount`.
+    pub most_registers: Option<u32>,
     pub opt_disable: bool,
     /// `-w`.
     pub no_warnings: bool,
@@ -83,8 +87,28 @@ impl Options {
                     "-D" => options.defines.push(value),
                     _ => options.include_dirs.push(value.into()),
                 }
-            } else if let Some(name) = word.strip_prefix("-cl-std=") {
+            } else if let Some(name) =
+                word.strip_prefix("-cl-std=").or(word.strip_prefix("-cl-nv-cstd="))
+            {
                 options.version = Some(version(name).ok_or(OptionError::Version(word))?);
+            } else if let Some(rest) = word.strip_prefix("-cl-nv-") {
+                let (name, attached) =
+                    rest.split_once('=').map_or((rest, None), |(a, b)| (a, Some(b)));
+                let mut value = || {
+                    let value = attached.map(str::to_owned).or_else(|| words.next());
+                    value.ok_or_else(|| OptionError::MissingValue(word.clone()))
+                };
+                match name {
+                    "maxrregcount" => {
+                        let count = value()?
+                            .parse()
+                            .map_err(|_| OptionError::MissingValue(word.clone()))?;
+                        options.most_registers = Some(count);
+                    }
+                    "opt-level" | "arch" => drop(value()?),
+                    "verbose" => {}
+                    _ => return Err(OptionError::Unknown(word)),
+                }
             } else {
                 options.set_flag(word)?;
             }
@@ -121,6 +145,7 @@ impl Options {
             "-cl-finite-math-only" => self.finite_math_only = true,
             "-cl-uniform-work-group-size" => self.uniform_groups = true,
             "-cl-fp32-correctly-rounded-divide-sqrt" => self.exact_division = true,
+            "-cl-mad-enable" => self.mad_enable = true,
             "-cl-opt-disable" => self.opt_disable = true,
             "-w" => self.no_warnings = true,
             "-Werror" => self.warnings_are_errors = true,
@@ -182,6 +207,8 @@ pub struct DeviceFeatures {
     pub sub_group_size: u32,
     /// Those that a kernel may require, in ascending order.
     pub sub_group_sizes: Vec<u32>,
+    /// Whether it runs inline assembly, which is NVIDIA's PTX.
+    pub inline_ptx: bool,
     /// Whether the module is to hold the source's text, for the checker to quote.
     pub keep_source: bool,
 }

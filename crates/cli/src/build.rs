@@ -4,7 +4,6 @@ use crate::source::{Generator, Source};
 use crate::{Error, show};
 use clap::builder::PossibleValuesParser;
 use cruller_cpu::compile::{Compiler, Emit};
-use cruller_gpu::Division;
 use cruller_ir::{Facts, Kernel, Module};
 use cruller_opt::{Pass, Runner};
 use cruller_runtime::features;
@@ -69,12 +68,18 @@ pub fn build(arguments: &Arguments) -> Result<ExitCode, Error> {
     if *emit == Some(Form::Ptx) {
         cruller_llvm::Llvm::get()?;
     }
-    source.show_each(&module, |kernel, facts| {
+    let modules = std::sync::Mutex::new(Vec::new());
+    let status = source.show_each(&module, |kernel, facts| {
         let runner = arguments.runner();
-        let text = arguments.compile(&module, kernel, facts, &runner)?;
+        let mut text = arguments.compile(&module, kernel, facts, &runner)?;
+        if *emit == Some(Form::Ptx) {
+            modules.lock().expect("nothing panics with it").push(std::mem::take(&mut text));
+        }
         let times = runner.times().map(|table| format!("kernel `{}`\n{table}\n", kernel.name));
         Ok::<_, Error>(text + &times.unwrap_or_default())
-    })
+    });
+    show(&cruller_gpu::joined(&modules.into_inner()?));
+    status
 }
 
 impl Arguments {
@@ -130,12 +135,33 @@ impl Arguments {
         runner: &Runner,
     ) -> Result<String, Error> {
         let options = cruller_clc::Options::parse_without_source(&self.source.options)?;
+        let coarsening = |width: u16| cruller_gpu::Coarsening {
+            axis: 0,
+            factor: width.into(),
+            local_bytes: module
+                .usage(kernel)
+                .local_bytes
+                .next_multiple_of(cruller_gpu::WIDEST_ACCESS),
+            is_forced: true,
+        };
         let compiler = cruller_gpu::Compiler {
             target: &Target::nvidia(SHOWN_CAPABILITY),
-            division: if options.exact_division {
-                Division::CorrectlyRounded
-            } else {
-                Division::Approximate
+            math: cruller_gpu::Math {
+                exact_division: options.exact_division,
+                fuses_freely: options.mad_enable || options.unsafe_math,
+            },
+            plan: cruller_gpu::Plan {
+                is_aligned: true,
+                has_spare_local_memory: true,
+                coarsening: self.source.width.map(coarsening),
+            },
+            entry: &match module.kernels.len() {
+                1 => cruller_gpu::ENTRY.to_owned(),
+                _ => format!(
+                    "{}_{}_",
+                    cruller_gpu::ENTRY,
+                    kernel.name.replace(|c: char| !c.is_ascii_alphanumeric(), "_")
+                ),
             },
             llvm: cruller_llvm::Llvm::get()?,
             runner,

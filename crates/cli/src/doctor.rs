@@ -92,9 +92,24 @@ fn kernel_cache() -> Finding {
 }
 
 fn gpu(devices: &[Device]) -> Finding {
-    if devices.iter().any(|device| device.number(CL_DEVICE_TYPE) & CL_DEVICE_TYPE_GPU != 0) {
-        Finding::Good("found".into())
-    } else if Path::new("/dev/nvidiactl").exists() {
+    const HAS_TIME_LIMIT: u32 = 0x4005;
+    let mut gpus = devices
+        .iter()
+        .filter(|device| device.number(CL_DEVICE_TYPE) & CL_DEVICE_TYPE_GPU != 0)
+        .peekable();
+    if gpus.peek().is_some() {
+        match gpus.find(|gpu| gpu.number(HAS_TIME_LIMIT) != 0) {
+            None => Finding::Good("found".into()),
+            Some(gpu) => Finding::Advice(format!(
+                "{} drives a display, so its driver ends any kernel after a few seconds\n\
+                 That ends all work on it in the process. Split long launches, or use another card.",
+                gpu.name()
+            )),
+        }
+    } else if ["/dev/nvidiactl", "/usr/lib/wsl/lib/libcuda.so.1"]
+        .iter()
+        .any(|path| Path::new(path).exists())
+    {
         Finding::Advice(
             "there is an NVIDIA driver, but no device came of it\n\
              Check `nvidia-smi`, and that libcuda.so.1 and LLVM are installed. CRULLER_LOG=info gives the reason."

@@ -28,7 +28,7 @@ pub struct Source {
     local_size: Option<[u64; 3]>,
     /// Use this SIMD width [default: the fastest]
     #[arg(long, value_parser = width)]
-    width: Option<u16>,
+    pub width: Option<u16>,
     /// Compile for sse2, sse4, avx2 or avx512, perhaps followed by -intel or -amd; or for armv8,
     /// neoverse-n1, neoverse-v1 or neoverse-v2 [default: this machine]
     #[arg(long, value_name = "NAME")]

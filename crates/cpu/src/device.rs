@@ -35,8 +35,10 @@ impl Cpu {
         let driver_version = &format!("{driver_version}{}", if is_checked { ".check" } else { "" });
         let info = DeviceInfo {
             kind: if settings.cpu_as_gpu { DeviceKind::Gpu } else { DeviceKind::Cpu },
-            uuid: Key::new(&[name.as_bytes()]).uuid(),
+            uuid: Key::new(&[name.as_bytes(), &system::identity()]).uuid(),
             name,
+            vendor: "Cruller",
+            vendor_queries: Vec::new(),
             vendor_id: crate::arch::vendor_id(),
             driver_version: driver_version.to_owned(),
             target: DeviceFeatures { keep_source: is_checked, ..features::of_cpu() },

@@ -36,6 +36,12 @@ fn attribute(name: &str) -> Option<String> {
     Some(text.trim().to_owned())
 }
 
+/// What tells this machine from others like it. Images of one system share the first part.
+pub fn identity() -> Vec<u8> {
+    let parts = ["/etc/machine-id", "/proc/sys/kernel/hostname"].map(std::fs::read);
+    parts.into_iter().flatten().flatten().collect()
+}
+
 /// The size of the third-level cache.
 pub fn cache_bytes() -> Option<u64> {
     Some(attribute("cache/index3/size")?.strip_suffix('K')?.parse::<u64>().ok()? << 10)

@@ -1,6 +1,7 @@
 //! One GPU's CUDA context, and the events that mark points in its streams.
 
 use crate::driver::{Driver, Raw, Status, call};
+use crate::pool::Pool;
 use cruller_runtime::Result;
 use cruller_runtime::sync::Mutex;
 use std::ffi::{c_int, c_uint};
@@ -11,7 +12,8 @@ use std::sync::{Arc, OnceLock};
 pub struct Card {
     pub driver: &'static Driver,
     pub device: c_int,
-    context: OnceLock<Result<Raw>>,
+    context: OnceLock<Raw>,
+    pub pool: Pool,
     spare_untimed_events: Mutex<Vec<Raw>>,
     spare_timed_events: Mutex<Vec<Raw>>,
 }
@@ -23,11 +25,12 @@ pub struct Current {
 }
 
 impl Card {
-    pub fn new(driver: &'static Driver, device: c_int) -> Card {
+    pub fn new(driver: &'static Driver, device: c_int, memory_bytes: u64) -> Card {
         Card {
             driver,
             device,
             context: OnceLock::new(),
+            pool: Pool::new(memory_bytes),
             spare_untimed_events: Mutex::default(),
             spare_timed_events: Mutex::default(),
         }
@@ -45,16 +48,17 @@ impl Card {
         Ok(value as u32)
     }
 
-    /// Makes the context current, creating it the first time.
+    /// Makes the context current, creating it the first time. That can fail for a while, if the GPU is full.
     pub fn enter(&self) -> Result<Current> {
-        let context = self.context.get_or_init(|| {
-            let mut context = Raw::default();
-            // SAFETY: `context` is valid for writing.
-            unsafe { call!(self.driver, cuDevicePrimaryCtxRetain(&mut context, self.device)) }
-                .map(|()| context)
-        });
-        // SAFETY: The context is never released.
-        unsafe { call!(self.driver, cuCtxPushCurrent_v2(context.clone()?)) }?;
+        let mut context = self.context.get().copied().unwrap_or_default();
+        // SAFETY: `context` is valid for writing, and the context is never released.
+        unsafe {
+            if context == Raw::default() {
+                call!(self.driver, cuDevicePrimaryCtxRetain(&mut context, self.device))?;
+                self.context.get_or_init(|| context);
+            }
+            call!(self.driver, cuCtxPushCurrent_v2(context))?;
+        }
         Ok(Current { driver: self.driver, _on_this_thread: PhantomData })
     }
 

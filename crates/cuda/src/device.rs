@@ -4,6 +4,7 @@ use crate::card::Card;
 use crate::driver::{Driver, call};
 use crate::kernel::{Compiler, GpuProgram};
 use crate::memory::GpuMemory;
+use crate::plan::Planner;
 use crate::stream::GpuStream;
 use cruller_runtime::backend::*;
 use cruller_runtime::cache::Cache;
@@ -15,14 +16,26 @@ use std::sync::Arc;
 /// Values of `CUdevice_attribute`.
 mod attribute {
     pub const MAX_BLOCK_SIZES: [u32; 3] = [2, 3, 4];
-    pub const SHARED_MEMORY_PER_BLOCK: u32 = 8;
     pub const CLOCK_KHZ: u32 = 13;
     pub const MULTIPROCESSORS: u32 = 16;
     pub const ECC_ENABLED: u32 = 32;
     pub const L2_CACHE_BYTES: u32 = 38;
+    pub const THREADS_PER_MULTIPROCESSOR: u32 = 39;
     pub const CAPABILITY_MAJOR: u32 = 75;
     pub const CAPABILITY_MINOR: u32 = 76;
+    pub const CONCURRENT_MANAGED_ACCESS: u32 = 89;
+    /// What a block has anyway, and what it has if its function asks.
+    pub const SHARED_MEMORY: [u32; 2] = [8, 97];
+
+    /// Those that answer `cl_nv_device_attribute_query`, from its first query on: the capability, the
+    /// registers of a block, the warp's size, whether copies overlap kernels, whether kernels have a time limit,
+    /// whether the memory is the host's, the copy engines, and the PCI bus, slot and domain.
+    pub const QUERIED: [u32; 11] =
+        [CAPABILITY_MAJOR, CAPABILITY_MINOR, 12, 10, 15, 17, 18, 40, 33, 34, 50];
 }
+
+const FIRST_NVIDIA_QUERY: u32 = 0x4000;
+const PCI_SLOT_QUERY: u32 = 0x4009;
 
 const NVIDIA_PCI_ID: u32 = 0x10de;
 
@@ -37,6 +50,7 @@ pub struct Gpu {
     info: DeviceInfo,
     card: Arc<Card>,
     compiler: Arc<Compiler>,
+    has_concurrent_managed_memory: bool,
 }
 
 /// The machine's GPUs. If there are none, the log says why. `driver_version` must differ between
@@ -73,17 +87,28 @@ impl Gpu {
         unsafe {
             call!(driver, cuDeviceGet(&mut device, ordinal))?;
             call!(driver, cuDeviceGetName(name.as_mut_ptr(), name.len() as i32, device))?;
-            call!(driver, cuDeviceGetUuid(&mut uuid, device))?;
+            call!(driver, cuDeviceGetUuid_v2(&mut uuid, device))?;
             call!(driver, cuDeviceTotalMem_v2(&mut memory_bytes, device))?;
         }
         let name =
             CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy().into_owned();
-        let card = Arc::new(Card::new(driver, device));
+        let card = Arc::new(Card::new(driver, device, memory_bytes));
         let capability = 10 * card.attribute(attribute::CAPABILITY_MAJOR)?
             + card.attribute(attribute::CAPABILITY_MINOR)?;
         ensure!(capability >= LEAST_CAPABILITY, DeviceNotFound, "{name} is older than Pascal");
         let [x, y, z] = attribute::MAX_BLOCK_SIZES.map(|size| card.attribute(size).map(u64::from));
+        let [usual_local_bytes, most_local_bytes] =
+            attribute::SHARED_MEMORY.map(|own| card.attribute(own));
+        // The slot is given together with the number of the function, which is 0.
+        let answer = |(query, own)| {
+            Ok((query, card.attribute(own)? << if query == PCI_SLOT_QUERY { 3 } else { 0 }))
+        };
         let info = DeviceInfo {
+            vendor: "NVIDIA Corporation",
+            vendor_queries: (FIRST_NVIDIA_QUERY..)
+                .zip(attribute::QUERIED)
+                .map(answer)
+                .collect::<Result<_>>()?,
             kind: DeviceKind::Gpu,
             name,
             vendor_id: NVIDIA_PCI_ID,
@@ -104,7 +129,7 @@ impl Gpu {
             max_allocation_bytes: memory_bytes / 2,
             cache_bytes: card.attribute(attribute::L2_CACHE_BYTES)?.into(),
             cache_line_bytes: 128,
-            local_memory_bytes: card.attribute(attribute::SHARED_MEMORY_PER_BLOCK)?.into(),
+            local_memory_bytes: usual_local_bytes?.max(most_local_bytes?).into(),
             max_parameter_bytes: 4096 - size_of::<cruller_gpu::GridHeader>() as u64,
             dedicated_local_memory: true,
             unified_memory: false,
@@ -113,10 +138,16 @@ impl Gpu {
         };
         let compiler = Compiler {
             target: Target::nvidia(capability),
+            planner: Planner::new(
+                info.compute_units * card.attribute(attribute::THREADS_PER_MULTIPROCESSOR)?,
+            ),
+            local_bytes: info.local_memory_bytes,
             cache: cache.cloned(),
             driver_version: driver_version.to_owned(),
         };
-        Ok(Gpu { info, card, compiler: Arc::new(compiler) })
+        let has_concurrent_managed_memory =
+            card.attribute(attribute::CONCURRENT_MANAGED_ACCESS)? != 0;
+        Ok(Gpu { info, card, compiler: Arc::new(compiler), has_concurrent_managed_memory })
     }
 }
 
@@ -126,7 +157,10 @@ impl Backend for Gpu {
     }
 
     fn memory(&self) -> Result<Option<Arc<dyn Memory>>> {
-        Ok(Some(Arc::new(GpuMemory(self.card.clone()))))
+        Ok(Some(Arc::new(GpuMemory {
+            card: self.card.clone(),
+            may_manage: self.has_concurrent_managed_memory,
+        })))
     }
 
     fn load(&self, executable: &Arc<Executable>) -> Result<Arc<dyn DeviceProgram>> {

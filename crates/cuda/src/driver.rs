@@ -18,11 +18,13 @@ impl Raw {
 pub type Status = c_uint;
 
 pub const SUCCESS: Status = 0;
-const OUT_OF_MEMORY: Status = 2;
+pub const INVALID_VALUE: Status = 1;
+pub const OUT_OF_MEMORY: Status = 2;
 pub const DEINITIALISED: Status = 4;
 pub const NOT_READY: Status = 600;
 
 /// One side of a [`Copy2d`], in the unified address space.
+#[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Rows {
     origin: [usize; 2],
@@ -38,6 +40,10 @@ impl Rows {
         const UNIFIED: c_uint = 4;
         Rows { origin: [0; 2], memory_type: UNIFIED, host: 0, address, array: 0, pitch }
     }
+
+    pub fn address_of(&self, row: u64) -> u64 {
+        self.address + row * self.pitch
+    }
 }
 
 /// A `CUDA_MEMCPY2D`.
@@ -47,6 +53,29 @@ pub struct Copy2d {
     pub to: Rows,
     pub row_bytes: u64,
     pub rows: u64,
+}
+
+/// A `CUDA_RESOURCE_DESC` of rows in linear memory.
+#[derive(Default)]
+#[repr(C)]
+pub struct Pixels {
+    pub kind: c_uint,
+    pub address: u64,
+    pub format: c_uint,
+    pub channels: c_uint,
+    pub width: u64,
+    pub height: u64,
+    pub pitch: u64,
+    pub reserved: [u64; 12],
+}
+
+/// A `CUDA_TEXTURE_DESC`.
+#[derive(Default)]
+#[repr(C)]
+pub struct Sampling {
+    pub addressing: [c_uint; 3],
+    pub filter: c_uint,
+    pub rest: [c_uint; 22],
 }
 
 macro_rules! functions {
@@ -76,7 +105,7 @@ functions! {
     cuDeviceGetCount(*mut c_int);
     cuDeviceGet(*mut c_int, c_int);
     cuDeviceGetName(*mut u8, c_int, c_int);
-    cuDeviceGetUuid(*mut [u8; 16], c_int);
+    cuDeviceGetUuid_v2(*mut [u8; 16], c_int);
     cuDeviceGetAttribute(*mut c_int, c_uint, c_int);
     cuDeviceTotalMem_v2(*mut u64, c_int);
     cuDevicePrimaryCtxRetain(*mut Raw, c_int);
@@ -97,6 +126,10 @@ functions! {
     cuModuleLoadDataEx(*mut Raw, *const u8, c_uint, *const c_uint, *mut usize);
     cuModuleUnload(Raw);
     cuModuleGetFunction(*mut Raw, Raw, *const u8);
+    cuFuncGetAttribute(*mut c_int, c_uint, Raw);
+    cuFuncSetAttribute(Raw, c_uint, c_int);
+    cuTexObjectCreate(*mut u64, *const Pixels, *const Sampling, *const c_void);
+    cuTexObjectDestroy(u64);
     cuLaunchKernel(Raw, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, Raw, *const *const c_void, *const c_void);
     cuStreamCreate(*mut Raw, c_uint);
     cuStreamDestroy_v2(Raw);

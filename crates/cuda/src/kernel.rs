@@ -1,10 +1,13 @@
 //! Programs and kernels on a GPU: compiling a variant for a launch, and launching it.
 
 use crate::card::{Card, Current};
-use crate::driver::{Raw, call};
-use crate::grid::grids;
+use crate::driver::Raw;
+use crate::grid::{Slab, grids};
+use crate::image;
 use crate::memory::Block;
-use cruller_gpu::{Division, ENTRY, GridHeader, Ptx};
+use crate::module::{Function, Limits};
+use crate::plan::Planner;
+use cruller_gpu::{ENTRY, GridHeader, Math, Plan, Ptx};
 use cruller_ir::{Facts, ImageDescriptor, Kernel, Module};
 use cruller_llvm::{Installation, Llvm};
 use cruller_opt::Runner;
@@ -16,15 +19,17 @@ use cruller_runtime::specialise::{self, Specialiser};
 use cruller_runtime::sync::Mutex;
 use cruller_runtime::{Argument, Executable, Launch, Result, error};
 use cruller_target::{Target, WARP_SIZE};
-use smallvec::SmallVec;
-use std::ffi::{CStr, c_void};
-use std::panic::AssertUnwindSafe;
+use smallvec::{SmallVec, smallvec};
+use std::ffi::c_void;
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
 /// What the programs of a device share.
 pub struct Compiler {
     pub target: Target,
+    pub planner: Planner,
+    /// The most local memory of a group.
+    pub local_bytes: u64,
     pub cache: Option<Cache>,
     pub driver_version: String,
 }
@@ -98,18 +103,20 @@ pub struct GpuKernel {
 }
 
 struct Variants {
-    loaded: Vec<(Facts, Function)>,
-    /// What the cache holds. The driver gets each only once a launch needs it.
-    cached: Vec<(Facts, Ptx)>,
+    loaded: Vec<(Facts, Plan, Arc<Function>)>,
+    /// What the cache holds for the plans that have come up. The driver gets each only once a launch needs it.
+    cached: Vec<(Plan, Vec<(Facts, Ptx)>)>,
     specialiser: Specialiser,
+    /// Whether the compiler has declined to coarsen it.
+    stays_fine: bool,
 }
 
-/// A loaded variant.
-#[derive(Clone, Copy)]
-pub struct Function {
-    module: Raw,
-    entry: Raw,
-    local_bytes: u64,
+/// Some code, and the part of a launch that it runs, if that is not all.
+pub struct Part {
+    function: Arc<Function>,
+    slab: Option<Slab>,
+    /// The distance between the local memories of a block's groups, if it has several.
+    local_stride: Option<u64>,
 }
 
 impl DeviceKernel for GpuKernel {
@@ -129,38 +136,82 @@ impl GpuKernel {
     }
 
     /// The code for `launch`, compiled now if there is none.
-    pub fn choose(&self, current: &Current, launch: &Launch) -> Result<Function> {
+    pub fn choose(&self, current: &Current, launch: &Launch) -> Result<SmallVec<[Part; 2]>> {
         let mut variants = self.variants().lock();
-        if let Some((_, function)) =
-            variants.loaded.iter().find(|(facts, _)| specialise::keeps(launch, facts))
-        {
-            return Ok(*function);
+        let variable_bytes = self.program.executable.usage(self.index).local_bytes;
+        let mut plan = self.program.compiler.planner.plan(launch, variable_bytes);
+        plan.coarsening.take_if(|_| variants.stays_fine);
+        let fine = Plan { coarsening: None, ..plan };
+        let at = self.variant(current, launch, plan, &mut variants)?;
+        let function = variants.loaded[at].2.clone();
+        let axis = plan.coarsening.map_or(0, |coarsening| coarsening.axis.into());
+        let per_block = u64::from(function.groups_per_block[axis]);
+        if per_block == 1 {
+            variants.stays_fine |= plan != fine;
+            variants.loaded[at].1 = fine;
+            return Ok(smallvec![Part { function, slab: None, local_stride: None }]);
         }
-        let (facts, ptx) =
-            match variants.cached.iter().position(|(facts, _)| specialise::keeps(launch, facts)) {
-                Some(index) => variants.cached.remove(index),
-                None => {
-                    let family = variants.specialiser.observe(launch);
-                    let facts = variants.specialiser.request(family);
-                    self.compile(&facts).map(|ptx| (facts, ptx))?
-                }
-            };
-        let begun = Instant::now();
-        let function = load(current, &ptx)?;
-        tracing::info!(
-            "the driver loaded `{}` in {:.1?}",
-            self.definition().1.name,
-            begun.elapsed()
-        );
-        variants.loaded.push((facts, function));
-        Ok(function)
+        let groups = launch.range.groups()[axis];
+        let whole = groups - groups % per_block;
+        let local_stride = plan.coarsening.map(|coarsening| coarsening.local_bytes);
+        let mut parts: SmallVec<_> = smallvec![Part {
+            function,
+            slab: Some(Slab { axis, groups: 0..whole, per_block }),
+            local_stride
+        }];
+        if whole < groups {
+            let at = self.variant(current, launch, fine, &mut variants)?;
+            let slab = Some(Slab { axis, groups: whole..groups, per_block: 1 });
+            parts.push(Part { function: variants.loaded[at].2.clone(), slab, local_stride: None });
+        }
+        Ok(parts)
     }
 
-    /// Adds `launch` to `stream`. `printf` is the address of a buffer if the kernel prints.
+    /// The index of a loaded variant with this plan whose facts `launch` keeps.
+    fn variant(
+        &self,
+        current: &Current,
+        launch: &Launch,
+        plan: Plan,
+        variants: &mut Variants,
+    ) -> Result<usize> {
+        let Variants { loaded, cached, specialiser, .. } = variants;
+        let suits = |facts: &Facts| specialise::keeps(launch, facts);
+        if let Some(at) = loaded.iter().position(|(facts, own, _)| *own == plan && suits(facts)) {
+            return Ok(at);
+        }
+        let at = cached.iter().position(|(own, _)| *own == plan).unwrap_or_else(|| {
+            let stored = self.stored(plan);
+            stored.iter().for_each(|(facts, _)| specialiser.remember(facts));
+            cached.push((plan, stored));
+            cached.len() - 1
+        });
+        let stored = &mut cached[at].1;
+        let (facts, ptx) = match stored.iter().position(|(facts, _)| suits(facts)) {
+            Some(index) => stored.remove(index),
+            None => {
+                let known = loaded.iter().map(|(facts, ..)| facts).find(|facts| suits(facts));
+                let facts = known.cloned().unwrap_or_else(|| {
+                    let family = specialiser.observe(launch);
+                    specialiser.request(family)
+                });
+                self.compile(&facts, plan).map(|ptx| (facts, ptx))?
+            }
+        };
+        let begun = Instant::now();
+        let Loaded { card, compiler, executable, .. } = &*self.program;
+        let limits =
+            Limits { local_bytes: compiler.local_bytes, registers: executable.most_registers() };
+        loaded.push((facts, plan, Arc::new(Function::load(card, current, &ptx, limits)?)));
+        tracing::info!("the driver loaded `{}` in {:.1?}", self.name(), begun.elapsed());
+        Ok(loaded.len() - 1)
+    }
+
+    /// Adds a part of `launch` to `stream`. `printf` is the address of a buffer if the kernel prints.
     pub fn issue(
         &self,
         current: &Current,
-        function: Function,
+        Part { function, slab, local_stride }: Part,
         launch: &Launch,
         printf: u64,
         stream: Raw,
@@ -171,19 +222,33 @@ impl GpuKernel {
             Image(ImageDescriptor),
         }
         let (offsets, local_bytes) = launch.local_layout(function.local_bytes);
+        let local_bytes = local_stride
+            .zip(slab.as_ref())
+            .map_or(local_bytes, |(stride, slab)| stride * slab.per_block);
         let mut offsets = offsets.into_iter();
         // Both lists are filled in place, since moving them costs more than filling them.
         let mut values = SmallVec::<[Value; 24]>::new();
         let mut pointers = SmallVec::<[*const c_void; 32]>::new();
-        values.extend(launch.arguments.iter().map(|argument| match argument {
-            Argument::Bits(word) | Argument::Shared(word, _) => Value::Word(*word),
-            Argument::Bytes(bytes) => Value::Bytes(bytes.bytes()),
-            Argument::Local(_) => Value::Word(offsets.next().unwrap_or_default()),
-            Argument::Memory { object, address, .. } => match &object.image {
-                Some(image) => Value::Image(ImageDescriptor { data: *address, ..image.descriptor }),
-                None => Value::Word(*address),
-            },
-        }));
+        let card = &self.program.card;
+        for argument in &launch.arguments {
+            values.push(match *argument {
+                Argument::Bits(word) | Argument::Shared(word, _) => Value::Word(word),
+                Argument::Bytes(ref bytes) => Value::Bytes(bytes.bytes()),
+                Argument::Local(_) => Value::Word(offsets.next().unwrap_or_default()),
+                Argument::Memory { ref object, address, written } => match &object.image {
+                    Some(own) if function.has_images_in_memory => {
+                        Value::Word(image::stored_descriptor(card, own, address)?)
+                    }
+                    Some(own) => Value::Image(image::descriptor(
+                        card,
+                        own,
+                        address,
+                        function.samples_textures && !written,
+                    )?),
+                    None => Value::Word(address),
+                },
+            });
+        }
         // The driver reads as many bytes as each parameter has, and those come first in a word.
         pointers.extend(values.iter().map(|value| match value {
             Value::Word(word) => (&raw const *word).cast::<c_void>(),
@@ -192,7 +257,7 @@ impl GpuKernel {
         }));
 
         let range = &launch.range;
-        grids(range).try_for_each(|[x, y, z]| {
+        grids(range, slab.as_ref()).try_for_each(|[x, y, z]| {
             let header = GridHeader {
                 global_offset: range.offset,
                 global_size: range.global,
@@ -231,16 +296,17 @@ impl GpuKernel {
         (module, &module.kernels[self.index])
     }
 
-    fn division(&self) -> Division {
-        match self.program.executable.needs_exact_division() {
-            true => Division::CorrectlyRounded,
-            false => Division::Approximate,
+    fn math(&self) -> Math {
+        let executable = &self.program.executable;
+        Math {
+            exact_division: executable.needs_exact_division(),
+            fuses_freely: executable.fuses_freely(),
         }
     }
 
-    fn key(&self) -> Key {
+    fn key(&self, plan: Plan) -> Key {
         let Compiler { target, driver_version, .. } = &*self.program.compiler;
-        let compiler = format!("{driver_version} {} {:?}", target.key(), self.division());
+        let compiler = format!("{driver_version} {} {:?} {plan:?}", target.key(), self.math());
         Key::new(&[
             compiler.as_bytes(),
             self.program.executable.digest(),
@@ -251,30 +317,39 @@ impl GpuKernel {
     fn variants(&self) -> &Mutex<Variants> {
         self.variants.get_or_init(|| {
             let (module, kernel) = self.definition();
-            let mut specialiser = Specialiser::new(module, kernel, true);
-            let cache = self.program.compiler.cache.as_ref();
-            let entries = cache.map(|cache| cache.load::<(Installation, Ptx)>(self.key()));
-            let usable =
-                entries.into_iter().flatten().filter(|(_, (maker, _))| maker.is_in_force());
-            let cached: Vec<_> = usable.map(|(facts, (_, ptx))| (facts, ptx)).collect();
-            cached.iter().for_each(|(facts, _)| specialiser.remember(facts));
-            Mutex::new(Variants { loaded: Vec::new(), cached, specialiser })
+            let specialiser = Specialiser::new(module, kernel, true);
+            Mutex::new(Variants {
+                loaded: Vec::new(),
+                cached: Vec::new(),
+                specialiser,
+                stays_fine: false,
+            })
         })
     }
 
-    fn compile(&self, facts: &Facts) -> Result<Ptx> {
+    /// What the cache holds for a plan.
+    fn stored(&self, plan: Plan) -> Vec<(Facts, Ptx)> {
+        let cache = self.program.compiler.cache.as_ref();
+        let entries = cache.map(|cache| cache.load::<(Installation, Ptx)>(self.key(plan)));
+        let usable = entries.into_iter().flatten().filter(|(_, (maker, _))| maker.is_in_force());
+        usable.map(|(facts, (_, ptx))| (facts, ptx)).collect()
+    }
+
+    fn compile(&self, facts: &Facts, plan: Plan) -> Result<Ptx> {
         let (_, kernel) = self.definition();
         let compiler = &self.program.compiler;
         let _span = Span::begin(Activity::Compile, &kernel.name, "PTX");
         let llvm = llvm()?;
         let begun = Instant::now();
         let failure = |cause| error!(OutOfResources, "cannot compile `{}`: {cause}", kernel.name);
-        let division = self.division();
+        let math = self.math();
         let compile = || {
             self.program.executable.with_kernel(self.index, |module, kernel| {
                 cruller_gpu::Compiler {
                     target: &compiler.target,
-                    division,
+                    math,
+                    plan,
+                    entry: ENTRY,
                     llvm,
                     runner: &Runner::default(),
                 }
@@ -284,58 +359,13 @@ impl GpuKernel {
         };
         let ptx = exit::guarded(cruller_llvm::outlasts_exit, || on_compiler_stack(compile))?;
         tracing::info!(
-            "compiled `{}` to PTX in {:.1?}, assuming {facts:?}",
+            "compiled `{}` to PTX in {:.1?}, assuming {facts:?} and {plan:?}",
             kernel.name,
             begun.elapsed()
         );
         if let Some(cache) = &compiler.cache {
-            cache.store(self.key(), facts, &(Installation::current(), ptx.clone()));
+            cache.store(self.key(plan), facts, &(Installation::current(), ptx.clone()));
         }
         Ok(ptx)
     }
-}
-
-impl Drop for GpuKernel {
-    fn drop(&mut self) {
-        for (_, function) in self
-            .variants
-            .get()
-            .iter()
-            .flat_map(|variants| std::mem::take(&mut variants.lock().loaded))
-        {
-            // SAFETY: A launch keeps its kernel alive, so none is running.
-            self.program.card.release(|driver| unsafe { (driver.cuModuleUnload)(function.module) });
-        }
-    }
-}
-
-/// Has the driver compile `ptx` for the current context's GPU.
-fn load(current: &Current, ptx: &Ptx) -> Result<Function> {
-    const ERROR_LOG_AND_ITS_SIZE: [u32; 2] = [5, 6];
-    let text = format!("{}\0", ptx.text);
-    let name = format!("{}\0", ENTRY);
-    let mut module = Raw::default();
-    let mut entry = Raw::default();
-    let mut log = vec![0u8; 4096];
-    let mut values = [log.as_mut_ptr() as usize, log.len() - 1];
-    // SAFETY: The strings end in NUL, and the options describe `log`.
-    let loaded = on_compiler_stack(AssertUnwindSafe(|| unsafe {
-        call!(
-            current.driver,
-            cuModuleLoadDataEx(
-                &mut module,
-                text.as_ptr(),
-                2,
-                ERROR_LOG_AND_ITS_SIZE.as_ptr(),
-                values.as_mut_ptr()
-            )
-        )?;
-        call!(current.driver, cuModuleGetFunction(&mut entry, module, name.as_ptr()))
-    }));
-    loaded.map_err(|mut error| {
-        let log = CStr::from_bytes_until_nul(&log).unwrap_or_default().to_string_lossy();
-        error.reason = format!("{error}\n{log}").trim_end().to_owned();
-        error
-    })?;
-    Ok(Function { module, entry, local_bytes: ptx.local_bytes })
 }

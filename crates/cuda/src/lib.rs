@@ -6,8 +6,13 @@ mod card;
 mod device;
 mod driver;
 mod grid;
+mod image;
 mod kernel;
 mod memory;
+mod module;
+mod plan;
+mod pool;
+mod printout;
 mod stream;
 mod transfer;
 

@@ -1,7 +1,7 @@
 //! The GPU's memory, managed memory for sharing, and pinned host memory.
 
 use crate::card::Card;
-use crate::driver::{Raw, call};
+use crate::driver::{Raw, SUCCESS, call};
 use cruller_runtime::backend::{Allocation, Memory};
 use cruller_runtime::os::HostBlock;
 use cruller_runtime::{Result, ensure};
@@ -9,38 +9,49 @@ use std::any::Any;
 use std::ops::Range;
 use std::sync::Arc;
 
-pub struct GpuMemory(pub Arc<Card>);
+pub struct GpuMemory {
+    pub card: Arc<Card>,
+    /// Whether the host may touch managed memory while a kernel runs. Under WSL it may not.
+    pub may_manage: bool,
+}
 
 impl Memory for GpuMemory {
     fn allocate(&self, bytes: u64) -> Result<Box<dyn Allocation>> {
-        Ok(Box::new(Block::new(&self.0, bytes)?))
+        Ok(Box::new(Block::new(&self.card, bytes)?))
     }
 
     fn allocate_shared(&self, bytes: u64) -> Result<Box<dyn Allocation>> {
         const FOR_ANY_STREAM: u32 = 1;
-        let current = self.0.enter()?;
+        if !self.may_manage {
+            return self.allocate_on_host(bytes);
+        }
+        let current = self.card.enter()?;
         let mut address = 0;
         let mut free = 0;
         let mut total = 0;
         // SAFETY: The context is current, and the pointers are valid for writing.
         unsafe {
             call!(current.driver, cuMemGetInfo_v2(&mut free, &mut total))?;
+            if bytes > free {
+                self.card.pool.reclaim(&current);
+                call!(current.driver, cuMemGetInfo_v2(&mut free, &mut total))?;
+            }
             // The driver would grant more, and then thrash.
             ensure!(bytes <= free, AllocationFailure, "the GPU has only {free} bytes free");
             call!(current.driver, cuMemAllocManaged(&mut address, bytes, FOR_ANY_STREAM))?;
         }
-        Ok(Box::new(Block { card: self.0.clone(), address, bytes, is_on_host: false }))
+        Ok(Box::new(Block { card: self.card.clone(), address, bytes, kind: Kind::Managed }))
     }
 
     fn allocate_on_host(&self, bytes: u64) -> Result<Box<dyn Allocation>> {
         const MAPPED_FOR_ALL_CONTEXTS: u32 = 3;
-        let current = self.0.enter()?;
+        let current = self.card.enter()?;
         let mut address = 0;
         // SAFETY: The context is current, and `address` is valid for writing.
         unsafe {
             call!(current.driver, cuMemHostAlloc(&mut address, bytes, MAPPED_FOR_ALL_CONTEXTS))
         }?;
-        Ok(Box::new(Block { card: self.0.clone(), address, bytes, is_on_host: true }))
+        Ok(Box::new(Block { card: self.card.clone(), address, bytes, kind: Kind::OnHost }))
     }
 
     fn pin(&self, block: &HostBlock) -> Option<Box<dyn Any + Send + Sync>> {
@@ -49,14 +60,14 @@ impl Memory for GpuMemory {
         if !block.has_own_pages() {
             return None;
         }
-        let current = self.0.enter().ok()?;
+        let current = self.card.enter().ok()?;
         let address = block.address();
         // SAFETY: The block is alive, and its owner drops the pinning first.
         unsafe {
             call!(current.driver, cuMemHostRegister_v2(address, block.size(), FOR_ALL_CONTEXTS))
         }
         .ok()?;
-        Some(Box::new(Pinning { card: self.0.clone(), address }))
+        Some(Box::new(Pinning { card: self.card.clone(), address }))
     }
 }
 
@@ -77,16 +88,19 @@ pub struct Block {
     card: Arc<Card>,
     address: u64,
     bytes: u64,
-    is_on_host: bool,
+    kind: Kind,
+}
+
+enum Kind {
+    Pooled,
+    Managed,
+    OnHost,
 }
 
 impl Block {
     pub fn new(card: &Arc<Card>, bytes: u64) -> Result<Block> {
-        let current = card.enter()?;
-        let mut address = 0;
-        // SAFETY: The context is current, and `address` is valid for writing.
-        unsafe { call!(current.driver, cuMemAlloc_v2(&mut address, bytes)) }?;
-        Ok(Block { card: card.clone(), address, bytes, is_on_host: false })
+        let address = card.pool.take(&card.enter()?, bytes)?;
+        Ok(Block { card: card.clone(), address, bytes, kind: Kind::Pooled })
     }
 
     pub fn write(&self, offset: u64, bytes: &[u8]) -> Result<()> {
@@ -142,10 +156,10 @@ impl Drop for Block {
     fn drop(&mut self) {
         // SAFETY: Commands keep what they use alive, so nothing needs the block any more.
         self.card.release(|driver| unsafe {
-            if self.is_on_host {
-                (driver.cuMemFreeHost)(self.address)
-            } else {
-                (driver.cuMemFree_v2)(self.address)
+            match self.kind {
+                Kind::OnHost => (driver.cuMemFreeHost)(self.address),
+                Kind::Pooled if self.card.pool.keep(self.address, self.bytes) => SUCCESS,
+                Kind::Pooled | Kind::Managed => (driver.cuMemFree_v2)(self.address),
             }
         });
     }

@@ -7,13 +7,12 @@
 use crate::card::{Card, Current, Mark};
 use crate::driver::{self, Raw, Status, call};
 use crate::kernel::GpuKernel;
-use crate::memory::Block;
+use crate::pool::Holder;
+use crate::printout::Printout;
 use crate::transfer;
-use cruller_runtime::backend::{Allocation, OrderedStream, Stream};
-use cruller_runtime::os::HostBlock;
-use cruller_runtime::printf::{self, Printer};
+use cruller_runtime::backend::{OrderedStream, Stream};
 use cruller_runtime::sync::{Condvar, Mutex};
-use cruller_runtime::{Completion, Event, Resources, Result, Work, os};
+use cruller_runtime::{Completion, Event, Resources, Result, Work, callback, os};
 use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
@@ -24,17 +23,27 @@ const MONITOR_PERIOD: Duration = Duration::from_micros(250);
 /// At least one in so many commands gets a mark, so that a stream that is never idle lets go of them.
 const MARK_PERIOD: u64 = 512;
 
+/// The most launches of a stream that hold a buffer for `printf` at once.
+const PRINTING_LAUNCHES: usize = 8;
+
 pub struct GpuStream(Arc<Shared>);
 
 struct Shared {
     card: Arc<Card>,
     stream: Raw,
-    /// Held while a command is issued, so that `flights` has the stream's order. It counts them.
-    issuing: Mutex<u64>,
+    /// Held while a command is issued, so that `flights` has the stream's order.
+    issuing: Mutex<Issuing>,
     /// Held while commands are ended, so that they end in order. It guards when the last one did.
     landing: Mutex<u64>,
     state: Mutex<State>,
     activity: Condvar,
+}
+
+#[derive(Default)]
+struct Issuing {
+    serial: u64,
+    /// The latest launches that print, each with the point after it.
+    printing: VecDeque<(Arc<Printout>, Arc<Mark>)>,
 }
 
 #[derive(Default)]
@@ -58,7 +67,7 @@ struct Issued {
     /// For a profiled command, the point before it and the host's time then.
     start: Option<(Mark, u64)>,
     end: Option<Arc<Mark>>,
-    printed: Option<(Block, Printer)>,
+    printout: Option<Arc<Printout>>,
 }
 
 /// A point in the stream: after the flight with this serial number, at a mark or at the very end.
@@ -79,6 +88,7 @@ impl GpuStream {
             state: Mutex::default(),
             activity: Condvar::default(),
         });
+        card.pool.register(Arc::downgrade(&shared) as _);
         let monitored = shared.clone();
         os::spawn("cruller-gpu", move || monitored.monitor())?;
         Ok(GpuStream(shared))
@@ -145,17 +155,19 @@ impl State {
 impl Shared {
     /// Issues `work`. Even if that fails, some of it may be in the stream.
     fn add(&self, work: Work, completion: Option<Completion>) -> Result<()> {
-        let mut serial = self.issuing.lock();
-        *serial += 1;
+        let mut issuing = self.issuing.lock();
+        issuing.serial += 1;
+        let serial = issuing.serial;
         let marked = completion.is_some() || serial.is_multiple_of(MARK_PERIOD);
         let timed = completion.as_ref().is_some_and(Completion::is_profiled);
-        let issued =
-            self.card.enter().and_then(|current| self.issue(&current, &work, marked, timed));
+        let issued = self
+            .card
+            .enter()
+            .and_then(|current| self.issue(&current, &work, marked, timed, &mut issuing));
         let outcome = issued.as_ref().map(drop).map_err(Clone::clone);
-        let flight =
-            Flight { serial: *serial, resources: work.into_resources(), completion, issued };
+        let flight = Flight { serial, resources: work.into_resources(), completion, issued };
         let mut state = self.state.lock();
-        state.issued = *serial;
+        state.issued = serial;
         state.flights.push_back(flight);
         if std::mem::take(&mut state.monitor_asleep) {
             self.activity.notify_one();
@@ -163,7 +175,14 @@ impl Shared {
         outcome
     }
 
-    fn issue(&self, current: &Current, work: &Work, marked: bool, timed: bool) -> Result<Issued> {
+    fn issue(
+        &self,
+        current: &Current,
+        work: &Work,
+        marked: bool,
+        timed: bool,
+        issuing: &mut Issuing,
+    ) -> Result<Issued> {
         let mut issued = Issued::default();
         let start = || {
             timed.then(|| Ok((self.card.mark(current, self.stream, true)?, os::now()))).transpose()
@@ -177,25 +196,28 @@ impl Shared {
             }
             Work::Launch(launch) => {
                 let kernel: &GpuKernel = launch.device_kernel();
-                let function = kernel.choose(current, launch)?;
+                let parts = kernel.choose(current, launch)?;
                 if kernel.prints() {
-                    let buffer = Block::new(&self.card, printf::BUFFER_BYTES)?;
-                    buffer.write(0, &printf::empty_header())?;
-                    issued.printed = Some((buffer, Printer::new(kernel.name())));
+                    let is_full = issuing.printing.len() == PRINTING_LAUNCHES;
+                    if let Some((oldest, end)) = issuing.printing.pop_front_if(|_| is_full) {
+                        // SAFETY: The mark's event is alive.
+                        unsafe { call!(current.driver, cuEventSynchronize(end.event)) }?;
+                        // Its own command gets the outcome.
+                        let _ = oldest.print();
+                    }
+                    issued.printout = Some(Arc::new(Printout::new(&self.card, kernel.name())?));
                 }
                 issued.start = start()?;
-                kernel.issue(
-                    current,
-                    function,
-                    launch,
-                    issued.printed.as_ref().map_or(0, |(buffer, _)| buffer.address()),
-                    self.stream,
-                )?;
+                let printf = issued.printout.as_ref().map_or(0, |printout| printout.address);
+                for part in parts {
+                    kernel.issue(current, part, launch, printf, self.stream)?;
+                }
             }
         }
-        issued.end = marked
+        issued.end = (marked || issued.printout.is_some())
             .then(|| self.card.mark(current, self.stream, timed).map(Arc::new))
             .transpose()?;
+        issuing.printing.extend(issued.printout.clone().zip(issued.end.clone()));
         Ok(issued)
     }
 
@@ -265,8 +287,24 @@ impl Shared {
     }
 }
 
+impl Holder for Shared {
+    fn let_go(&self, current: &Current) {
+        let last = self.state.lock().issued;
+        // SAFETY: The stream is alive.
+        if unsafe { call!(current.driver, cuStreamSynchronize(self.stream)) }.is_err() {
+            return;
+        }
+        let mut state = self.state.lock();
+        let done = state.flights.iter_mut().take_while(|flight| flight.serial <= last);
+        let resources: Vec<_> = done.map(|flight| std::mem::take(&mut flight.resources)).collect();
+        drop(state);
+        callback::handing_over(|| drop(resources));
+    }
+}
+
 impl Drop for Shared {
     fn drop(&mut self) {
+        let _ = self.card.enter().map(|current| self.card.pool.trim(&current));
         // SAFETY: Nothing else has the stream any more.
         self.card.release(|driver| unsafe { (driver.cuStreamDestroy_v2)(self.stream) });
     }
@@ -285,19 +323,6 @@ impl Issued {
             completion.measured(started, nanoseconds);
             *latest_end = started + nanoseconds;
         }
-        if let Some((buffer, printer)) = self.printed {
-            print(&buffer, &printer).inspect_err(|error| printer.complain(error))?;
-            printer.check_assertions()?;
-        }
-        Ok(())
+        self.printout.map_or(Ok(()), |printout| printout.print())
     }
-}
-
-fn print(buffer: &Block, printer: &Printer) -> Result<()> {
-    let mut header = [0; printf::HEADER_BYTES];
-    buffer.read(0, &mut header)?;
-    let mut records = HostBlock::new(printf::used_bytes(header) as u64)?;
-    buffer.read(printf::HEADER_BYTES as u64, records.bytes_mut())?;
-    printer.print(header, records.bytes_mut());
-    Ok(())
 }

@@ -1,7 +1,7 @@
 //! Copies and fills as operations in a stream.
 
 use crate::card::Current;
-use crate::driver::{Copy2d, Raw, Rows, call};
+use crate::driver::{Copy2d, INVALID_VALUE, Raw, Rows, call};
 use cruller_runtime::{Region, Result, Source, Transfer};
 
 /// Adds `transfer` to `stream`. The caller keeps its objects alive until the stream has done it.
@@ -54,7 +54,15 @@ impl Engine<'_> {
     unsafe fn copy_rows(&self, shape: &Region, to: Rows, from: Rows, rows: u64) -> Result<()> {
         let copy = Copy2d { from, to, row_bytes: shape.extent()[0], rows };
         // SAFETY: See the type's contract.
-        unsafe { call!(self.current.driver, cuMemcpy2DAsync_v2(&copy, self.stream)) }
+        unsafe {
+            match (self.current.driver.cuMemcpy2DAsync_v2)(&copy, self.stream) {
+                // The driver does not take every pitch.
+                INVALID_VALUE => (0..rows).try_for_each(|row| {
+                    self.copy(to.address_of(row), from.address_of(row), copy.row_bytes)
+                }),
+                status => self.current.driver.check("cuMemcpy2DAsync", status),
+            }
+        }
     }
 
     unsafe fn fill(&self, to: u64, bytes: u64, pattern: &[u8]) -> Result<()> {
@@ -62,8 +70,7 @@ impl Engine<'_> {
         let repeats =
             |period: usize| (period..pattern.len()).all(|n| pattern[n] == pattern[n - period]);
         let word = u32::from_ne_bytes(std::array::from_fn(|n| pattern[n % pattern.len()]));
-        // SAFETY: See the type's contract. The driver reads the pattern before it returns, as it does any
-        // memory that is not pinned.
+        // SAFETY: See the type's contract. The pattern is among the transfer's resources.
         unsafe {
             if repeats(1) {
                 call!(driver, cuMemsetD8Async(to, pattern[0], bytes, self.stream))

@@ -11,11 +11,13 @@ use cruller_opt::edit::rewrite;
 use cruller_opt::{Context, Pass};
 use std::f32::consts::{LN_2, LOG2_10, LOG2_E, LOG10_2};
 
-/// How division and `sqrt` round in single precision.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Division {
-    Approximate,
-    CorrectlyRounded,
+/// What a program's options say of its arithmetic.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Math {
+    /// Whether division and `sqrt` are correctly rounded in single precision.
+    pub exact_division: bool,
+    /// Whether a product may be fused with a sum in another expression.
+    pub fuses_freely: bool,
 }
 
 /// `instruction(argument * before) * after`.
@@ -30,12 +32,12 @@ impl Replacement {
         Replacement { instruction, before: 1.0, after: 1.0 }
     }
 
-    fn of_built_in(name: &str, division: Division) -> Option<Replacement> {
+    fn of_built_in(name: &str, math: Math) -> Option<Replacement> {
         use Approximation::*;
         let power = |before| Replacement { before, ..Replacement::plain(FlushedExp2) };
         let logarithm = |after| Replacement { after, ..Replacement::plain(FlushedLog2) };
         Some(match name {
-            "sqrt" if division == Division::CorrectlyRounded => return None,
+            "sqrt" if math.exact_division => return None,
             "sqrt" | "half_sqrt" => Replacement::plain(Sqrt),
             "rsqrt" | "half_rsqrt" => Replacement::plain(Rsqrt),
             "exp2" | "half_exp2" => Replacement::plain(Exp2),
@@ -64,30 +66,46 @@ impl Replacement {
 
 /// The context's module, with the functions that `kernel` reaches changed. A call whose result is
 /// replaced stays until it is inlined and found dead.
-pub fn run(kernel: &Kernel, division: Division, context: &Context) -> Module {
+pub fn run(kernel: &Kernel, math: Math, context: &Context) -> Module {
     let program = context.module;
     let mut module = program.clone();
     for id in program.reach([kernel.func]).functions {
         let func = &mut module.functions[id];
         if func.is_defined() && func.origin() == Origin::Program {
-            let replace = |b: &mut Builder, inst| replace(b, inst, program, division);
+            let replace = |b: &mut Builder, inst| replace(b, inst, program, math);
             context.run(Pass::Approximate, func, |func| rewrite(func, replace));
         }
     }
     module
 }
 
-fn replace(b: &mut Builder, inst: Value, program: &Module, division: Division) -> Option<Value> {
+fn replace(b: &mut Builder, inst: Value, program: &Module, math: Math) -> Option<Value> {
     let func = &b.func;
-    // Division of halves must round correctly, and that by a constant may fold.
-    let stays_exact =
-        |divisor| matches!(func.op(divisor), Op::Cast(CastOp::HalfToFloat) | Op::Const(_));
-    let (replacement, args) = match (func.op(inst), func.args(inst)) {
-        _ if func.ty(inst) != Type::F32 => return None,
-        (Op::Binary(BinaryOp::FDiv), args)
-            if division == Division::Approximate && !stays_exact(args[1]) =>
+    let is_half = |&value: &Value| func.op(value) == Op::Cast(CastOp::HalfToFloat);
+    let (ty, args) = (func.ty(inst), Values::from_slice(func.args(inst)));
+    let instruction = match (func.op(inst), &args[..]) {
+        (Op::Cast(CastOp::FloatToHalf), &[sum])
+            if func.op(sum) == Op::Mad && func.args(sum).iter().all(is_half) =>
         {
-            (Replacement::plain(Approximation::Div), args)
+            let terms = Values::from_slice(func.args(sum));
+            let fused = b.inst(Op::Approximate(Approximation::HalfFma), Type::F32, &terms);
+            return Some(b.cast(CastOp::FloatToHalf, ty, fused));
+        }
+        (Op::Binary(op @ (BinaryOp::FMul | BinaryOp::FAdd | BinaryOp::FSub)), _)
+            if math.fuses_freely =>
+        {
+            match op {
+                BinaryOp::FMul => Approximation::FusableMul,
+                BinaryOp::FAdd => Approximation::FusableAdd,
+                _ => Approximation::FusableSub,
+            }
+        }
+        _ if ty != Type::F32 => return None,
+        // Division of halves must round correctly, and that by a constant may fold.
+        (Op::Binary(BinaryOp::FDiv), &[_, divisor])
+            if !math.exact_division && !is_half(&divisor) && func.as_const(divisor).is_none() =>
+        {
+            Approximation::Div
         }
         (Op::Result(0), &[call]) => {
             let Op::Call(callee) = func.op(call) else { return None };
@@ -95,10 +113,36 @@ fn replace(b: &mut Builder, inst: Value, program: &Module, division: Division) -
             let (Origin::BuiltIn(name), [_]) = (callee.origin(), &callee.results[..]) else {
                 return None;
             };
-            (Replacement::of_built_in(name, division)?, func.args(call))
+            let args = Values::from_slice(func.args(call));
+            return Some(match name {
+                "exp" | "half_exp" => exponential(b, args[0]),
+                _ => Replacement::of_built_in(name, math)?.emit(b, args),
+            });
         }
         _ => return None,
     };
-    let args = Values::from_slice(args);
-    Some(replacement.emit(b, args))
+    Some(b.inst(Op::Approximate(instruction), ty, &args))
+}
+
+/// `2^n * 2^f`, where `n` is the whole number nearest to `x * log2(e)` that a normal float has as its exponent.
+/// The rest, `f`, takes in what lies beyond those, so results overflow and become denormal by themselves.
+fn exponential(b: &mut Builder, x: Value) -> Value {
+    /// A sum with this is whole, and has the term plus the bias of exponents in its low bits.
+    const SHIFTER: f32 = 12_582_912.0 + 127.0;
+    let low = (std::f64::consts::LOG2_E - f64::from(LOG2_E)) as f32;
+    let [high, low, shifter] =
+        [LOG2_E, low, SHIFTER].map(|number| b.constant(Type::F32, number.to_bits().into()));
+    let shifted = b.inst(Op::Fma, Type::F32, &[x, high, shifter]);
+    // Positive floats are ordered as their bits are, and negative ones come before them.
+    let bits = b.reinterpret(shifted, Type::I32);
+    let bits = b.binary_const(BinaryOp::SMax, bits, (SHIFTER - 126.0).to_bits().into());
+    let bits = b.binary_const(BinaryOp::SMin, bits, (SHIFTER + 127.0).to_bits().into());
+    let shifted = b.reinterpret(bits, Type::F32);
+    let minus_n = b.binary(BinaryOp::FSub, shifter, shifted);
+    let rest = b.inst(Op::Fma, Type::F32, &[x, high, minus_n]);
+    let rest = b.inst(Op::Fma, Type::F32, &[x, low, rest]);
+    let power = b.binary_const(BinaryOp::Shl, bits, 23);
+    let power = b.reinterpret(power, Type::F32);
+    let near_one = b.inst(Op::Approximate(Approximation::FlushedExp2), Type::F32, &[rest]);
+    b.binary(BinaryOp::FMul, near_one, power)
 }

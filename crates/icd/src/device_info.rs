@@ -2,7 +2,7 @@
 
 use crate::device::partition_properties;
 use crate::info::pack_version;
-use crate::platform::{NAME, PROFILE, Platform, device_type, version_text};
+use crate::platform::{PROFILE, Platform, device_type, version_text};
 use crate::prelude::*;
 use cruller_runtime::backend::{BUFFER_ALIGNMENT, MAX_VARIABLE_BYTES};
 use cruller_runtime::cache::Key;
@@ -55,7 +55,7 @@ fn identity(device: &Arc<Device>, query: cl_device_info, answer: &Answer) -> Opt
         CL_DEVICE_TYPE => answer.wide(device_type(device)),
         CL_DEVICE_PLATFORM => answer.object(Platform::get()),
         CL_DEVICE_NAME => answer.text(&info.name),
-        CL_DEVICE_VENDOR => answer.text(NAME),
+        CL_DEVICE_VENDOR => answer.text(info.vendor),
         CL_DEVICE_VENDOR_ID => answer.uint(info.vendor_id),
         CL_DEVICE_PROFILE => answer.text(PROFILE),
         CL_DEVICE_VERSION => answer.text(version_text("OpenCL", OPENCL_VERSION)),
@@ -69,7 +69,7 @@ fn identity(device: &Arc<Device>, query: cl_device_info, answer: &Answer) -> Opt
         CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED => answer.text("v0000-01-01-00"),
         CL_DEVICE_AVAILABLE | CL_DEVICE_ENDIAN_LITTLE => answer.flag(true),
         CL_DEVICE_ADDRESS_BITS => answer.uint(64),
-        _ => return None,
+        _ => answer.uint(info.vendor_queries.iter().find(|known| known.0 == query)?.1),
     })
 }
 

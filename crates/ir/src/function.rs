@@ -169,6 +169,8 @@ pub enum Linkage {
     /// A function of the process, with the C calling convention and at most one result. The
     /// device finds it by name.
     Host,
+    /// A statement of [`crate::Assembly`].
+    Assembly,
 }
 
 /// What the source asked for on a function.

@@ -6,6 +6,7 @@
 #![forbid(unsafe_code)]
 
 mod archive;
+mod assembly;
 mod builder;
 pub mod cfg;
 mod facts;
@@ -23,6 +24,7 @@ mod types;
 mod verify;
 
 pub use archive::Archive;
+pub use assembly::Assembly;
 pub use builder::Builder;
 pub use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
 pub use facts::{ArgFact, Facts};

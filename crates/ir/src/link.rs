@@ -162,7 +162,7 @@ impl Linker {
         for (id, func) in &part.functions {
             let mut add = || self.module.functions.push(declaration(func));
             let to = match func.linkage {
-                Linkage::Internal => add(),
+                Linkage::Internal | Linkage::Assembly => add(),
                 _ => *self.functions.entry(func.name.clone()).or_insert_with(add),
             };
             map.functions.insert(id, to);

@@ -92,6 +92,8 @@ pub struct ImageDescriptor {
     /// The API's `cl_channel_type`.
     pub channel_type: u32,
     pub pixel_size: u32,
+    /// A GPU's objects that filter it linearly, or 0. The first clamps to the edge, and the second to the border.
+    pub textures: [u64; 2],
 }
 
 /// A kernel's argument.

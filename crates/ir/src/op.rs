@@ -207,6 +207,12 @@ named_enum! {
         FlushedLog2 = "flushed_log2",
         FlushedSin = "flushed_sin",
         FlushedCos = "flushed_cos",
+        /// (a, b, c), which are halves: `a * b + c`, rounded to a half once.
+        HalfFma = "half_fma",
+        /// (a, b), also of `F64`. A product and a sum of these kinds may be fused.
+        FusableMul = "fusable_mul",
+        FusableAdd = "fusable_add",
+        FusableSub = "fusable_sub",
     }
 }
 
@@ -510,7 +516,15 @@ impl Env {
 
 impl Approximation {
     pub fn arity(self) -> usize {
-        if matches!(self, Approximation::Div | Approximation::FlushedDiv) { 2 } else { 1 }
+        match self {
+            Approximation::HalfFma => 3,
+            Approximation::Div | Approximation::FlushedDiv => 2,
+            _ => 1 + usize::from(self.is_fusable()),
+        }
+    }
+
+    pub fn is_fusable(self) -> bool {
+        matches!(self, Self::FusableMul | Self::FusableAdd | Self::FusableSub)
     }
 }
 

@@ -99,7 +99,7 @@ fn check_kernel(module: &Module, kernel: &Kernel) -> Result<(), String> {
 }
 
 fn check_indices(module: &Module, func: &Function) -> Result<(), String> {
-    let external = matches!(func.linkage, Linkage::Imported | Linkage::Host);
+    let external = matches!(func.linkage, Linkage::Imported | Linkage::Host | Linkage::Assembly);
     require!(external != func.is_defined(), "its linkage is {:?}", func.linkage);
     for (slot, data) in &func.slots {
         require!(data.align.is_power_of_two(), "the alignment of {slot} is not a power of two");
@@ -270,7 +270,10 @@ fn well_typed(module: &Module, func: &Function, inst: Value) -> bool {
         (Op::Scatter(..), &[p, value, mask]) => {
             void && in_memory(value) && p == like(Type::PTR, value) && masks(mask, value)
         }
-        (Op::Approximate(op), _) => ty == Type::F32 && types == [ty; 2][..op.arity()],
+        (Op::Approximate(op), _) => {
+            (ty == Type::F32 || (ty == Type::F64 && op.is_fusable()))
+                && types == [ty; 3][..op.arity()]
+        }
         (Op::SubGroupMeet, &[Type::I32]) => void,
         (Op::Env(env), []) => ty == env.ty(),
         (Op::Save(_), &[value]) => void && in_memory(value),

@@ -33,6 +33,7 @@ passes! {
     Unroll = "unroll",
     Addresses = "addresses",
     LoopMemory = "loop-memory",
+    Coarsen = "coarsen",
     Rejoin = "rejoin",
     Release = "release",
     Prepare = "prepare",

@@ -22,6 +22,8 @@ pub enum DeviceKind {
 pub struct DeviceInfo {
     pub kind: DeviceKind,
     pub name: String,
+    /// Programs choose their tuning by it.
+    pub vendor: &'static str,
     /// The PCI id of the hardware's maker.
     pub vendor_id: u32,
     /// It changes whenever the compiler does, and so keys whatever holds compiled code.
@@ -58,6 +60,8 @@ pub struct DeviceInfo {
     pub system_svm: bool,
     /// Whether kernels run under the checker. A context then keeps the records that it needs.
     pub is_checked: bool,
+    /// The queries of its vendor's extensions, each with its answer.
+    pub vendor_queries: Vec<(u32, u32)>,
 }
 
 /// A device.

@@ -32,6 +32,14 @@ pub fn call(callback: impl FnOnce() + Send + 'static) {
     if NEST.get().is_none_or(has_room) { run_here(callback) } else { post(callback) }
 }
 
+/// Runs `body`, and hands the callbacks that it causes to the callback thread. This is for a caller that holds locks.
+pub fn handing_over(body: impl FnOnce()) {
+    let outer = NEST.get();
+    NEST.set(Some(Nest { depth: DEEPEST, stack_base: stack_position() }));
+    body();
+    NEST.set(outer);
+}
+
 /// Starts the callback thread, so that a later [`post`] need not.
 pub(crate) fn start_thread() -> Result<()> {
     THREAD.open()

@@ -40,7 +40,13 @@ impl Work {
                 }
             }
             Work::Transfer(Transfer { from, to }) => {
-                let from = if let Source::Region(from) = from { Some(from) } else { None };
+                let from = match from {
+                    Source::Region(from) => Some(from),
+                    Source::Pattern(pattern) => {
+                        resources.memory.push(Arc::new(pattern));
+                        None
+                    }
+                };
                 for region in from.into_iter().chain([to]) {
                     resources.memory.extend(region.owner().map(|owner| owner.clone() as Keeper));
                     resources.memory.extend(region.keeper);

@@ -58,6 +58,9 @@ const INTEL_SUB_GROUP_EXTENSIONS: &[&str] = &[
     "cl_intel_subgroups_short",
 ];
 
+const NVIDIA_EXTENSIONS: [&str; 3] =
+    ["cl_nv_compiler_options", "cl_nv_device_attribute_query", "cl_nv_pragma_unroll"];
+
 /// Extensions of the API alone.
 pub const API_EXTENSIONS: &[&str] = &[
     "cl_khr_create_command_queue",
@@ -100,7 +103,9 @@ pub fn of_cpu() -> DeviceFeatures {
 }
 
 pub fn of_gpu() -> DeviceFeatures {
-    all_features(LARGEST_BLOCK, WARP_SIZE, &[WARP_SIZE])
+    let mut features = all_features(LARGEST_BLOCK, WARP_SIZE, &[WARP_SIZE]);
+    features.extensions.extend(NVIDIA_EXTENSIONS.map(str::to_owned));
+    DeviceFeatures { inline_ptx: true, ..features }
 }
 
 /// The language of a device that can run all of the IR.
@@ -120,6 +125,7 @@ fn all_features(
     }
     let [major, minor, _] = OPENCL_VERSION;
     DeviceFeatures {
+        inline_ptx: false,
         keep_source: false,
         opencl_version: major * 100 + minor * 10,
         extensions: owned(LANGUAGE_EXTENSIONS),

@@ -14,6 +14,7 @@ typedef struct {
     uint order;
     uint type;
     uint pixel_size;
+    ulong textures[2];
 } image_descriptor;
 typedef constant image_descriptor *image;
 

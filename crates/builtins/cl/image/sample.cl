@@ -82,7 +82,17 @@ static float4 filter_linear(image im, uint sampler, float3 s, int axes) {
     return sum;
 }
 
+// A GPU's compiler replaces these two. The specification leaves the precision of a linear filter open.
+int __has_textures(void) { return 0; }
+float4 __filter_texture(ulong texture, float x, float y) { return 0.0f; }
+
 static float4 sample_f(image im, uint sampler, float3 s, int axes) {
+    int suits_texture = (axes == 2) & (ADDRESSING(sampler) != CLK_ADDRESS_REPEAT);
+    if (__has_textures() && suits_texture && (sampler & CLK_FILTER_LINEAR) && im->textures[0]) {
+        ulong texture = SELECT(ADDRESSING(sampler) == CLK_ADDRESS_CLAMP, im->textures[1], im->textures[0]);
+        float4 c = __filter_texture(texture, unnormalise(sampler, s.x, im->width), unnormalise(sampler, s.y, im->height));
+        return as_float4(to_rgba(im->order, as_uint4(c), as_uint(1.0f)));
+    }
     if (sampler & CLK_FILTER_LINEAR) return filter_linear(im, sampler, s, axes);
     return decode_f(im, fetch_nearest(im, sampler, s, axes));
 }

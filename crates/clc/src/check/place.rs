@@ -56,7 +56,7 @@ impl<'a> Checker<'_, 'a> {
     }
 
     /// Checks that something can be assigned to `target`.
-    pub(super) fn assignable(&mut self, target: Expr<'a>, span: Span) -> Result {
+    pub fn assignable(&mut self, target: Expr<'a>, span: Span) -> Result {
         let ty = target.ty;
         let repeats =
             |lanes: &[u8]| (1..lanes.len()).any(|index| lanes[..index].contains(&lanes[index]));

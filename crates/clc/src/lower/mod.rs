@@ -1,6 +1,7 @@
 //! Turns the typed tree into IR. Only functions that are exported or called are lowered.
 
 mod arithmetic;
+mod assembly;
 mod call;
 mod condition;
 mod constant;

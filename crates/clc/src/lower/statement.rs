@@ -16,6 +16,7 @@ impl<'a> Lowering<'_, '_, 'a> {
             match *statement {
                 Stmt::Expr(expr) => self.discard(expr),
                 Stmt::Init(var, initializer) => self.initialize(var, initializer),
+                Stmt::Asm(asm) => self.assembly(asm),
                 Stmt::If(arms) => self.if_chain(arms),
                 Stmt::Loop(iteration) => self.iteration(iteration),
                 Stmt::Switch(switch) => self.switch(switch),

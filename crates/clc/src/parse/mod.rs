@@ -2,6 +2,7 @@
 //!
 //! After an error it skips to the end of the statement or declaration, and carries on.
 
+mod assembly;
 mod attribute;
 mod declaration;
 mod declarator;

@@ -103,7 +103,7 @@ impl<'a> Parser<'_, '_, 'a> {
         use Keyword::*;
         let span = self.peek().span;
         let unroll = self.unroll.take().unwrap_or_default();
-        let openers = [If, Switch, While, Do, For, Goto, Break, Continue, Return, Asm];
+        let openers = [If, Switch, While, Do, For, Goto, Break, Continue, Return];
         let keyword = self.keyword().filter(|keyword| openers.contains(keyword));
         self.advance_if(keyword.is_some());
         let statement = match keyword {
@@ -112,7 +112,7 @@ impl<'a> Parser<'_, '_, 'a> {
             Some(keyword @ (While | Do | For)) => {
                 Stmt::Loop(self.scoped(|parser| parser.iteration(keyword, unroll, span))?)
             }
-            Some(Asm) => return self.error(span, "inline assembly is not supported"),
+            None if self.starts_assembly() => self.assembly()?,
             _ if keyword.is_none() && self.eat(Tok::Semi) => return Ok(()),
             _ => {
                 let statement = self.simple_statement(keyword, span)?;

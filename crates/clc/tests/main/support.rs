@@ -16,6 +16,7 @@ pub fn compile_with(source: &[u8], options: &str, headers: &[(&str, &str)]) -> O
             .collect::<Vec<_>>(),
         options: &Options::parse(options).unwrap(),
         target: &DeviceFeatures {
+            inline_ptx: false,
             keep_source: false,
             opencl_version: 310,
             extensions: names("cl_khr_fp16 cl_khr_fp64"),

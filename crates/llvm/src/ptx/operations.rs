@@ -3,7 +3,7 @@
 use super::{GridHeader, Unit};
 use crate::text::{Operand, Writer, constant, list, type_name};
 use cruller_ir::*;
-use cruller_target::{Quirk, WARP_SIZE};
+use cruller_target::{Processor, Quirk, WARP_SIZE};
 use std::mem::offset_of;
 
 /// Reads the [`GridHeader`].
@@ -13,39 +13,24 @@ pub fn launch_field(w: &mut Writer, ty: Type, offset: usize) -> Operand {
 }
 
 /// An instruction with an effect, which the other threads of the warp may take part in.
-fn assembly(w: &mut Writer, ty: Type, text: &str, constraints: &str, args: &[&Operand]) -> Operand {
-    w.call(
-        ty,
-        format_args!(
-            "{} asm sideeffect \"{text}\", \"{constraints}\"({}) convergent",
-            type_name(ty),
-            list(args)
-        ),
-    )
+fn assembly(w: &mut Writer, template: &str, constraints: &str, args: &[Operand]) -> Operand {
+    w.assembly(Assembly { template, constraints, has_effects: true }, &[], args)
 }
 
 /// An instruction whose result, its first operand, follows from the others.
-fn pure_assembly(
-    w: &mut Writer,
-    ty: Type,
-    name: &str,
-    constraints: &str,
-    args: &[&Operand],
-) -> Operand {
-    let result = type_name(ty);
-    let operands = list((0..=args.len()).map(|index| format!("${index}")));
-    let attributes = "nounwind readnone willreturn";
-    w.call(
-        ty,
-        format_args!(
-            "{result} asm \"{name} {operands};\", \"{constraints}\"({}) {attributes}",
-            list(args)
-        ),
-    )
+fn pure_assembly(w: &mut Writer, ty: Type, name: &str, args: &[&Operand]) -> Operand {
+    let template = &format!("{name} {};", list((0..=args.len()).map(|index| format!("${index}"))));
+    let registers = args.iter().map(|arg| format!(",{}", super::constraint(arg.ty)));
+    let constraints = &format!("={}{}", super::constraint(ty), registers.collect::<String>());
+    let args: Vec<_> = args.iter().copied().cloned().collect();
+    w.assembly(Assembly { template, constraints, has_effects: false }, &[ty], &args)
 }
 
 fn active_lanes(w: &mut Writer) -> Operand {
-    assembly(w, Type::I32, "activemask.b32 $0;", "=r", &[])
+    w.call(
+        Type::I32,
+        format_args!("i32 asm sideeffect \"activemask.b32 $0;\", \"=r\"() convergent"),
+    )
 }
 
 /// Tells LLVM which memory an address is in.
@@ -82,7 +67,7 @@ impl Unit<'_> {
                     Scope::Device => "gl",
                     Scope::System => "sys",
                 };
-                assembly(w, ty, &format!("membar.{level};"), "~{memory}", &[])
+                assembly(w, &format!("membar.{level};"), "", &[])
             }
             Op::InSpace(space) => {
                 let name = match space {
@@ -93,7 +78,10 @@ impl Unit<'_> {
                 w.external(ty, &format!("llvm.nvvm.isspacep.{name}"), &[&x[0]])
             }
             // The active lanes would not do: those that a loop has held up are not among them.
-            Op::SubGroupBarrier => assembly(w, ty, "bar.warp.sync 0xffffffff;", "~{memory}", &[]),
+            Op::SubGroupBarrier => {
+                let lanes = self.present_lanes(w);
+                assembly(w, "bar.warp.sync $0;", "r", &[lanes])
+            }
             Op::SubGroupBallot => {
                 let lanes = active_lanes(w);
                 w.external(ty, "llvm.nvvm.vote.ballot.sync", &[&lanes, &x[0]])
@@ -108,7 +96,7 @@ impl Unit<'_> {
                 let left = w.simple("and", &count, &constant(Type::I32, 63));
                 let right = w.simple("sub", &constant(Type::I32, 64), &left);
                 let [high, low] = [("shl", left), ("shr", right)].map(|(name, count)| {
-                    pure_assembly(w, ty, &format!("{name}.b64"), "=l,l,r", &[&x[0], &count])
+                    pure_assembly(w, ty, &format!("{name}.b64"), &[&x[0], &count])
                 });
                 w.simple("or", &high, &low)
             }
@@ -128,13 +116,10 @@ impl Unit<'_> {
             // The instruction saturates, but LLVM 17 turns its intrinsic into a cast that need not.
             Op::Cast(op @ (CastOp::FToS | CastOp::FToU)) => {
                 let sign = if op == CastOp::FToS { 's' } else { 'u' };
-                pure_assembly(w, ty, &format!("cvt.rzi.{sign}32.f32"), "=r,f", &[&x[0]])
+                pure_assembly(w, ty, &format!("cvt.rzi.{sign}32.f32"), &[&x[0]])
             }
-            Op::SubGroupMeet => assembly(w, ty, "bar.warp.sync $0;", "r", &[&x[0]]),
-            Op::Approximate(op) => {
-                let constraints = format!("=f{}", ",f".repeat(x.len()));
-                pure_assembly(w, ty, instruction(op), &constraints, &x.iter().collect::<Vec<_>>())
-            }
+            Op::SubGroupMeet => assembly(w, "bar.warp.sync $0;", "r", x),
+            Op::Approximate(op) => approximate(w, op, x),
             Op::Load(Mem { space, .. }) | Op::Store(Mem { space, .. }) | Op::Atomic(_, space) => {
                 // LLVM finds the space of what comes straight from an argument or a variable.
                 let mut args = x.to_vec();
@@ -145,6 +130,37 @@ impl Unit<'_> {
             }
             _ => return None,
         })
+    }
+
+    /// The work-item's place in its group, as an `I64`.
+    pub(super) fn linear_id(&self, w: &mut Writer) -> Operand {
+        (0..3).rev().fold(constant(Type::I64, 0), |outer, axis| {
+            let [size, id] =
+                [Query::LocalSize, Query::LocalId].map(|part| self.query(w, part, axis));
+            let start = w.simple("mul", &outer, &size);
+            w.simple("add", &start, &id)
+        })
+    }
+
+    /// The lanes that the thread's warp has. Before Volta, a mask must name no others.
+    fn present_lanes(&self, w: &mut Writer) -> Operand {
+        let warp = u64::from(WARP_SIZE);
+        let is_whole =
+            self.facts.local_size.is_some_and(|size| size.iter().product::<u64>() % warp == 0);
+        let all = constant(Type::I32, u32::MAX.into());
+        if is_whole || !matches!(self.target.processor, Processor::Nvidia(..70)) {
+            return all;
+        }
+        let items = (0..3).fold(constant(Type::I64, 1), |items, axis| {
+            let size = self.query(w, Query::LocalSize, axis);
+            w.simple("mul", &items, &size)
+        });
+        let id = self.linear_id(w);
+        let end = w.simple("or", &id, &constant(Type::I64, warp - 1));
+        let end = w.simple("add", &end, &constant(Type::I64, 1));
+        let absent = w.intrinsic("usub.sat", &[&end, &items]);
+        let absent = w.convert("trunc", Type::I32, &absent);
+        w.simple("lshr", &all, &absent)
     }
 
     fn query(&self, w: &mut Writer, query: Query, axis: usize) -> Operand {
@@ -176,7 +192,12 @@ impl Unit<'_> {
             Query::WorkDim => field(w, offset_of!(GridHeader, work_dim)),
             Query::GroupId => {
                 let first = field(w, offset_of!(GridHeader, first_group));
-                let own = register(w, "ctaid");
+                let block = register(w, "ctaid");
+                let own = w.simple(
+                    "mul",
+                    &block,
+                    &constant(Type::I64, self.groups_per_block[axis].into()),
+                );
                 w.simple("add", &first, &own)
             }
             Query::GlobalId => {
@@ -197,8 +218,20 @@ impl Unit<'_> {
     }
 }
 
-fn instruction(op: Approximation) -> &'static str {
-    match op {
+fn approximate(w: &mut Writer, op: Approximation, x: &[Operand]) -> Operand {
+    let name = match op {
+        Approximation::FusableMul => return w.simple("fmul contract", &x[0], &x[1]),
+        Approximation::FusableAdd => return w.simple("fadd contract", &x[0], &x[1]),
+        Approximation::FusableSub => return w.simple("fsub contract", &x[0], &x[1]),
+        Approximation::HalfFma => {
+            let mut narrow = |term| {
+                format!("half {}", w.define(Type::I16, format_args!("fptrunc {term} to half")).name)
+            };
+            let terms: Vec<_> = x.iter().map(&mut narrow).collect();
+            w.declare("half @llvm.fma.f16(half, half, half)".into());
+            let sum = w.call(Type::I16, format_args!("half @llvm.fma.f16({})", list(terms)));
+            return w.define(Type::F32, format_args!("fpext half {} to float", sum.name));
+        }
         Approximation::Div => "div.full.f32",
         Approximation::Sqrt => "sqrt.approx.f32",
         Approximation::Rsqrt => "rsqrt.approx.f32",
@@ -211,5 +244,6 @@ fn instruction(op: Approximation) -> &'static str {
         Approximation::FlushedLog2 => "lg2.approx.ftz.f32",
         Approximation::FlushedSin => "sin.approx.ftz.f32",
         Approximation::FlushedCos => "cos.approx.ftz.f32",
-    }
+    };
+    pure_assembly(w, Type::F32, name, &x.iter().collect::<Vec<_>>())
 }

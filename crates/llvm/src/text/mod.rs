@@ -81,6 +81,10 @@ pub struct Writer<'a> {
     pub special: Special<'a>,
     /// Instructions that start every function.
     pub preamble: String,
+    /// What the symbols of functions begin with.
+    pub prefix: &'a str,
+    /// The variables that have been given an address already.
+    pub placed_slots: Vec<Slot>,
     out: String,
     declarations: BTreeSet<String>,
     temporaries: usize,
@@ -95,6 +99,8 @@ impl<'a> Writer<'a> {
             target,
             special: &|_, _, _, _| None,
             preamble: String::new(),
+            prefix: "",
+            placed_slots: Vec::new(),
             out: String::new(),
             declarations: BTreeSet::new(),
             temporaries: 0,
@@ -123,10 +129,14 @@ impl<'a> Writer<'a> {
         Operand { ty, name }
     }
 
+    pub fn declare(&mut self, signature: String) {
+        self.declarations.insert(signature);
+    }
+
     /// Calls a function that the module does not define.
     pub fn external(&mut self, ty: Type, name: &str, args: &[&Operand]) -> Operand {
         let result = type_name(ty);
-        self.declarations.insert(format!(
+        self.declare(format!(
             "{result} @{name}({})",
             list(args.iter().map(|arg| type_name(arg.ty)))
         ));
@@ -180,8 +190,10 @@ impl<'a> Writer<'a> {
                 if unaliased.contains(&index) { "noalias " } else { "" }
             )
         });
-        let (linkage, name) =
-            symbol.map_or(("internal ", id.to_string()), |symbol| ("", symbol.to_owned()));
+        let (linkage, name) = symbol
+            .map_or(("internal ", format!("{}{id}", self.prefix)), |symbol| {
+                ("", symbol.to_owned())
+            });
         let cold = if func.inline == Inline::Cold { " cold noinline" } else { "" };
         self.line(format_args!(
             "define {linkage}{} @{name}({}){cold} #0 {{",
@@ -193,7 +205,8 @@ impl<'a> Writer<'a> {
 
     /// Writes a function's blocks and its closing brace. Its parameters have their values' names.
     pub fn body(&mut self, func: &Function) {
-        for (slot, data) in &func.slots {
+        let placed = std::mem::take(&mut self.placed_slots);
+        for (slot, data) in func.slots.iter().filter(|(slot, _)| !placed.contains(slot)) {
             self.line(format_args!(
                 "  %{slot} = alloca [{} x i8], align {}",
                 data.size.max(1),
@@ -296,6 +309,9 @@ impl<'a> Writer<'a> {
             }
             Op::Call(id) => {
                 let callee = &self.module.functions[id];
+                if let Some(statement) = Assembly::of(callee) {
+                    return self.assembly(statement, &callee.results, &x);
+                }
                 if !callee.is_defined() {
                     let x: Vec<_> = x
                         .iter()
@@ -314,9 +330,10 @@ impl<'a> Writer<'a> {
                     );
                 }
                 // Only the name of a result of several values is used.
+                let prefix = self.prefix;
                 self.call(
                     callee.results.first().copied().unwrap_or(ty),
-                    format_args!("{} @{id}({})", results_name(&callee.results), list(&x)),
+                    format_args!("{} @{prefix}{id}({})", results_name(&callee.results), list(&x)),
                 )
             }
             Op::Result(index) => match func.op(args[0]) {
@@ -358,11 +375,31 @@ impl<'a> Writer<'a> {
                 (format!("mov.b{} $0, $1;", ty.bits()), format!("={register},{register}"))
             }
         };
-        let name = type_name(ty);
-        let attributes = "nounwind readnone willreturn";
+        let statement = Assembly { template: &text, constraints: &constraints, has_effects: false };
+        self.assembly(statement, &[ty], std::slice::from_ref(scalar))
+    }
+
+    /// One that has effects may touch any memory, and the other threads of a warp may take part in it.
+    pub fn assembly(&mut self, statement: Assembly, results: &[Type], args: &[Operand]) -> Operand {
+        let Assembly { template, constraints, has_effects } = statement;
+        let escape = |byte: u8| match byte {
+            b' '..=b'~' if !matches!(byte, b'"' | b'\\') => char::from(byte).to_string(),
+            _ => format!("\\{byte:02x}"),
+        };
+        let template: String = template.bytes().map(escape).collect();
+        let all = constraints.split_terminator(',').chain(has_effects.then_some("~{memory}"));
+        let constraints = all.collect::<Vec<_>>().join(",");
+        let (kind, attributes) = match has_effects {
+            true => ("sideeffect ", "convergent"),
+            false => ("", "nounwind readnone willreturn"),
+        };
         self.call(
-            ty,
-            format_args!("{name} asm \"{text}\", \"{constraints}\"({scalar}) {attributes}"),
+            results.first().copied().unwrap_or(Type::VOID),
+            format_args!(
+                "{} asm {kind}\"{template}\", \"{constraints}\"({}) {attributes}",
+                results_name(results),
+                list(args)
+            ),
         )
     }
 

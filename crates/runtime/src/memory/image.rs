@@ -3,9 +3,14 @@
 use super::storage::Storage;
 use super::{Format, Mem, MemFlags, Region};
 use crate::os::{HostBlock, HostPointer};
+use crate::sync::Mutex;
 use crate::{Command, Context, Result, bail, ensure, error};
 use cruller_ir::{ImageDescriptor, ImageKind};
+use std::any::Any;
 use std::sync::Arc;
+
+/// A GPU's texture units need rows that are a multiple of this apart.
+const TEXTURE_PITCH: u64 = 32;
 
 /// The kinds of image that an application can make.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -60,9 +65,27 @@ pub struct Image {
     pub format: Format,
     /// Its `data` is the address on the host.
     pub descriptor: ImageDescriptor,
+    /// What devices keep for it, by the address of their copies.
+    attachments: Mutex<Vec<(u64, Arc<dyn Any + Send + Sync>)>>,
 }
 
 impl Image {
+    /// What `make` gave for the copy at `address`. It is dropped before that copy is.
+    pub fn attachment<T: Any + Send + Sync>(
+        &self,
+        address: u64,
+        make: impl FnOnce() -> Result<T>,
+    ) -> Result<Arc<T>> {
+        let mut attachments = self.attachments.lock();
+        let own = attachments.iter().filter(|(own, _)| *own == address);
+        if let Some(known) = own.filter_map(|(_, any)| any.clone().downcast().ok()).next() {
+            return Ok(known);
+        }
+        let made = Arc::new(make()?);
+        attachments.push((address, made.clone()));
+        Ok(made)
+    }
+
     /// Whether it can be a kernel's argument of this kind.
     pub(crate) fn suits(&self, kind: ImageKind) -> bool {
         kind == match (self.image_type, self.format.is_depth()) {
@@ -136,9 +159,10 @@ impl Mem {
             channel_order: format.order,
             channel_type: format.channel_type,
             pixel_size: pixel as u32,
+            textures: [0; 2],
         };
         Ok(Arc::new(Mem {
-            image: Some(Image { image_type, format, descriptor }),
+            image: Some(Image { image_type, format, descriptor, attachments: Mutex::default() }),
             properties,
             ..object
         }))
@@ -162,14 +186,21 @@ impl Mem {
         ensure!(!pointless, InvalidImageDescriptor, "there are pitches but no data");
         let [width, height, depth] = shape.size;
         let row = width * pixel;
+        let pitch =
+            if context.memories.is_empty() { row } else { row.next_multiple_of(TEXTURE_PITCH) };
         let pitches =
-            if flags.contains(MemFlags::USE_HOST_PTR) { given } else { [row, row * height] };
+            if flags.contains(MemFlags::USE_HOST_PTR) { given } else { [pitch, pitch * height] };
         let bytes = pitches[1].saturating_mul(depth);
         let limit = context.max_allocation_bytes();
         ensure!(bytes <= limit, AllocationFailure, "an image of {bytes} bytes exceeds {limit}");
         let storage = Storage::new(context, flags, bytes, host, |block: &mut HostBlock| {
             for n in 0..height * depth {
-                block.copy_from(n * row, host, n % height * given[0] + n / height * given[1], row);
+                block.copy_from(
+                    n * pitch,
+                    host,
+                    n % height * given[0] + n / height * given[1],
+                    row,
+                );
             }
         })?;
         Ok((Mem::over(context, flags, Arc::new(storage), bytes), pitches))

@@ -6,7 +6,7 @@ use crate::os::on_compiler_stack;
 use crate::profile::{Activity, Span};
 use crate::{Code, DeviceFeatures, Error, Result, ensure, error};
 use cruller_clc::{Input, OptionError, Options};
-use cruller_ir::{DataLayout, Kernel, Module, Slicer, Usage};
+use cruller_ir::{Assembly, DataLayout, Kernel, Loc, Module, Op, Slicer, Usage};
 use cruller_spirv::SizeLimit;
 use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap};
@@ -128,6 +128,7 @@ impl Compiled {
             if kind == BinaryKind::Executable {
                 cruller_builtins::link(&mut module, target.largest_group, target.sub_group_size)
                     .map_err(failure)?;
+                check_assembly(&module, target)?;
             }
             Ok(Compiled { kind, module, units })
         })
@@ -157,6 +158,30 @@ impl Compiled {
             .and_then(|parts| Compiled::link(parts, kind, &device.target));
         rebuilt.map_err(|error| error.with_code(Code::InvalidBinary))
     }
+}
+
+/// Refuses the inline assembly that a kernel reaches and the device cannot run.
+fn check_assembly(module: &Module, target: &DeviceFeatures) -> Result<()> {
+    if module.functions.values().all(|func| Assembly::of(func).is_none()) {
+        return Ok(());
+    }
+    for call in
+        module.functions.values().flat_map(|func| func.insts().map(|inst| &func.values[inst]))
+    {
+        let Op::Call(callee) = call.op else { continue };
+        let cause = match Assembly::of(&module.functions[callee]).map(Assembly::foreign_constraint)
+        {
+            Some(_) if !target.inline_ptx => {
+                "inline assembly runs only on NVIDIA's GPUs".to_owned()
+            }
+            Some(Some(constraint)) => format!("PTX has no constraint '{constraint}'"),
+            _ => continue,
+        };
+        let Loc { file, line, column } = call.loc;
+        let file = module.files.get(usize::from(file)).map_or(SOURCE_NAME, |file| &file.name);
+        return Err(error!(BuildProgramFailure, "error: {cause}\n --> {file}:{line}:{column}\n"));
+    }
+    Ok(())
 }
 
 pub(super) fn parse_options_without_source(text: &str) -> Result<Options> {
@@ -282,18 +307,28 @@ impl Executable {
 
     /// Whether any of it was built with `-cl-opt-disable`.
     pub fn is_unoptimised(&self) -> bool {
-        self.has_option(|options| options.opt_disable)
+        self.options().any(|options| options.opt_disable)
     }
 
     /// Whether any of it asks that single-precision division and square root be correctly rounded.
     pub fn needs_exact_division(&self) -> bool {
-        self.has_option(|options| options.exact_division)
+        self.options().any(|options| options.exact_division)
     }
 
-    fn has_option(&self, is_set: fn(&Options) -> bool) -> bool {
-        self.compiled.units.iter().any(|unit| match &**unit {
+    /// Whether all of it lets any product be fused with any sum.
+    pub fn fuses_freely(&self) -> bool {
+        self.options().all(|options| options.mad_enable || options.unsafe_math)
+    }
+
+    /// The most registers that it wants a GPU's thread to have.
+    pub fn most_registers(&self) -> Option<u32> {
+        self.options().filter_map(|options| options.most_registers).min()
+    }
+
+    fn options(&self) -> impl Iterator<Item = Options> {
+        self.compiled.units.iter().filter_map(|unit| match &**unit {
             Unit::Source { options, .. } | Unit::Spirv { options, .. } => {
-                parse_options_without_source(options).is_ok_and(|o| is_set(&o))
+                parse_options_without_source(options).ok()
             }
         })
     }
