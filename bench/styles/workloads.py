@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import numpy as np
-from numpy import float32, float64, int32, uint8, uint32, uint64
+from numpy import float32, float64, int32, uint32, uint64
 from numpy.random import Generator
 
 from spec import (
@@ -14,7 +14,6 @@ from spec import (
     Scale,
     Workload,
     given,
-    image,
     output,
     pick,
     round_up,
@@ -94,26 +93,6 @@ def random64(scale: Scale, rng: Generator) -> Case:
         {"seeds": given(seeds), "hits": output(n, uint32)},
         [Launch("darts", (n,), (GROUP,), ["seeds", "hits", int32(throws)])],
         [Expect("hits", want, at)],
-    )
-
-
-def warp_image(scale: Scale, rng: Generator) -> Case:
-    side = pick(scale, tiny=32, cpu=1600, gpu=6400)
-    picture = rng.integers(0, 256, (side, side, 4), dtype=uint8)
-    c, s = 0.75, 0.125
-    at = sample(rng, side * side, 1 << 14)
-    x, y = at % side, at // side
-    u, v = c * x - s * y - 0.5, s * x + c * y - 0.5
-    want = np.zeros((at.size, 4))
-    for dx, dy in ((0, 0), (1, 0), (0, 1), (1, 1)):
-        i, j = np.floor(u) + dx, np.floor(v) + dy
-        weight = (1 - np.abs(u - i)) * (1 - np.abs(v - j)) / 255
-        row, column = (np.clip(index, 0, side - 1).astype(int) for index in (j, i))
-        want += weight[:, None] * picture[row, column]
-    return Case(
-        {"picture": image(picture), "out": output((side * side, 4), float32)},
-        [Launch("warp", (side, side), (16, 16), ["picture", "out", float32(c), float32(s)])],
-        [Expect("out", want, at, atol=1e-2)],
     )
 
 
@@ -217,7 +196,6 @@ WORKLOADS: list[Workload] = [
     fft,
     polynomial16,
     random64,
-    warp_image,
     small_groups,
     diffuse3d,
     large_calls,

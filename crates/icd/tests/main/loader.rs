@@ -1,6 +1,6 @@
 //! What programs find through the system's ocl-icd loader once Cruller is installed.
 //!
-//! The machine is made of the C files in `loader/`: a program, a vendor's platform and a CUDA driver.
+//! The machine is made of the C files in `loader/`: a program and a vendor's platform. Its card is the stand-in.
 
 use std::path::Path;
 use std::process::Command;
@@ -28,14 +28,11 @@ impl Machine {
             );
             machine.register(&machine.0.path().join("libvendor.so"));
         }
-        // A driver that lacks functions is passed over, and hides the real machine's.
-        let functions = if has_card { include_str!("../../../cuda/src/driver.rs") } else { "" };
-        let names =
-            functions.lines().filter_map(|line| line.strip_prefix("    cu")?.split_once('('));
-        let missing = names
-            .filter(|(name, _)| !include_str!("loader/card.c").contains(&format!("cu{name}(")));
-        let aliases = missing.map(|(name, _)| format!("-Wl,--defsym=cu{name}=unsupported"));
-        machine.compile("card.c", "libcuda.so.1", aliases.chain(["-shared".to_owned()]));
+        match has_card {
+            true => crate::stand_in::build_driver(machine.0.path()),
+            // A driver that lacks functions is passed over, and hides the real machine's.
+            false => machine.compile("vendor.c", "libcuda.so.1", ["-shared".to_owned(), "-DGPUS=0".to_owned()]),
+        }
         Some(machine)
     }
 

@@ -4,6 +4,7 @@
 
 #[macro_use]
 mod session;
+mod stand_in;
 
 mod alone;
 mod cache_key;
@@ -21,4 +22,5 @@ mod out_of_memory;
 mod printing;
 mod processor;
 mod programs;
+mod stand_in;
 mod unified;
