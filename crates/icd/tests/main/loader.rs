@@ -31,7 +31,11 @@ impl Machine {
         match has_card {
             true => crate::stand_in::build_driver(machine.0.path()),
             // A driver that lacks functions is passed over, and hides the real machine's.
-            false => machine.compile("vendor.c", "libcuda.so.1", ["-shared".to_owned(), "-DGPUS=0".to_owned()]),
+            false => machine.compile(
+                "vendor.c",
+                "libcuda.so.1",
+                ["-shared".to_owned(), "-DGPUS=0".to_owned()],
+            ),
         }
         Some(machine)
     }

@@ -24,7 +24,10 @@ fn on(cards: &[&str]) -> Option<cl_device_id> {
         let folder = tempfile::tempdir().unwrap();
         build_driver(folder.path());
         for card in cards {
-            alone::run(0, &[("LD_LIBRARY_PATH", folder.path().to_str().unwrap()), ("STAND_IN_CARD", card)]);
+            alone::run(
+                0,
+                &[("LD_LIBRARY_PATH", folder.path().to_str().unwrap()), ("STAND_IN_CARD", card)],
+            );
         }
     }
     None
@@ -46,7 +49,11 @@ fn calls(name: &CStr) -> c_int {
 }
 
 fn fail_once(name: &CStr, status: c_int) {
-    function::<extern "C" fn(*const c_char, c_int, c_int)>(c"stand_in_fail")(name.as_ptr(), 1, status)
+    function::<extern "C" fn(*const c_char, c_int, c_int)>(c"stand_in_fail")(
+        name.as_ptr(),
+        1,
+        status,
+    )
 }
 
 fn latest_module() -> String {
@@ -56,7 +63,17 @@ fn latest_module() -> String {
 
 /// A launch that has no event.
 fn launch(session: &Session, kernel: cl_kernel, items: usize, group: usize) -> cl_int {
-    call!(clEnqueueNDRangeKernel(session.queue, kernel, 1, null(), &items, &group, 0, null(), null_mut()))
+    call!(clEnqueueNDRangeKernel(
+        session.queue,
+        kernel,
+        1,
+        null(),
+        &items,
+        &group,
+        0,
+        null(),
+        null_mut()
+    ))
 }
 
 fn empty_buffer(session: &Session, bytes: usize) -> cl_mem {
@@ -71,7 +88,8 @@ fn compiled(session: &Session, source: &str, options: &str, items: usize, group:
 }
 
 fn image(session: &Session, channel_type: cl_channel_type) -> cl_mem {
-    let format = cl_image_format { image_channel_order: CL_RGBA, image_channel_data_type: channel_type };
+    let format =
+        cl_image_format { image_channel_order: CL_RGBA, image_channel_data_type: channel_type };
     create!(clCreateImage2D(session.context, 0, &format, 5, 4, 0, null_mut())).unwrap()
 }
 
@@ -107,7 +125,10 @@ fn memory_is_managed_only_where_the_host_may_touch_it_meanwhile() {
     let Some(gpu) = on(&["ampere", "wsl"]) else { return };
     let session = Session::on(gpu, 0);
     assert!(!call!(clSVMAlloc(session.context, 0, 4096, 0)).is_null());
-    assert_eq!([calls(c"cuMemAllocManaged"), calls(c"cuMemHostAlloc")], [!is("wsl"), is("wsl")].map(c_int::from));
+    assert_eq!(
+        [calls(c"cuMemAllocManaged"), calls(c"cuMemHostAlloc")],
+        [!is("wsl"), is("wsl")].map(c_int::from)
+    );
 }
 
 #[test]
@@ -123,10 +144,20 @@ fn a_context_that_could_not_be_had_is_asked_for_again() {
 fn any_call_of_a_launch_may_fail_and_the_next_launch_works() {
     let Some(gpu) = on(&["ampere"]) else { return };
     let session = Session::on(gpu, 0);
-    let names = [c"cuMemcpyAsync", c"cuModuleLoadDataEx", c"cuModuleGetFunction", c"cuFuncGetAttribute", c"cuLaunchKernel"];
+    let names = [
+        c"cuMemcpyAsync",
+        c"cuModuleLoadDataEx",
+        c"cuModuleGetFunction",
+        c"cuFuncGetAttribute",
+        c"cuLaunchKernel",
+    ];
     for (index, name) in names.into_iter().enumerate() {
         let buffer = session.buffer(&[7; 4]);
-        let kernel = session.kernel(&format!("kernel void k(global int *p) {{ *p += {index}; }}"), "", buffer);
+        let kernel = session.kernel(
+            &format!("kernel void k(global int *p) {{ *p += {index}; }}"),
+            "",
+            buffer,
+        );
         fail_once(name, 999);
         assert_eq!(launch(&session, kernel, 1, 1), CL_OUT_OF_RESOURCES, "{name:?}");
         assert_eq!(launch(&session, kernel, 1, 1), CL_SUCCESS, "{name:?}");
@@ -149,7 +180,9 @@ fn all_the_images_and_parameter_bytes_that_are_advertised_suit_any_card() {
     assert!(!latest_module().contains(".version 8"));
 
     let bytes = query!(usize, clGetDeviceInfo(gpu, CL_DEVICE_MAX_PARAMETER_SIZE)) - 8;
-    let source = format!("struct s {{ int n[{bytes} / 4]; }}; kernel void k(global int *p, struct s s) {{ *p = s.n[9]; }}");
+    let source = format!(
+        "struct s {{ int n[{bytes} / 4]; }}; kernel void k(global int *p, struct s s) {{ *p = s.n[9]; }}"
+    );
     let kernel = session.kernel(&source, "", session.buffer(&[0; 4]));
     ok!(clSetKernelArg(kernel, 1, bytes, vec![0u8; bytes].as_ptr().cast()));
     assert_eq!(launch(&session, kernel, 1, 1), CL_SUCCESS);
@@ -163,7 +196,17 @@ fn a_pattern_lasts_until_the_driver_has_read_it() {
     let buffer = empty_buffer(&session, 64);
     let patterns: [Vec<u8>; 2] = [(1..=16).collect(), (21..=36).collect()];
     for (half, pattern) in patterns.iter().enumerate() {
-        ok!(clEnqueueFillBuffer(session.queue, buffer, pattern.as_ptr().cast(), 16, 32 * half, 32, 0, null(), null_mut()));
+        ok!(clEnqueueFillBuffer(
+            session.queue,
+            buffer,
+            pattern.as_ptr().cast(),
+            16,
+            32 * half,
+            32,
+            0,
+            null(),
+            null_mut()
+        ));
     }
     assert_eq!(session.read(buffer), patterns.map(|pattern| pattern.repeat(2)).concat());
 }
@@ -178,7 +221,21 @@ fn rows_that_are_too_far_apart_for_the_driver_are_copied_one_by_one() {
     bytes[PITCH..].copy_from_slice(&[3, 4]);
     let (from, to) = (session.buffer(&bytes), empty_buffer(&session, 4));
     let (origin, region) = ([0; 3].as_ptr(), [2, 2, 1].as_ptr());
-    ok!(clEnqueueCopyBufferRect(session.queue, from, to, origin, origin, region, PITCH, 0, 2, 0, 0, null(), null_mut()));
+    ok!(clEnqueueCopyBufferRect(
+        session.queue,
+        from,
+        to,
+        origin,
+        origin,
+        region,
+        PITCH,
+        0,
+        2,
+        0,
+        0,
+        null(),
+        null_mut()
+    ));
     assert_eq!(session.read(to), [1, 2, 3, 4]);
 }
 
@@ -238,7 +295,11 @@ fn a_group_can_have_all_the_shared_memory_of_its_card() {
     let session = Session::on(gpu, 0);
     let bytes = query!(usize, clGetDeviceInfo(gpu, CL_DEVICE_LOCAL_MEM_SIZE));
     assert_eq!(bytes, if is("pascal") { 48 << 10 } else { 99 << 10 });
-    let kernel = session.kernel("kernel void k(global int *p, local int *q) { *p = q[*p]; }", "", session.buffer(&[0; 4]));
+    let kernel = session.kernel(
+        "kernel void k(global int *p, local int *q) { *p = q[*p]; }",
+        "",
+        session.buffer(&[0; 4]),
+    );
     ok!(clSetKernelArg(kernel, 1, bytes, null()));
     assert_eq!(launch(&session, kernel, 1, 1), CL_SUCCESS);
     assert!(latest_module().contains(if is("pascal") { ".target sm_61" } else { ".target sm_86" }));
@@ -253,12 +314,19 @@ fn inline_ptx_and_nvidias_options_reach_the_driver_and_the_cpu_refuses_the_first
         asm("{ lop3.b32 %[sum], %[sum], %1, %2, %3; }" : [sum] "+r"(sum) : "r"(lane), "r"(p[2]), "n"(0x96));
         *p = sum;
     }"#;
-    let text = compiled(&Session::on(gpu, 0), source, "-cl-nv-verbose -cl-nv-maxrregcount=40", 1, 1);
-    assert!(["%laneid;", ", 150; }", ".maxnreg 40"].iter().all(|part| text.contains(part)), "{text}");
+    let text =
+        compiled(&Session::on(gpu, 0), source, "-cl-nv-verbose -cl-nv-maxrregcount=40", 1, 1);
+    assert!(
+        ["%laneid;", ", 150; }", ".maxnreg 40"].iter().all(|part| text.contains(part)),
+        "{text}"
+    );
     let cpu = Session::new();
     let program = cpu.program(source);
     assert_eq!(cpu.build(program, ""), CL_BUILD_PROGRAM_FAILURE);
-    assert_eq!(cpu.log(program), "error: inline assembly runs only on NVIDIA's GPUs\n --> <source>:3:9\n");
+    assert_eq!(
+        cpu.log(program),
+        "error: inline assembly runs only on NVIDIA's GPUs\n --> <source>:3:9\n"
+    );
 }
 
 #[test]
@@ -268,8 +336,14 @@ fn only_a_linear_filter_on_a_format_that_suits_takes_textures() {
     let source = "kernel void k(global float4 *p, image2d_t picture) {
         *p = read_imagef(picture, CLK_ADDRESS_CLAMP | FILTER, p->xy);
     }";
-    for (filter, channel_type, textures) in [("NEAREST", CL_UNORM_INT8, 0), ("LINEAR", CL_SIGNED_INT8, 0), ("LINEAR", CL_UNORM_INT8, 2)] {
-        let kernel = session.kernel(source, &format!("-DFILTER=CLK_FILTER_{filter}"), session.buffer(&[0; 16]));
+    for (filter, channel_type, textures) in
+        [("NEAREST", CL_UNORM_INT8, 0), ("LINEAR", CL_SIGNED_INT8, 0), ("LINEAR", CL_UNORM_INT8, 2)]
+    {
+        let kernel = session.kernel(
+            source,
+            &format!("-DFILTER=CLK_FILTER_{filter}"),
+            session.buffer(&[0; 16]),
+        );
         assert_eq!(set_arg(kernel, 1, image(&session, channel_type)), CL_SUCCESS);
         (0..2).for_each(|_| assert_eq!(launch(&session, kernel, 1, 1), CL_SUCCESS));
         assert_eq!(calls(c"cuTexObjectCreate"), textures);
@@ -292,7 +366,13 @@ fn a_large_launch_is_coarsened_and_its_last_groups_are_not() {
 fn halves_and_scattered_private_arrays_get_the_cards_own_means() {
     let Some(gpu) = on(&["ampere"]) else { return };
     let session = Session::on(gpu, 0);
-    let text = compiled(&session, "kernel void k(global half *p) { p[0] = p[1] * p[2] + p[3]; p[4] -= p[5]; }", "", 1, 1);
+    let text = compiled(
+        &session,
+        "kernel void k(global half *p) { p[0] = p[1] * p[2] + p[3]; p[4] -= p[5]; }",
+        "",
+        1,
+        1,
+    );
     assert!(text.contains("fma.rn.f16") && !text.contains(".f32"), "{text}");
     let source = "kernel void k(global int *p) { int a[20] = {0}; a[p[get_local_id(0)]] = 1; p[1] = a[p[0]]; }";
     let text = compiled(&session, source, "", 64, 64);
