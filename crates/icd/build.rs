@@ -5,7 +5,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::Path;
 use std::{fs, io};
 
-const COMPILER_CRATES: &str = "builtins check clc cpu cranelift cuda front gpu ir legalise llvm opt runtime spirv spmd target";
+const COMPILER_CRATES: &str = "builtins check clc cpu cranelift cuda debug front gpu ir legalise llvm opt runtime spirv spmd target";
 
 fn main() -> io::Result<()> {
     let mut hasher = DefaultHasher::new();
@@ -20,6 +20,8 @@ fn main() -> io::Result<()> {
     println!("cargo::rustc-env=CRULLER_BUILD={:016x}", hasher.finish());
     // Our threads and exit handlers outlive a `dlclose`.
     println!("cargo::rustc-cdylib-link-arg=-Wl,-z,nodelete");
+    // Another compiler in the process may have the same symbols for GDB, and a list of its own.
+    println!("cargo::rustc-cdylib-link-arg=-Wl,-Bsymbolic");
     Ok(())
 }
 

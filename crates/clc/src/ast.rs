@@ -108,6 +108,8 @@ pub struct Var<'a> {
     pub constant: Cell<Option<u64>>,
     /// Whether it is assigned to, or its address is taken.
     pub may_change: Cell<bool>,
+    /// Where its block ends. Position 0 for one at file scope.
+    pub scope_end: Cell<Span>,
 }
 
 #[derive(Clone, Copy)]

@@ -26,6 +26,7 @@ mod token;
 mod types;
 
 pub use options::{DeviceFeatures, OptionError, Options};
+pub use source::standalone_file;
 
 use ast::Program;
 use bumpalo::Bump;

@@ -16,7 +16,7 @@ const MATH_PERMISSIONS: &[&str] = &[
 ];
 
 /// Options that ask for what this compiler always does.
-const DEFAULTS: &[&str] = &["-cl-kernel-arg-info", "-cl-strict-aliasing", "-g"];
+const DEFAULTS: &[&str] = &["-cl-kernel-arg-info", "-cl-strict-aliasing"];
 
 /// The options of `clBuildProgram`, `clCompileProgram` or `clLinkProgram`.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -38,6 +38,8 @@ pub struct Options {
     /// `-cl-nv-maxrregcount`.
     pub most_registers: Option<u32>,
     pub opt_disable: bool,
+    /// `-g`.
+    pub debug: bool,
     /// `-w`.
     pub no_warnings: bool,
     /// `-Werror`.
@@ -147,6 +149,7 @@ impl Options {
             "-cl-fp32-correctly-rounded-divide-sqrt" => self.exact_division = true,
             "-cl-mad-enable" => self.mad_enable = true,
             "-cl-opt-disable" => self.opt_disable = true,
+            "-g" => self.debug = true,
             "-w" => self.no_warnings = true,
             "-Werror" => self.warnings_are_errors = true,
             other if MATH_PERMISSIONS.contains(&other) || DEFAULTS.contains(&other) => {}
@@ -211,6 +214,8 @@ pub struct DeviceFeatures {
     pub inline_ptx: bool,
     /// Whether the module is to hold the source's text, for the checker to quote.
     pub keep_source: bool,
+    /// Whether every program counts as built with `-g -cl-opt-disable`.
+    pub is_debugged: bool,
 }
 
 impl DeviceFeatures {

@@ -227,21 +227,35 @@ impl File<'_> {
     }
 }
 
-/// The files and the main source of a bundle.
-fn unbundle(source: &[u8]) -> Option<(Texts<'_>, &[u8])> {
+/// The paths and texts in a bundle, as far as it is well formed.
+fn bundled(source: &[u8]) -> Option<impl Iterator<Item = (&str, &[u8])>> {
     let mut rest = source.strip_prefix(BUNDLE)?;
-    let mut netstring = || {
+    let mut netstring = move || {
         let (length, tail) = rest.split_at(memchr::memchr(b':', rest)?);
         let (content, tail) =
             tail[1..].split_at_checked(str::from_utf8(length).ok()?.parse().ok()?)?;
         rest = tail.strip_prefix(b",")?;
         Some(content)
     };
+    Some(std::iter::from_fn(move || Some((str::from_utf8(netstring()?).ok()?, netstring()?))))
+}
+
+/// The files and the main source of a bundle.
+fn unbundle(source: &[u8]) -> Option<(Texts<'_>, &[u8])> {
     let mut files = BTreeMap::new();
-    loop {
-        match (str::from_utf8(netstring()?).ok()?, netstring()?) {
-            ("", main) => return Some((files, main)),
-            (path, text) => files.insert(path, text),
-        };
+    for (path, text) in bundled(source)? {
+        if path.is_empty() {
+            return Some((files, text));
+        }
+        files.insert(path, text);
+    }
+    None
+}
+
+/// The file with this path in a standalone source, or for an empty path its main text. It allocates nothing.
+pub fn standalone_file<'a>(standalone: &'a [u8], path: &str) -> Option<&'a [u8]> {
+    match bundled(standalone) {
+        Some(mut files) => files.find(|file| file.0 == path).map(|file| file.1),
+        None => path.is_empty().then_some(standalone),
     }
 }

@@ -3,6 +3,7 @@
 mod build;
 mod cache;
 mod check;
+mod debug;
 mod devices;
 mod doctor;
 mod explain;
@@ -40,7 +41,9 @@ enum Command {
     Run(run::Program),
     /// Run a program, and report the bugs in its kernels
     Check(check::Arguments),
-    /// Run a program, and show the time of its kernels, builds and transfers
+    /// Run a test file or a program under gdb, with its kernels built for that
+    Debug(debug::Arguments),
+    /// Run a program, and show the time of its kernels, their lines, its builds and its transfers
     Profile(profile::Arguments),
     /// Compile a file, and show its errors or the code that it becomes
     Build(build::Arguments),
@@ -63,6 +66,9 @@ enum Command {
     /// Run the files that `cruller test` hands over
     #[command(hide = true)]
     Worker(test::WorkerArguments),
+    /// Run the file that `cruller debug` hands over
+    #[command(hide = true)]
+    Debuggee { file: std::path::PathBuf },
 }
 
 /// Prints a result. If its reader has gone, as `head` does, the command ends quietly.
@@ -83,6 +89,8 @@ fn main() -> ExitCode {
         Command::Test(arguments) => test::run(arguments),
         Command::Run(program) => run::run(&program),
         Command::Check(arguments) => check::run(&arguments),
+        Command::Debug(arguments) => debug::run(arguments),
+        Command::Debuggee { file } => debug::run_file(&file),
         Command::Profile(arguments) => profile::run(&arguments),
         Command::Build(arguments) => build::build(&arguments),
         Command::Explain(source) => explain::explain(&source),

@@ -12,18 +12,23 @@ pub struct Program {
     words: Vec<OsString>,
 }
 
+/// Has the ICD loader of a command find Cruller alone.
+pub fn select_cruller(command: &mut Command) -> Result<(), Error> {
+    let library = crate::install::library()?;
+    // The first is for the ocl-icd loader, and the second for that of Khronos.
+    command.env("OCL_ICD_VENDORS", &library).env("OCL_ICD_FILENAMES", &library);
+    // Some releases of DPC++ hide the platforms that they do not know, unless there is a list.
+    if std::env::var_os("SYCL_DEVICE_ALLOWLIST").is_none() {
+        command.env("SYCL_DEVICE_ALLOWLIST", "BackendName:opencl");
+    }
+    Ok(())
+}
+
 impl Program {
     /// The program, set up so that its ICD loader finds Cruller alone.
     pub fn command(&self) -> Result<Command, Error> {
         let mut command = Command::new(&self.words[0]);
-        let library = crate::install::library()?;
-        // The first is for the ocl-icd loader, and the second for that of Khronos.
-        command.env("OCL_ICD_VENDORS", &library).env("OCL_ICD_FILENAMES", &library);
-        // Some releases of DPC++ hide the platforms that they do not know, unless there is a list.
-        if std::env::var_os("SYCL_DEVICE_ALLOWLIST").is_none() {
-            command.env("SYCL_DEVICE_ALLOWLIST", "BackendName:opencl");
-        }
-        command.args(&self.words[1..]);
+        select_cruller(command.args(&self.words[1..]))?;
         Ok(command)
     }
 

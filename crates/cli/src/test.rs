@@ -120,6 +120,7 @@ impl Arguments {
             seed: self.seed.unwrap_or_else(|| Settings::default().seed),
             filter: self.filter.clone(),
             config: self.config.clone(),
+            names_source: false,
         }
     }
 

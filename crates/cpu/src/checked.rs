@@ -16,10 +16,12 @@ impl Checked {
     pub fn compile(module: &Module, kernel: &Kernel) -> Result<Checked> {
         let failure =
             |cause: String| error!(OutOfResources, "cannot check `{}`: {cause}", kernel.name);
-        on_compiler_stack(|| {
+        let (kernel, object) = on_compiler_stack(|| {
             let kernel = Instrumented::new(module, kernel).map_err(|e| failure(e.to_string()))?;
-            let code = compile::first_tier(&kernel.module, kernel.kernel());
-            Ok(Checked { code: code.map_err(|e| failure(e.to_string()))?, kernel })
-        })
+            let object = compile::first_tier(&kernel.module, kernel.kernel());
+            Ok((kernel, object.map_err(|e| failure(e.to_string()))?))
+        })?;
+        let paths = || module.files.iter().map(|file| file.name.clone()).collect();
+        Ok(Checked { code: object.load(paths).map_err(|e| failure(e.to_string()))?, kernel })
     }
 }

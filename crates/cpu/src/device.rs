@@ -41,7 +41,11 @@ impl Cpu {
             vendor_queries: Vec::new(),
             vendor_id: crate::arch::vendor_id(),
             driver_version: driver_version.to_owned(),
-            target: DeviceFeatures { keep_source: is_checked, ..features::of_cpu() },
+            target: DeviceFeatures {
+                keep_source: is_checked,
+                is_debugged: settings.debug_folder.is_some(),
+                ..features::of_cpu()
+            },
             compute_units: pool::threads(),
             divisible: true,
             clock_mhz,

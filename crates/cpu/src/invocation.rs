@@ -2,6 +2,7 @@
 
 use crate::compile::{self, Code, LOCAL_MARGIN_BYTES, LOCAL_MEMORY_BYTES};
 use crate::loaded::LoadedKernel;
+use crate::observe::{Running, Watch};
 use crate::printing::PrintBuffer;
 use cruller_runtime::os::{OwnStack, heap};
 use cruller_runtime::{Argument, Launch, Result, ensure};
@@ -30,6 +31,8 @@ thread_local!(static WORKSPACE: Cell<Option<OwnStack>> = const { Cell::new(None)
 /// A launch, set up for some code on this thread.
 pub struct Invocation<'a> {
     code: &'a Code,
+    launch: &'a Launch,
+    _watch: Watch<'a>,
     header: compile::LaunchHeader,
     words: SmallVec<[u64; 24]>,
     printed: Option<PrintBuffer<'a>>,
@@ -70,11 +73,12 @@ impl<'a> Invocation<'a> {
             work_dim: range.dimensions.into(),
             data: LoadedKernel::of(launch).data_address(),
             printf: printed.as_ref().map_or(0, |buffer| buffer.address),
-            fastest_axis: 0,
+            ..Default::default()
         };
         let workspace = Some(workspace(code.scratch_bytes(range.group_items()), code.stack_bytes)?);
         crate::arch::see_published_code();
-        Ok(Invocation { code, header, words: words.collect(), printed, workspace })
+        let _watch = Watch::begin(code, launch);
+        Ok(Invocation { code, launch, _watch, header, words: words.collect(), printed, workspace })
     }
 
     /// Numbers the groups along another dimension first. All invocations of a launch must agree.
@@ -89,7 +93,8 @@ impl<'a> Invocation<'a> {
 
     /// Runs the groups with these linear ids.
     pub fn run(&mut self, groups: Range<u64>) {
-        let Invocation { code, header, words, workspace: Some(workspace), .. } = self else {
+        let Invocation { code, launch, header, words, workspace: Some(workspace), .. } = self
+        else {
             return;
         };
         assert!(groups.end <= header.num_groups.iter().product(), "a group is outside the range");
@@ -97,12 +102,15 @@ impl<'a> Invocation<'a> {
         let local = at(LOCAL_MARGIN_BYTES);
         let scratch = at(SCRATCH_OFFSET);
         let end = workspace.end();
+        let header = &raw mut *header;
+        let stack = end.addr() - workspace.stack_bytes()..end.addr();
         // SAFETY: The code suits the launch by the contract of `new`, and the launch keeps its
         // arguments' memory alive. The workspace has the layout and the sizes that the code asks
         // for. What the kernel does with its pointers is the application's responsibility.
-        workspace.run(|| unsafe {
+        let call = || unsafe {
             (code.entry)(header, words.as_ptr(), local, scratch, end, groups.start, groups.end)
-        });
+        };
+        Running { code, launch, header, stack }.during(|| workspace.run(call));
     }
 }
 

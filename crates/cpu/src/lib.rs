@@ -10,6 +10,7 @@ mod invocation;
 mod job;
 mod kernel;
 mod loaded;
+mod observe;
 mod pool;
 mod printing;
 mod profiled;

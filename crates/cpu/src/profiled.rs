@@ -50,7 +50,7 @@ impl ProfiledTransfer {
             },
         };
         let mut span = Span::begin(Activity::Transfer, name, "")?;
-        span.record.bytes = to.bytes();
+        span.record.amount = to.bytes();
         Some(span)
     }
 }

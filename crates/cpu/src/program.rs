@@ -3,7 +3,7 @@
 use crate::Statistics;
 use crate::compile::{self, Code, Compiler, Mapping, Object, host};
 use crate::profiled::{FIRST_TIER, OPTIMISING_TIER};
-use crate::settings::{Tier, Tuning};
+use crate::settings::{Settings, Tier, Tuning};
 use crate::tuning::Compiled;
 use cruller_ir::{Facts, Kernel, Module};
 use cruller_llvm::{Installation, Llvm};
@@ -72,7 +72,9 @@ pub struct ProgramCode {
 
 impl ProgramCode {
     pub fn new(executable: &Arc<Executable>, tiering: &Arc<Tiering>) -> Self {
-        let tier = if executable.is_unoptimised() { Tier::Fast } else { tiering.tier };
+        let is_debugged = Settings::get().debug_folder.is_some();
+        let tier =
+            if executable.is_unoptimised() || is_debugged { Tier::Fast } else { tiering.tier };
         ProgramCode { executable: executable.clone(), tier, tiering: tiering.clone() }
     }
 
@@ -85,13 +87,13 @@ impl ProgramCode {
         let (_, kernel) = self.definition(index);
         let _span = Span::begin(Activity::Compile, &kernel.name, FIRST_TIER);
         let begun = Instant::now();
-        let code = on_compiler_stack(|| {
+        let object = on_compiler_stack(|| {
             self.executable
                 .with_kernel(index, compile::first_tier)
                 .map_err(|cause| failure(kernel, cause))
         })?;
         tracing::info!("compiled `{}` on the first tier in {:.1?}", kernel.name, begun.elapsed());
-        Ok(code)
+        self.load(&object).map_err(|cause| failure(kernel, cause))
     }
 
     /// Compiles a variant's first form, which goes into the cache, or a `rival` to it. Before the generator,
@@ -147,8 +149,12 @@ impl ProgramCode {
             "optimised `{}` in {time:.1?} (expected {expected:.1?}), assuming {facts:?}",
             kernel.name
         );
-        let code = Arc::new(object.load().map_err(cannot)?);
+        let code = Arc::new(self.load(&object).map_err(cannot)?);
         Ok(Optimised::Done(Compiled { object, code }))
+    }
+
+    fn load(&self, object: &Object) -> std::result::Result<Code, compile::Error> {
+        object.load(|| crate::observe::source_paths(&self.executable))
     }
 
     pub fn store(&self, index: usize, facts: &Facts, object: &Object) {
@@ -162,7 +168,7 @@ impl ProgramCode {
         let load = |cache: &Cache| cache.load::<(Installation, Object)>(self.key(index));
         let entries = self.tiering.cache.as_ref().map(load).into_iter().flatten();
         entries.filter(|(_, (maker, _))| maker.is_in_force()).filter_map(|(facts, (_, object))| {
-            let code = Arc::new(object.load().ok()?);
+            let code = Arc::new(self.load(&object).ok()?);
             Some((facts, Compiled { object, code }))
         })
     }

@@ -37,7 +37,7 @@ pub enum Lanes {
     Loops,
 }
 
-/// The user's choices. `processor`, `threads` and `names_for_perf` hold for the whole process, so
+/// The user's choices. `processor`, `threads`, `is_under_perf` and `debug_folder` hold for the whole process, so
 /// only those of [`Settings::get`] count.
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
@@ -51,8 +51,10 @@ pub struct Settings {
     pub threads: Option<u32>,
     /// Whether the CPU device reports that it is a GPU.
     pub cpu_as_gpu: bool,
-    /// Whether to tell `perf` the names of compiled kernels.
-    pub names_for_perf: bool,
+    /// Whether code runs from files that `perf` can read.
+    pub is_under_perf: bool,
+    /// If every program is to be built for a debugger, where their sources go.
+    pub debug_folder: Option<std::path::PathBuf>,
     /// How kernels are checked for bugs, if they are.
     pub check: Option<Mode>,
     pub cache: Option<Cache>,
@@ -87,7 +89,11 @@ impl Settings {
             cpu_as_gpu: env::DEVICE_TYPE
                 .choose(&[("cpu", false), ("gpu", true)])
                 .unwrap_or_default(),
-            names_for_perf: env::PERF.choose(&[("0", false), ("1", true)]).unwrap_or_default(),
+            // `perf` sets that variable for the programs that it starts.
+            is_under_perf: env::PERF
+                .choose(&[("0", false), ("1", true)])
+                .unwrap_or_else(|| std::env::var_os("PERF_BUILDID_DIR").is_some()),
+            debug_folder: env::DEBUG.raw().map(Into::into),
             check: env::CHECK.parse(parse_check).flatten(),
             cache: Cache::get().cloned(),
         }

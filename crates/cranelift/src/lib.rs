@@ -6,11 +6,12 @@ mod translate;
 
 use cranelift_codegen::binemit::Reloc;
 use cranelift_codegen::control::ControlPlane;
-use cranelift_codegen::ir::ExternalName;
+use cranelift_codegen::ir::{ExternalName, StackSlot};
 use cranelift_codegen::isa::OwnedTargetIsa;
 use cranelift_codegen::settings::{self, Configurable};
-use cranelift_codegen::{Context, FinalizedRelocTarget};
-use cruller_ir::{EntityRef, FuncId, Module, SecondaryMap};
+use cranelift_codegen::{CompiledCode, Context, FinalizedRelocTarget};
+use cruller_debug::{CodeMap, FrameVariable, FunctionCode};
+use cruller_ir::{EntityRef, FuncId, Function, Module, SecondaryMap};
 use cruller_target::{Processor, Target};
 
 /// Past this many operations, a function is not worth Cranelift's optimiser.
@@ -55,6 +56,7 @@ pub struct Image {
     /// own, these are C's `fma`, `floor`, `ceil`, `trunc` and `nearbyint`, in
     /// both precisions, on processors without such instructions.
     pub imports: Vec<(usize, String)>,
+    pub map: CodeMap,
 }
 
 /// Cranelift cannot compile for this processor, or met one of its limits.
@@ -90,14 +92,16 @@ impl Unit<'_> {
     }
 }
 
-fn instruction_set(unit: &Unit, size: usize) -> Result<OwnedTargetIsa, Error> {
+fn instruction_set(unit: &Unit, func: &Function) -> Result<OwnedTargetIsa, Error> {
+    let size = func.size();
+    let is_as_written = func.slots.values().any(|slot| !slot.variables.is_empty());
     let (triple, features) = match &unit.target.processor {
         Processor::X86(processor) => ("x86_64-unknown-linux-gnu", &processor.features),
         Processor::Aarch64(processor) => ("aarch64-unknown-linux-gnu", &processor.features),
         Processor::Nvidia(_) => return Err(failed("it has no back end for GPUs")),
     };
     // Its optimiser sinks each operation to its first use, which spills the loads of unrolled vector code.
-    let optimises = !unit.is_optimised && size <= LARGEST_OPTIMISED;
+    let optimises = !unit.is_optimised && !is_as_written && size <= LARGEST_OPTIMISED;
     let allocates = size <= LARGEST_ALLOCATED * if unit.is_optimised { 4 } else { 1 };
     let mut flags = settings::builder();
     for (name, value) in [
@@ -106,6 +110,7 @@ fn instruction_set(unit: &Unit, size: usize) -> Result<OwnedTargetIsa, Error> {
         ("enable_verifier", if cfg!(debug_assertions) { "true" } else { "false" }),
         ("enable_multi_ret_implicit_sret", "true"),
         ("unwind_info", "false"),
+        ("preserve_frame_pointers", if func.declared.is_known() { "true" } else { "false" }),
         ("enable_probestack", "true"),
         ("probestack_strategy", "inline"),
         ("probestack_size_log2", PROBE_STEP_LOG2),
@@ -129,7 +134,7 @@ fn compile(unit: &Unit, mut assembly: Option<&mut String>) -> Result<Image, Erro
     for id in
         module.reach([entry]).functions.into_iter().filter(|&id| module.functions[id].is_defined())
     {
-        let isa = instruction_set(unit, module.functions[id].size())?;
+        let isa = instruction_set(unit, &module.functions[id])?;
         context.clear();
         context.set_disasm(assembly.is_some());
         let func = &module.functions[id];
@@ -145,6 +150,7 @@ fn compile(unit: &Unit, mut assembly: Option<&mut String>) -> Result<Image, Erro
         image.bytes.resize(start, 0);
         image.bytes.extend(code.code_buffer());
         starts[id] = start;
+        describe(func, code, start as u32, &mut image.map);
         let frame = code.buffer.frame_layout().ok_or_else(|| failed("no frame"))?;
         let own_bytes = u64::from(frame.frame_to_fp_offset) + CALL_BYTES;
         depths[id] = own_bytes;
@@ -180,6 +186,23 @@ fn compile(unit: &Unit, mut assembly: Option<&mut String>) -> Result<Image, Erro
     image.entry = starts[entry];
     image.stack_bytes = depths[entry];
     Ok(image)
+}
+
+/// Adds a function, whose code begins at `start`, to the map.
+fn describe(func: &Function, code: &CompiledCode, start: u32, map: &mut CodeMap) {
+    let mut variables = Vec::new();
+    for ((slot, data), frame) in func.slots.iter().zip(code.buffer.frame_layout().iter().cycle()) {
+        let above_stack = frame.stackslots[StackSlot::from_u32(slot.as_u32())].offset;
+        let padding = data.align.saturating_sub(translate::STACK_ALIGN) as i64;
+        let offset = i64::from(above_stack) - i64::from(frame.frame_to_fp_offset) + padding;
+        let own = data.variables.iter().cloned();
+        variables.extend(own.map(|variable| FrameVariable { variable, offset, align: data.align }));
+    }
+    let range = start..start + code.code_buffer().len() as u32;
+    let function =
+        FunctionCode { name: func.name.clone(), range, declared: func.declared, variables };
+    let rows = code.buffer.get_srclocs_sorted().iter();
+    map.add(function, rows.map(|row| (start + row.start, translate::loc_of(func, row.loc))));
 }
 
 /// The instruction `bl`, to so many bytes from itself.

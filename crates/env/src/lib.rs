@@ -36,6 +36,7 @@ variables! {
     CACHE: "a folder or off",
     CHECK: "0, 1 or strict",
     CHECK_LOG: "a file",
+    DEBUG: "a folder",
     DEVICE_TYPE: "cpu or gpu",
     LANES: "0, 1, 2, linear or loops",
     LLVM: "a library or off",

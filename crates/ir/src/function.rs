@@ -152,6 +152,8 @@ pub struct SlotData {
     pub name: String,
     pub size: u64,
     pub align: u64,
+    /// What a debugger finds here.
+    pub variables: Vec<crate::debug::Variable>,
 }
 
 /// Who may refer to a function or variable.
@@ -210,6 +212,8 @@ pub struct Function {
     pub results: Vec<Type>,
     pub linkage: Linkage,
     pub inline: Inline,
+    /// Where it is in the source, if that was built with `-g`.
+    pub declared: Loc,
     pub slots: PrimaryMap<Slot, SlotData>,
     pub blocks: PrimaryMap<Block, BlockData>,
     pub values: PrimaryMap<Value, Inst>,

@@ -9,6 +9,7 @@ mod archive;
 mod assembly;
 mod builder;
 pub mod cfg;
+pub mod debug;
 mod facts;
 pub mod fold;
 mod function;

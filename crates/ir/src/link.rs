@@ -48,11 +48,8 @@ impl Renumbering {
                 }
                 op => op,
             };
-            inst.loc.file = inst.loc.file.saturating_add(self.first_file);
         }
-        for block in func.blocks.values_mut() {
-            block.exit_loc.file = block.exit_loc.file.saturating_add(self.first_file);
-        }
+        func.locs_mut().for_each(|loc| loc.file = loc.file.saturating_add(self.first_file));
         func
     }
 

@@ -163,6 +163,8 @@ pub struct Module {
     pub globals: PrimaryMap<GlobalId, Global>,
     pub kernels: Vec<Kernel>,
     pub files: Vec<SourceFile>,
+    /// For a debugger, in a module that has been through the optimiser.
+    pub inlined: Vec<crate::debug::InlinedCall>,
     /// The variables that the host may read and write, by its names for them.
     pub host_variables: Vec<(String, GlobalId)>,
     /// The variables whose addresses stand for functions, until [`Module::resolve_indirect_calls`].

@@ -298,6 +298,7 @@ impl Body {
                 name: words.string()?,
                 size: words.number()?,
                 align: words.number()?,
+                variables: Vec::new(),
             });
             return Ok(());
         }

@@ -15,7 +15,7 @@ pub fn copy_in_parts(
 ) -> Function {
     let mut b = Builder::new(Function::define(&src.name, &src.params, &src.results, src.linkage));
     b.func.slots = src.slots.clone();
-    b.func.inline = src.inline;
+    (b.func.inline, b.func.declared) = (src.inline, src.declared);
     let order = Cfg::new(src).order;
     let mut parts = SecondaryMap::<Value, Parts>::new();
     let mut blocks = SecondaryMap::with_default(src.entry());

@@ -1,9 +1,9 @@
 //! Compiles for a CPU.
 
 use crate::library::Job;
-use crate::text::Writer;
+use crate::text::{Places, Writer};
 use crate::{Error, Llvm, Output};
-use cruller_ir::{FuncId, Module};
+use cruller_ir::{FuncId, Loc, Module};
 use cruller_target::{Processor, Quirk, Target};
 
 /// The symbol of the function that is called from outside.
@@ -28,27 +28,51 @@ pub struct Unit<'a> {
 impl Unit<'_> {
     /// The module as LLVM's assembly language. `host` is LLVM's name for this machine's processor.
     pub fn text(&self, host: &str) -> String {
+        self.write(host, None).0
+    }
+
+    fn write(&self, host: &str, places: Option<Places>) -> (String, Vec<Loc>) {
         let Machine { triple, tuning, attributes, .. } = Machine::of(self.target, host);
         let mut writer = Writer::new(self.module, self.target);
+        writer.places = places;
         writer.line(format_args!("target triple = \"{triple}\""));
         for id in self.module.reach([self.entry]).functions {
             let unaliased = if id == self.unaliased.0 { self.unaliased.1 } else { &[] };
             writer.function(id, (id == self.entry).then_some(ENTRY), unaliased);
         }
-        writer.finish(&format!(
-            "nounwind noinline \"no-builtins\" {attributes} {PROBES} \"tune-cpu\"=\"{tuning}\""
-        ))
+        // A debugger finds the callers by the frame pointer.
+        let is_debugged = self.module.functions[self.unaliased.0].declared.is_known();
+        let frames = if is_debugged { r#" "frame-pointer"="all""# } else { "" };
+        let text = writer.finish(&format!(
+            "nounwind noinline \"no-builtins\" {attributes} {PROBES} \"tune-cpu\"=\"{tuning}\"{frames}"
+        ));
+        (text, writer.places.map(|places| places.locs).unwrap_or_default())
     }
 
     /// Gives assembly, or an ELF object whose undefined symbols are the module's host functions
     /// and a few of the C library's.
     pub fn compile(&self, llvm: &Llvm, output: Output) -> Result<Vec<u8>, Error> {
+        Ok(self.generate(llvm, output, None)?.0)
+    }
+
+    /// The same object, with a table of lines. Line 1 stands for the first of the locations, and so on.
+    pub fn compile_with_lines(&self, llvm: &Llvm) -> Result<(Vec<u8>, Vec<Loc>), Error> {
+        self.generate(llvm, Output::Object, Some(Places::default()))
+    }
+
+    fn generate(
+        &self,
+        llvm: &Llvm,
+        output: Output,
+        places: Option<Places>,
+    ) -> Result<(Vec<u8>, Vec<Loc>), Error> {
         let target = &self.target.with_llvm(llvm.version());
         let host = llvm.host_cpu()?;
         let Machine { triple, cpu, features, .. } = Machine::of(target, &host);
         let features: Vec<_> = features.iter().map(|feature| format!("+{feature}")).collect();
-        llvm.compile(
-            &Unit { target, ..*self }.text(&host),
+        let (text, locs) = Unit { target, ..*self }.write(&host, places);
+        let bytes = llvm.compile(
+            &text,
             &Job {
                 triple,
                 cpu,
@@ -62,7 +86,8 @@ impl Unit<'_> {
                 unroll: false,
                 output,
             },
-        )
+        )?;
+        Ok((bytes, locs))
     }
 }
 

@@ -24,6 +24,8 @@ pub struct Context<'a> {
     pub runner: &'a Runner,
     /// The kinds of the function's first parameters, as far as they are a kernel's.
     pub params: &'a [ArgKind],
+    /// Whether locations are to tell of the calls that were inlined, in code built with `-g`.
+    pub keeps_calls: bool,
     /// The stage that passes must leave the function at, or none in a [trial](Context::trial).
     stage: Option<Stage>,
 }
@@ -37,7 +39,8 @@ impl<'a> Context<'a> {
         effort: Effort,
         runner: &'a Runner,
     ) -> Self {
-        Context { module, facts, target, effort, runner, params: &[], stage: Some(Stage::WorkItem) }
+        let stage = Some(Stage::WorkItem);
+        Context { module, facts, target, effort, runner, params: &[], keeps_calls: false, stage }
     }
 
     /// A function that runs whole groups has other parameters than its kernel.

@@ -196,7 +196,12 @@ pub struct Variable {
 impl Variable {
     pub fn new(func: &mut Function, ty: Type) -> Variable {
         let size = ty.size() * u64::from(ty.lanes);
-        let slot = func.slots.push(SlotData { name: String::new(), size, align: 1 });
+        let slot = func.slots.push(SlotData {
+            name: String::new(),
+            size,
+            align: 1,
+            variables: Vec::new(),
+        });
         Variable { address: func.unplaced(Op::SlotAddr(slot), Type::PTR), ty }
     }
 

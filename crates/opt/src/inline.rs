@@ -10,6 +10,7 @@
 
 use crate::context::{Context, Effort};
 use crate::edit::Copier;
+use crate::inlined_calls;
 use cruller_ir::*;
 use std::collections::VecDeque;
 
@@ -65,6 +66,8 @@ pub struct Inliner<'a> {
     has_lanes: bool,
     /// Whether sub-groups may wait for each other, which they can do only in the kernel's function.
     has_sub_groups: bool,
+    keeps_calls: bool,
+    calls: Vec<debug::InlinedCall>,
 }
 
 impl<'a> Inliner<'a> {
@@ -108,6 +111,8 @@ impl<'a> Inliner<'a> {
             effort: context.effort,
             has_lanes: context.target.runs_items_in_lanes(),
             has_sub_groups,
+            keeps_calls: context.keeps_calls,
+            calls: Vec::new(),
         }
     }
 
@@ -144,8 +149,9 @@ impl<'a> Inliner<'a> {
         }
     }
 
-    pub fn into_functions(self) -> PrimaryMap<FuncId, Function> {
-        self.functions
+    /// A module with only the functions.
+    pub fn into_module(self) -> Module {
+        Module { functions: self.functions, inlined: self.calls, ..Module::default() }
     }
 
     fn wanted(&self, id: FuncId, caller_size: usize) -> bool {
@@ -202,11 +208,15 @@ impl<'a> Inliner<'a> {
                         if size > HARD_LIMIT {
                             return Err(TooLarge(func.name.clone()));
                         }
-                        let callee = &self.functions[callee];
+                        let (callee, call) = (&self.functions[callee], func.values[inst].loc);
+                        let marked =
+                            (self.keeps_calls && callee.declared.is_known() && call.is_known())
+                                .then(|| inlined_calls::called_at(callee, call, &mut self.calls));
+                        let callee = marked.as_ref().unwrap_or(callee);
                         let mut copy = Copier::default();
                         let params = callee.blocks[callee.entry()].params.iter();
                         copy.values.extend(params.copied().zip(func.args(inst).iter().copied()));
-                        block = copy.inline(func, block, callee, func.values[inst].loc);
+                        block = copy.inline(func, block, callee, call);
                         returned[inst] = Some(block);
                         // The copy's blocks follow the one that receives its results.
                         pending.extend((block.index() + 1..func.blocks.len()).map(Block::new));

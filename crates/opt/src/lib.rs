@@ -18,6 +18,7 @@ pub mod flatten;
 pub mod hoist;
 pub mod induction;
 pub mod inline;
+mod inlined_calls;
 pub mod invariants;
 pub mod lanes;
 pub mod loop_memory;

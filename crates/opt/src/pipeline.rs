@@ -34,10 +34,9 @@ pub fn tidy(func: &mut Function, context: &Context) {
 /// Functions that it no longer reaches are left as declarations.
 pub fn kernel(kernel: &Kernel, context: &Context) -> Result<Module, TooLarge> {
     let mut result = Module {
-        functions: inline_all(kernel, context)?.into_functions(),
         globals: context.module.globals.values().map(without_contents).collect(),
         kernels: vec![kernel.clone()],
-        ..Module::default()
+        ..inline_all(kernel, context)?.into_module()
     };
     let reached = result.reach([kernel.func]).functions;
     for (_, func) in result.functions.iter_mut().filter(|(id, _)| !reached.contains(id)) {

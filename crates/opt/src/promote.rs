@@ -87,7 +87,7 @@ impl Promoter {
     /// The slots that do not escape, each with its accesses in order.
     fn find_accesses(&mut self, func: &Function, cfg: &Cfg) -> Vec<(Slot, Vec<Access>)> {
         let mut found: Vec<Option<Vec<Access>>> =
-            func.slots.keys().map(|_| Some(Vec::new())).collect();
+            func.slots.values().map(|slot| slot.variables.is_empty().then(Vec::new)).collect();
         for &block in &cfg.order {
             for &inst in &func.blocks[block].insts {
                 let Inst { op, ty, ref args, .. } = func.values[inst];

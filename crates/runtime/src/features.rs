@@ -127,6 +127,7 @@ fn all_features(
     DeviceFeatures {
         inline_ptx: false,
         keep_source: false,
+        is_debugged: false,
         opencl_version: major * 100 + minor * 10,
         extensions: owned(LANGUAGE_EXTENSIONS),
         features,

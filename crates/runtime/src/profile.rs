@@ -26,6 +26,8 @@ pub enum Activity {
     Build,
     /// A code generator.
     Compile,
+    /// No span, but the samples that found a kernel at one line.
+    Line,
 }
 
 /// One entry of the file, which is a COBS frame of postcard.
@@ -33,10 +35,10 @@ pub enum Activity {
 pub struct Record {
     pub activity: Activity,
     pub name: String,
-    /// The tier, or nothing.
+    /// The tier, the line, or nothing.
     pub detail: String,
-    /// What a transfer moved.
-    pub bytes: u64,
+    /// The bytes that a transfer moved, or the number of samples.
+    pub amount: u64,
     pub process: u32,
     /// Since the Unix epoch.
     pub start: Duration,
@@ -59,29 +61,38 @@ pub struct Span {
     begun: Instant,
 }
 
-impl Span {
-    /// Starts a span if profiling is on.
-    pub fn begin(activity: Activity, name: &str, detail: &str) -> Option<Span> {
-        let record = is_on().then(|| Record {
+impl Record {
+    /// Something that starts now.
+    pub fn new(activity: Activity, name: &str, detail: &str) -> Record {
+        Record {
             activity,
             name: name.to_owned(),
             detail: detail.to_owned(),
-            bytes: 0,
+            amount: 0,
             process: std::process::id(),
             start: SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default(),
             duration: Duration::ZERO,
-        })?;
-        Some(Span { record, begun: Instant::now() })
+        }
+    }
+
+    pub fn write(&self) {
+        if let (Some(mut file), Ok(frame)) = (FILE.as_ref(), postcard::to_stdvec_cobs(self)) {
+            // A full disk must not disturb the program.
+            let _ = file.write_all(&frame);
+        }
+    }
+}
+
+impl Span {
+    /// Starts a span if profiling is on.
+    pub fn begin(activity: Activity, name: &str, detail: &str) -> Option<Span> {
+        is_on().then(|| Span { record: Record::new(activity, name, detail), begun: Instant::now() })
     }
 }
 
 impl Drop for Span {
     fn drop(&mut self) {
         self.record.duration = self.begun.elapsed();
-        if let (Some(mut file), Ok(frame)) = (FILE.as_ref(), postcard::to_stdvec_cobs(&self.record))
-        {
-            // A full disk must not disturb the program.
-            let _ = file.write_all(&frame);
-        }
+        self.record.write();
     }
 }

@@ -1,5 +1,6 @@
 //! How the CPU device calls a work-group function.
 
+use crate::whereabouts::{Tiling, Whereabouts};
 use serde::{Deserialize, Serialize};
 
 /// The local memory of one group.
@@ -26,6 +27,8 @@ pub struct LaunchHeader {
     /// The dimension that changes fastest as groups are numbered, in place of the first. Any is
     /// right, if all code for one launch gets the same, and [`Needs::fastest_axis`] is best.
     pub fastest_axis: u64,
+    /// The code writes this, so each thread needs a header of its own.
+    pub whereabouts: Whereabouts,
 }
 
 /// Runs the groups numbered `first..end`, which is not empty.
@@ -35,7 +38,7 @@ pub struct LaunchHeader {
 /// holds `local` with its margins, then `scratch`, then the stack, which ends at
 /// `end_of_private`. Both are aligned to 128 bytes.
 pub type GroupFn = unsafe extern "C" fn(
-    launch: *const LaunchHeader,
+    launch: *mut LaunchHeader,
     args: *const u64,
     local: *mut u8,
     scratch: *mut u8,
@@ -57,6 +60,7 @@ pub struct Needs {
     pub groups_per_tile: u64,
     /// Whether a group may wait for another, for another kernel or for the host.
     pub may_wait: bool,
+    pub tiling: Tiling,
     pub(crate) frame_bytes: u64,
     /// How many frames a group has, if that is known; otherwise at most one per item.
     pub(crate) frames: Option<u64>,

@@ -38,6 +38,7 @@ mod streaming;
 mod sub_groups;
 mod vectorise;
 mod waiting;
+mod whereabouts;
 
 pub use abi::*;
 pub use layout::Mapping;
@@ -51,6 +52,7 @@ use item::Item;
 use layout::Layout;
 use plan::Plan;
 use report::{Obstacle, Report};
+use whereabouts::Tiling;
 
 /// The most private memory that one work-item may have.
 pub const MOST_PRIVATE_BYTES: u64 = 64 << 20;
@@ -152,6 +154,12 @@ pub fn lower(
         frame_bytes: frame.size,
         frames: plan.layout.frames(facts),
         may_wait: progress.may_wait(),
+        tiling: Tiling::new(
+            plan.layout.order,
+            plan.layout.merged_axis(),
+            plan.layout.stored,
+            report.rows,
+        ),
     };
     let unaliased = (kernel.func, finish::unaliased(program, kernel, &exclusive));
     let Layout { width, order, .. } = plan.layout;
@@ -194,9 +202,13 @@ fn group_function(mut func: Function, item: &Item, wanted: Option<Mapping>) -> G
     let has_barriers = func.insts().any(|inst| func.op(inst) == Op::Barrier);
     let least_align = if layout.width > 1 { 64 } else { 8 };
     let align = func.slots.values().map(|slot| slot.align).fold(least_align, u64::max);
-    let private_bytes = context.run(Pass::Private, &mut func, |func| {
-        private::run(func, item.interleaving(None), layout.width, has_barriers)
-    });
+    let has_variables = func.slots.values().any(|slot| !slot.variables.is_empty());
+    let declared = func.declared;
+    let private::Frame { bytes: private_bytes, variables } =
+        context.run(Pass::Private, &mut func, |func| {
+            private::run(func, item.interleaving(None), layout.width, has_barriers)
+        });
+    let shown = (has_variables && layout.width == 1).then_some(variables);
     if layout.width > 1 && context.effort == Effort::Full {
         indices::narrow(&mut func, item, &layout);
     }
@@ -206,8 +218,9 @@ fn group_function(mut func: Function, item: &Item, wanted: Option<Mapping>) -> G
         FrameLayout { saved_at, size: (saved_at + regions.saved_bytes).next_multiple_of(align) };
 
     let runner = context.runner;
-    let func =
-        runner.time(Pass::Vectorise, || group::build(item, layout, regions, frame, &mut report));
+    let mut func = runner
+        .time(Pass::Vectorise, || group::build(item, layout, regions, frame, shown, &mut report));
+    func.declared = declared;
     let versions =
         runner.time(Pass::Calls, || calls::build_versions(item, layout.stored, &mut report));
     if report.has_own_loops && report.obstacle == Some(Obstacle::Cheaper) {

@@ -21,12 +21,20 @@ pub struct Settings {
     pub filter: Option<String>,
     /// A description to use instead of the one in the program.
     pub config: Option<PathBuf>,
+    /// Whether the compiler is told the path of the source, for a debugger to show.
+    pub names_source: bool,
 }
 
 impl Default for Settings {
     fn default() -> Settings {
         let seed = fastrand::u32(..).into();
-        Settings { dialect: Dialect::default(), seed, filter: None, config: None }
+        Settings {
+            dialect: Dialect::default(),
+            seed,
+            filter: None,
+            config: None,
+            names_source: false,
+        }
     }
 }
 
@@ -89,10 +97,17 @@ impl Runner {
         let mut report = FileReport::new(path, Verdict::Skip, String::new());
         match self.settings.load(path) {
             Ok(file) => {
-                let file = file?;
+                let mut file = file?;
                 report.name.clone_from(&file.config.name);
                 if let Some(source) = &file.config.source_file {
                     report.program = source.display().to_string();
+                }
+                if let (format::Program::Source(text), true) =
+                    (&mut file.program, self.settings.names_source)
+                {
+                    let unmarked = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text);
+                    *text =
+                        [format!("#line 1 {:?}\n", report.program).as_bytes(), unmarked].concat();
                 }
                 (report.verdict, report.message) = self.run_file(&file, &mut report.tests);
             }

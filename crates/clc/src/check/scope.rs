@@ -65,11 +65,15 @@ impl<'a> Scopes<'a> {
         self.blocks.push(self.hidden.len());
     }
 
-    pub fn leave(&mut self) {
+    pub fn leave(&mut self, end: Span) {
         let start = self.blocks.pop().expect("a block is open");
         for hidden in self.hidden.drain(start..).rev() {
             match hidden {
-                Hidden::Ordinary(name, entry) => drop(self.ordinary.set(name, entry)),
+                Hidden::Ordinary(name, entry) => {
+                    if let Binding::Var(var) = self.ordinary.set(name, entry).meaning {
+                        var.scope_end.set(end);
+                    }
+                }
                 Hidden::Tag(name, entry) => drop(self.tags.set(name, entry)),
             }
         }

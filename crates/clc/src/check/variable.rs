@@ -120,6 +120,7 @@ impl<'a> Checker<'_, 'a> {
             storage,
             constant: Cell::new(None),
             may_change: Cell::new(false),
+            scope_end: Cell::default(),
         })
     }
 

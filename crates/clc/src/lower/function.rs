@@ -42,6 +42,8 @@ pub struct Lowering<'m, 'l, 'a> {
     pub updates: Vec<Updating<'a>>,
     /// Whether a constant expression has met something that needs the program to run.
     pub is_dynamic: bool,
+    /// The variables for a debugger, with their addresses.
+    pub shown: Vec<(&'a Var<'a>, Value)>,
 }
 
 impl<'m, 'l, 'a> Lowering<'m, 'l, 'a> {
@@ -64,6 +66,7 @@ impl<'m, 'l, 'a> Lowering<'m, 'l, 'a> {
             result: None,
             updates: Vec::new(),
             is_dynamic: false,
+            shown: Vec::new(),
         }
     }
 
@@ -83,15 +86,24 @@ impl<'m, 'l, 'a> Lowering<'m, 'l, 'a> {
         this.inits_dominate = !body.has_jumps;
         let params = this.emit.func.blocks[this.emit.block].params.clone();
         let mut rest = &params[..];
+        if this.linker.as_ref().is_some_and(|linker| linker.shows_functions) {
+            this.locate(func.span);
+            this.emit.func.declared = std::mem::take(&mut this.emit.loc);
+        }
         for var in body.params {
-            this.locate(var.span);
+            // A debugger stops at the first line, where the parameters must be in place.
+            if !this.shows_variables() {
+                this.locate(var.span);
+            }
             rest = this.receive(var, rest, is_entry);
         }
         this.result =
             rest.first().map(|&address| Place::private(address, func.prototype.get().result));
         this.statements(body.statements);
         this.locate(body.end);
+        this.anchor_line();
         this.emit.return_zeros();
+        this.describe_variables(body.params);
         let size = this.size();
         if let Some(linker) = this.linker {
             linker.room = linker.room.saturating_sub(size);

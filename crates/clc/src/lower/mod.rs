@@ -5,6 +5,7 @@ mod assembly;
 mod call;
 mod condition;
 mod constant;
+mod debug;
 mod expression;
 mod function;
 mod kernel;
@@ -19,6 +20,7 @@ pub use signature::signatures;
 
 use crate::ast::{Func, Program};
 use crate::diagnostics::Result;
+use crate::names::Names;
 use crate::source::{Sources, Span};
 use crate::types::Prototype;
 use crate::{Unit, limits};
@@ -36,6 +38,10 @@ struct Linker<'l, 'a> {
     room: usize,
     relaxes_functions: bool,
     relaxes_division: bool,
+    names: &'l Names<'a>,
+    /// What a debugger is told.
+    shows_functions: bool,
+    shows_variables: bool,
 }
 
 /// The functions of floats that have a version for `-cl-unsafe-math-optimizations`.
@@ -47,8 +53,12 @@ pub fn run<'a>(unit: &mut Unit<'a>, program: Program<'a>) -> Result<Module> {
     let options = unit.input.options;
     let is_library = unit.dialect.is_library;
     let sources = Some(&unit.sources).filter(|_| !is_library);
+    let is_debugged = unit.input.target.is_debugged;
     let mut linker = Linker {
         sources,
+        names: &unit.names,
+        shows_functions: options.debug || is_debugged,
+        shows_variables: options.debug && options.opt_disable || is_debugged,
         needed: Vec::new(),
         room: limits::INSTRUCTIONS,
         relaxes_functions: options.unsafe_math,

@@ -123,7 +123,11 @@ impl<'a> Lowering<'_, '_, 'a> {
         let ty = var.ty.get();
         let mem = mem_of(ty, var.align);
         let home = match var.storage {
-            Storage::Static(global) => return Place::new(self.emit.global(global), mem),
+            Storage::Static(global) => {
+                let address = self.emit.global(global);
+                self.show(var, address);
+                return Place::new(address, mem);
+            }
             Storage::Private(index) => self.homes.get(index as usize),
         };
         match home {
@@ -145,7 +149,10 @@ impl<'a> Lowering<'_, '_, 'a> {
         }
     }
 
-    pub fn settle(&mut self, var: &Var, home: Home<'a>) {
+    pub fn settle(&mut self, var: &'a Var<'a>, home: Home<'a>) {
+        if let Home::Memory(place) = home {
+            self.show(var, place.address);
+        }
         if let Storage::Private(index) = var.storage
             && let Some(entry) = self.homes.get_mut(index as usize)
         {
@@ -200,7 +207,8 @@ impl<'a> Lowering<'_, '_, 'a> {
     /// Gives a variable that is not an aggregate its value, at a point that every use follows.
     pub fn set_first_value(&mut self, var: &'a Var<'a>, values: Values) {
         let is_unused = matches!(self.home(var), Some(Home::Unknown));
-        if is_unused && !var.may_change.get() && !var.ty.get().quals.is_volatile {
+        let needs_memory = var.may_change.get() || var.ty.get().quals.is_volatile;
+        if is_unused && !needs_memory && !self.shows_variables() {
             return self.settle(var, Home::Values(values));
         }
         let place = self.variable(var);

@@ -27,6 +27,7 @@ impl<'a> Lowering<'_, '_, 'a> {
                 Stmt::Goto(label, span) => {
                     let block = self.label(label);
                     self.locate(span);
+                    self.anchor_line();
                     self.emit.jump(block, &[]);
                     self.emit.block = self.new_block();
                 }
@@ -52,6 +53,7 @@ impl<'a> Lowering<'_, '_, 'a> {
             _ => value.map(|value| self.values(value)).unwrap_or_default(),
         };
         self.locate(span);
+        self.anchor_line();
         self.emit.ret(&values);
     }
 

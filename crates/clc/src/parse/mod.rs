@@ -173,7 +173,7 @@ impl<'a> Parser<'_, '_, 'a> {
     fn scoped<T>(&mut self, parse: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         self.check.scopes.enter();
         let result = parse(self);
-        self.check.scopes.leave();
+        self.check.scopes.leave(self.peek().span);
         result
     }
 

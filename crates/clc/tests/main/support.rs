@@ -18,6 +18,7 @@ pub fn compile_with(source: &[u8], options: &str, headers: &[(&str, &str)]) -> O
         target: &DeviceFeatures {
             inline_ptx: false,
             keep_source: false,
+            is_debugged: false,
             opencl_version: 310,
             extensions: names("cl_khr_fp16 cl_khr_fp64"),
             features: names(

@@ -1,6 +1,6 @@
 //! 64-bit Arm.
 
-use super::Reference;
+use super::{Interrupted, Reference};
 use cruller_target::aarch64::Aarch64;
 use cruller_target::{Name, Processor};
 use object::elf::*;
@@ -70,4 +70,9 @@ pub fn publish_code(code: &[u8]) {
 pub fn see_published_code() {
     // SAFETY: The instruction has no operands and no other effect.
     unsafe { std::arch::asm!("isb", options(nostack, preserves_flags)) }
+}
+
+pub fn interrupted(context: &libc::ucontext_t) -> Interrupted {
+    let libc::mcontext_t { pc, sp, regs, .. } = &context.uc_mcontext;
+    Interrupted { instruction: *pc as usize, stack: *sp as usize, link: Some(regs[30] as usize) }
 }

@@ -1,6 +1,6 @@
 //! x86-64.
 
-use super::Reference;
+use super::{Interrupted, Reference};
 use cruller_target::x86::X86;
 use cruller_target::{Name, Processor};
 use object::elf::{R_X86_64_PC32, R_X86_64_PLT32};
@@ -39,3 +39,9 @@ pub fn relocate(_word: u32, Reference { kind, place, target }: Reference) -> Opt
 pub fn publish_code(_code: &[u8]) {}
 
 pub fn see_published_code() {}
+
+pub fn interrupted(context: &libc::ucontext_t) -> Interrupted {
+    let [instruction, stack] = [libc::REG_RIP, libc::REG_RSP]
+        .map(|register| context.uc_mcontext.gregs[register as usize] as usize);
+    Interrupted { instruction, stack, link: None }
+}

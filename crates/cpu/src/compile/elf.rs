@@ -2,8 +2,12 @@
 
 use super::{Error, Object};
 use crate::arch::{self, FAR_JUMP, Reference};
+use cruller_debug::{CodeMap, FunctionCode};
+use cruller_ir::Loc;
+use cruller_spmd::Lowered;
 use object::{
     Object as _, ObjectSection, ObjectSymbol, RelocationFlags, RelocationTarget, SectionKind,
+    SymbolIndex,
 };
 use std::collections::HashMap;
 
@@ -11,8 +15,13 @@ fn malformed(cause: impl ToString) -> Error {
     Error::Load(cause.to_string())
 }
 
-/// Fills in the code, the entry and the imports of `linked`.
-pub fn link(elf: &[u8], mut linked: Object) -> Result<Object, Error> {
+/// Fills in the code, the entry, the imports and the map of `linked`. `locs` are what its lines stand for.
+pub fn link(
+    elf: &[u8],
+    lowered: &Lowered,
+    locs: &[Loc],
+    mut linked: Object,
+) -> Result<Object, Error> {
     let file = object::File::parse(elf).map_err(malformed)?;
     let loaded = || {
         file.sections().filter(|section| {
@@ -63,5 +72,50 @@ pub fn link(elf: &[u8], mut linked: Object) -> Result<Object, Error> {
         .symbol_by_name(cruller_llvm::cpu::ENTRY)
         .and_then(|symbol| places.get(&symbol.index()));
     linked.entry = *entry.ok_or_else(|| malformed("it has no entry point"))?;
+    linked.map = map(&file, &places, lowered, locs)?;
     Ok(linked)
+}
+
+fn map(
+    file: &object::File,
+    places: &HashMap<SymbolIndex, usize>,
+    lowered: &Lowered,
+    locs: &[Loc],
+) -> Result<CodeMap, Error> {
+    let section =
+        file.section_by_name(".debug_line").ok_or_else(|| malformed("it has no lines"))?;
+    let mut table = section.data().map_err(malformed)?.to_vec();
+    for (offset, relocation) in section.relocations() {
+        if let RelocationTarget::Symbol(symbol) = relocation.target()
+            && let Some(&place) = places.get(&symbol)
+            && let Some(address) = table[offset as usize..].first_chunk_mut()
+        {
+            *address = (place as i64 + relocation.addend()).to_le_bytes();
+        }
+    }
+    let lines = cruller_debug::line_numbers(&table).map_err(malformed)?;
+    let mut functions = Vec::new();
+    for (id, func) in lowered.module.functions.iter().filter(|(_, func)| func.is_defined()) {
+        let name =
+            if id == lowered.entry { cruller_llvm::cpu::ENTRY.into() } else { id.to_string() };
+        let Some(symbol) = file.symbol_by_name(&name) else { continue };
+        let Some(&start) = places.get(&symbol.index()) else { continue };
+        let (name, range) =
+            (func.name.clone(), start as u32..(start + symbol.size() as usize) as u32);
+        functions.push(FunctionCode {
+            name,
+            range,
+            declared: func.declared,
+            variables: Vec::new(),
+        });
+    }
+    functions.sort_by_key(|function| function.range.start);
+    let mut map = CodeMap::default();
+    for function in functions {
+        let bounds = [function.range.start, function.range.end];
+        let [first, end] = bounds.map(|at| lines.partition_point(|row| row.0 < at));
+        let rows = lines[first..end].iter();
+        map.add(function, rows.filter_map(|&(at, line)| Some((at, *locs.get(line - 1)?))));
+    }
+    Ok(map)
 }

@@ -62,14 +62,14 @@ pub fn usual_facts(local_size: Option<[u64; 3]>) -> Facts {
 }
 
 /// Code for any launch on this machine, made quickly.
-pub fn first_tier(module: &Module, kernel: &Kernel) -> Result<Code, Error> {
+pub fn first_tier(module: &Module, kernel: &Kernel) -> Result<Object, Error> {
     let compiler = Compiler::first_tier(&host::targets().first_tier, module, kernel);
     let runner = &Runner::default();
     let object = compiler.object(runner)?;
     for (_, function) in &object.imports {
         tracing::debug!("`{}` calls the host's `{function}` on the first tier", kernel.name);
     }
-    Object { name: format!("{} (first tier)", kernel.name), ..object }.load()
+    Ok(object)
 }
 
 /// One kernel, and how to compile it.
@@ -94,7 +94,9 @@ impl<'a> Compiler<'a> {
 
     /// Machine-ready functions, unless they are too large to be worth optimising.
     pub fn lower(&self, runner: &Runner) -> Result<Lowered, Error> {
-        let lowered = self.legalised(runner)?;
+        let mut context = self.context(runner);
+        context.keeps_calls = true;
+        let lowered = self.legalised(&context)?;
         let Report { width, rows, dimension, .. } = lowered.report;
         if self.effort == Effort::Full {
             let name = &self.kernel.name;
@@ -117,7 +119,7 @@ impl<'a> Compiler<'a> {
 
     /// What the vectoriser decides.
     pub fn explain(&self) -> Result<Report, Error> {
-        Ok(self.legalised(&Runner::default())?.report)
+        Ok(self.legalised(&self.context(&Runner::default()))?.report)
     }
 
     pub fn emit(&self, what: Emit, runner: &Runner) -> Result<String, Error> {
@@ -125,7 +127,7 @@ impl<'a> Compiler<'a> {
             let lowered = cruller_spmd::lower(self.kernel, self.mapping, &self.context(runner))?;
             return Ok(lowered.module.to_string());
         }
-        let lowered = self.legalised(runner)?;
+        let lowered = self.legalised(&self.context(runner))?;
         runner.time(Pass::Generate, || match (what, self.target.generator) {
             (Emit::VectorIr | Emit::MachineIr, _) => Ok(lowered.module.to_string()),
             (Emit::Llvm, _) => Ok(llvm_unit(&lowered, self.target).text("generic")),
@@ -145,8 +147,7 @@ impl<'a> Compiler<'a> {
     }
 
     /// Machine-ready functions, at width 1 if vector code would be too large.
-    fn legalised(&self, runner: &Runner) -> Result<Lowered, Error> {
-        let context = &self.context(runner);
+    fn legalised(&self, context: &Context) -> Result<Lowered, Error> {
         let lower = |mapping| {
             let mut lowered = cruller_spmd::lower(self.kernel, mapping, context)?;
             cruller_legalise::run(&mut lowered.module, lowered.entry, context);
@@ -172,23 +173,26 @@ pub fn generate(
     effort: Effort,
 ) -> Result<Object, Error> {
     let mut object = Object {
-        name: name.to_owned(),
+        name: cruller_check::demangled(name).into_owned(),
         needs: lowered.needs,
         rivals: lowered.rivals.clone(),
         ..Object::default()
     };
-    match target.generator {
+    let mut object = match target.generator {
         Generator::Cranelift => {
-            let cruller_cranelift::Image { bytes, entry, stack_bytes, imports } =
+            let cruller_cranelift::Image { bytes, entry, stack_bytes, imports, map } =
                 cranelift_unit(lowered, target, effort).compile()?;
             object.needs.stack_bytes = stack_bytes.max(object.needs.stack_bytes);
-            Ok(Object { bytes, entry, imports, ..object })
+            Object { bytes, entry, imports, map, ..object }
         }
         Generator::Llvm(_) => {
             object.needs.stack_bytes += size::most_spilled_bytes(lowered);
-            elf::link(&llvm_unit(lowered, target).compile(Llvm::get()?, Output::Object)?, object)
+            let (elf, locs) = llvm_unit(lowered, target).compile_with_lines(Llvm::get()?)?;
+            elf::link(&elf, lowered, &locs, object)?
         }
-    }
+    };
+    object.map.inlined.clone_from(&lowered.module.inlined);
+    Ok(object)
 }
 
 fn cranelift_unit<'a>(

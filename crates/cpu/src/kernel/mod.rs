@@ -119,7 +119,14 @@ impl CpuKernel {
     }
 
     pub fn tells_groups(&self) -> bool {
-        self.program.executable.usage(self.index).tells_groups
+        // A debugger shows the groups too.
+        let (executable, kernel) = self.definition();
+        executable.usage(self.index).tells_groups
+            || executable.module().functions[kernel.func].declared.is_known()
+    }
+
+    pub fn definition(&self) -> (&cruller_runtime::Executable, &cruller_ir::Kernel) {
+        (&self.program.executable, self.program.definition(self.index).1)
     }
 
     pub fn has_run(&self) -> bool {

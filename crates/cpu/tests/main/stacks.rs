@@ -16,7 +16,7 @@ const SOURCE: &str = "kernel void k(global uint *p) {
 fn fatal_signal(code: &Code, stack_bytes: usize) -> Option<i32> {
     let mut stack = OwnStack::new(8 << 20, stack_bytes).unwrap();
     let one = [1; 3];
-    let launch = LaunchHeader {
+    let mut launch = LaunchHeader {
         global_size: one,
         local_size: one,
         num_groups: one,
@@ -33,7 +33,7 @@ fn fatal_signal(code: &Code, stack_bytes: usize) -> Option<i32> {
         let child = libc::fork();
         if child == 0 {
             libc::prctl(libc::PR_SET_DUMPABLE, 0u64);
-            stack.run(|| (code.entry)(&launch, &argument, head, head, end, 0, 1));
+            stack.run(|| (code.entry)(&mut launch, &argument, head, head, end, 0, 1));
             libc::_exit(0);
         }
         libc::waitpid(child, &mut status, 0);
@@ -47,7 +47,9 @@ fn a_frame_does_not_step_over_the_guard() {
     let (module, _) =
         cruller_runtime::build_source("k.cl", SOURCE.as_bytes(), "", &target).unwrap();
     let kernel = &module.kernels[0];
-    let mut codes = vec![on_compiler_stack(|| Ok(compile::first_tier(&module, kernel).unwrap()))];
+    let mut codes = vec![on_compiler_stack(|| {
+        Ok(compile::first_tier(&module, kernel).unwrap().load(Vec::new).unwrap())
+    })];
     if has_llvm() {
         let facts = compile::usual_facts(None);
         codes.push(on_compiler_stack(|| {
@@ -60,7 +62,7 @@ fn a_frame_does_not_step_over_the_guard() {
                 mapping: Some(Mapping::plain(1)),
             }
             .object(&Default::default());
-            Ok(object.unwrap().load().unwrap())
+            Ok(object.unwrap().load(Vec::new).unwrap())
         }));
     }
     for code in codes {

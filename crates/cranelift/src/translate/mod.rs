@@ -14,7 +14,7 @@ use cruller_ir::*;
 use cruller_target::Target;
 
 /// Cranelift aligns a stack slot no further than this.
-const STACK_ALIGN: u64 = 16;
+pub const STACK_ALIGN: u64 = 16;
 
 const REGISTER_BYTES: u64 = 16;
 
@@ -66,7 +66,8 @@ struct Translator<'a> {
     hosts: Vec<String>,
 }
 
-/// Fills `into`. A near call names its callee by id, and a far one by its index in the result.
+/// Fills `into`. A near call names its callee by id, and a far one by its index in the result. Slots keep
+/// their numbers, and [`loc_of`] reads the locations.
 pub fn function(
     module: &Module,
     func: &Function,
@@ -108,8 +109,10 @@ pub fn function(
     for block in order {
         t.b.switch_to_block(blocks[block]);
         for &inst in &func.blocks[block].insts {
+            t.b.set_srcloc(clif::SourceLoc::new(inst.as_u32()));
             t.values[inst] = t.inst(inst);
         }
+        t.b.set_srcloc(clif::SourceLoc::new(func.values.len() as u32 + block.as_u32()));
         let exit = &func.blocks[block].exit;
         let operands = t.values_of(exit.operands());
         let passed = exit
@@ -137,6 +140,15 @@ pub fn function(
     t.b.seal_all_blocks();
     t.b.finalize(isa.frontend_config());
     t.hosts
+}
+
+/// Cranelift's location is the number of a value or, past those, of the block that it is the exit of.
+pub fn loc_of(func: &Function, place: clif::SourceLoc) -> Loc {
+    match (place.bits() as usize).checked_sub(func.values.len()) {
+        None => func.values[Value::from_u32(place.bits())].loc,
+        Some(_) if place.is_default() => Loc::default(),
+        Some(block) => func.blocks[Block::new(block)].exit_loc,
+    }
 }
 
 impl Translator<'_> {

@@ -22,5 +22,4 @@ mod out_of_memory;
 mod printing;
 mod processor;
 mod programs;
-mod stand_in;
 mod unified;

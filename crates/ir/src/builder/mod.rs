@@ -37,8 +37,20 @@ impl Builder {
 
     /// Adds a private variable and gives its address.
     pub fn slot(&mut self, name: &str, size: u64, align: u64) -> Value {
-        let slot = self.func.slots.push(SlotData { name: name.to_owned(), size, align });
+        let slot = self.func.slots.push(SlotData {
+            name: name.to_owned(),
+            size,
+            align,
+            variables: Vec::new(),
+        });
         self.func.unplaced(Op::SlotAddr(slot), Type::PTR)
+    }
+
+    /// Has a debugger find a variable through the slot that has this address.
+    pub fn describe(&mut self, address: Value, variable: crate::debug::Variable) {
+        if let Op::SlotAddr(slot) = self.func.op(address) {
+            self.func.slots[slot].variables.push(variable);
+        }
     }
 
     pub fn global(&mut self, global: GlobalId) -> Value {

@@ -4,6 +4,9 @@
 
 mod arithmetic;
 mod memory;
+mod places;
+
+pub use places::Places;
 
 use cruller_ir::cfg::Cfg;
 use cruller_ir::*;
@@ -85,6 +88,8 @@ pub struct Writer<'a> {
     pub prefix: &'a str,
     /// The variables that have been given an address already.
     pub placed_slots: Vec<Slot>,
+    /// It is there if instructions are to have locations.
+    pub places: Option<Places>,
     out: String,
     declarations: BTreeSet<String>,
     temporaries: usize,
@@ -101,6 +106,7 @@ impl<'a> Writer<'a> {
             preamble: String::new(),
             prefix: "",
             placed_slots: Vec::new(),
+            places: None,
             out: String::new(),
             declarations: BTreeSet::new(),
             temporaries: 0,
@@ -109,16 +115,27 @@ impl<'a> Writer<'a> {
     }
 
     pub fn line(&mut self, text: fmt::Arguments) {
-        let _ = writeln!(self.out, "{text}");
+        let start = self.out.len();
+        let _ = self.out.write_fmt(text);
+        // Only instructions are indented.
+        if let Some(places) = self.places.as_ref().filter(|_| self.out[start..].starts_with(' ')) {
+            let _ = write!(self.out, ", !dbg !{}", places.current);
+        }
+        self.out.push('\n');
+    }
+
+    fn move_to(&mut self, loc: Loc) {
+        self.places.iter_mut().for_each(|places| places.move_to(loc));
     }
 
     /// The whole text, given the attributes of its functions.
-    pub fn finish(mut self, attributes: &str) -> String {
+    pub fn finish(&mut self, attributes: &str) -> String {
         for declaration in std::mem::take(&mut self.declarations) {
             self.line(format_args!("declare {declaration}"));
         }
         self.line(format_args!("attributes #0 = {{ {attributes} }}"));
-        self.out
+        self.out.extend(self.places.iter().flat_map(Places::metadata));
+        std::mem::take(&mut self.out)
     }
 
     /// Writes an instruction with a result.
@@ -195,8 +212,11 @@ impl<'a> Writer<'a> {
                 ("", symbol.to_owned())
             });
         let cold = if func.inline == Inline::Cold { " cold noinline" } else { "" };
+        let place =
+            self.places.as_mut().map(|places| format!(" !dbg !{}", places.enter_function()));
+        let place = place.unwrap_or_default();
         self.line(format_args!(
-            "define {linkage}{} @{name}({}){cold} #0 {{",
+            "define {linkage}{} @{name}({}){cold} #0{place} {{",
             results_name(&func.results),
             list(params)
         ));
@@ -223,8 +243,10 @@ impl<'a> Writer<'a> {
         let mut sources = SecondaryMap::<Block, Vec<(String, Vec<Operand>)>>::new();
         for &block in &cfg.order {
             for &inst in &func.blocks[block].insts {
+                self.move_to(func.values[inst].loc);
                 self.values[inst] = Some(self.inst(func, inst));
             }
+            self.move_to(func.blocks[block].exit_loc);
             let exit = &func.blocks[block].exit;
             let operands: Vec<_> =
                 exit.operands().iter().map(|&value| self.value(func, value)).collect();
@@ -241,6 +263,7 @@ impl<'a> Writer<'a> {
             bodies.push(std::mem::take(&mut self.out));
         }
         self.out = head;
+        self.move_to(Loc::default());
         for (&block, body) in cfg.order.iter().zip(bodies) {
             self.line(format_args!("{block}:"));
             for (index, &param) in

@@ -94,13 +94,16 @@ impl Compiled {
         options: &str,
         target: &DeviceFeatures,
     ) -> Result<Compiled> {
-        let uniform_groups = parse_options_without_source(options)?.uniform_groups;
+        let Options { uniform_groups, debug, .. } = parse_options_without_source(options)?;
         let failure = |cause| error!(BuildProgramFailure, "error: {cause}\n");
         let mut module = on_compiler_stack(|| {
             cruller_spirv::translate(bytes, constants, &target.sub_group_sizes).map_err(failure)
         })?;
         for kernel in &mut module.kernels {
             kernel.uniform_groups |= uniform_groups;
+        }
+        if debug || target.is_debugged {
+            module.declare_functions_at_first_lines();
         }
         let unit = Unit::Spirv {
             module: bytes.to_vec(),
@@ -303,6 +306,27 @@ impl Executable {
         let entry =
             |limit: SizeLimit| Some(((self.index_of(&limit.kernel)?, limit.argument), limit.bytes));
         limits.flatten().filter_map(entry).collect()
+    }
+
+    /// The text of one of the module's files, if the program has it. This allocates nothing.
+    pub fn source_text(&self, file: u16) -> Option<&[u8]> {
+        let (before, rest) = self.module().files.split_at_checked(file.into())?;
+        let mut sources = self.compiled.units.iter().filter_map(|unit| match &**unit {
+            Unit::Source { text, .. } => Some(text),
+            Unit::Spirv { .. } => None,
+        });
+        let name = &rest.first()?.name;
+        if name != SOURCE_NAME {
+            return sources.find_map(|text| cruller_clc::standalone_file(text, name));
+        }
+        let unit = before.iter().filter(|file| file.name == SOURCE_NAME).count();
+        cruller_clc::standalone_file(sources.nth(unit)?, "")
+    }
+
+    /// The same for one line, which is trimmed.
+    pub fn source_line(&self, loc: Loc) -> Option<&str> {
+        let mut lines = self.source_text(loc.file)?.split(|&byte| byte == b'\n');
+        Some(lines.nth((loc.line as usize).checked_sub(1)?)?.utf8_chunks().next()?.valid().trim())
     }
 
     /// Whether any of it was built with `-cl-opt-disable`.

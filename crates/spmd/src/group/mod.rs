@@ -14,6 +14,7 @@ mod numbering;
 mod params;
 mod surroundings;
 mod tiles;
+mod traces;
 
 pub use params::{CONSTANT, PARAMS, Param};
 pub use surroundings::FrameLayout;
@@ -27,11 +28,13 @@ use cruller_ir::*;
 use rustc_hash::FxHashMap;
 use surroundings::Group;
 
+/// `shown` is there if a debugger is to see variables, and has those that are in the frame.
 pub fn build(
     item: &Item,
     layout: Layout,
     regions: Regions,
     frame: FrameLayout,
+    shown: Option<Vec<debug::Variable>>,
     report: &mut Report,
 ) -> Function {
     let facts = item.context.facts;
@@ -61,10 +64,12 @@ pub fn build(
         origin: [zero; 3],
         extents: [zero; 3],
         carried: FxHashMap::default(),
+        shown: shown.map(|framed| traces::Shown::new(b, framed)),
     };
     let counts = [0, 1, 2].map(|axis| group.queries[&(Query::NumGroups, axis)]);
     numbering::each_run(b, counts, layout.merged_axis(), facts, |b, run| {
         group.enter(b, run);
+        traces::note_group(b, &group);
         run_regions(b, &mut group, regions.regions, report);
     });
     if b.func.insts().any(|inst| matches!(b.func.op(inst), Op::Stream(_))) {

@@ -40,6 +40,7 @@ pub struct Group<'a> {
     pub cells: Value,
     /// What the cells that the current region restores held when it began.
     pub carried: FxHashMap<u32, Value>,
+    pub shown: Option<super::traces::Shown>,
 }
 
 impl Group<'_> {

@@ -1,6 +1,7 @@
 //! Runs one region for every item of a group, a tile at a time.
 
 use super::surroundings::{Group, Position};
+use super::traces;
 use crate::cost::{SPARE_REGISTERS, Tiles};
 use crate::item;
 use crate::layout::{LARGEST_VERSIONED, Layout};
@@ -43,8 +44,11 @@ fn count(b: &mut Builder, end: Value, step: u64, body: impl FnOnce(&mut Builder,
 
 fn each_tile(b: &mut Builder, group: &Group, rows: u16, body: impl FnOnce(&mut Builder, Position)) {
     count(b, group.extents[2], 1, |b, outer| {
+        traces::note_tile(b, group, 2, outer);
         count(b, group.extents[1], rows.into(), |b, row| {
+            traces::note_tile(b, group, 1, row);
             count(b, group.extents[0], group.layout.width.into(), |b, along| {
+                traces::note_tile(b, group, 0, along);
                 body(b, Position { along, row, outer })
             })
         });
@@ -168,6 +172,9 @@ fn is_same_for_all(group: &Group, func: &Function, flow: &Flow) -> bool {
 
 /// Runs a region for one item, with its branches as they are. Its saves are lowered.
 fn run_one_item(b: &mut Builder, group: &Group, func: Function, position: Position) {
+    if let Some(shown) = group.shown {
+        shown.note_item(b, group, position);
+    }
     let mut copier = Copier::default();
     let mut made = FxHashMap::default();
     let params = func.blocks[func.entry()].params.iter();

@@ -47,11 +47,18 @@ fn elements(survey: &Survey, across: Across) -> FxHashMap<Owner, u64> {
     elements
 }
 
-/// Lays out the slots for `width` lanes. With `in_frame` they move to the frame, which outlives
-/// barriers, and its size is returned.
-pub fn run(func: &mut Function, across: Across, width: u16, in_frame: bool) -> u64 {
+/// What has moved to the frame.
+#[derive(Default)]
+pub struct Frame {
+    pub bytes: u64,
+    /// Their paths begin at a pointer to the frame.
+    pub variables: Vec<debug::Variable>,
+}
+
+/// Lays out the slots for `width` lanes. With `in_frame` they move to the frame, which outlives barriers.
+pub fn run(func: &mut Function, across: Across, width: u16, in_frame: bool) -> Frame {
     if func.slots.is_empty() && across.own.is_none() || width == 1 && !in_frame {
-        return 0;
+        return Frame::default();
     }
     let is_interleaved =
         |index| across.own.is_some_and(|id| across.interleaved.contains_key(&(id, index)));
@@ -79,7 +86,7 @@ pub fn run(func: &mut Function, across: Across, width: u16, in_frame: bool) -> u
         }
         None
     });
-    let mut frame_bytes = 0u64;
+    let mut moved_out = Frame::default();
     let mut starts = SecondaryMap::<Slot, Option<Value>>::new();
     let old_values = func.values.len();
     edit::prepend(func, |b| {
@@ -90,9 +97,15 @@ pub fn run(func: &mut Function, across: Across, width: u16, in_frame: bool) -> u
             let data = &mut b.func.slots[slot];
             data.size = size * width;
             data.align = if width > 1 { align.max(64) } else { align };
+            // A debugger could not tell the lanes' copies apart.
+            let variables = std::mem::take(&mut data.variables).into_iter().filter(|_| width == 1);
             let start = if in_frame {
-                let offset = frame_bytes.next_multiple_of(data.align);
-                frame_bytes = offset + data.size;
+                let offset = moved_out.bytes.next_multiple_of(data.align);
+                moved_out.bytes = offset + data.size;
+                for mut variable in variables {
+                    variable.path.insert(0, offset);
+                    moved_out.variables.push(variable);
+                }
                 b.ptr_offset(frame, offset as i64)
             } else {
                 // A value of its own, or the replacing below would reach this use too.
@@ -106,7 +119,7 @@ pub fn run(func: &mut Function, across: Across, width: u16, in_frame: bool) -> u
         .map(|(_, inst)| if let Op::SlotAddr(slot) = inst.op { starts[slot] } else { None })
         .collect();
     func.map_uses(|value| moved.get(value.index()).copied().flatten().unwrap_or(value));
-    frame_bytes
+    moved_out
 }
 
 /// The interleaved address of an access that may be smaller than an element.
