@@ -52,6 +52,8 @@ RELAXED_REAL(double, long)
     }
 LEGACY(int, atomic)
 LEGACY(uint, atomic)
+LEGACY(long, atomic)
+LEGACY(ulong, atomic)
 LEGACY(int, atom)
 LEGACY(uint, atom)
 LEGACY(long, atom)

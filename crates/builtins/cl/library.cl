@@ -18,7 +18,11 @@
 #include "async_copy.cl"
 #include "atomic.cl"
 #include "printf.cl"
-#include "gnu.cl"
+#include "gnu/integer.cl"
+#include "gnu/real.cl"
+#include "gnu/memory.cl"
+#include "gnu/atomic.cl"
+#include "marks.cl"
 
 #define BY_TYPE(for_float, for_double) for_double
 #include "math/huge_angle.cl"

@@ -4,7 +4,8 @@ use crate::names::Name;
 use crate::source::Span;
 use crate::token::Tok;
 use crate::types::{Prototype, Ty};
-use cruller_front::{Base, Form};
+use crate::warning::Warning;
+use cruller_front::{Base, Form, Num};
 use cruller_ir::{FuncId, GlobalId, Inline, Module, Op, Space, Unroll};
 use std::cell::Cell;
 
@@ -30,10 +31,27 @@ pub struct Attributes {
     pub sub_group_size: Option<u32>,
     pub group_size_hint: Option<[u64; 3]>,
     pub vec_type_hint: Option<Base>,
+    /// The size and kind that `mode` gives a number. It keeps its own sign.
+    pub mode: Option<Num>,
+    pub space: Option<Space>,
+    pub availability: Availability,
+    pub may_be_unused: bool,
+    pub never_returns: bool,
+    /// The warning for a call whose result is dropped.
+    pub if_discarded: Option<Warning>,
     // Those below are for the built-in library.
     pub form: Form,
     pub broadcast: bool,
     pub since: u16,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Availability {
+    #[default]
+    Available,
+    /// With the string literal that says why, if any.
+    Deprecated(Name),
+    Unavailable(Name),
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -76,6 +94,8 @@ pub struct Func<'a> {
     pub body: Cell<Option<&'a Body<'a>>>,
     /// Its place in the module, once something needs it.
     pub id: Cell<Option<FuncId>>,
+    /// Whether its body has a barrier, or anything else that the whole work-group must reach.
+    pub synchronizes: Cell<bool>,
     /// The overload that was declared before it.
     pub previous: Option<&'a Func<'a>>,
 }
@@ -108,6 +128,19 @@ pub struct Var<'a> {
     pub constant: Cell<Option<u64>>,
     /// Whether it is assigned to, or its address is taken.
     pub may_change: Cell<bool>,
+    pub usage: Cell<Usage<'a>>,
+}
+
+/// What warnings need to know of a variable.
+#[derive(Clone, Copy, Default)]
+pub struct Usage<'a> {
+    pub is_named: bool,
+    /// Whether anything may give it a value that does not come from its old one.
+    pub is_set: bool,
+    /// Where it is first named in code that can run.
+    pub first_run: Option<Span>,
+    /// The initialiser of a scalar.
+    pub first_value: Option<Expr<'a>>,
 }
 
 #[derive(Clone, Copy)]
@@ -144,6 +177,7 @@ pub struct Part<'a> {
 pub type Expr<'a> = &'a Node<'a>;
 
 /// An expression. One that designates an object is read where a value is needed.
+#[derive(Clone, Copy)]
 pub struct Node<'a> {
     pub kind: ExprKind<'a>,
     pub ty: Ty<'a>,
@@ -155,6 +189,9 @@ pub struct Node<'a> {
     /// Its number of operations if it is safe to evaluate where the program would not, and
     /// otherwise [`Node::UNSAFE`].
     pub cost: u8,
+    pub is_parenthesized: bool,
+    /// Whether warnings take it as it is: it is a cast, or the expansion of a built-in function.
+    pub is_opaque: bool,
 }
 
 impl Node<'_> {
@@ -221,6 +258,27 @@ pub enum ExprKind<'a> {
     Statements(&'a [Stmt<'a>], Option<Expr<'a>>),
 }
 
+impl<'a> ExprKind<'a> {
+    /// Calls `visit` with the operands. Statements and initialisers are not among them.
+    #[inline]
+    pub fn with_operands<T>(self, visit: impl FnOnce(&[Expr<'a>]) -> T) -> T {
+        use ExprKind::*;
+        let operands: &[Expr] = match self {
+            Const(_) | Var(_) | Function(_) | Old | Temporary(..) | Statements(..) => &[],
+            Deref(a) | AddressOf(a) | Member(a, _) | Swizzle(a, _) | PointerIfIn(_, a) => &[a],
+            Convert(a) | Reinterpret(a) | Unary(_, a) => &[a],
+            Element(a, b) | Compare(_, a, b) | Logical(_, a, b) | PointerAdd(a, b) => &[a, b],
+            Comma(a, b) | Assign(a, b) | Update { target: a, value: b, .. } => &[a, b],
+            Binary { left, right, .. } => &[left, right],
+            Conditional(a, b, c) => &[a, b, c],
+            Vector(all) | Call(_, all) | CallEach(_, all) | Printf(_, all) | Operation(_, all) => {
+                all
+            }
+        };
+        visit(operands)
+    }
+}
+
 /// A place to jump to, numbered within its function.
 #[derive(Clone, Copy, PartialEq)]
 pub struct Label(pub u32);
@@ -238,6 +296,10 @@ pub enum Stmt<'a> {
     Goto(Label, Span),
     Return(Option<Expr<'a>>, Span),
     Asm(&'a Asm<'a>),
+    /// For the checker alone: a private variable comes into being, without a value.
+    Begin(&'a Var<'a>),
+    /// For the checker alone: a private variable's block ends.
+    End(&'a Var<'a>),
 }
 
 pub struct Asm<'a> {

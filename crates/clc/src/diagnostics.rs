@@ -1,6 +1,7 @@
 //! Collects errors and warnings, and renders the build log.
 
 use crate::source::{Sources, Span};
+use crate::warning::{Levels, Warning};
 use crate::{Options, limits};
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 use std::fmt::Display;
@@ -22,25 +23,34 @@ struct Message {
 pub struct Diagnostics {
     messages: Vec<Message>,
     errors: usize,
+    /// How many of the errors are warnings.
+    promoted: usize,
+    /// What becomes of warnings at the place that is being read.
+    pub levels: Levels,
     no_warnings: bool,
-    warnings_are_errors: bool,
     gave_up: bool,
 }
 
 impl Diagnostics {
     pub fn new(options: &Options) -> Diagnostics {
-        let Options { no_warnings, warnings_are_errors, .. } = *options;
+        let levels = Levels::new(&options.warning_switches);
         Diagnostics {
             messages: Vec::new(),
             errors: 0,
-            no_warnings,
-            warnings_are_errors,
+            promoted: 0,
+            levels,
+            no_warnings: options.no_warnings,
             gave_up: false,
         }
     }
 
     pub fn has_errors(&self) -> bool {
         self.errors > 0
+    }
+
+    /// Whether there has been an error that is more than a warning which was made one.
+    pub fn has_faults(&self) -> bool {
+        self.errors > self.promoted
     }
 
     /// Succeeds if there has been no error.
@@ -91,11 +101,30 @@ impl Diagnostics {
         if amount <= limit { Ok(()) } else { Err(self.limit(span, what, limit)) }
     }
 
+    /// Whether it is any use to look for this mistake.
+    pub fn heeds(&self, warning: Warning) -> bool {
+        !self.no_warnings && self.levels.is_on(warning)
+    }
+
     #[cold]
-    pub fn warn(&mut self, span: Span, text: String) {
-        let is_error = self.warnings_are_errors;
-        if !self.no_warnings && (is_error || self.messages.len() - self.errors < limits::MESSAGES) {
-            self.push(Message { is_error, span, text, note: None });
+    pub fn warn(&mut self, warning: Warning, span: Span, text: String) {
+        self.warn_with_note(warning, span, text, None);
+    }
+
+    #[cold]
+    pub fn warn_with_note(
+        &mut self,
+        warning: Warning,
+        span: Span,
+        text: String,
+        note: Option<(Span, &'static str)>,
+    ) {
+        let is_error = self.levels.is_error(warning);
+        if self.heeds(warning) && (is_error || self.messages.len() - self.errors < limits::MESSAGES)
+        {
+            let text = format!("{text} [-W{}]", warning.name());
+            self.promoted += usize::from(is_error);
+            self.push(Message { is_error, span, text, note });
         }
     }
 

@@ -51,7 +51,7 @@ impl<'a> Lexer<'a> {
             matches!(kind, Tok::Ident | Tok::Number | Tok::Char | Tok::String | Tok::Other);
         let name = if has_name { names.intern(text) } else { Name::NONE };
         let starts_line = std::mem::take(&mut self.at_line_start);
-        Token { kind, spaced, starts_line, frozen: false, name, span }
+        Token { spaced, starts_line, ..Token::new(kind, name, span) }
     }
 
     /// Reads `<name>` or `"name"` after `#include`, where quotes and comments mean nothing.
@@ -316,7 +316,14 @@ fn number_length(text: &[u8]) -> usize {
         [b'e' | b'E' | b'p' | b'P', b'+' | b'-'] | [_, b'.'] => true,
         _ => IS_WORD[usize::from(pair[1])],
     };
-    1 + text.windows(2).take_while(|pair| continues(pair)).count()
+    let mut length = 1;
+    loop {
+        length += text[length - 1..].windows(2).take_while(|pair| continues(pair)).count();
+        match text[length..] {
+            [b'\'', digit, ..] if digit.is_ascii_hexdigit() => length += 2,
+            _ => return length,
+        }
+    }
 }
 
 /// The length of a string or character literal, if it is closed on its line and has no splice.

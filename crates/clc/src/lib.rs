@@ -24,6 +24,7 @@ mod preprocess;
 mod source;
 mod token;
 mod types;
+mod warning;
 
 pub use options::{DeviceFeatures, OptionError, Options};
 

@@ -13,7 +13,11 @@ pub enum Number {
 type Result<T> = std::result::Result<T, &'static str>;
 
 pub fn number(text: &[u8]) -> Result<Number> {
+    if text.contains(&b'\'') {
+        return number(&text.iter().copied().filter(|&byte| byte != b'\'').collect::<Vec<_>>());
+    }
     let (radix, digits) = match text {
+        [b'0', b'o' | b'O', digits @ ..] => (8, digits),
         [b'0', b'x' | b'X', digits @ ..] => (16, digits),
         [b'0', b'b' | b'B', digits @ ..] => (2, digits),
         _ => (10, text),
@@ -55,7 +59,7 @@ fn integer(digits: &[u8], radix: u32, suffix: &[u8]) -> Result<Number> {
 fn split_float_suffix(text: &[u8]) -> Result<(&str, Option<Num>)> {
     let (text, num) = match text {
         [text @ .., b'f' | b'F'] => (text, Some(Num::Float)),
-        [text @ .., b'h' | b'H'] => (text, Some(Num::Half)),
+        [text @ .., b'h' | b'H'] | [text @ .., b'f' | b'F', b'1', b'6'] => (text, Some(Num::Half)),
         [text @ .., b'l' | b'L'] => (text, Some(Num::Double)),
         _ => (text, None),
     };
@@ -179,5 +183,16 @@ pub fn character(text: &[u8]) -> Result<i32> {
         [] => Err("a character literal cannot be empty"),
         [byte] => Ok((byte as i8).into()),
         _ => Ok(bytes.iter().fold(0, |value, &byte| value << 8 | i32::from(byte))),
+    }
+}
+
+/// The value of a character literal that has `L` before it.
+pub fn wide_character(text: &[u8]) -> Result<i32> {
+    let mut bytes = Vec::new();
+    unescape(text, &mut bytes)?;
+    match (&bytes[..], &String::from_utf8_lossy(&bytes).chars().collect::<Vec<_>>()[..]) {
+        (&[byte], _) => Ok(byte.into()),
+        (_, &[character]) => Ok(character as i32),
+        _ => Err("a wide character literal needs one character"),
     }
 }

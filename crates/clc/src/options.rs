@@ -40,8 +40,8 @@ pub struct Options {
     pub opt_disable: bool,
     /// `-w`.
     pub no_warnings: bool,
-    /// `-Werror`.
-    pub warnings_are_errors: bool,
+    /// What follows each `-W`, in order, such as `error` or `no-format`.
+    pub warning_switches: Vec<String>,
     pub create_library: bool,
     /// Promises that no other translation unit will be linked, so that only what the kernels
     /// reach is lowered and an undefined function is reported where it is called. No option
@@ -148,7 +148,9 @@ impl Options {
             "-cl-mad-enable" => self.mad_enable = true,
             "-cl-opt-disable" => self.opt_disable = true,
             "-w" => self.no_warnings = true,
-            "-Werror" => self.warnings_are_errors = true,
+            other if let Some(switch) = other.strip_prefix("-W") => {
+                self.warning_switches.push(switch.to_owned())
+            }
             other if MATH_PERMISSIONS.contains(&other) || DEFAULTS.contains(&other) => {}
             _ => return Err(OptionError::Unknown(word)),
         }
@@ -209,7 +211,7 @@ pub struct DeviceFeatures {
     pub sub_group_sizes: Vec<u32>,
     /// Whether it runs inline assembly, which is NVIDIA's PTX.
     pub inline_ptx: bool,
-    /// Whether the module is to hold the source's text, for the checker to quote.
+    /// Whether the module is to hold the source's text for the checker to quote, and the marks that it heeds.
     pub keep_source: bool,
 }
 

@@ -18,7 +18,7 @@ const BUNDLE: &[u8] = b"#error this is a Cruller bundle\n";
 type Texts<'a> = BTreeMap<&'a str, &'a [u8]>;
 
 /// Where a token stands.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Span {
     /// Its position or, if a macro's body gave it, that of the outermost macro call.
     pub at: u32,
@@ -29,6 +29,11 @@ pub struct Span {
 impl Span {
     pub fn new(at: u32) -> Span {
         Span { at, spelled: at }
+    }
+
+    /// Whether the body of a macro gave it.
+    pub fn is_from_macro(self) -> bool {
+        self.at != self.spelled
     }
 }
 
@@ -180,6 +185,12 @@ impl<'a> Sources<'a> {
         };
         self.last_place.set(place);
         place
+    }
+
+    /// The rest of the line from a position, which is not 0.
+    pub fn text_from(&self, position: u32) -> &'a [u8] {
+        let place = self.place(position);
+        &place.text[(position - place.start) as usize..]
     }
 
     /// The place as the IR records it.

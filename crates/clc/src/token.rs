@@ -89,6 +89,8 @@ pub struct Token {
     pub starts_line: bool,
     /// Whether it names a macro that was being expanded when it was read, and so never expands.
     pub frozen: bool,
+    /// Whether a macro gave it, from its body or from an argument.
+    pub is_expanded: bool,
     /// The spelling, unless it is a punctuator.
     pub name: Name,
     pub span: Span,
@@ -96,6 +98,14 @@ pub struct Token {
 
 impl Token {
     pub fn new(kind: Tok, name: Name, span: Span) -> Token {
-        Token { kind, spaced: false, starts_line: false, frozen: false, name, span }
+        Token {
+            kind,
+            spaced: false,
+            starts_line: false,
+            frozen: false,
+            is_expanded: false,
+            name,
+            span,
+        }
     }
 }

@@ -6,6 +6,7 @@ use cruller_front::{Base, Num, Pointer, Shape};
 use cruller_ir::{Space, Type};
 use std::cell::Cell;
 use std::fmt::{self, Display};
+use std::num::NonZeroU16;
 
 /// A qualified type.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -33,6 +34,8 @@ pub struct Quals {
     pub space: Option<Space>,
     /// The logarithm of an alignment that a typedef gave.
     pub align_log2: Option<u8>,
+    /// The number of the enumeration that an integer type was written as. Only warnings heed it.
+    pub enumeration: Option<NonZeroU16>,
 }
 
 /// An array, whose qualifiers are those of the [`Ty`] that holds it.
@@ -105,6 +108,7 @@ impl Quals {
             is_restrict: self.is_restrict || other.is_restrict,
             space: self.space.or(other.space),
             align_log2: self.align_log2.or(other.align_log2),
+            enumeration: self.enumeration.or(other.enumeration),
         }
     }
 

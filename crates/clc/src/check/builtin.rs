@@ -2,51 +2,13 @@
 
 use super::Checker;
 use super::call::list_types;
+use super::gnu::Gnu;
 use crate::ast::{Expr, ExprKind};
 use crate::diagnostics::Result;
 use crate::source::Span;
 use crate::types::Ty;
 use cruller_front::{Num, PrintfArg};
-use cruller_ir::{Archive, Op, Space, UnaryOp};
-
-/// A function whose name begins with `__builtin_`.
-#[derive(Clone, Copy)]
-enum Gnu {
-    Constant(Num, u64),
-    Expect,
-    /// It evaluates its arguments and does nothing.
-    Hint,
-    IsConstant,
-    Count(UnaryOp, Num),
-    /// It takes a type, so the parser reads it.
-    Syntax,
-}
-
-fn gnu_builtin(name: &str) -> Option<Gnu> {
-    Some(match name.strip_prefix("__builtin_")? {
-        "inff" | "huge_valf" => Gnu::Constant(Num::Float, f32::INFINITY.to_bits().into()),
-        "inf" | "huge_val" => Gnu::Constant(Num::Double, f64::INFINITY.to_bits()),
-        "nanf" => Gnu::Constant(Num::Float, f32::NAN.to_bits().into()),
-        "nan" => Gnu::Constant(Num::Double, f64::NAN.to_bits()),
-        "expect" => Gnu::Expect,
-        "assume" | "unreachable" | "prefetch" => Gnu::Hint,
-        "constant_p" => Gnu::IsConstant,
-        "clz" => Gnu::Count(UnaryOp::Clz, Num::UInt),
-        "ctz" => Gnu::Count(UnaryOp::Ctz, Num::UInt),
-        "popcount" => Gnu::Count(UnaryOp::Popcount, Num::UInt),
-        "clzl" | "clzll" => Gnu::Count(UnaryOp::Clz, Num::ULong),
-        "ctzl" | "ctzll" => Gnu::Count(UnaryOp::Ctz, Num::ULong),
-        "popcountl" | "popcountll" => Gnu::Count(UnaryOp::Popcount, Num::ULong),
-        "astype" | "offsetof" => Gnu::Syntax,
-        _ => return None,
-    })
-}
-
-/// The answer of `__has_builtin`. Some of these functions are in the library.
-pub fn has_builtin(name: &str, signatures: Archive) -> bool {
-    gnu_builtin(name).is_some()
-        || (name.starts_with("__builtin_") && signatures.get(name).is_some())
-}
+use cruller_ir::Space;
 
 impl<'a> Checker<'_, 'a> {
     /// Nothing if the compiler has no function of this name.
@@ -70,7 +32,7 @@ impl<'a> Checker<'_, 'a> {
         } else if name == "printf" {
             self.call_printf(args, span)
         } else {
-            self.call_gnu(gnu_builtin(name)?, args, span)
+            self.call_gnu(Gnu::named(name)?, name, args, span)
         };
         Some(outcome.unwrap_or_else(|| {
             self.error(span, format!("'{name}' cannot take the arguments ({})", list_types(args)))
@@ -115,36 +77,13 @@ impl<'a> Checker<'_, 'a> {
             return None;
         }
         let func = self.library_function(PrintfArg::FUNCTION, |_| true)?;
+        self.warn_of_format(args);
         // No format prints more than 64 bits.
         let narrowed = |&arg: &Expr<'a>| {
             if arg.ty.is_wide() { self.converted(arg, Num::Long.into()) } else { arg }
         };
         let args = self.unit.arena.alloc_slice_fill_iter(args.iter().map(narrowed));
         Some(Ok(self.node(ExprKind::Printf(func, args), Num::Int.into(), span)))
-    }
-
-    fn call_gnu(
-        &mut self,
-        builtin: Gnu,
-        args: &[Expr<'a>],
-        span: Span,
-    ) -> Option<Result<Expr<'a>>> {
-        Some(match (builtin, args) {
-            (Gnu::Constant(num, bits), [] | [_]) => Ok(self.constant(num, bits, span)),
-            (Gnu::Expect, [value, _]) => self.cast(Num::Long.into(), value, span),
-            (Gnu::Hint, _) => {
-                let nothing = self.conversion(self.constant(Num::Int, 0, span), Ty::void(), span);
-                args.iter().try_rfold(nothing, |rest, arg| self.comma(arg, rest, span))
-            }
-            (Gnu::IsConstant, [value]) => {
-                Ok(self.constant(Num::Int, value.looks_constant.into(), span))
-            }
-            (Gnu::Count(op, num), [_]) => {
-                let count = self.operation(Op::Unary(op), args, &[num.into()], num.into(), span)?;
-                count.map(|count| self.converted(count, Num::Int.into()))
-            }
-            _ => return None,
-        })
     }
 }
 

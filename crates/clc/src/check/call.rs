@@ -28,13 +28,18 @@ impl<'a> Checker<'_, 'a> {
             && let Some(result) =
                 self.call_compiler_builtin(self.unit.names.text(name), &args, span)
         {
-            return result;
+            return result.map(|expansion| self.opaque(expansion));
         }
         self.call_overloaded(name, &args, span)
     }
 
     /// Calls the best of the program's and the library's functions of this name.
-    fn call_overloaded(&mut self, name: Name, args: &[Expr<'a>], span: Span) -> Result<Expr<'a>> {
+    pub(super) fn call_overloaded(
+        &mut self,
+        name: Name,
+        args: &[Expr<'a>],
+        span: Span,
+    ) -> Result<Expr<'a>> {
         let text = self.unit.names.text(name);
         if self.overloads(name).next().is_none() {
             return self.error(span, self.why_absent(text));
@@ -58,7 +63,12 @@ impl<'a> Checker<'_, 'a> {
         }
     }
 
-    fn call_as(&mut self, variant: Variant<'a>, args: &[Expr<'a>], span: Span) -> Result<Expr<'a>> {
+    pub(super) fn call_as(
+        &mut self,
+        variant: Variant<'a>,
+        args: &[Expr<'a>],
+        span: Span,
+    ) -> Result<Expr<'a>> {
         let Variant { func, lanes, .. } = variant;
         let Prototype { result, params, .. } = *func.prototype.get();
         if params.len() != args.len() {
@@ -72,6 +82,7 @@ impl<'a> Checker<'_, 'a> {
             let text = format!("'{}' returns the incomplete type '{result}'", func.name);
             return self.error(span, text);
         }
+        self.note_call(func, span)?;
         let pairs = params.iter().zip(args);
         let converted = pairs.map(|(param, arg)| self.implicit(arg, self.widened(param, variant)));
         let args: Exprs = converted.collect::<Result<_>>()?;

@@ -1,11 +1,11 @@
 //! Implicit conversions, casts and vector literals.
 
 use super::Checker;
-use crate::ast::{Expr, ExprKind};
+use crate::ast::{Expr, ExprKind, Initializer, Part, Usage};
 use crate::diagnostics::Result;
 use crate::source::Span;
 use crate::token::Tok;
-use crate::types::{Kind, Ty};
+use crate::types::{Kind, Record, Ty};
 use cruller_front::{Base, Num};
 use cruller_ir::Space;
 use smallvec::SmallVec;
@@ -78,7 +78,10 @@ impl<'a> Checker<'_, 'a> {
                 let negated = self.unary(Tok::Minus, expr, expr.span)?;
                 return Ok(self.converted(negated, to));
             }
-            (Kind::Base(Base::Num(_, 1)), Kind::Base(Base::Num(..))) => true,
+            (Kind::Base(Base::Num(_, 1)), Kind::Base(Base::Num(..))) => {
+                self.warn_of_number_conversion(expr, to);
+                true
+            }
             (Kind::Pointer(_), Kind::Base(Base::Num(Num::Bool, _))) => true,
             (_, Kind::Base(Base::Sampler)) => from.integer().is_some(),
             (_, Kind::Pointer(_) | Kind::Base(Base::Event)) if self.is_null(expr) => true,
@@ -87,10 +90,7 @@ impl<'a> Checker<'_, 'a> {
                     let text = format!("converting '{from}' to '{to}' changes the address space");
                     return self.error(expr.span, text);
                 }
-                if !are_alike(*source, *target) {
-                    let text = format!("converting '{from}' to the incompatible type '{to}'");
-                    self.unit.diagnostics.warn(expr.span, text);
-                }
+                self.warn_of_pointer_conversion(expr, to, *source, *target);
                 true
             }
             _ => false,
@@ -124,6 +124,18 @@ impl<'a> Checker<'_, 'a> {
         let from = expr.ty;
         let is_library = self.unit.dialect.is_library;
         self.available(to, span)?;
+        if let (ExprKind::Var(var), true) = (expr.kind, to.is_void()) {
+            // This is how programs say that they mean not to use a variable.
+            var.usage.set(Usage { is_set: true, ..var.usage.get() });
+        }
+        if let Kind::Record(Record { is_union: true, layout, .. }) = to.kind
+            && layout
+                .get()
+                .is_some_and(|layout| layout.fields.iter().any(|field| field.ty.kind == from.kind))
+        {
+            let parts = self.keep_all(&[Part { offset: 0, size: from.size(), value: expr }]);
+            return self.compound_literal(to, Initializer { parts, is_partial: true }, span);
+        }
         let is_address = |ty: Ty| ty.ir().0.is_ptr() && !ty.is_aggregate();
         let allowed = match (from.kind, to.kind) {
             _ if from.kind == to.kind || to.is_void() => true,

@@ -44,6 +44,16 @@ impl<'a> Checker<'_, 'a> {
         self.within_limits(pointer.depth(), 0, span).map(|()| pointer)
     }
 
+    /// The type of a variable that is declared with `void` in place of `__auto_type`.
+    pub fn inferred(&self, declared: Ty<'a>, given: Ty<'a>) -> Option<Ty<'a>> {
+        match declared.pointee() {
+            Some(pointee) => Some(
+                self.pointer(self.inferred(pointee, given.pointee()?)?).qualified(declared.quals),
+            ),
+            None => declared.is_void().then(|| given.qualified(declared.quals)),
+        }
+    }
+
     pub fn array_of(&mut self, element: Ty<'a>, length: Option<u64>, span: Span) -> Result<Ty<'a>> {
         if !element.is_complete() || element.is_handle() {
             return self.error(span, format!("an array cannot hold '{element}'"));

@@ -37,6 +37,7 @@ impl<'a> Checker<'_, 'a> {
                 is_built_in: is_library,
                 body: Cell::new(None),
                 id: Cell::new(None),
+                synchronizes: Cell::new(false),
                 previous,
             })
         });
@@ -116,6 +117,9 @@ fn merge(new: Attributes, old: Attributes) -> Attributes {
         group_size_hint: new.group_size_hint.or(old.group_size_hint),
         vec_type_hint: new.vec_type_hint.or(old.vec_type_hint),
         form: if new.form == Default::default() { old.form } else { new.form },
+        availability: new.availability.max(old.availability),
+        never_returns: new.never_returns || old.never_returns,
+        if_discarded: new.if_discarded.or(old.if_discarded),
         since: new.since.max(old.since),
         ..new
     }

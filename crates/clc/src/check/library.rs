@@ -68,6 +68,7 @@ impl<'a> Checker<'_, 'a> {
             is_built_in: true,
             body: Cell::new(None),
             id: Cell::new(None),
+            synchronizes: Cell::new(false),
             previous,
         })
     }

@@ -3,10 +3,11 @@
 mod builtin;
 mod call;
 mod convert;
-
 mod derive;
 mod function;
+mod gnu;
 mod library;
+mod lint;
 mod operation;
 mod operator;
 mod overload;
@@ -14,9 +15,9 @@ mod place;
 mod scope;
 mod variable;
 
-pub use builtin::has_builtin;
-
 pub use derive::Member;
+pub use gnu::{Form, has_builtin};
+pub use lint::Guard;
 pub use scope::{Binding, Tag};
 
 use crate::ast::*;
@@ -26,6 +27,7 @@ use crate::names::NameMap;
 use crate::source::Span;
 use crate::token::{Tok, Token};
 use crate::types::Ty;
+use crate::warning::Warning;
 use crate::{Unit, limits, lower};
 use cruller_front::Num;
 use scope::Scopes;
@@ -50,6 +52,7 @@ pub struct Checker<'u, 'a> {
     pub may_fuse: bool,
     /// Whether a static variable's initialiser is being read.
     pub in_static_initializer: bool,
+    pub watch: lint::Watch<'a>,
 }
 
 impl<'u, 'a> Checker<'u, 'a> {
@@ -67,6 +70,7 @@ impl<'u, 'a> Checker<'u, 'a> {
             record_count: 0,
             initialised_bytes: 0,
             in_static_initializer: false,
+            watch: lint::Watch::default(),
         }
     }
 
@@ -91,18 +95,6 @@ impl<'u, 'a> Checker<'u, 'a> {
     /// Makes a node, and works out what is known of it from its operands.
     pub fn node(&self, kind: ExprKind<'a>, ty: Ty<'a>, span: Span) -> Expr<'a> {
         use ExprKind::*;
-        let operands: &[Expr] = match kind {
-            Const(_) | Var(_) | Function(_) | Old | Temporary(..) | Statements(..) => &[],
-            Deref(a) | AddressOf(a) | Member(a, _) | Swizzle(a, _) | PointerIfIn(_, a) => &[a],
-            Convert(a) | Reinterpret(a) | Unary(_, a) => &[a],
-            Element(a, b) | Compare(_, a, b) | Logical(_, a, b) | PointerAdd(a, b) => &[a, b],
-            Comma(a, b) | Assign(a, b) | Update { target: a, value: b, .. } => &[a, b],
-            Binary { left, right, .. } => &[left, right],
-            Conditional(a, b, c) => &[a, b, c],
-            Vector(all) | Call(_, all) | CallEach(_, all) | Printf(_, all) | Operation(_, all) => {
-                all
-            }
-        };
         let (mut looks_constant, mut cost) = match kind {
             Const(_) | Member(..) | Swizzle(..) | Vector(_) => (true, 0),
             Var(var) => {
@@ -116,18 +108,38 @@ impl<'u, 'a> Checker<'u, 'a> {
             _ => (false, Node::UNSAFE),
         };
         let mut depth = 0;
-        for operand in operands {
-            looks_constant &= operand.looks_constant;
-            cost = cost.saturating_add(operand.cost);
-            depth = depth.max(operand.depth);
-        }
+        kind.with_operands(|operands| {
+            for operand in operands {
+                looks_constant &= operand.looks_constant;
+                cost = cost.saturating_add(operand.cost);
+                depth = depth.max(operand.depth);
+            }
+        });
         let is_lvalue = match kind {
             Var(_) | Deref(_) | Temporary(..) => true,
             Member(whole, _) | Element(whole, _) | Swizzle(whole, _) => whole.is_lvalue,
             _ => false,
         };
         let depth = depth.saturating_add(1);
-        self.keep(Node { kind, ty, span, depth, is_lvalue, looks_constant, cost })
+        self.keep(Node {
+            kind,
+            ty,
+            span,
+            depth,
+            is_lvalue,
+            looks_constant,
+            cost,
+            is_parenthesized: false,
+            is_opaque: false,
+        })
+    }
+
+    pub fn parenthesized(&self, expr: Expr<'a>) -> Expr<'a> {
+        self.keep(Node { is_parenthesized: true, ..*expr })
+    }
+
+    pub fn opaque(&self, expr: Expr<'a>) -> Expr<'a> {
+        self.keep(Node { is_opaque: true, ..*expr })
     }
 
     /// A node that holds expressions other than as operands, the deepest of which is given.
@@ -163,7 +175,12 @@ impl<'u, 'a> Checker<'u, 'a> {
             Number::Float(suffix, single, double) => (suffix, single, double),
         };
         let is_single = !dialect.double || self.unit.input.options.single_precision_constant;
-        Ok(match suffix.unwrap_or(if is_single { Num::Float } else { Num::Double }) {
+        let num = suffix.unwrap_or(if is_single { Num::Float } else { Num::Double });
+        if suffix == Some(Num::Float) && (single.is_infinite() || (single == 0.0 && double != 0.0))
+        {
+            self.warn(Warning::LiteralRange, span, "this number is outside the range of 'float'");
+        }
+        Ok(match num {
             Num::Float => self.constant(Num::Float, single.to_bits().into(), span),
             num => {
                 let ty = self.available(num.into(), span)?;

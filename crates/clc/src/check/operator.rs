@@ -7,10 +7,11 @@ use crate::diagnostics::Result;
 use crate::source::Span;
 use crate::token::Tok;
 use crate::types::Ty;
+use crate::warning::Warning;
 use cruller_front::Num;
 use cruller_ir::Space;
 
-fn is_comparison(op: Tok) -> bool {
+pub(super) fn is_comparison(op: Tok) -> bool {
     matches!(op, Tok::Lt | Tok::Gt | Tok::Le | Tok::Ge | Tok::EqEq | Tok::Ne)
 }
 
@@ -108,7 +109,12 @@ impl<'a> Checker<'_, 'a> {
     }
 
     /// The usual arithmetic conversions, for two numbers.
-    fn common_type(&mut self, left: Expr<'a>, right: Expr<'a>, span: Span) -> Result<Ty<'a>> {
+    pub(super) fn common_type(
+        &mut self,
+        left: Expr<'a>,
+        right: Expr<'a>,
+        span: Span,
+    ) -> Result<Ty<'a>> {
         let (Some((a, a_lanes)), Some((b, b_lanes))) = (left.ty.num(), right.ty.num()) else {
             let text = format!("'{}' and '{}' have no common type", left.ty, right.ty);
             return self.error(span, text);
@@ -187,7 +193,11 @@ impl<'a> Checker<'_, 'a> {
         if !self.unit.dialect.generic_space || spaces.contains(&Space::Constant) {
             return None;
         }
-        self.unit.diagnostics.warn(span, "these pointers are in different address spaces".into());
+        self.warn(
+            Warning::CompareDistinctPointerTypes,
+            span,
+            "these pointers are in different address spaces",
+        );
         Some(self.pointer(Ty::void().in_space(Space::Generic)))
     }
 
@@ -280,6 +290,7 @@ impl<'a> Checker<'_, 'a> {
 
     pub fn assign(&mut self, target: Expr<'a>, value: Expr<'a>, span: Span) -> Result<Expr<'a>> {
         self.assignable(target, span)?;
+        self.note_modification(target);
         let value = self.implicit(value, target.ty)?;
         Ok(self.node(ExprKind::Assign(target, value), target.ty.unqualified(), span))
     }
@@ -293,7 +304,12 @@ impl<'a> Checker<'_, 'a> {
         gives_old: bool,
         span: Span,
     ) -> Result<Expr<'a>> {
+        let unchanged =
+            if let ExprKind::Var(var) = target.kind { Some((var, var.usage.get())) } else { None };
         self.assignable(target, span)?;
+        // The new value comes from the old, so this does not count as setting the variable.
+        unchanged.inspect(|(var, usage)| var.usage.set(*usage));
+        self.note_modification(target);
         let ty = target.ty.unqualified();
         if operand.ty.num().is_none() {
             return self.error(span, format!("'{}=' cannot take '{}'", op.text(), operand.ty));

@@ -26,6 +26,11 @@ impl<'a> Variant<'a> {
         Variant { func, lanes: 1, broadcasts: false }
     }
 
+    /// The form for vectors of this many components, all of whose arguments are vectors.
+    pub fn for_lanes(func: &'a Func<'a>, lanes: u8) -> Variant<'a> {
+        Variant { func, lanes, broadcasts: false }
+    }
+
     /// Between equals, the program's own definition wins, and then an explicit vector form.
     fn precedence(&self) -> (bool, bool, bool, bool) {
         let Func { is_built_in, ref body, .. } = *self.func;

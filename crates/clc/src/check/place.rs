@@ -1,7 +1,7 @@
 //! Expressions that designate objects: names, members, elements, swizzles and indirection.
 
 use super::{Binding, Checker};
-use crate::ast::{Expr, ExprKind};
+use crate::ast::{Expr, ExprKind, Usage};
 use crate::diagnostics::Result;
 use crate::names::Name;
 use crate::source::Span;
@@ -15,8 +15,12 @@ impl<'a> Checker<'_, 'a> {
     /// `is_called` says that an unknown name may be a built-in function.
     pub fn identifier(&mut self, token: Token, is_called: bool) -> Result<Expr<'a>> {
         let Token { name, span, .. } = token;
+        self.check_availability(token)?;
         match self.lookup(name) {
-            Binding::Var(var) => return Ok(self.node(ExprKind::Var(var), var.ty.get(), span)),
+            Binding::Var(var) => {
+                self.note_use(var, span);
+                return Ok(self.node(ExprKind::Var(var), var.ty.get(), span));
+            }
             Binding::Enumerator(num, bits) => return Ok(self.constant(num, bits, span)),
             Binding::Faulty(reported) => return Err(reported),
             Binding::Function => {}
@@ -52,6 +56,7 @@ impl<'a> Checker<'_, 'a> {
         }
         if let ExprKind::Var(var) = expr.kind {
             var.may_change.set(true);
+            var.usage.set(Usage { is_set: true, ..var.usage.get() });
         }
     }
 
@@ -159,7 +164,7 @@ impl<'a> Checker<'_, 'a> {
         self.error(span, format!("'{}' has no member '{text}'{hint}", whole.ty))
     }
 
-    fn components(&self, whole: Expr<'a>, lanes: &[u8], span: Span) -> Expr<'a> {
+    pub(super) fn components(&self, whole: Expr<'a>, lanes: &[u8], span: Span) -> Expr<'a> {
         if let ExprKind::Swizzle(inner, outer) = whole.kind {
             let pick = |&lane: &u8| outer[usize::from(lane).min(outer.len() - 1)];
             let picked: SmallVec<[u8; 16]> = lanes.iter().map(pick).collect();

@@ -28,8 +28,8 @@ pub enum Binding<'a> {
 #[derive(Clone, Copy)]
 pub enum Tag<'a> {
     Record(&'a Record<'a>),
-    /// The type, once the enumerators have been given.
-    Enum(Option<Num>),
+    /// The type, and whether the enumerators have been given.
+    Enum(Ty<'a>, bool),
 }
 
 #[derive(Clone, Copy, Default)]
@@ -73,6 +73,11 @@ impl<'a> Scopes<'a> {
                 Hidden::Tag(name, entry) => drop(self.tags.set(name, entry)),
             }
         }
+    }
+
+    /// Where the name that is visible was declared.
+    pub fn declared_at(&self, name: Name) -> Span {
+        self.ordinary.get(name).span
     }
 
     /// The tag's meaning, and whether the innermost block gave it.

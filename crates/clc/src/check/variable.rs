@@ -120,6 +120,7 @@ impl<'a> Checker<'_, 'a> {
             storage,
             constant: Cell::new(None),
             may_change: Cell::new(false),
+            usage: Cell::default(),
         })
     }
 
@@ -204,6 +205,9 @@ impl<'a> Checker<'_, 'a> {
         declaration: Option<&Declaration>,
     ) -> Result<Option<Stmt<'a>>> {
         var.ty.set(ty);
+        let first_value =
+            initializer.parts.first().map(|part| part.value).filter(|_| ty.scalar().is_some());
+        var.usage.set(Usage { is_set: true, first_value, ..var.usage.get() });
         let is_fixed =
             (ty.quals.is_const || ty.space() == Space::Constant) && !ty.quals.is_volatile;
         if let [only] = initializer.parts

@@ -113,7 +113,7 @@ impl<'a> Lowering<'_, '_, 'a> {
             }
         }
         let (left, right) = self.operands(left, right);
-        let op = arithmetic_op(op, num);
+        let (token, op) = (op, arithmetic_op(op, num));
         self.locate(expr.span);
         if num.is_wide() {
             return Values::from_slice(&self.wide_binary(op, &left, &right));
@@ -122,7 +122,14 @@ impl<'a> Lowering<'_, '_, 'a> {
         let by_reciprocal = op == BinaryOp::FDiv
             && num == Num::Float
             && self.linker.as_ref().is_some_and(|linker| linker.relaxes_division);
+        let shows_zero_divisor = self.is_checked() && !num.is_float();
         let apply = |(a, b)| {
+            if shows_zero_divisor
+                && self.emit.known(b) == Some(0)
+                && matches!(token, Tok::Slash | Tok::Percent)
+            {
+                return self.emit.0.binary(op, a, b);
+            }
             if by_reciprocal {
                 let one = self.emit.constant(Type::F32, 1f32.to_bits().into());
                 let reciprocal = self.emit.binary(op, one, b);

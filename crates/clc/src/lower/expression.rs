@@ -58,9 +58,11 @@ impl<'a> Lowering<'_, '_, 'a> {
                 lanes.iter().map(|&lane| whole[usize::from(lane).min(whole.len() - 1)]).collect()
             }
             Element(whole, index) if whole.ty.is_vector() && !self.is_in_memory(whole) => {
-                let whole = self.values(whole);
+                let components = self.values(whole);
                 let index = self.scalar(index);
-                Values::from_slice(&[self.emit.pick(&whole, index)])
+                self.locate(expr.span);
+                self.check_component(whole.ty, index);
+                Values::from_slice(&[self.emit.pick(&components, index)])
             }
             Var(_) | Deref(_) | Member(..) | Element(..) | Swizzle(..) | Temporary(..) => {
                 let place = self.place(expr);

@@ -91,7 +91,7 @@ impl<'m, 'l, 'a> Lowering<'m, 'l, 'a> {
             rest.first().map(|&address| Place::private(address, func.prototype.get().result));
         this.statements(body.statements);
         this.locate(body.end);
-        this.emit.return_zeros();
+        this.fall_off(func);
         let size = this.size();
         if let Some(linker) = this.linker {
             linker.room = linker.room.saturating_sub(size);

@@ -8,6 +8,7 @@ mod constant;
 mod expression;
 mod function;
 mod kernel;
+mod marks;
 mod place;
 mod signature;
 mod statement;
@@ -25,6 +26,7 @@ use crate::{Unit, limits};
 use cruller_front::{Signature, link_name};
 use cruller_ir::{FuncId, Function, Linkage, Module, Type};
 use function::Lowering;
+use rustc_hash::FxHashMap;
 
 /// What lowering a function needs besides the module.
 struct Linker<'l, 'a> {
@@ -36,6 +38,9 @@ struct Linker<'l, 'a> {
     room: usize,
     relaxes_functions: bool,
     relaxes_division: bool,
+    is_checked: bool,
+    /// The marks for the checker that have a place in the module.
+    marks: FxHashMap<&'static str, FuncId>,
 }
 
 /// The functions of floats that have a version for `-cl-unsafe-math-optimizations`.
@@ -53,6 +58,8 @@ pub fn run<'a>(unit: &mut Unit<'a>, program: Program<'a>) -> Result<Module> {
         room: limits::INSTRUCTIONS,
         relaxes_functions: options.unsafe_math,
         relaxes_division: options.unsafe_math && !options.exact_division,
+        is_checked: unit.input.target.keep_source,
+        marks: FxHashMap::default(),
     };
     let uniform_groups = unit.dialect.version < 200 || options.uniform_groups;
     for &func in &functions {

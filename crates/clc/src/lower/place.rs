@@ -46,10 +46,11 @@ impl<'a> Lowering<'_, '_, 'a> {
                 self.locate(expr.span);
                 self.offset(whole, offset)
             }
-            ExprKind::Element(whole, index) => {
-                let whole = self.place(whole);
+            ExprKind::Element(container, index) => {
+                let whole = self.place(container);
                 let index = self.scalar(index);
                 self.locate(expr.span);
+                self.check_component(container.ty, index);
                 let offset = self.emit.known(index).unwrap_or(1).wrapping_mul(ty.size());
                 let address = self.emit.ptr_add(whole.address, index, ty.size());
                 Place::new(address, whole.mem.at_offset(offset))

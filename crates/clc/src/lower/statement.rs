@@ -17,6 +17,8 @@ impl<'a> Lowering<'_, '_, 'a> {
                 Stmt::Expr(expr) => self.discard(expr),
                 Stmt::Init(var, initializer) => self.initialize(var, initializer),
                 Stmt::Asm(asm) => self.assembly(asm),
+                Stmt::Begin(var) => self.begin_variable(var),
+                Stmt::End(var) => self.end_variable(var),
                 Stmt::If(arms) => self.if_chain(arms),
                 Stmt::Loop(iteration) => self.iteration(iteration),
                 Stmt::Switch(switch) => self.switch(switch),

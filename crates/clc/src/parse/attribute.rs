@@ -1,14 +1,15 @@
-//! `__attribute__((...))`. One that changes what a program means is honoured or refused, and any
-//! other that is not known is ignored.
+//! `__attribute__((...))` and `[[...]]`. One that changes what a program means is honoured or refused,
+//! and any other that is not known is ignored.
 
 use super::Parser;
-use crate::ast::{Attributes, VectorAttribute};
-use crate::attribute_names::{is_refused, without_underscores};
+use crate::ast::{Attributes, Availability, VectorAttribute};
+use crate::attribute_names::*;
 use crate::diagnostics::Result;
-use crate::names::Keyword;
+use crate::names::{Keyword, Name};
 use crate::preprocess::Pragma;
-use crate::token::Tok;
-use cruller_front::Form;
+use crate::token::{Tok, Token};
+use crate::warning::Warning;
+use cruller_front::{Form, Num};
 use cruller_ir::{Inline, Unroll};
 
 /// The alignment of the largest type, which `aligned` gives without an argument.
@@ -16,23 +17,84 @@ const DEFAULT_ALIGN: u64 = 128;
 const MAX_ALIGN: u64 = 1 << 16;
 
 impl Parser<'_, '_, '_> {
+    pub(super) fn starts_bracketed_attributes(&self) -> bool {
+        self.is(Tok::LBracket) && self.peek_at(1).kind == Tok::LBracket
+    }
+
     /// Reads any number of attribute lists.
     pub(super) fn attributes(&mut self, attributes: &mut Attributes) -> Result {
-        while self.eat_keyword(Keyword::Attribute) {
-            self.parenthesized(|parser| {
-                parser.parenthesized(|parser| {
-                    loop {
-                        if parser.is(Tok::Ident) {
-                            parser.nested(|parser| parser.attribute(attributes))?;
-                        }
-                        if !parser.eat(Tok::Comma) {
-                            return Ok(());
-                        }
-                    }
-                })
-            })?;
+        loop {
+            let (open, close) = if self.eat_keyword(Keyword::Attribute) {
+                (Tok::LParen, Tok::RParen)
+            } else if self.starts_bracketed_attributes() {
+                (Tok::LBracket, Tok::RBracket)
+            } else {
+                return Ok(());
+            };
+            self.expect(open)?;
+            self.expect(open)?;
+            loop {
+                if self.is(Tok::Ident) && (open == Tok::LParen || self.attribute_vendor()?) {
+                    self.nested(|parser| parser.attribute(attributes))?;
+                }
+                if !self.eat(Tok::Comma) {
+                    break;
+                }
+            }
+            self.expect(close)?;
+            self.expect(close)?;
         }
-        Ok(())
+    }
+
+    /// Reads `vendor::` if it is next. It is false, and skips the attribute, if that means nothing.
+    fn attribute_vendor(&mut self) -> Result<bool> {
+        let first = self.text(self.peek());
+        let mut is_known = standard_since(first).is_some();
+        if self.peek_at(1).kind == Tok::Colon {
+            self.at += 2;
+            self.expect(Tok::Colon)?;
+            is_known = is_known_vendor(first);
+        }
+        if !is_known {
+            let name = self.next();
+            self.unknown_attribute(name);
+        }
+        Ok(is_known)
+    }
+
+    fn unknown_attribute(&mut self, name: Token) {
+        let text = format!("the attribute '{}' is unknown, and is ignored", self.text(name));
+        self.check.warn(Warning::UnknownAttributes, name.span, text);
+        self.skip_arguments();
+    }
+
+    fn skip_arguments(&mut self) {
+        if self.is(Tok::LParen) {
+            self.skip_group(Tok::LParen, Tok::RParen);
+        }
+    }
+
+    /// Skips an attribute's arguments, and gives the string that they begin with, if any.
+    fn reason(&mut self) -> Name {
+        let first = self.peek_at(1);
+        let has_reason = self.is(Tok::LParen) && first.kind == Tok::String;
+        self.skip_arguments();
+        if has_reason { first.name } else { Name::NONE }
+    }
+
+    fn machine_mode(&mut self) -> Result<Num> {
+        let token = self.name()?;
+        Ok(match without_underscores(self.text(token)) {
+            "QI" | "byte" => Num::Char,
+            "HI" => Num::Short,
+            "SI" => Num::Int,
+            "DI" | "word" | "pointer" => Num::Long,
+            "TI" => Num::LongLong,
+            "HF" => Num::Half,
+            "SF" => Num::Float,
+            "DF" => Num::Double,
+            mode => return self.error(token.span, format!("the mode '{mode}' is not supported")),
+        })
     }
 
     fn attribute(&mut self, attributes: &mut Attributes) -> Result {
@@ -59,6 +121,17 @@ impl Parser<'_, '_, '_> {
             }
             "opencl_unroll_hint" => attributes.unroll = Some(Unroll::Always),
             "overloadable" => attributes.overloadable = true,
+            "mode" => attributes.mode = Some(self.parenthesized(Self::machine_mode)?),
+            "deprecated" => attributes.availability = Availability::Deprecated(self.reason()),
+            "unavailable" => attributes.availability = Availability::Unavailable(self.reason()),
+            "unused" | "used" | "maybe_unused" => attributes.may_be_unused = true,
+            "noreturn" | "_Noreturn" => attributes.never_returns = true,
+            "const" | "pure" => attributes.if_discarded = Some(Warning::UnusedValue),
+            "warn_unused_result" | "nodiscard" => {
+                attributes.if_discarded = Some(Warning::UnusedResult);
+                self.skip_arguments();
+            }
+            name if let Some(space) = address_space(name) => attributes.space = Some(space),
             "weak" => attributes.weak = true,
             "always_inline" => attributes.inline = Some(Inline::Always),
             "noinline" => attributes.inline = Some(Inline::Never),
@@ -83,8 +156,8 @@ impl Parser<'_, '_, '_> {
             name if is_refused(name) => {
                 return self.error(token.span, format!("the attribute '{name}' is not supported"));
             }
-            _ if has_arguments => self.skip_group(Tok::LParen, Tok::RParen),
-            _ => {}
+            name if is_unheard_of(name) => self.unknown_attribute(token),
+            _ => self.skip_arguments(),
         }
         Ok(())
     }

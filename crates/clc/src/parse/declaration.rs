@@ -3,7 +3,7 @@
 use super::Parser;
 use super::label::Flow;
 use super::specifier::Specifiers;
-use crate::ast::{Body, Declaration, Func, Stmt, Storage, StorageClass};
+use crate::ast::*;
 use crate::check::Binding;
 use crate::diagnostics::Result;
 use crate::names::Keyword;
@@ -74,8 +74,10 @@ impl<'a> Parser<'_, '_, 'a> {
                 Kind::Function(prototype) => {
                     self.check.declare_function(&declaration, prototype)?;
                 }
+                _ if specifiers.is_inferred => self.inferred_variable(&mut declaration)?,
                 _ => self.variable(&declaration)?,
             }
+            self.check.note_availability(declaration.span, &declaration.attributes);
             if !self.eat(Tok::Comma) {
                 return self.expect(Tok::Semi).map(drop);
             }
@@ -83,9 +85,43 @@ impl<'a> Parser<'_, '_, 'a> {
         }
     }
 
+    fn declare_variable(
+        &mut self,
+        declaration: &Declaration<'a>,
+        has_initializer: bool,
+    ) -> Result<&'a Var<'a>> {
+        let var = self.check.declare_variable(declaration, has_initializer)?;
+        if matches!(var.storage, Storage::Private(_)) {
+            self.check.note_variable(var, &declaration.attributes);
+            if self.check.unit.input.target.keep_source {
+                self.flow.statements.push(Stmt::Begin(var));
+                self.flow.live.push(var);
+            }
+        }
+        Ok(var)
+    }
+
+    /// Reads the initialiser of a variable that has `__auto_type`. Its name is not in scope there.
+    fn inferred_variable(&mut self, declaration: &mut Declaration<'a>) -> Result {
+        let span = declaration.span;
+        self.expect(Tok::Eq)?;
+        let value = self.element_value()?;
+        let value = self.check.value(value)?;
+        let Some(ty) = self.check.inferred(declaration.ty, value.ty.unqualified()) else {
+            return self.error(span, format!("this declarator does not fit '{}'", value.ty));
+        };
+        declaration.ty = ty;
+        let var = self.declare_variable(declaration, true)?;
+        let part = Part { offset: 0, size: ty.size(), value: self.check.initial(value, ty)? };
+        let initializer = Initializer { parts: self.check.keep_all(&[part]), is_partial: false };
+        let statement = self.check.initialize(var, var.ty.get(), initializer, Some(declaration))?;
+        self.flow.statements.extend(statement);
+        Ok(())
+    }
+
     fn variable(&mut self, declaration: &Declaration<'a>) -> Result {
         let has_initializer = self.eat(Tok::Eq);
-        let var = self.check.declare_variable(declaration, has_initializer)?;
+        let var = self.declare_variable(declaration, has_initializer)?;
         if !has_initializer {
             return Ok(());
         }
@@ -147,6 +183,7 @@ impl<'a> Parser<'_, '_, 'a> {
         func.prototype.set(prototype);
         self.check.function = Some(func);
         self.check.variable_count = 0;
+        self.check.start_watching();
         let outcome = self.scoped(|parser| {
             let mut params = Vec::with_capacity(prototype.params.len());
             for param in prototype.params {
@@ -157,6 +194,7 @@ impl<'a> Parser<'_, '_, 'a> {
             }
             let statements: &[Stmt] = parser.collecting(Self::block_items)?;
             parser.check_gotos();
+            parser.check.warn_of_function(func, &params, parser.previous().span);
             Ok(Body {
                 params: parser.check.keep_all(&params),
                 statements,
@@ -167,6 +205,7 @@ impl<'a> Parser<'_, '_, 'a> {
             })
         });
         self.check.function = None;
+        self.check.start_watching();
         self.flow = Flow::reusing(std::mem::take(&mut self.flow.statements));
         func.body.set(Some(self.check.keep(outcome?)));
         self.check.program.functions.push(func);

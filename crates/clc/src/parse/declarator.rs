@@ -9,6 +9,7 @@ use crate::names::{Keyword, Name};
 use crate::source::Span;
 use crate::token::Tok;
 use crate::types::{Param, Quals, Ty};
+use cruller_front::Num;
 use smallvec::SmallVec;
 
 /// One step from the specifiers' type towards the declared one.
@@ -25,7 +26,10 @@ impl<'a> Parser<'_, '_, 'a> {
     pub(super) fn type_name(&mut self) -> Result<Ty<'a>> {
         let specifiers = self.specifiers()?;
         let declaration = self.declarator(&specifiers, false)?;
-        if declaration.name != Name::NONE || specifiers.class != StorageClass::None {
+        if declaration.name != Name::NONE
+            || specifiers.class != StorageClass::None
+            || specifiers.is_inferred
+        {
             return self.error(declaration.span, "expected only a type");
         }
         Ok(declaration.ty)
@@ -58,11 +62,23 @@ impl<'a> Parser<'_, '_, 'a> {
 
     /// Reads a declarator, and applies it to a declaration that has the specifiers' type.
     fn derive(&mut self, declaration: &mut Declaration<'a>, needs_name: bool) -> Result {
-        let ty = declaration.ty;
         let span = declaration.span;
         let steps = self.steps(declaration, needs_name)?;
+        if declaration.attributes.space.is_some() {
+            return self
+                .error(span, "an address space attribute must stand beside the type's name");
+        }
+        if let Some(mode) = declaration.attributes.mode {
+            let ty = declaration.ty;
+            let fits = |num: &Num| num.is_float() == mode.is_float() && steps.is_empty();
+            let Some(num) = ty.scalar().filter(fits) else {
+                return self.error(span, "this 'mode' does not fit the declared type");
+            };
+            let num = if num.is_float() { mode } else { Num::int(mode.size(), num.is_signed()) };
+            declaration.ty = Ty::from(num).qualified(ty.quals);
+        }
         if let Some(vector) = declaration.attributes.vector {
-            declaration.ty = self.check.vector_of(ty, vector, span)?;
+            declaration.ty = self.check.vector_of(declaration.ty, vector, span)?;
         }
         for (step, span) in steps {
             let ty = declaration.ty;
@@ -102,7 +118,9 @@ impl<'a> Parser<'_, '_, 'a> {
         let first_suffix = steps.len();
         loop {
             let span = self.peek().span;
-            if self.eat(Tok::LBracket) {
+            if self.starts_bracketed_attributes() {
+                self.attributes(&mut declaration.attributes)?;
+            } else if self.eat(Tok::LBracket) {
                 steps.push((Step::Array(self.array_length()?), span));
             } else if self.eat(Tok::LParen) {
                 steps.push((self.nested(Self::parameters)?, span));
@@ -130,6 +148,7 @@ impl<'a> Parser<'_, '_, 'a> {
     fn array_length(&mut self) -> Result<Option<u64>> {
         // A parameter may promise things here, none of which matter.
         while self.eat_keyword(Keyword::Static) || self.qualifier(&mut Quals::default())? {}
+        self.advance_if(self.is(Tok::Star) && self.peek_at(1).kind == Tok::RBracket);
         if self.eat(Tok::RBracket) {
             return Ok(None);
         }
@@ -169,6 +188,7 @@ impl<'a> Parser<'_, '_, 'a> {
         if specifiers.class != StorageClass::None {
             return self.error(span, "a parameter cannot have a storage class");
         }
+        self.check.note_parameter(ty, &attributes, span);
         let ty = self.check.parameter_type(ty, span)?;
         let mut pointees = std::iter::successors(Some(ty), |ty| ty.pointee());
         let stars = pointees.position(|ty| ty.kind == specifiers.ty.kind);

@@ -1,15 +1,16 @@
 //! Expressions.
 
 use super::Parser;
-use crate::ast::{Expr, ExprKind};
+use crate::ast::Expr;
+use crate::check::Form;
 use crate::diagnostics::Result;
 use crate::names::Keyword;
 use crate::source::Span;
 use crate::token::{Tok, Token};
-use crate::types::Ty;
+use crate::types::{Array, Kind, Ty};
+use crate::warning::Warning;
 use crate::{limits, literal};
 use cruller_front::Num;
-use cruller_ir::Space;
 use smallvec::SmallVec;
 use std::ops::RangeInclusive;
 
@@ -17,7 +18,10 @@ impl<'a> Parser<'_, '_, 'a> {
     pub(super) fn expression(&mut self) -> Result<Expr<'a>> {
         let mut left = self.assignment()?;
         while self.is(Tok::Comma) {
-            let span = self.next().span;
+            let Token { span, is_expanded, .. } = self.next();
+            if !is_expanded {
+                self.check.warn_if_unused(left);
+            }
             let right = self.assignment()?;
             left = self.check.comma(left, right, span)?;
         }
@@ -33,11 +37,36 @@ impl<'a> Parser<'_, '_, 'a> {
             }
             parser.next();
             let value = parser.assignment()?;
+            parser.check.warn_of_assignment(kind, target, value, span);
             match kind.assigning() {
                 Some(op) => parser.check.update(op, target, value, false, span),
                 None => parser.check.assign(target, value, span),
             }
         })
+    }
+
+    /// Reads an expression that is part of no other.
+    pub(super) fn sequenced(
+        &mut self,
+        parse: fn(&mut Self) -> Result<Expr<'a>>,
+    ) -> Result<Expr<'a>> {
+        let before = self.check.watch.modifications;
+        let expr = parse(self)?;
+        self.check.warn_if_unsequenced(expr, self.check.watch.modifications - before);
+        Ok(expr)
+    }
+
+    /// Reads an operand that is evaluated at most if `may_run`.
+    pub(super) fn operand<T>(
+        &mut self,
+        may_run: bool,
+        parse: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<T> {
+        let outer = self.check.watch.is_dead;
+        self.check.watch.is_dead |= !may_run;
+        let result = parse(self);
+        self.check.watch.is_dead = outer;
+        result
     }
 
     pub(super) fn integer_constant(&mut self) -> Result<i128> {
@@ -67,13 +96,18 @@ impl<'a> Parser<'_, '_, 'a> {
             return Ok(condition);
         }
         let span = self.next().span;
+        let truth = self.check.known_truth(condition);
+        let second = |parser: &mut Self| {
+            parser.operand(truth != Some(true), |parser| parser.nested(Self::conditional))
+        };
         if self.eat(Tok::Colon) {
-            let second = self.nested(Self::conditional)?;
+            let second = second(self)?;
             return self.check.first_unless_zero(condition, second, span);
         }
-        let yes = self.expression()?;
+        self.check.warn_of_choice(condition, span);
+        let yes = self.operand(truth != Some(false), Self::expression)?;
         self.expect(Tok::Colon)?;
-        let no = self.nested(Self::conditional)?;
+        let no = second(self)?;
         self.check.conditional(condition, yes, no, span)
     }
 
@@ -82,7 +116,11 @@ impl<'a> Parser<'_, '_, 'a> {
         let mut left = self.unary()?;
         while self.peek().kind.precedence() >= least {
             let operator = self.next();
-            let right = self.binary(operator.kind.precedence() + 1)?;
+            let is_decided = matches!(operator.kind, Tok::AmpAmp | Tok::PipePipe)
+                && self.check.known_truth(left) == Some(operator.kind == Tok::PipePipe);
+            let right =
+                self.operand(!is_decided, |parser| parser.binary(operator.kind.precedence() + 1))?;
+            self.check.warn_of_binary(operator, left, right);
             left = self.check.binary(operator.kind, left, right, operator.span)?;
         }
         Ok(left)
@@ -103,9 +141,16 @@ impl<'a> Parser<'_, '_, 'a> {
             }),
             Plus | Minus | Tilde | Bang | Star | Amp | PlusPlus | MinusMinus => {
                 self.next();
-                let operand = self.nested(Self::unary)?;
+                let outer = self.check.watch.is_under_address;
+                self.check.watch.is_under_address |= kind == Amp;
+                let operand = self.nested(Self::unary);
+                self.check.watch.is_under_address = outer;
+                let operand = operand?;
                 match kind {
-                    Star => self.check.dereference(operand, span),
+                    Star => {
+                        self.check.warn_if_null(operand, span);
+                        self.check.dereference(operand, span)
+                    }
                     Amp => self.check.address_of(operand, span),
                     PlusPlus | MinusMinus => self.check.increment(kind, operand, false, span),
                     _ => self.check.unary(kind, operand, span),
@@ -129,7 +174,7 @@ impl<'a> Parser<'_, '_, 'a> {
             self.check.vector_literal(ty, &parts, false, span)?
         } else {
             let operand = self.unary()?;
-            return self.check.cast(ty, operand, span);
+            return self.check.cast(ty, operand, span).map(|cast| self.check.opaque(cast));
         };
         self.postfix(literal)
     }
@@ -154,7 +199,7 @@ impl<'a> Parser<'_, '_, 'a> {
         Ok(args)
     }
 
-    fn postfix(&mut self, mut expr: Expr<'a>) -> Result<Expr<'a>> {
+    pub(super) fn postfix(&mut self, mut expr: Expr<'a>) -> Result<Expr<'a>> {
         loop {
             let Token { kind, span, .. } = self.peek();
             let next = match kind {
@@ -166,6 +211,7 @@ impl<'a> Parser<'_, '_, 'a> {
                     self.next();
                     let index = self.expression()?;
                     self.expect(Tok::RBracket)?;
+                    self.check.warn_of_index(expr, index);
                     self.check.subscript(expr, index, span)?
                 }
                 Tok::Dot | Tok::Arrow => {
@@ -189,6 +235,13 @@ impl<'a> Parser<'_, '_, 'a> {
         let token = self.peek();
         let span = token.span;
         match (token.kind, self.keyword()) {
+            (Tok::Ident, None) if self.peek_at(1).kind == Tok::Char && self.text(token) == "L" => {
+                self.next();
+                let name = self.next().name;
+                let value = literal::wide_character(self.check.unit.names.bytes(name));
+                let value = value.or_else(|text| self.error(span, text))?;
+                Ok(self.check.constant(Num::Int, value as u64, span))
+            }
             (Tok::Ident, None) => self.identifier(),
             (Tok::Ident, Some(keyword)) => self.nested(|parser| parser.keyword_expression(keyword)),
             (Tok::Number, _) => {
@@ -199,6 +252,13 @@ impl<'a> Parser<'_, '_, 'a> {
                 self.next();
                 let value = literal::character(self.check.unit.names.bytes(token.name));
                 let value = value.or_else(|text| self.error(span, text))?;
+                if i8::try_from(value).is_err() {
+                    self.check.warn(
+                        Warning::Multichar,
+                        span,
+                        "this character literal has several characters",
+                    );
+                }
                 Ok(self.check.constant(Num::Int, value as u64, span))
             }
             (Tok::String, _) => {
@@ -208,7 +268,9 @@ impl<'a> Parser<'_, '_, 'a> {
             (Tok::LParen, _) if self.peek_at(1).kind == Tok::LBrace => {
                 self.parenthesized(Self::statement_expression)
             }
-            (Tok::LParen, _) => self.parenthesized(Self::expression),
+            (Tok::LParen, _) => {
+                self.parenthesized(Self::expression).map(|inner| self.check.parenthesized(inner))
+            }
             _ => self.expected("an expression"),
         }
     }
@@ -217,12 +279,11 @@ impl<'a> Parser<'_, '_, 'a> {
         let is_enclosed =
             self.previous().kind == Tok::LParen && self.peek_at(1).kind == Tok::RParen;
         let token = self.next();
-        match self.check.unit.names.bytes(token.name) {
-            b"__builtin_astype" => self.parenthesized(|parser| parser.astype(token.span)),
-            b"__builtin_offsetof" => {
-                self.nested(|parser| parser.parenthesized(|parser| parser.offsetof(token.span)))
+        match Form::named(self.check.unit.names.bytes(token.name)) {
+            Some(form) => self.nested(|parser| parser.special_form(form, token.span)),
+            None => {
+                self.check.identifier(token, self.peek_at(is_enclosed.into()).kind == Tok::LParen)
             }
-            _ => self.check.identifier(token, self.peek_at(is_enclosed.into()).kind == Tok::LParen),
         }
     }
 
@@ -243,7 +304,19 @@ impl<'a> Parser<'_, '_, 'a> {
 
     fn keyword_expression(&mut self, keyword: Keyword) -> Result<Expr<'a>> {
         use Keyword::*;
-        if ![True, False, Extension, GenericSelection, Sizeof, Alignof, VecStep].contains(&keyword)
+        if ![
+            True,
+            False,
+            Extension,
+            GenericSelection,
+            Sizeof,
+            Alignof,
+            Countof,
+            VecStep,
+            Real,
+            Imaginary,
+        ]
+        .contains(&keyword)
         {
             return self.expected("an expression");
         }
@@ -255,12 +328,25 @@ impl<'a> Parser<'_, '_, 'a> {
             }
             Extension => return self.unary(),
             GenericSelection => return self.parenthesized(|parser| parser.generic_selection(span)),
-            _ => self.type_operand()?,
+            Real | Imaginary => {
+                let operand = self.unary()?;
+                return match operand.ty.scalar() {
+                    Some(_) if keyword == Real => Ok(operand),
+                    Some(num) => self.check.comma(operand, self.check.constant(num, 0, span), span),
+                    None => {
+                        self.error(span, format!("expected a number, but this is '{}'", operand.ty))
+                    }
+                };
+            }
+            _ => self.operand(false, |parser| parser.type_operand(keyword == Sizeof))?,
         };
         let has_size = ty.is_complete() || ty.is_void();
         match keyword {
             Sizeof if has_size => Ok(self.check.constant(Num::ULong, ty.size(), span)),
             Alignof if has_size => Ok(self.check.constant(Num::ULong, ty.align(), span)),
+            Countof if let Kind::Array(&Array { length: Some(length), .. }) = ty.kind => {
+                Ok(self.check.constant(Num::ULong, length, span))
+            }
             VecStep if ty.num().is_some() => {
                 Ok(self.check.constant(Num::Int, ty.lanes().next_power_of_two().into(), span))
             }
@@ -269,9 +355,13 @@ impl<'a> Parser<'_, '_, 'a> {
     }
 
     /// Reads a type in parentheses, or an expression that is not evaluated, and gives the type.
-    fn type_operand(&mut self) -> Result<Ty<'a>> {
+    fn type_operand(&mut self, is_sizeof: bool) -> Result<Ty<'a>> {
         if !self.opens_type() {
-            return Ok(self.unary()?.ty);
+            let operand = self.unary()?;
+            if is_sizeof {
+                self.check.warn_of_sizeof(operand);
+            }
+            return Ok(operand.ty);
         }
         let span = self.peek().span;
         let ty = self.parenthesized(Self::type_name)?;
@@ -282,49 +372,38 @@ impl<'a> Parser<'_, '_, 'a> {
     /// Reads the operand of `__typeof__`, which always has parentheses.
     pub(super) fn typeof_operand(&mut self) -> Result<Ty<'a>> {
         let is_type = self.opens_type();
-        self.parenthesized(
-            |parser| if is_type { parser.type_name() } else { Ok(parser.expression()?.ty) },
-        )
+        self.parenthesized(|parser| {
+            if is_type {
+                parser.type_name()
+            } else {
+                Ok(parser.operand(false, Self::expression)?.ty)
+            }
+        })
     }
 
     fn generic_selection(&mut self, span: Span) -> Result<Expr<'a>> {
-        let controlling = self.assignment()?;
-        let ty = self.check.value(controlling)?.ty;
+        let ty = if self.starts_type(self.peek()) {
+            self.type_name()?
+        } else {
+            let controlling = self.operand(false, Self::assignment)?;
+            self.check.value(controlling)?.ty.unqualified()
+        };
         let mut chosen = None;
         let mut default = None;
         while self.eat(Tok::Comma) {
             let case =
                 if self.eat_keyword(Keyword::Default) { None } else { Some(self.type_name()?) };
             self.expect(Tok::Colon)?;
-            let value = Some(self.assignment()?);
+            let value = self.operand(case == Some(ty), Self::assignment)?;
+            let value = Some(self.check.parenthesized(value));
             match case {
                 None => default = value,
-                Some(case) if case == ty.unqualified() => chosen = value,
+                Some(case) if case == ty => chosen = value,
                 Some(_) => {}
             }
         }
         chosen.or(default).ok_or_else(|| {
             self.check.report(span, format!("no case of this '_Generic' fits '{ty}'"))
         })
-    }
-
-    fn astype(&mut self, span: Span) -> Result<Expr<'a>> {
-        let value = self.assignment()?;
-        self.expect(Tok::Comma)?;
-        let ty = self.type_name()?;
-        self.check.reinterpret(ty, value, span)
-    }
-
-    /// The offset is the address of the member in an object at address zero.
-    fn offsetof(&mut self, span: Span) -> Result<Expr<'a>> {
-        let ty = self.type_name()?.in_space(Space::Private);
-        self.expect(Tok::Comma)?;
-        let null = self.check.node(ExprKind::Const(0), self.check.pointer(ty), span);
-        let object = self.check.dereference(null, span)?;
-        let name = self.name()?;
-        let member = self.check.member(object, name.name, name.span)?;
-        let member = self.postfix(member)?;
-        let address = self.check.address_of(member, span)?;
-        Ok(self.check.converted(address, Num::ULong.into()))
     }
 }

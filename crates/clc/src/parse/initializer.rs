@@ -6,6 +6,7 @@ use crate::diagnostics::Result;
 use crate::names::Name;
 use crate::token::Tok;
 use crate::types::{Kind, Ty};
+use crate::warning::Warning;
 use smallvec::SmallVec;
 
 /// An aggregate that is being filled, and the index of its next element.
@@ -91,14 +92,17 @@ impl<'a> Parser<'_, '_, 'a> {
     /// Reads what initialises a whole object. For an array it gives the number of elements.
     fn object(&mut self, ty: Ty<'a>, offset: u64, parts: &mut Parts<'a>) -> Result<u64> {
         if self.is(Tok::LBrace) {
-            return self.braced(ty, offset, parts);
+            let outer = std::mem::replace(&mut self.check.watch.is_in_braces, true);
+            let length = self.braced(ty, offset, parts);
+            self.check.watch.is_in_braces = outer;
+            return length;
         }
         let value = self.element_value()?;
         self.whole(ty, offset, value, parts)
     }
 
-    fn element_value(&mut self) -> Result<Expr<'a>> {
-        let value = self.assignment()?;
+    pub(super) fn element_value(&mut self) -> Result<Expr<'a>> {
+        let value = self.sequenced(Self::assignment)?;
         self.deepest = self.deepest.max(value.depth);
         Ok(value)
     }
@@ -121,7 +125,11 @@ impl<'a> Parser<'_, '_, 'a> {
         let given = value.ty.size();
         let room = if ty.is_complete() { ty.size() } else { u64::MAX };
         if given - 1 > room {
-            self.warn(value.span, format!("this string is too long for '{ty}'"));
+            self.check.warn(
+                Warning::ExcessInitializers,
+                value.span,
+                format!("this string is too long for '{ty}'"),
+            );
         }
         parts.forget(offset, ty.size());
         parts.push(offset, given.min(room), value);
@@ -182,7 +190,11 @@ impl<'a> Parser<'_, '_, 'a> {
 
     fn excess(&mut self) -> Result {
         let span = self.peek().span;
-        self.warn(span, "this initialiser is one too many, and is ignored");
+        self.check.warn(
+            Warning::ExcessInitializers,
+            span,
+            "this initialiser is one too many, and is ignored",
+        );
         if self.is(Tok::LBrace) {
             self.skip_group(Tok::LBrace, Tok::RBrace);
             return Ok(());
@@ -192,11 +204,16 @@ impl<'a> Parser<'_, '_, 'a> {
 
     /// Reads one item in the braces of an aggregate.
     fn element(&mut self, path: &mut Path<'a>, length: &mut u64, parts: &mut Parts<'a>) -> Result {
-        let is_designated = self.is(Tok::Dot) || self.is(Tok::LBracket);
+        let is_designated = self.is(Tok::Dot) || self.is(Tok::LBracket) || self.is_old_designator();
         match if is_designated { self.designation(path)? } else { 0 } {
             0 => self.next_value(path, length, parts),
             further => self.range_value(path, further, length, parts),
         }
+    }
+
+    /// Whether GNU's `member:` is next, which means `.member =`.
+    fn is_old_designator(&self) -> bool {
+        self.is_name() && self.peek_at(1).kind == Tok::Colon
     }
 
     /// Reads the value of the array element that the path points at, and gives it to so many
@@ -277,6 +294,10 @@ impl<'a> Parser<'_, '_, 'a> {
                 return self.error(span, format!("this designator names nothing in '{whole}'"));
             };
             if further > 0 || !(self.is(Tok::Dot) || self.is(Tok::LBracket)) {
+                let is_old = self.previous().kind == Tok::RBracket && !self.is(Tok::Eq);
+                if is_old || self.eat(Tok::Colon) {
+                    return Ok(further);
+                }
                 return self.expect(Tok::Eq).map(|_| further);
             }
             path.push(Cursor { ty, offset, index: 0 });
@@ -288,7 +309,7 @@ impl<'a> Parser<'_, '_, 'a> {
     fn designator(&mut self, path: &mut Path<'a>) -> Result<Option<u64>> {
         let top = path.len() - 1;
         let ty = path[top].ty;
-        if self.next().kind == Tok::Dot {
+        if self.is_old_designator() || self.next().kind == Tok::Dot {
             let name = self.name()?;
             if !designate_member(path, name.name) {
                 let text = format!("'{ty}' has no member '{}'", self.text(name));

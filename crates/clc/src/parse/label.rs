@@ -1,7 +1,7 @@
 //! Labels, the cases of a `switch`, and the statement expressions that no jump may enter.
 
 use super::Parser;
-use crate::ast::{Expr, ExprKind, Label, Stmt, Switch};
+use crate::ast::{Expr, ExprKind, Label, Stmt, Switch, Var};
 use crate::diagnostics::Result;
 use crate::names::{Keyword, Name};
 use crate::source::Span;
@@ -19,9 +19,17 @@ pub struct Flow<'a> {
     pub label_count: u32,
     /// The number of named labels and cases so far.
     pub entry_count: u32,
-    named: FxHashMap<Name, NamedLabel>,
-    /// The index of each token that names the target of a `goto`.
-    gotos: Vec<usize>,
+    named: Vec<NamedLabel>,
+    /// The index among those of the label that each name stands for.
+    visible: FxHashMap<Name, usize>,
+    /// For each `goto`, the index of the token that names its target, and the index of that.
+    gotos: Vec<(usize, usize)>,
+    /// Whether code that can run jumps to each label.
+    reached: Vec<bool>,
+    /// The tokens from the first `else` of the latest `if` to its end.
+    pub last_else: Option<Range<usize>>,
+    /// Under the checker, the variables of the blocks that are open.
+    pub live: Vec<&'a Var<'a>>,
     /// The tokens of each statement expression so far.
     expressions: Vec<Range<usize>>,
     /// The index of the innermost statement expression that is open.
@@ -45,7 +53,16 @@ struct Cases {
     num: Num,
     values: Vec<(u128, Label, Span)>,
     default: Option<Label>,
+    /// Whether the `switch` itself can never run.
+    is_dead: bool,
+    /// The value, if it is a constant.
+    known: Option<i128>,
+    /// Whether a case so far has that value.
+    is_matched: bool,
 }
+
+/// The names that `__label__` has declared in a block, with what they stood for outside it.
+type Hidden = Vec<(Name, Option<usize>)>;
 
 impl<'a> Flow<'a> {
     /// The state at the start of a function, with a buffer that has served before.
@@ -59,9 +76,29 @@ impl<'a> Flow<'a> {
         Label(self.label_count - 1)
     }
 
-    fn named_label(&mut self, name: Name) -> &mut NamedLabel {
+    pub fn reach(&mut self, label: Label) {
+        self.reached.resize(self.label_count as usize, false);
+        self.reached[label.0 as usize] = true;
+    }
+
+    pub fn is_reached(&self, label: Label) -> bool {
+        self.reached.get(label.0 as usize) == Some(&true)
+    }
+
+    /// The index of the label with this name.
+    fn find(&mut self, name: Name) -> usize {
         let label = self.new_label();
-        self.named.entry(name).or_insert(NamedLabel { label, span: None, expression: None })
+        *self.visible.entry(name).or_insert_with(|| {
+            self.named.push(NamedLabel { label, span: None, expression: None });
+            self.named.len() - 1
+        })
+    }
+
+    pub fn reveal(&mut self, hidden: Hidden) {
+        for (name, outer) in hidden.into_iter().rev() {
+            self.visible.remove(&name);
+            self.visible.extend(outer.map(|outer| (name, outer)));
+        }
     }
 
     fn enter_at(&mut self, label: Label) {
@@ -74,8 +111,25 @@ impl<'a> Parser<'_, '_, 'a> {
     /// Reads the name after `goto`.
     pub(super) fn goto_target(&mut self) -> Result<Label> {
         let name = self.name()?;
-        self.flow.gotos.push(self.at - 1);
-        Ok(self.flow.named_label(name.name).label)
+        let index = self.flow.find(name.name);
+        self.flow.gotos.push((self.at - 1, index));
+        Ok(self.flow.named[index].label)
+    }
+
+    /// Reads any `__label__` declarations at the start of a block.
+    pub(super) fn local_labels(&mut self) -> Result<Hidden> {
+        let mut hidden = Hidden::new();
+        while self.eat_keyword(Keyword::Label) {
+            loop {
+                let name = self.name()?.name;
+                hidden.push((name, self.flow.visible.remove(&name)));
+                if !self.eat(Tok::Comma) {
+                    break;
+                }
+            }
+            self.expect(Tok::Semi)?;
+        }
+        Ok(hidden)
     }
 
     /// Reads `name:` if it is next.
@@ -86,7 +140,9 @@ impl<'a> Parser<'_, '_, 'a> {
         let token = self.next();
         let expression = self.flow.open_expression;
         self.next();
-        let named = self.flow.named_label(token.name);
+        self.check.watch.is_dead = false;
+        let index = self.flow.find(token.name);
+        let named = &mut self.flow.named[index];
         let label = named.label;
         named.expression = expression;
         if let Some(earlier) = named.span.replace(token.span) {
@@ -112,9 +168,15 @@ impl<'a> Parser<'_, '_, 'a> {
         match (&mut self.flow.switch, value) {
             (None, _) => return self.error(span, "this label is not in a 'switch'"),
             (Some(cases), Some(range)) => {
+                let is_match = cases.known.is_none_or(|known| range.contains(&known));
+                cases.is_matched |= is_match && cases.known.is_some();
+                self.check.watch.is_dead &= cases.is_dead || !is_match;
                 cases.values.extend(range.map(|value| (cases.num.bits(value), label, span)));
             }
-            (Some(Cases { default: default @ None, .. }), None) => *default = Some(label),
+            (Some(cases @ Cases { default: None, .. }), None) => {
+                cases.default = Some(label);
+                self.check.watch.is_dead &= cases.is_dead || cases.is_matched;
+            }
             _ => return self.error(span, "this 'switch' already has a 'default'"),
         }
         self.flow.enter_at(label);
@@ -128,8 +190,11 @@ impl<'a> Parser<'_, '_, 'a> {
             return self.error(value.span, text);
         };
         let end = self.flow.new_label();
-        let outer_cases =
-            self.flow.switch.replace(Cases { num, values: Vec::new(), default: None });
+        let is_dead = std::mem::replace(&mut self.check.watch.is_dead, true);
+        let known = self.check.small_constant(value);
+        let cases =
+            Cases { num, values: Vec::new(), default: None, is_dead, known, is_matched: false };
+        let outer_cases = self.flow.switch.replace(cases);
         let outer_break = self.flow.break_label.replace(end);
         let body = self.collecting(|parser| {
             parser.statement(false).map(|()| parser.flow.statements.push(Stmt::Label(end)))
@@ -137,7 +202,7 @@ impl<'a> Parser<'_, '_, 'a> {
         self.flow.break_label = outer_break;
         let cases = std::mem::replace(&mut self.flow.switch, outer_cases);
         let body = body?;
-        let Cases { mut values, default, .. } = cases.expect("this switch set it");
+        let Cases { mut values, default, is_matched, .. } = cases.expect("this switch set it");
         values.sort_by_key(|case| case.0);
         for pair in values.windows(2).filter(|pair| pair[0].0 == pair[1].0) {
             let text = format!("this 'switch' has two cases for {}", num.value(pair[0].0));
@@ -145,6 +210,10 @@ impl<'a> Parser<'_, '_, 'a> {
         }
         let cases =
             self.check.unit.arena.alloc_slice_fill_iter(values.iter().map(|case| (case.0, case.1)));
+        let is_covered =
+            known.is_none() && self.check.check_coverage(value, cases, default.is_some());
+        let may_skip = !(is_dead || is_matched || is_covered || default.is_some());
+        self.check.watch.is_dead &= !(may_skip || self.flow.is_reached(end));
         let value = self.check.converted(value, num.into());
         let default = default.unwrap_or(end);
         Ok(Stmt::Switch(self.check.keep(Switch { value, cases, default, body })))
@@ -160,7 +229,10 @@ impl<'a> Parser<'_, '_, 'a> {
         self.flow.expressions.push(self.at..self.at);
         let outer = (self.flow.switch.take(), self.flow.open_expression.replace(index));
         let outer_deepest = std::mem::take(&mut self.deepest);
+        let live = self.flow.live.len();
         let statements = self.scoped(|parser| parser.collecting(Self::block_items));
+        // The value may lie in one of its variables, so they are not ended.
+        self.flow.live.truncate(live);
         (self.flow.switch, self.flow.open_expression) = outer;
         self.flow.expressions[index].end = self.at;
         let deepest = std::mem::replace(&mut self.deepest, outer_deepest);
@@ -174,9 +246,9 @@ impl<'a> Parser<'_, '_, 'a> {
 
     /// Checks, at the end of a function, that each `goto` has a label that it may jump to.
     pub(super) fn check_gotos(&mut self) {
-        for index in std::mem::take(&mut self.flow.gotos) {
+        for (index, target) in std::mem::take(&mut self.flow.gotos) {
             let token = self.tokens[index];
-            let fault = match self.flow.named[&token.name] {
+            let fault = match self.flow.named[target] {
                 NamedLabel { span: None, .. } => "is not defined",
                 NamedLabel { expression: Some(inside), .. }
                     if !self.flow.expressions[inside].contains(&index) =>

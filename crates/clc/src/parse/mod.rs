@@ -9,6 +9,8 @@ mod declarator;
 mod expression;
 mod initializer;
 mod label;
+mod layout;
+mod special_form;
 mod specifier;
 mod statement;
 mod tagged;
@@ -112,11 +114,6 @@ impl<'a> Parser<'_, '_, 'a> {
     #[cold]
     fn error<T>(&mut self, span: Span, text: impl Into<String>) -> Result<T> {
         self.check.error(span, text)
-    }
-
-    #[cold]
-    fn warn(&mut self, span: Span, text: impl Into<String>) {
-        self.check.unit.diagnostics.warn(span, text.into());
     }
 
     #[cold]
@@ -249,6 +246,7 @@ impl<'a> Parser<'_, '_, 'a> {
                 Pragma::Unroll(unroll) => self.unroll = Some(unroll).filter(|_| index == self.at),
                 Pragma::Contract(may_fuse) => self.check.may_fuse = may_fuse,
                 Pragma::Pack(pack) => self.pack = pack,
+                Pragma::Diagnostic(levels) => self.check.unit.diagnostics.levels = levels,
                 Pragma::PushPack => self.saved_packs.push(self.pack),
                 Pragma::PopPack => self.pack = self.saved_packs.pop().flatten(),
             }

@@ -20,6 +20,8 @@ pub struct Specifiers<'a> {
     pub class: StorageClass,
     pub is_inline: bool,
     pub is_kernel: bool,
+    /// Whether the initialiser gives the type, which until then is `void`.
+    pub is_inferred: bool,
     pub attributes: Attributes,
 }
 
@@ -85,13 +87,15 @@ impl<'a> Parser<'_, '_, 'a> {
             class: StorageClass::None,
             is_inline: false,
             is_kernel: false,
+            is_inferred: false,
             attributes: Attributes::default(),
         };
         let mut words = Words::default();
         let mut quals = Quals::default();
-        while self.is(Tok::Ident) {
+        while self.is(Tok::Ident) || self.starts_bracketed_attributes() {
             let token = self.peek();
             match self.keyword() {
+                _ if token.kind == Tok::LBracket => self.attributes(&mut specifiers.attributes)?,
                 Some(Keyword::Attribute) => self.attributes(&mut specifiers.attributes)?,
                 Some(_) if self.qualifier(&mut quals)? => {}
                 Some(keyword) if keyword.starts_declaration() || keyword == Keyword::Extension => {
@@ -102,6 +106,7 @@ impl<'a> Parser<'_, '_, 'a> {
                     && let Binding::Typedef(ty) = self.check.lookup(token.name) =>
                 {
                     self.next();
+                    self.check.check_availability(token)?;
                     words.name(*ty);
                     specifiers.spelling = Some(self.text(token));
                 }
@@ -114,6 +119,11 @@ impl<'a> Parser<'_, '_, 'a> {
                 return self.error(token.span, format!("'{}' is not a type", self.text(token)));
             }
             return self.expected("a type");
+        }
+        if let Some(space) = specifiers.attributes.space.take()
+            && quals.space.replace(space).is_some_and(|other| other != space)
+        {
+            return self.error(span, "a type cannot have two address spaces");
         }
         specifiers.ty = self.specified_type(&words, quals, span)?;
         Ok(specifiers)
@@ -171,6 +181,12 @@ impl<'a> Parser<'_, '_, 'a> {
                 ty.quals.space = ty.quals.space.filter(|&space| space != Space::Private);
                 words.name(ty);
             }
+            Keyword::TypeofUnqual => words.name(self.nested(Self::typeof_operand)?.unqualified()),
+            Keyword::AutoType => {
+                specifiers.is_inferred = true;
+                words.name(Base::Void);
+            }
+            Keyword::Noreturn => specifiers.attributes.never_returns = true,
             Keyword::ReadOnly => words.grant(Access::ReadOnly),
             Keyword::WriteOnly => words.grant(Access::WriteOnly),
             Keyword::ReadWrite if self.check.unit.dialect.version >= 200 => {
@@ -220,6 +236,7 @@ impl<'a> Parser<'_, '_, 'a> {
             Some(Keyword::Const) => quals.is_const = true,
             Some(Keyword::Volatile) => quals.is_volatile = true,
             Some(Keyword::Restrict) => quals.is_restrict = true,
+            Some(Keyword::Nullability) => {}
             Some(Keyword::Global) => space = Some(Space::Global),
             Some(Keyword::Local) => space = Some(Space::Local),
             Some(Keyword::Constant) => space = Some(Space::Constant),

@@ -2,6 +2,7 @@
 
 use super::Parser;
 use crate::ast::*;
+use crate::check::Guard;
 use crate::diagnostics::Result;
 use crate::names::Keyword;
 use crate::source::Span;
@@ -28,9 +29,11 @@ impl<'a> Parser<'_, '_, 'a> {
     pub(super) fn block_items(&mut self) -> Result {
         let span = self.expect(Tok::LBrace)?.span;
         let may_fuse = self.check.may_fuse;
+        let hidden = self.local_labels()?;
         while !self.is(Tok::RBrace) && !self.is(Tok::End) {
             self.recovering(|parser| parser.statement(true))?;
         }
+        self.flow.reveal(hidden);
         self.apply_pragmas();
         self.check.may_fuse = may_fuse;
         if self.eat(Tok::RBrace) {
@@ -40,20 +43,56 @@ impl<'a> Parser<'_, '_, 'a> {
         }
     }
 
+    /// Reads a statement that has a scope, and tells the checker of the variables that end with it.
+    fn with_lifetimes(&mut self, parse: impl FnOnce(&mut Self) -> Result) -> Result {
+        let (outer, entries) = (self.flow.live.len(), self.flow.entry_count);
+        let outcome = self.scoped(parse);
+        let ended = self.flow.live.drain(outer..);
+        // A jump past a declaration brings a variable back without a word.
+        if self.flow.entry_count == entries {
+            self.flow.statements.extend(ended.map(Stmt::End));
+        }
+        outcome
+    }
+
+    /// Reads the body of an `if` or a loop, which runs only where `condition` allows.
+    fn guarded(&mut self, condition: Option<Expr<'a>>) -> Result<&'a [Stmt<'a>]> {
+        let outer = self.check.watch.guard;
+        if let Some(condition) = condition {
+            self.check.watch.guard = Some(self.check.keep(Guard { condition, outer }));
+        }
+        let body = self.sub_statement();
+        self.check.watch.guard = outer;
+        body
+    }
+
     fn sub_statement(&mut self) -> Result<&'a [Stmt<'a>]> {
         self.collecting(|parser| parser.statement(false))
     }
 
     /// A whole expression, whose value is used or dropped.
     pub(super) fn full_expression(&mut self) -> Result<Expr<'a>> {
-        let expr = self.expression()?;
+        let expr = self.sequenced(Self::expression)?;
         self.deepest = self.deepest.max(expr.depth);
         self.check.value(expr)
     }
 
     fn condition(&mut self) -> Result<Expr<'a>> {
         let expr = self.full_expression()?;
+        self.check.warn_of_condition(expr);
         self.check.condition(expr)
+    }
+
+    /// A whole expression that is there for its effects.
+    fn effect(&mut self) -> Result<Expr<'a>> {
+        let first = self.peek();
+        let expr = self.full_expression()?;
+        let ends_statement_expression =
+            self.peek_at(1).kind == Tok::RBrace && self.peek_at(2).kind == Tok::RParen;
+        if !first.is_expanded && !ends_statement_expression {
+            self.check.warn_if_unused(expr);
+        }
+        Ok(expr)
     }
 
     pub(super) fn statement(&mut self, may_declare: bool) -> Result {
@@ -69,7 +108,7 @@ impl<'a> Parser<'_, '_, 'a> {
             parser.statement_attributes()?;
             parser.eat_keyword(Keyword::Extension);
             match parser.peek().kind {
-                Tok::LBrace => parser.scoped(Self::block_items),
+                Tok::LBrace => parser.with_lifetimes(Self::block_items),
                 _ if !parser.starts_declaration() => parser.command(),
                 _ if may_declare => parser.declaration(),
                 _ => parser.expected("a statement rather than a declaration"),
@@ -78,15 +117,23 @@ impl<'a> Parser<'_, '_, 'a> {
     }
 
     fn starts_declaration(&mut self) -> bool {
-        self.keyword() == Some(Keyword::StaticAssert) || self.starts_type(self.peek())
+        self.keyword() == Some(Keyword::StaticAssert)
+            || self.starts_bracketed_attributes()
+            || self.starts_type(self.peek())
     }
 
     /// Reads attributes, unless they begin a declaration.
     fn statement_attributes(&mut self) -> Result {
         let start = self.at;
-        while self.keyword() == Some(Keyword::Attribute) && self.peek_at(1).kind == Tok::LParen {
-            self.next();
-            self.skip_group(Tok::LParen, Tok::RParen);
+        loop {
+            if self.keyword() == Some(Keyword::Attribute) && self.peek_at(1).kind == Tok::LParen {
+                self.next();
+                self.skip_group(Tok::LParen, Tok::RParen);
+            } else if self.starts_bracketed_attributes() {
+                self.skip_group(Tok::LBracket, Tok::RBracket);
+            } else {
+                break;
+            }
         }
         let are_for_statement = self.at != start && !self.starts_declaration();
         self.at = start;
@@ -110,13 +157,23 @@ impl<'a> Parser<'_, '_, 'a> {
             Some(If) => self.if_chain()?,
             Some(Switch) => self.switch()?,
             Some(keyword @ (While | Do | For)) => {
-                Stmt::Loop(self.scoped(|parser| parser.iteration(keyword, unroll, span))?)
+                return self.with_lifetimes(|parser| {
+                    let iteration = parser.iteration(keyword, unroll, span)?;
+                    parser.flow.statements.push(Stmt::Loop(iteration));
+                    Ok(())
+                });
             }
             None if self.starts_assembly() => self.assembly()?,
             _ if keyword.is_none() && self.eat(Tok::Semi) => return Ok(()),
             _ => {
                 let statement = self.simple_statement(keyword, span)?;
                 self.expect(Tok::Semi)?;
+                match statement {
+                    Stmt::Goto(label, _) if !self.check.watch.is_dead => self.flow.reach(label),
+                    Stmt::Return(value, _) => self.check.note_return(value),
+                    _ => {}
+                }
+                self.check.watch.is_dead |= keyword.is_some();
                 statement
             }
         };
@@ -132,7 +189,7 @@ impl<'a> Parser<'_, '_, 'a> {
             }
             Some(Keyword::Continue) => (self.flow.continue_label, "'continue' is not in a loop"),
             Some(_) => return Ok(Stmt::Return(self.returned_value(span)?, span)),
-            None => return Ok(Stmt::Expr(self.full_expression()?)),
+            None => return Ok(Stmt::Expr(self.effect()?)),
         };
         label.map(|label| Stmt::Goto(label, span)).ok_or_else(|| self.check.report(span, fault))
     }
@@ -151,17 +208,43 @@ impl<'a> Parser<'_, '_, 'a> {
     }
 
     fn if_chain(&mut self) -> Result<Stmt<'a>> {
-        let mut arms = SmallVec::<[Arm; 2]>::new();
+        let guard = self.check.watch.guard;
+        let arms = self.arms();
+        self.check.watch.guard = guard;
+        Ok(Stmt::If(self.check.keep_all(&arms?)))
+    }
+
+    /// Each condition stays a guard for the arms after its own.
+    fn arms(&mut self) -> Result<SmallVec<[Arm<'a>; 2]>> {
+        let mut arms = SmallVec::new();
         let mut has_condition = true;
+        let mut first_else = None;
+        let mut is_end_dead = true;
         loop {
             let condition =
                 if has_condition { Some(self.parenthesized(Self::condition)?) } else { None };
-            let entries = self.flow.entry_count;
+            let mut truth = Some(true);
+            if let Some(condition) = condition {
+                self.warn_of_empty_arm();
+                truth = self.check.known_truth(condition);
+                let outer = self.check.watch.guard;
+                self.check.watch.guard = Some(self.check.keep(Guard { condition, outer }));
+            }
+            let is_rest_dead = self.check.watch.is_dead || truth == Some(true);
+            self.check.watch.is_dead |= truth == Some(false);
+            let (entries, start) = (self.flow.entry_count, self.at);
             let body = self.sub_statement()?;
             arms.push(Arm { condition, body, has_labels: self.flow.entry_count != entries });
+            is_end_dead &= std::mem::replace(&mut self.check.watch.is_dead, is_rest_dead);
             if !has_condition || !self.eat_keyword(Keyword::Else) {
-                return Ok(Stmt::If(self.check.keep_all(&arms)));
+                self.check.watch.is_dead &= is_end_dead;
+                if has_condition {
+                    self.warn_of_dangling_else(start);
+                }
+                self.flow.last_else = first_else.map(|first| first..self.at);
+                return Ok(arms);
             }
+            first_else = first_else.or(Some(self.at - 1));
             has_condition = self.eat_keyword(Keyword::If);
         }
     }
@@ -176,11 +259,11 @@ impl<'a> Parser<'_, '_, 'a> {
             if self.starts_declaration() {
                 self.declaration()?;
             } else {
-                let first = self.clause(Self::full_expression, Tok::Semi)?;
+                let first = self.clause(Self::effect, Tok::Semi)?;
                 self.flow.statements.extend(first.map(Stmt::Expr));
             }
             condition = self.clause(Self::condition, Tok::Semi)?;
-            step = self.clause(Self::full_expression, Tok::RParen)?;
+            step = self.clause(Self::effect, Tok::RParen)?;
         }
         let continue_label = self.flow.new_label();
         let break_label = self.flow.new_label();
@@ -188,10 +271,19 @@ impl<'a> Parser<'_, '_, 'a> {
             self.flow.continue_label.replace(continue_label),
             self.flow.break_label.replace(break_label),
         );
-        let body = self.sub_statement();
+        let tests_first = keyword != Keyword::Do;
+        let truth = |parser: &mut Self, condition: Option<Expr<'a>>| {
+            condition.map_or(Some(true), |condition| parser.check.known_truth(condition))
+        };
+        let is_start_dead = self.check.watch.is_dead;
+        if tests_first {
+            self.warn_of_empty_loop(span);
+            self.check.watch.is_dead |= truth(self, condition) == Some(false);
+        }
+        let body = self.guarded(condition);
         (self.flow.continue_label, self.flow.break_label) = outer;
         let body = body?;
-        let tests_first = keyword != Keyword::Do;
+        self.check.watch.is_dead &= !self.flow.is_reached(continue_label);
         if !tests_first {
             if !self.eat_keyword(Keyword::While) {
                 return self.expected("'while'");
@@ -199,6 +291,9 @@ impl<'a> Parser<'_, '_, 'a> {
             condition = Some(self.parenthesized(Self::condition)?);
             self.expect(Tok::Semi)?;
         }
+        let is_test_dead = self.check.watch.is_dead && (is_start_dead || !tests_first);
+        self.check.watch.is_dead = (is_test_dead || truth(self, condition) == Some(true))
+            && !self.flow.is_reached(break_label);
         Ok(self.check.keep(Loop {
             condition,
             tests_first,

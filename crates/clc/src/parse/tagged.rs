@@ -15,11 +15,11 @@ impl<'a> Parser<'_, '_, 'a> {
     /// the tag means, unless this is a definition or a declaration that hides that meaning.
     fn tag(&mut self, attributes: &mut Attributes) -> Result<(Token, Option<Tag<'a>>)> {
         self.attributes(attributes)?;
-        if self.is(Tok::LBrace) {
+        if self.is(Tok::LBrace) || self.is(Tok::Colon) {
             return Ok((self.peek(), None));
         }
         let tag = self.name()?;
-        let declares = self.is(Tok::LBrace) || self.is(Tok::Semi);
+        let declares = self.is(Tok::LBrace) || self.is(Tok::Semi) || self.has_underlying_type();
         let meaning =
             self.check.scopes.tag(tag.name).filter(|&(_, is_innermost)| is_innermost || !declares);
         Ok((tag, meaning.map(|(meaning, _)| meaning)))
@@ -92,24 +92,43 @@ impl<'a> Parser<'_, '_, 'a> {
         if self.is(Tok::RBrace) { Ok(()) } else { self.expect(Tok::Semi).map(drop) }
     }
 
+    fn has_underlying_type(&mut self) -> bool {
+        self.is(Tok::Colon) && self.starts_type(self.peek_at(1))
+    }
+
+    /// Reads the `: type` of an enumeration, if it is next.
+    fn underlying_type(&mut self) -> Result<Option<Num>> {
+        if !self.has_underlying_type() {
+            return Ok(None);
+        }
+        let span = self.next().span;
+        let ty = self.specifiers()?.ty;
+        match ty.integer().filter(|num| !num.is_wide()) {
+            None => self.error(span, format!("an enumeration cannot have the type '{ty}'")),
+            num => Ok(num),
+        }
+    }
+
     /// Reads what follows `enum`.
-    pub(super) fn enumeration(&mut self, spelling: &mut Option<&'a str>) -> Result<Num> {
+    pub(super) fn enumeration(&mut self, spelling: &mut Option<&'a str>) -> Result<Ty<'a>> {
         let mut attributes = Attributes::default();
         let (tag, meaning) = self.tag(&mut attributes)?;
         *spelling = Some(self.check.unit.arena.alloc_str(&["enum ", self.text(tag)].concat()));
+        let fixed = self.underlying_type()?;
         match (meaning, self.eat(Tok::LBrace)) {
-            (Some(Tag::Enum(num)), false) => return Ok(num.unwrap_or(Num::UInt)),
+            (Some(Tag::Enum(ty, _)), false) => return Ok(ty),
             (None, false) => {
-                self.check.scopes.set_tag(tag.name, Tag::Enum(None), tag.span);
-                return Ok(Num::UInt);
+                let ty = fixed.unwrap_or(Num::UInt).into();
+                self.check.scopes.set_tag(tag.name, Tag::Enum(ty, false), tag.span);
+                return Ok(ty);
             }
-            (None | Some(Tag::Enum(None)), true) => {}
+            (None | Some(Tag::Enum(_, false)), true) => {}
             _ => return self.other_tag(tag),
         }
-        let enumerators = self.enumerators()?;
+        let enumerators = self.enumerators(fixed)?;
         self.expect(Tok::RBrace)?;
         self.attributes(&mut attributes)?;
-        let num = enumeration_type(&enumerators, attributes.packed);
+        let num = fixed.unwrap_or_else(|| enumeration_type(&enumerators, attributes.packed));
         if attributes.align.is_some_and(|align| align != num.size()) {
             let text = "an enumeration cannot be 'aligned'; put that on a typedef of it";
             return self.error(self.previous().span, text);
@@ -117,25 +136,35 @@ impl<'a> Parser<'_, '_, 'a> {
         for &(name, value) in enumerators.iter().filter(|(_, value)| !Num::Int.holds(*value)) {
             self.check.rebind(name.name, Binding::Enumerator(num, value as u64));
         }
+        let ty = self.check.enumeration_type(num, enumerators);
         if tag.name != Name::NONE {
-            self.check.scopes.set_tag(tag.name, Tag::Enum(Some(num)), tag.span);
+            self.check.scopes.set_tag(tag.name, Tag::Enum(ty, true), tag.span);
         }
-        Ok(num)
+        Ok(ty)
     }
 
     /// Declares each enumerator as it is read, and gives its name and its value.
-    fn enumerators(&mut self) -> Result<Vec<(Token, i128)>> {
+    fn enumerators(&mut self, fixed: Option<Num>) -> Result<Vec<(Token, i128)>> {
         let mut enumerators = Vec::<(Token, i128)>::new();
         loop {
             let name = self.name()?;
-            self.attributes(&mut Attributes::default())?;
+            let mut attributes = Attributes::default();
+            self.attributes(&mut attributes)?;
+            self.check.note_availability(name.span, &attributes);
             let following = enumerators.last().map_or(0, |last| last.1 + 1);
             let value = if self.eat(Tok::Eq) { self.integer_constant()? } else { following };
             let mut types = [Num::Int, Num::UInt, Num::Long, Num::ULong].into_iter();
-            let Some(num) = types.find(|num| num.holds(value)) else {
+            if let Some(num) = fixed.filter(|num| !num.holds(value)) {
+                return self.error(name.span, format!("'{}' cannot hold {value}", num.name()));
+            }
+            let Some(num) = fixed.or_else(|| types.find(|num| num.holds(value))) else {
                 return self.error(name.span, "this enumerator is too large for any type");
             };
-            self.check.bind(name.name, Binding::Enumerator(num, value as u64), name.span)?;
+            self.check.bind(
+                name.name,
+                Binding::Enumerator(num, num.bits(value) as u64),
+                name.span,
+            )?;
             enumerators.push((name, value));
             if !self.eat(Tok::Comma) || self.is(Tok::RBrace) {
                 return Ok(enumerators);

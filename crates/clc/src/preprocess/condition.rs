@@ -1,7 +1,8 @@
 //! Evaluates the expression of an `#if`, in 64-bit integers.
 
-use super::Preprocessor;
 use super::define::Special;
+use super::{Preprocessor, predefined};
+use crate::attribute_names::{is_known_attribute, is_known_vendor, standard_since};
 use crate::diagnostics::Result;
 use crate::literal::{self, Number};
 use crate::names::Name;
@@ -137,7 +138,7 @@ impl Preprocessor<'_, '_> {
     }
 
     /// Reads the operand of `defined` or of a `__has_` operator, and gives its value.
-    pub(super) fn test_operator(&mut self, special: Special, operator: Token) -> Result<bool> {
+    pub(super) fn test_operator(&mut self, special: Special, operator: Token) -> Result<u32> {
         let mut operand = vec![self.unexpanded()?];
         if operand[0].kind == Tok::LParen {
             operand.clear();
@@ -152,19 +153,35 @@ impl Preprocessor<'_, '_> {
         }
         if special == Special::HasInclude {
             let (name, quoted) = self.header_name(&operand, operator.span)?;
-            return Ok(self.find_header(&name, quoted).is_some());
+            return Ok(self.find_header(&name, quoted).is_some().into());
+        }
+        match (special, &operand[..]) {
+            (Special::HasWarning, &[option]) => {
+                let option = self.string_value(option)?;
+                return Ok(option.strip_prefix("-W").is_some_and(crate::warning::exists).into());
+            }
+            (Special::HasStandardAttribute, &[vendor, _, _, name]) => {
+                let [vendor, name] = [vendor, name].map(|token| self.unit.names.text(token.name));
+                return Ok((is_known_vendor(vendor) && is_known_attribute(name)).into());
+            }
+            _ => {}
         }
         let [Token { kind: Tok::Ident, name, .. }] = operand[..] else {
             let text = format!("{} needs a name", self.unit.names.describe(operator));
             return self.error(operator.span, text);
         };
         let text = self.unit.names.text(name);
-        Ok(match special {
+        let truth = match special {
             Special::Defined => self.is_defined(name),
-            Special::HasAttribute => crate::attribute_names::is_known_attribute(text),
+            Special::HasAttribute => is_known_attribute(text),
+            Special::HasStandardAttribute => return Ok(standard_since(text).unwrap_or(0)),
             Special::HasBuiltin => crate::check::has_builtin(text, self.unit.input.signatures),
+            Special::HasFeature => predefined::has_feature(text),
+            Special::HasExtension => predefined::has_extension(text),
+            Special::IsIdentifier => self.unit.names.keyword(name).is_none(),
             _ => false,
-        })
+        };
+        Ok(truth.into())
     }
 }
 

@@ -5,6 +5,7 @@ use crate::diagnostics::Result;
 use crate::names::Name;
 use crate::source::Span;
 use crate::token::{Tok, Token};
+use crate::warning::Warning;
 use smallvec::SmallVec;
 use std::cell::Cell;
 
@@ -26,6 +27,9 @@ pub enum Definition<'a> {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Special {
     File,
+    FileName,
+    BaseFile,
+    IncludeLevel,
     Line,
     Counter,
     Pragma,
@@ -34,6 +38,10 @@ pub enum Special {
     HasAttribute,
     HasBuiltin,
     HasFeature,
+    HasExtension,
+    HasStandardAttribute,
+    HasWarning,
+    IsIdentifier,
 }
 
 pub struct Macro<'a> {
@@ -115,7 +123,7 @@ impl<'a> Preprocessor<'_, 'a> {
         };
         if differs {
             let text = format!("macro '{}' is redefined", self.unit.names.text(name.name));
-            self.unit.diagnostics.warn(name.span, text);
+            self.unit.diagnostics.warn(Warning::MacroRedefined, name.span, text);
         }
         self.macros.set(name.name, Definition::Macro(new));
         Ok(())

@@ -4,8 +4,10 @@ use super::define::Definition;
 use super::{Condition, Preprocessor};
 use crate::diagnostics::Result;
 use crate::literal;
+use crate::names::Name;
 use crate::source::Span;
 use crate::token::{Tok, Token};
+use crate::warning::Warning;
 use std::path::Path;
 
 impl<'a> Preprocessor<'_, 'a> {
@@ -37,6 +39,7 @@ impl<'a> Preprocessor<'_, 'a> {
                 Ok(())
             }
             b"include" => self.include(span),
+            b"embed" => self.embed(span),
             kind @ (b"if" | b"ifdef" | b"ifndef") => {
                 let taken = self.test(&kind[2..], span);
                 self.conditions.push(Condition { span, taken, seen_else: false });
@@ -67,7 +70,7 @@ impl<'a> Preprocessor<'_, 'a> {
                 if kind == b"error" {
                     return self.error(span, format!("#error {text}"));
                 }
-                self.unit.diagnostics.warn(span, format!("#warning {text}"));
+                self.unit.diagnostics.warn(Warning::Directive, span, format!("#warning {text}"));
                 Ok(())
             }
             _ => self.error(span, format!("unknown directive {}", self.unit.names.describe(name))),
@@ -204,6 +207,21 @@ impl<'a> Preprocessor<'_, 'a> {
                 Err(self.unit.diagnostics.fatal(span, format!("cannot find the header '{name}'")))
             }
         }
+    }
+
+    /// Makes the bytes of a file the next tokens, with commas between.
+    fn embed(&mut self, span: Span) -> Result {
+        let tokens = self.expanded_line(span)?;
+        let (name, quoted) = self.header_name(&tokens, span)?;
+        let Some((_, bytes)) = self.find_header(&name, quoted) else {
+            return self.error(span, format!("cannot find the file '{name}'"));
+        };
+        for (index, byte) in bytes.iter().enumerate().rev() {
+            let number = self.synthesize(Tok::Number, byte.to_string().as_bytes(), span)?;
+            self.pending.push(number);
+            self.pending.extend((index > 0).then(|| Token::new(Tok::Comma, Name::NONE, span)));
+        }
+        Ok(())
     }
 
     /// The name that `tokens` spell, and whether it is in quotes rather than angle brackets.

@@ -49,19 +49,25 @@ impl<'a> Preprocessor<'_, 'a> {
 
     fn expand_special(&mut self, special: Special, token: Token) -> Result<Token> {
         let value = match special {
-            Special::File => {
-                let name = self.unit.sources.place(token.span.at).name;
+            Special::File | Special::FileName | Special::BaseFile => {
+                let path = self.unit.sources.place(token.span.at).name;
+                let name = match special {
+                    Special::FileName => path.rsplit('/').next().unwrap_or(path),
+                    Special::BaseFile => self.unit.input.name,
+                    _ => path,
+                };
                 let text = format!("\"{}\"", name.replace('\\', "\\\\").replace('"', "\\\""));
                 return self.synthesize(Tok::String, text.as_bytes(), token.span);
             }
             Special::Line => self.unit.sources.place(token.span.at).line,
+            Special::IncludeLevel => self.includers.len() as u32,
             Special::Counter => {
                 self.counter += 1;
                 self.counter - 1
             }
             Special::Pragma => return Ok(token),
             Special::Defined if !self.in_condition => return Ok(token),
-            _ => self.test_operator(special, token)?.into(),
+            _ => self.test_operator(special, token)?,
         };
         self.synthesize(Tok::Number, value.to_string().as_bytes(), token.span)
     }
@@ -89,7 +95,7 @@ impl<'a> Preprocessor<'_, 'a> {
         }
         called.is_active.set(true);
         self.active.push((called, self.pending.len()));
-        self.pending.extend(result.iter().rev());
+        self.pending.extend(result.iter().rev().map(|&token| Token { is_expanded: true, ..token }));
         self.spare.extend([result, arguments.tokens]);
         Ok(true)
     }

@@ -19,6 +19,7 @@ use crate::lexer::{self, Lexer};
 use crate::names::{Name, NameMap};
 use crate::source::Span;
 use crate::token::{Tok, Token};
+use crate::warning::Levels;
 use crate::{Unit, limits};
 use define::{Definition, Macro};
 
@@ -54,6 +55,8 @@ struct Preprocessor<'u, 'a> {
     macros: NameMap<Definition<'a>>,
     /// The definitions that `#pragma push_macro` saved.
     saved_macros: Vec<(Name, Definition<'a>)>,
+    /// What `#pragma clang diagnostic push` saved.
+    saved_levels: Vec<Levels>,
     /// The files that said `#pragma once`.
     read_once: Vec<&'a [u8]>,
     /// Tokens to read before the file's, the next one last.
@@ -83,6 +86,7 @@ pub fn run(unit: &mut Unit) -> Result<Tokens> {
         conditions: Vec::new(),
         macros: NameMap::default(),
         saved_macros: Vec::new(),
+        saved_levels: Vec::new(),
         read_once: Vec::new(),
         pending: Vec::new(),
         active: Vec::new(),
@@ -98,8 +102,11 @@ pub fn run(unit: &mut Unit) -> Result<Tokens> {
         },
     };
     preprocessor.frame.lexer = preprocessor.open(name, source, Span::default())?;
+    let levels = preprocessor.unit.diagnostics.levels;
     preprocessor.define_from_options()?;
     preprocessor.read_all()?;
+    // The parser meets the diagnostic pragmas again.
+    preprocessor.unit.diagnostics.levels = levels;
     Ok(preprocessor.output)
 }
 
@@ -184,6 +191,9 @@ impl<'a> Preprocessor<'_, 'a> {
                 return Ok(token);
             }
             self.directive()?;
+            if let Some(embedded) = self.pending.pop() {
+                return Ok(embedded);
+            }
         }
     }
 

@@ -5,6 +5,7 @@ use crate::attribute_names::changes_meaning;
 use crate::diagnostics::Result;
 use crate::source::Span;
 use crate::token::{Tok, Token};
+use crate::warning::{Levels, Warning};
 use cruller_ir::Unroll;
 
 /// Extensions that older programs enable, and whose functions need no enabling.
@@ -27,6 +28,8 @@ pub enum Pragma {
     Pack(Option<u64>),
     PushPack,
     PopPack,
+    /// What becomes of warnings from here on.
+    Diagnostic(Levels),
 }
 
 impl Pragma {
@@ -86,6 +89,9 @@ impl Preprocessor<'_, '_> {
                 self.pack(&arguments);
                 return Ok(());
             }
+            [b"clang" | b"GCC", b"diagnostic", action, ..] => {
+                Pragma::Diagnostic(self.diagnostic_pragma(action, tokens.get(3))?)
+            }
             _ if changes_results(&words) => {
                 return self.error(span, "this pragma would change results, and is not supported");
             }
@@ -97,6 +103,22 @@ impl Preprocessor<'_, '_> {
 
     fn emit(&mut self, pragma: Pragma) {
         self.output.pragmas.push((self.output.tokens.len(), pragma));
+    }
+
+    fn diagnostic_pragma(&mut self, action: &[u8], option: Option<&Token>) -> Result<Levels> {
+        let mut levels = self.unit.diagnostics.levels;
+        let option = option.filter(|token| token.kind == Tok::String);
+        let option = option.map(|&token| self.string_value(token)).transpose()?;
+        match (action, option.as_ref().and_then(|option| option.strip_prefix("-W"))) {
+            (b"push", _) => self.saved_levels.push(levels),
+            (b"pop", _) => levels = self.saved_levels.pop().unwrap_or(levels),
+            (b"ignored", Some(name)) => levels.ignore(name),
+            (b"warning", Some(name)) => levels.warn(name),
+            (b"error" | b"fatal", Some(name)) => levels.refuse(name),
+            _ => {}
+        }
+        self.unit.diagnostics.levels = levels;
+        Ok(levels)
     }
 
     fn unroll_factor(&mut self, tokens: &[Token], span: Span) -> Result<Unroll> {
@@ -119,7 +141,11 @@ impl Preprocessor<'_, '_> {
                     Ok(align @ (1 | 2 | 4 | 8 | 16)) => self.emit(Pragma::Pack(Some(align))),
                     _ => {
                         let text = "#pragma pack takes 1, 2, 4, 8 or 16";
-                        self.unit.diagnostics.warn(token.span, text.into());
+                        self.unit.diagnostics.warn(
+                            Warning::IgnoredPragmas,
+                            token.span,
+                            text.into(),
+                        );
                     }
                 },
                 _ => {}
@@ -129,6 +155,14 @@ impl Preprocessor<'_, '_> {
 
     fn preprocessor_pragma(&mut self, words: &[&[u8]], tokens: &[Token]) -> Result {
         match words {
+            [b"GCC", kind @ (b"warning" | b"error"), text]
+            | [b"GCC", kind @ (b"warning" | b"error"), b"(", text, b")"] => {
+                let text = String::from_utf8_lossy(text).into_owned();
+                if *kind == b"error" {
+                    return self.error(tokens[1].span, text);
+                }
+                self.unit.diagnostics.warn(Warning::PragmaMessages, tokens[1].span, text);
+            }
             [b"once"] => {
                 self.read_once.extend(self.unit.sources.file(self.frame.path).map(|file| file.1))
             }
@@ -139,7 +173,7 @@ impl Preprocessor<'_, '_> {
                     && !self.unit.dialect.is_library
                 {
                     let text = format!("the device does not have the extension '{name}'");
-                    self.unit.diagnostics.warn(tokens[2].span, text);
+                    self.unit.diagnostics.warn(Warning::IgnoredPragmas, tokens[2].span, text);
                 }
             }
             [action @ (b"push_macro" | b"pop_macro"), b"(", _, b")"] => {

@@ -2,6 +2,7 @@
 
 use super::define::Special;
 use crate::Unit;
+use crate::attribute_names::without_underscores;
 
 /// The name's meaning, if its expansion is computed.
 pub fn special(name: &str) -> Option<Special> {
@@ -14,9 +15,32 @@ pub fn special(name: &str) -> Option<Special> {
         "__has_include" => Special::HasInclude,
         "__has_attribute" => Special::HasAttribute,
         "__has_builtin" => Special::HasBuiltin,
-        "__has_feature" | "__has_extension" => Special::HasFeature,
+        "__has_feature" => Special::HasFeature,
+        "__has_extension" => Special::HasExtension,
+        "__has_c_attribute" => Special::HasStandardAttribute,
+        "__has_warning" => Special::HasWarning,
+        "__is_identifier" => Special::IsIdentifier,
+        "__FILE_NAME__" => Special::FileName,
+        "__BASE_FILE__" => Special::BaseFile,
+        "__INCLUDE_LEVEL__" => Special::IncludeLevel,
         _ => return None,
     })
+}
+
+/// The answer of `__has_feature`.
+pub fn has_feature(name: &str) -> bool {
+    const FEATURES: &str = "attribute_deprecated_with_message attribute_ext_vector_type \
+        attribute_overloadable attribute_unavailable_with_message attribute_unused_on_fields \
+        enumerator_attributes nullability";
+    FEATURES.split(' ').any(|feature| feature == without_underscores(name))
+}
+
+/// The answer of `__has_extension`, which adds what later standards of C have.
+pub fn has_extension(name: &str) -> bool {
+    const EXTENSIONS: &str = "c_alignas c_alignof c_attributes c_countof c_fixed_enum \
+        c_generic_selection_with_controlling_type c_generic_selections c_static_assert \
+        cxx_binary_literals cxx_fixed_enum gnu_asm";
+    has_feature(name) || EXTENSIONS.split(' ').any(|known| known == without_underscores(name))
 }
 
 /// Whether this is a name under which Clang ships what is always declared here.
@@ -27,6 +51,12 @@ pub fn is_built_in_header(name: &str) -> bool {
 /// Whether the [`body`] of this macro begins with a list of parameters.
 pub fn is_function_like(name: &str) -> bool {
     matches!(name, "kernel_exec" | "__kernel_exec" | "ATOMIC_VAR_INIT")
+        || constant_maker(name).is_some()
+}
+
+/// The type whose literals a macro such as `__UINT32_C` makes.
+fn constant_maker(name: &str) -> Option<IntegerType> {
+    integer_type(name.strip_prefix("__")?.strip_suffix("_C")?)
 }
 
 /// What follows `#define name` for a predefined macro.
@@ -73,12 +103,53 @@ pub fn body<'a>(name: &str, unit: &Unit<'a>) -> Option<&'a str> {
             let belongs_to_extension = name.contains("_integer_dot_") || name.contains("_ext_");
             flag(target.has(name) && (version >= 200 || belongs_to_extension))
         }
-        "_LP64" => Some("1"),
+        "_LP64" | "__STDC_UTF_16__" | "__STDC_UTF_32__" | "__NO_MATH_ERRNO__" => Some("1"),
+        "__OPTIMIZE__" => flag(!options.opt_disable),
+        "__TIMESTAMP__" => Some("\"??? ??? ?? ??:??:?? ????\""),
+        _ if let Some(value) = builtin_argument(name) => Some(value),
+        _ if let Some(ty) = constant_maker(name) => match ty.suffix() {
+            "" => Some("(c) c"),
+            suffix => keep(format!("(c) c##{suffix}")),
+        },
         _ => match name.strip_prefix("__").and_then(|name| name.strip_suffix("__")) {
             Some(fact) => data_model(fact),
             None => numeric_limit(name),
         },
     }
+}
+
+/// The orders that `__atomic_` functions take, and the classes of `__builtin_isfpclass`.
+fn builtin_argument(name: &str) -> Option<&'static str> {
+    Some(match name.strip_prefix("__")? {
+        "ATOMIC_RELAXED" => "0",
+        "ATOMIC_CONSUME" | "FPCLASS_SNAN" => "1",
+        "ATOMIC_ACQUIRE" | "FPCLASS_QNAN" => "2",
+        "ATOMIC_RELEASE" => "3",
+        "ATOMIC_ACQ_REL" | "FPCLASS_NEGINF" => "4",
+        "ATOMIC_SEQ_CST" => "5",
+        "FPCLASS_NEGNORMAL" => "0x8",
+        "FPCLASS_NEGSUBNORMAL" => "0x10",
+        "FPCLASS_NEGZERO" => "0x20",
+        "FPCLASS_POSZERO" => "0x40",
+        "FPCLASS_POSSUBNORMAL" => "0x80",
+        "FPCLASS_POSNORMAL" => "0x100",
+        "FPCLASS_POSINF" => "0x200",
+        _ => return None,
+    })
+}
+
+/// What Clang says of a floating-point type beyond what OpenCL C does.
+fn float_fact(ty: &str, fact: &str) -> Option<&'static str> {
+    Some(match (ty, fact) {
+        (_, "HAS_DENORM" | "HAS_INFINITY" | "HAS_QUIET_NAN") => "1",
+        ("HALF", "DECIMAL_DIG") => "5",
+        ("FLT", "DECIMAL_DIG") => "9",
+        ("DBL", "DECIMAL_DIG") => "17",
+        ("HALF", "DENORM_MIN") => "0x1p-24h",
+        ("FLT", "DENORM_MIN") => "0x1p-149f",
+        ("DBL", "DENORM_MIN") => "0x1p-1074",
+        _ => return numeric_limit(&format!("{ty}_{}", fact.trim_start_matches("NORM_"))),
+    })
 }
 
 /// What Clang and GCC say of the target's types in macros `__NAME__`. Portable headers test these
@@ -88,12 +159,14 @@ fn data_model(name: &str) -> Option<&'static str> {
         return match ty {
             "FLOAT" => Some("4"),
             "DOUBLE" => Some("8"),
-            "LONG_LONG" => Some("16"),
             _ => Some(integer_type(ty.strip_suffix("_T").unwrap_or(ty))?.bytes),
         };
     }
-    if name.starts_with("FLT_") || name.starts_with("DBL_") {
-        return numeric_limit(name);
+    if let Some((ty @ ("FLT" | "DBL" | "FLT16"), fact)) = name.split_once('_') {
+        return float_fact(if ty == "FLT16" { "HALF" } else { ty }, fact);
+    }
+    if let Some(ty) = name.strip_suffix("_C_SUFFIX") {
+        return Some(integer_type(ty)?.suffix());
     }
     match name {
         "BYTE_ORDER" | "ORDER_LITTLE_ENDIAN" => Some("1234"),
@@ -101,7 +174,8 @@ fn data_model(name: &str) -> Option<&'static str> {
         "ORDER_PDP_ENDIAN" => Some("3412"),
         "LITTLE_ENDIAN" | "LP64" => Some("1"),
         "CHAR_BIT" => Some("8"),
-        "LLONG_WIDTH" => Some("128"),
+        "BOOL_WIDTH" => Some("1"),
+        "BIGGEST_ALIGNMENT" => Some("128"),
         _ => match name.rsplit_once('_')? {
             (ty, "WIDTH") => Some(integer_type(ty)?.bits),
             (ty, "MAX") => Some(integer_type(ty)?.max),
@@ -118,19 +192,37 @@ struct IntegerType {
     max: &'static str,
 }
 
+impl IntegerType {
+    /// What its literals end in.
+    fn suffix(&self) -> &'static str {
+        match (self.bytes, self.name.starts_with("unsigned")) {
+            ("16", true) => "ULL",
+            ("16", false) => "LL",
+            ("8", true) => "UL",
+            ("8", false) => "L",
+            ("4", true) => "U",
+            _ => "",
+        }
+    }
+}
+
 /// The type that a macro's name stands for, such as `INT32` in `__INT32_MAX__`.
 fn integer_type(stem: &str) -> Option<IntegerType> {
-    let [name, bytes, bits, max] = match stem {
+    let [name, bytes, bits, max] = match stem.replace("_LEAST", "").replace("_FAST", "").as_str() {
         "SCHAR" | "INT8" => ["signed char", "1", "8", "127"],
         "UINT8" => ["unsigned char", "1", "8", "255"],
         "SHRT" | "SHORT" | "INT16" => ["short", "2", "16", "32767"],
-        "UINT16" => ["unsigned short", "2", "16", "65535"],
-        "INT" | "INT32" => ["int", "4", "32", "2147483647"],
-        "UINT32" => ["unsigned int", "4", "32", "4294967295U"],
+        "UINT16" | "CHAR16" => ["unsigned short", "2", "16", "65535"],
+        "INT" | "INT32" | "WCHAR" | "WINT" | "SIG_ATOMIC" => ["int", "4", "32", "2147483647"],
+        "UINT32" | "CHAR32" => ["unsigned int", "4", "32", "4294967295U"],
         "LONG" | "INT64" | "INTPTR" | "PTRDIFF" => ["long", "8", "64", "9223372036854775807L"],
         "UINT64" | "UINTPTR" | "SIZE" | "POINTER" => {
             ["unsigned long", "8", "64", "18446744073709551615UL"]
         }
+        "LONG_LONG" | "LLONG" | "INT128" | "INTMAX" => {
+            ["long long", "16", "128", "((long long)(~0ULL >> 1))"]
+        }
+        "UINT128" | "UINTMAX" => ["unsigned long long", "16", "128", "(~0ULL)"],
         _ => return None,
     };
     Some(IntegerType { name, bytes, bits, max })

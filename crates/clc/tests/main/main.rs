@@ -3,6 +3,7 @@
 
 mod constants;
 mod diagnostics;
+mod extensions;
 mod kernels;
 mod limits;
 mod options;
@@ -10,4 +11,5 @@ mod preprocessor;
 mod properties;
 mod refusals;
 mod support;
+mod warnings;
 mod wide;

@@ -100,7 +100,7 @@ fn what_changes_meaning_is_never_dropped() {
         assert_refused(&format!("__attribute__(({attribute})) kernel void k() {{}}"), "", words);
     }
     for (source, words) in [
-        ("kernel void k() { __attribute__((opencl_local)) int shared; }", "'opencl_local'"),
+        ("kernel void k() { __attribute__((address_space(3))) int shared; }", "'address_space'"),
         ("typedef float m __attribute__((matrix_type(2, 2)));", "'matrix_type'"),
         ("enum __attribute__((aligned(16))) E { A };", "cannot be 'aligned'"),
         ("#pragma OPENCL SELECT_ROUNDING_MODE rtz", "would change results"),
