@@ -10,6 +10,9 @@ pub type Arrival = (u32, Site);
 pub struct Gathering {
     arrivals: Vec<Arrival>,
     flags: u64,
+    /// Which turns of the loops around the barrier the first of them is in.
+    turns: u64,
+    out_of_step: Option<Arrival>,
     /// How many have yet to leave the previous barrier. Some may reach the next before that.
     leaving: usize,
 }
@@ -21,13 +24,22 @@ pub struct Opening {
     pub count: u64,
     /// One that was at another.
     pub stray: Option<Arrival>,
+    /// One that was at the same barrier, but in another turn of a loop.
+    pub out_of_step: Option<Arrival>,
     /// The kinds of memory that all of them asked to have ordered.
     pub flags: u64,
 }
 
 impl Gathering {
-    pub fn arrive(&mut self, arrival: Arrival, flags: u64) {
-        self.flags = if self.arrivals.is_empty() { flags } else { self.flags & flags };
+    pub fn arrive(&mut self, arrival: Arrival, flags: u64, turns: u64) {
+        match self.arrivals.first() {
+            None => (self.flags, self.turns, self.out_of_step) = (flags, turns, None),
+            Some(first) if first.1 == arrival.1 && turns != self.turns => {
+                self.out_of_step.get_or_insert(arrival);
+            }
+            Some(_) => {}
+        }
+        self.flags &= flags;
         self.arrivals.push(arrival);
     }
 
@@ -52,6 +64,6 @@ impl Gathering {
         let count = self.arrivals.iter().filter(|arrival| arrival.1 == first.1).count() as u64;
         let stray = self.arrivals.iter().copied().find(|arrival| arrival.1 != first.1);
         self.arrivals.clear();
-        Some(Opening { first, count, stray, flags: self.flags })
+        Some(Opening { first, count, stray, out_of_step: self.out_of_step, flags: self.flags })
     }
 }

@@ -2,6 +2,7 @@
 
 use crate::barriers::{Gathering, Opening};
 use crate::launch::{CheckedLaunch, histories, objects};
+use crate::marks::MISSING_RESULT;
 use crate::objects::{ADDRESS_MASK, Argument, MOST_OBJECTS, Object, TAG_SHIFT};
 use crate::races::{Access, Clock, History};
 use crate::report::{Kind, Reporter};
@@ -135,8 +136,13 @@ impl<'a> Checker<'a> {
         let space = object.space;
         if space == Space::Private {
             self.forget(tag - 1, item);
+            self.objects[tag - 1].has_ended[item as usize] = false;
         }
         if space == Space::Generic { start } else { start | (tag as u64) << TAG_SHIFT }
+    }
+
+    pub(crate) fn end(&mut self, tag: usize, item: u32) {
+        self.objects[tag - 1].has_ended[item as usize] = true;
     }
 
     /// Tags a pointer that was loaded from memory, if it is into a shared allocation.
@@ -177,6 +183,8 @@ impl<'a> Checker<'a> {
         let offset = request.address().wrapping_sub(object.start(request.item));
         let kind = if offset >= object.memory.size || offset + request.size() > object.memory.size {
             Kind::OutOfBounds
+        } else if object.has_ended.get(request.item as usize) == Some(&true) {
+            Kind::Dangling
         } else if offset & (u64::from(request.shape.align) - 1) != 0 {
             Kind::Misaligned
         } else if !(if writes { object.memory.writable } else { object.memory.readable }) {
@@ -205,6 +213,7 @@ impl<'a> Checker<'a> {
         let place = object.map(|index| self.place(index, request)).unwrap_or_default();
         let title = match kind {
             Kind::OutOfBounds => format!("out-of-bounds {access} {place}"),
+            Kind::Dangling => format!("{access} {place}, whose lifetime has ended"),
             Kind::Misaligned => {
                 format!("misaligned {verb} {place}: it needs a multiple of {}", request.shape.align)
             }
@@ -360,6 +369,8 @@ impl<'a> Checker<'a> {
         let mut places = vec![("by", site, Some((self.group, item)))];
         let mut title = String::from(match fault {
             Fault::DivisionByZero => "integer division by zero",
+            Fault::ComponentOutOfRange => "the index of a vector's component is out of range",
+            Fault::Unreachable => "`__builtin_unreachable` or `__builtin_trap` is reached",
             Fault::UndefinedBranch => "a branch depends on an uninitialised value",
             Fault::UndefinedAddress => "an address depends on an uninitialised value",
             Fault::UndefinedOperand => "an atomic operation is given an uninitialised value",
@@ -370,7 +381,10 @@ impl<'a> Checker<'a> {
             title += &format!(", from offset {offset} of {}", self.objects[index].describe());
             places.extend((taint != site).then_some(("the value was read here", taint, None)));
         } else if let Some(name) = self.reporter.variable(taint) {
-            title += &format!(", from the variable `{name}`");
+            title += &match name.strip_prefix(MISSING_RESULT) {
+                Some(function) => format!(", since `{function}` ended without returning a value"),
+                None => format!(", from the variable `{name}`"),
+            };
         }
         self.reporter.report(&title, &places);
     }
@@ -396,14 +410,23 @@ impl<'a> Checker<'a> {
 
     /// Lets the clock pass a barrier, if one has opened, and reports who was missing from it.
     pub(crate) fn pass(&mut self, opening: Option<Opening>) {
-        let Some(Opening { first, count, stray, flags }) = opening else { return };
+        let Some(Opening { first, count, stray, out_of_step, flags }) = opening else { return };
         let items: u64 = self.launch.group_size(self.group).iter().product();
-        if count != items && !self.lost && self.reporter.is_new(Kind::Divergence, first.1, 0) {
-            let title =
-                format!("barrier divergence: {count} of {items} work-items reach this barrier");
+        let diverges = count != items || out_of_step.is_some();
+        if diverges && !self.lost && self.reporter.is_new(Kind::Divergence, first.1, 0) {
+            let title = match count == items {
+                true => {
+                    "barrier divergence: work-items reach this barrier in different turns of a loop"
+                        .into()
+                }
+                false => {
+                    format!("barrier divergence: {count} of {items} work-items reach this barrier")
+                }
+            };
             let place = |label, (item, site)| (label, site, Some((self.group, item)));
             let mut places = vec![place("reached by", first)];
             places.extend(stray.map(|stray| place("another is reached by", stray)));
+            places.extend(out_of_step.map(|late| place("in another turn, reached by", late)));
             self.reporter.report(&title, &places);
         }
         self.lost |= stray.is_some();

@@ -4,6 +4,7 @@
 //! linear local id first.
 
 use crate::checker::Checker;
+use crate::objects::TAG_SHIFT;
 use crate::request::{Fault, Request};
 use cruller_ir::Space;
 use std::cell::Cell;
@@ -56,6 +57,13 @@ macro_rules! hooks {
 hooks! {
     /// Gives a pointer to an object. A private variable becomes uninitialised.
     Object(checker, item, tag) { checker.pointer_to(tag as usize, item) }
+    /// A private variable comes into being anew.
+    Begin(checker, item, pointer) { checker.pointer_to((pointer >> TAG_SHIFT) as usize, item) }
+    /// A private variable's block or function ends.
+    End(checker, item, pointer) {
+        checker.end((pointer >> TAG_SHIFT) as usize, item);
+        0u64
+    }
     /// Gives the address to load from, with the top bit set if what is there is uninitialised.
     Load(checker, item, site, pointer, shape) {
         checker.load(Request::new(item, site, pointer, shape))
@@ -88,8 +96,8 @@ hooks! {
         checker.space_of(pointer, item) == Space::ALL[space as usize]
     }
     /// Comes just before a barrier.
-    Arrive(checker, item, site, flags) {
-        checker.gathering.arrive((item, site as u32), flags);
+    Arrive(checker, item, site, flags, turns) {
+        checker.gathering.arrive((item, site as u32), flags, turns);
         0u64
     }
     /// Comes just after a barrier.

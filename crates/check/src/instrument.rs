@@ -34,6 +34,8 @@ pub(crate) struct Context {
     pub sites: Sites,
     /// The checked copy of each function that has one.
     pub copies: SecondaryMap<FuncId, Option<FuncId>>,
+    /// Whether each function that has been copied may reach a barrier.
+    waits: SecondaryMap<FuncId, bool>,
     objects: Vec<Declared>,
     tags: FxHashMap<GlobalId, u64>,
     hooks: FxHashMap<Hook, FuncId>,
@@ -44,6 +46,11 @@ impl Context {
     pub fn declare(&mut self, name: &str, origin: Origin) -> u64 {
         self.objects.push(Declared { name: name.to_owned(), origin });
         self.objects.len() as u64
+    }
+
+    /// Whether an operation may reach a barrier.
+    pub fn waits(&self, op: Op) -> bool {
+        op == Op::Barrier || matches!(op, Op::Call(callee) if self.waits[callee])
     }
 
     pub fn tag_of(&self, global: GlobalId) -> u64 {
@@ -82,7 +89,12 @@ impl Context {
             }
         }
         args.resize(2 * params.len(), b.constant(Type::I64, 0));
-        args.extend([checker, item, b.constant(Type::I64, FIRST_SITE.into())]);
+        args.extend([
+            checker,
+            item,
+            b.constant(Type::I64, FIRST_SITE.into()),
+            b.constant(Type::I64, 0),
+        ]);
         b.call(self.copies[kernel.func].expect("the kernel has a copy"), &args, &[]);
         b.func
     }
@@ -123,6 +135,7 @@ impl Instrumented {
             module: module.clone(),
             sites: Sites::default(),
             copies: SecondaryMap::new(),
+            waits: SecondaryMap::new(),
             objects: Vec::new(),
             tags: FxHashMap::default(),
             hooks: FxHashMap::default(),
@@ -156,7 +169,9 @@ impl Instrumented {
             }
         }
         for &id in reach.functions.iter().filter(|&&id| wanted[id]) {
-            let (copy, range) = rewrite::checked_copy(&module.functions[id], &mut context);
+            let func = &module.functions[id];
+            context.waits[id] = func.insts().any(|inst| context.waits(func.op(inst)));
+            let (copy, range) = rewrite::checked_copy(func, &mut context);
             context.sites.0[id] = range;
             context.copies[id] = Some(context.module.functions.push(copy));
         }

@@ -14,6 +14,7 @@ mod checker;
 mod hooks;
 mod instrument;
 mod launch;
+mod marks;
 mod names;
 mod objects;
 mod races;
@@ -21,6 +22,7 @@ mod report;
 mod request;
 mod rewrite;
 mod sites;
+mod turns;
 mod variables;
 
 pub use checker::Checker;

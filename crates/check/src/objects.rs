@@ -128,6 +128,8 @@ pub struct Object<'a> {
     pub map: Option<(usize, usize)>,
     /// The index of the history that it shares with the objects that it overlaps.
     pub history: Option<usize>,
+    /// For a private variable, whether it has ended for each work-item.
+    pub has_ended: Vec<bool>,
     /// Holds the memory of a local or private object.
     _storage: Vec<u64>,
 }
@@ -137,7 +139,17 @@ impl<'a> Object<'a> {
         let map = None;
         let history = None;
         let _storage = Vec::new();
-        Object { name, space, memory, stride: 0, entry: 0, map, history, _storage }
+        Object {
+            name,
+            space,
+            memory,
+            stride: 0,
+            entry: 0,
+            map,
+            history,
+            has_ended: Vec::new(),
+            _storage,
+        }
     }
 
     /// Allocates a local object, or a private one for each of `items` work-items.
@@ -151,7 +163,8 @@ impl<'a> Object<'a> {
         let mut storage = vec![0; (size.max(stride * items) + ALIGNMENT).div_ceil(8) as usize];
         let address = (storage.as_mut_ptr() as u64).next_multiple_of(ALIGNMENT);
         let memory = Buffer::variable(address, size);
-        Object { stride, _storage: storage, ..Object::outside(name, space, memory) }
+        let has_ended = vec![false; if space == Space::Private { items as usize } else { 0 }];
+        Object { stride, has_ended, _storage: storage, ..Object::outside(name, space, memory) }
     }
 
     /// Where the object starts for a work-item.

@@ -48,6 +48,8 @@ pub enum Kind {
     OutOfBounds,
     /// An access through a pointer into no object.
     Wild,
+    /// An access to a private variable whose block or function has ended.
+    Dangling,
     Misaligned,
     /// An access that the object's flags rule out.
     Forbidden,

@@ -14,17 +14,21 @@ pub enum Fault {
     UndefinedBranch,
     UndefinedAddress,
     UndefinedOperand,
+    ComponentOutOfRange,
+    Unreachable,
     UndefinedStore,
     UndefinedUpdate,
 }
 
 impl Fault {
     /// Those that instrumented code finds by itself.
-    pub const ALL: [Fault; 4] = [
+    pub const ALL: [Fault; 6] = [
         Fault::DivisionByZero,
         Fault::UndefinedBranch,
         Fault::UndefinedAddress,
         Fault::UndefinedOperand,
+        Fault::ComponentOutOfRange,
+        Fault::Unreachable,
     ];
 }
 

@@ -1,17 +1,20 @@
 //! Makes the checked copy of one function.
 //!
 //! Each parameter, block parameter and result gains a taint, an `I64` that is 0 or the site at
-//! which uninitialised memory was read. The function also takes the checker, the work-item and
-//! the start of its range of sites.
+//! which uninitialised memory was read. The function also takes the checker, the work-item,
+//! the start of its range of sites, and the [turns](crate::turns) of the loops around its call.
 
 use crate::hooks::Hook;
 use crate::instrument::{BUILT_IN_PREFIX, Context, source_name};
+use crate::marks::Mark;
 use crate::objects::{ADDRESS_MASK, Origin};
 use crate::request::{ALL_FENCES, Fault, Shape};
 use crate::sites::{Range, Role};
+use crate::turns::Turns;
 use crate::variables::{Field, Variables};
 use cruller_ir::*;
 use rustc_hash::FxHashMap;
+use std::collections::BTreeMap;
 
 const TAINT_CELL: Mem = Mem { space: Space::Private, align: 8, volatile: false };
 
@@ -27,42 +30,53 @@ struct Rewriter<'a> {
     /// Values without an entry are never tainted.
     taints: SecondaryMap<Value, Option<Value>>,
     replaced: SecondaryMap<Value, Option<Value>>,
-    /// Where the taint of each field of a variable is kept.
-    cells: FxHashMap<Field, Value>,
+    /// Where the taint of each field of a variable is kept, and its taint while it has no value.
+    cells: BTreeMap<Field, (Value, Value)>,
+    /// The pointers to the private variables that the checker holds.
+    held: Vec<Value>,
+    turns: Turns,
+    /// The original block that is being copied.
+    origin: Block,
     /// The results of each call, and their taints.
     results: FxHashMap<Value, Vec<(Value, Option<Value>)>>,
 }
 
 pub fn checked_copy(original: &Function, context: &mut Context) -> (Function, Range) {
-    let order = cfg::Cfg::new(original).order;
+    let cfg = cfg::Cfg::new(original);
+    let order = &cfg.order;
     let mut func = original.clone();
     func.name = format!("checked {}", func.name);
     func.linkage = Linkage::Internal;
     let mut taints = SecondaryMap::new();
-    for &block in &order {
+    for &block in order {
         for &param in &original.blocks[block].params {
             taints[param] = Some(func.add_param(block, Type::I64));
         }
     }
-    let [checker, item, first_site] = [(); 3].map(|()| func.add_param(func.entry(), Type::I64));
-    func.params.resize(2 * func.params.len() + 3, Type::I64);
+    let [checker, item, first_site, turns] =
+        [(); 4].map(|()| func.add_param(func.entry(), Type::I64));
+    func.params.resize(2 * func.params.len() + 4, Type::I64);
     func.results.resize(2 * func.results.len(), Type::I64);
     func.blocks.values_mut().for_each(|block| block.insts.clear());
+    let mut b = Builder::new(func);
     let mut rewriter = Rewriter {
-        b: Builder::new(func),
+        turns: Turns::new(&mut b, original, &cfg, turns, |op| context.waits(op)),
+        variables: Variables::of(&context.module, original, order),
+        b,
         context,
         original,
-        variables: Variables::of(original, &order),
+        origin: original.entry(),
+        held: Vec::new(),
         range: Range::new(source_name(original)),
         who: [checker, item],
         first_site,
         taints,
         replaced: SecondaryMap::new(),
-        cells: FxHashMap::default(),
+        cells: BTreeMap::new(),
         results: FxHashMap::default(),
     };
     rewriter.set_up_objects();
-    order.into_iter().for_each(|block| rewriter.block(block));
+    order.iter().for_each(|&block| rewriter.block(block));
     (rewriter.b.func, rewriter.range)
 }
 
@@ -132,13 +146,14 @@ impl Rewriter<'_> {
             let bits = self.hook(Hook::Object, &[tag]);
             let pointer = self.b.reinterpret(bits, Type::PTR);
             pointers.insert(op, pointer);
+            self.held.extend(matches!(op, Op::SlotAddr(_)).then_some(bits));
             self.replaced[value] = Some(pointer);
         }
         for field in self.variables.fields().collect::<Vec<_>>() {
             let site = self.sites(Role::Variable(original.slots[field.0].name.clone()), 1);
             let cell = self.b.slot("", 8, 8);
             self.b.store(cell, site, TAINT_CELL);
-            self.cells.insert(field, cell);
+            self.cells.insert(field, (cell, site));
         }
     }
 
@@ -164,7 +179,8 @@ impl Rewriter<'_> {
 
     fn block(&mut self, block: Block) {
         let data = &self.original.blocks[block];
-        self.b.block = block;
+        (self.b.block, self.origin) = (block, block);
+        self.turns.enter(&mut self.b, block);
         for (index, &inst) in data.insts.iter().enumerate() {
             self.b.loc = self.original.values[inst].loc;
             let neighbour = |index: usize| data.insts.get(index).copied();
@@ -176,6 +192,14 @@ impl Rewriter<'_> {
         let mut exit = data.exit.clone();
         if let Exit::Branch(condition, _) = exit {
             self.require_defined(condition, Fault::UndefinedBranch);
+        }
+        for edge in exit.edges_mut() {
+            self.turns.leave(&mut self.b, block, edge.to);
+        }
+        if matches!(exit, Exit::Return(_)) {
+            for pointer in self.held.clone() {
+                self.hook(Hook::End, &[pointer]);
+            }
         }
         let mut add_taints = |values: &mut Values| {
             let taints: Values = values.iter().map(|&value| self.taint(value)).collect();
@@ -241,7 +265,7 @@ impl Rewriter<'_> {
         match op {
             Op::Load(_) | Op::Store(_) if let Some(field) = self.variables.field(args[0]) => {
                 self.keep_with(inst, args);
-                let cell = self.cells[&field];
+                let (cell, _) = self.cells[&field];
                 match args.get(1).map(|&value| self.taint(value)) {
                     Some(taint) => self.b.store(cell, taint, TAINT_CELL),
                     None => self.taints[inst] = Some(self.b.load(Type::I64, cell, TAINT_CELL)),
@@ -258,6 +282,7 @@ impl Rewriter<'_> {
             }
             Op::Atomic(kind, space) => self.atomic(inst, kind, space),
             Op::Store(mem) => self.store(args[0], args[1], mem, copies),
+            _ if let Some(mark) = Mark::of(&self.context.module, op) => self.mark(mark, args),
             Op::Call(callee) => {
                 self.check_pixel(inst, callee);
                 self.call(inst, callee);
@@ -306,6 +331,29 @@ impl Rewriter<'_> {
                 self.keep_with(inst, &plain);
             }
             _ => self.keep(inst),
+        }
+    }
+
+    fn mark(&mut self, mark: Mark, args: &[Value]) {
+        match mark {
+            Mark::Begin | Mark::End if let Some((slot, _)) = self.variables.field(args[0]) => {
+                for (_, &(cell, unset)) in self.cells.range((slot, 0)..=(slot, u64::MAX)) {
+                    self.b.store(cell, unset, TAINT_CELL);
+                }
+            }
+            Mark::Begin | Mark::End => {
+                let pointer = self.bits(args[0]);
+                self.hook(if mark == Mark::Begin { Hook::Begin } else { Hook::End }, &[pointer]);
+            }
+            Mark::Component => {
+                let is_outside = self.b.compare_const(CompareOp::Eq, self.value(args[0]), 0);
+                let taint = self.taint(args[0]);
+                self.fault_if(is_outside, Fault::ComponentOutOfRange, taint);
+            }
+            Mark::Unreachable => {
+                let args = [self.site(), self.word(Fault::Unreachable as u64), self.word(0)];
+                self.hook(Hook::Fault, &args);
+            }
         }
     }
 
@@ -372,6 +420,7 @@ impl Rewriter<'_> {
             args.extend(func.args(call).iter().map(|&arg| self.taint(arg)));
             args.extend(self.who);
             args.push(self.sites(Role::Call(callee), self.context.sites.0[callee].length));
+            args.push(self.turns.hash(&mut self.b, self.origin));
             types.resize(2 * count, Type::I64);
         } else {
             shared_taint = self.any_taint(func.args(call));
@@ -388,7 +437,8 @@ impl Rewriter<'_> {
             _ => self.word(ALL_FENCES),
         };
         let site = self.site();
-        self.hook(Hook::Arrive, &[site, flags]);
+        let turns = self.turns.hash(&mut self.b, self.origin);
+        self.hook(Hook::Arrive, &[site, flags, turns]);
         self.keep(inst);
         self.hook(Hook::Depart, &[]);
     }

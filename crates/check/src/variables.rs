@@ -3,6 +3,7 @@
 //! These are only loaded and stored, within bounds, in fields that never overlap. They stay in
 //! the function, where the optimiser puts them into registers; the checker holds all others.
 
+use crate::marks::Mark;
 use cruller_ir::*;
 use std::collections::BTreeMap;
 
@@ -18,7 +19,7 @@ pub struct Variables {
 
 impl Variables {
     /// `order` has the reachable blocks, each after those that dominate it.
-    pub fn of(func: &Function, order: &[Block]) -> Variables {
+    pub fn of(module: &Module, func: &Function, order: &[Block]) -> Variables {
         let mut found = Variables::default();
         for (value, inst) in &func.values {
             if let Op::SlotAddr(slot) = inst.op {
@@ -27,7 +28,8 @@ impl Variables {
         }
         for block in order.iter().map(|&block| &func.blocks[block]) {
             for &inst in &block.insts {
-                let understood = found.follow(func, inst).is_some();
+                let understood =
+                    Mark::of(module, func.op(inst)).is_some() || found.follow(func, inst).is_some();
                 func.args(inst).iter().skip(understood.into()).for_each(|&arg| found.expose(arg));
             }
             block.exit.uses().for_each(|value| found.expose(value));

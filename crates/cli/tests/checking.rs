@@ -47,6 +47,11 @@ fn values() {
 }
 
 #[test]
+fn rules_of_the_language() {
+    assert!(check("language.cl").contains("in another turn, reached by work-item"));
+}
+
+#[test]
 fn sound_kernels_raise_no_report() {
     check("none.cl");
     cruller(&repository(), &["test", "--check", "examples", "tests/kernels/builtins"], &[])
