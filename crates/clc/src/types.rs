@@ -201,6 +201,14 @@ impl<'a> Ty<'a> {
         self.kind.into()
     }
 
+    /// Without qualifiers, but still known as the enumeration that it may be.
+    pub fn of_value(self) -> Self {
+        Ty {
+            kind: self.kind,
+            quals: Quals { enumeration: self.quals.enumeration, ..Quals::default() },
+        }
+    }
+
     pub fn qualified(self, quals: Quals) -> Self {
         Ty { kind: self.kind, quals: self.quals.merge(quals) }
     }

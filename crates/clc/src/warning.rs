@@ -67,8 +67,11 @@ warnings! {
     ShiftOpParentheses = "shift-op-parentheses", Usual, "parentheses all";
     SignCompare = "sign-compare", Optional, "extra";
     SizeofArrayArgument = "sizeof-array-argument", Usual, "most all";
+    SizeofPointerDiv = "sizeof-pointer-div", Usual, "";
+    StringPlusInt = "string-plus-int", Usual, "most all";
     Switch = "switch", Usual, "all";
     TautologicalCompare = "tautological-compare", Usual, "most all";
+    UnevaluatedExpression = "unevaluated-expression", Usual, "unused-value unused most all";
     Uninitialized = "uninitialized", Optional, "most all";
     UnknownAttributes = "unknown-attributes", Usual, "attributes";
     Unsequenced = "unsequenced", Usual, "sequence-point";

@@ -14,6 +14,16 @@ arg_in: 0 uint 0xffffffff
 arg_out: 1 buffer long[10] 1 1 0 -4294967294 1 1 4294967295 1 4294967295 1
 
 [test]
+kernel_name: wide_overflow
+arg_in: 0 ulong 0xffffffffffffffff
+arg_out: 1 buffer int[8] 0 1 1 1 0 1 1 0
+
+[test]
+kernel_name: searches
+arg_in: 0 int 1
+arg_out: 1 buffer int[4] 2 1 4 0
+
+[test]
 kernel_name: math
 arg_in: 0 float 2.25
 arg_out: 1 buffer float[9] 1.5 -3 9 0.5625 2 -3 -1 4 1
@@ -63,6 +73,27 @@ kernel void overflow(uint most, global long *out) {
     out[7] = carry;
     out[8] = __builtin_subc(most, most, 1, &carry);
     out[9] = carry;
+}
+
+kernel void wide_overflow(ulong most, global int *out) {
+    unsigned __int128 square, other;
+    out[0] = __builtin_mul_overflow(most, most, &square);
+    out[1] = __builtin_mul_overflow(square, 2, &other);
+    out[2] = __builtin_add_overflow(square, square, &other);
+    out[3] = __builtin_sub_overflow(most, square, &other);
+    __int128 least, result;
+    out[4] = __builtin_mul_overflow(-(__int128)most - 1, 1ul << 63, &least);
+    out[5] = __builtin_mul_overflow(-1, least, &result);
+    out[6] = __builtin_add_overflow(least, -1, &result);
+    out[7] = __builtin_sub_overflow(least, -1, &result);
+}
+
+kernel void searches(int one, global int *out) {
+    char text[8] __attribute__((aligned(4))) = "abc";
+    out[0] = __builtin_strchr(text, 'c') - text;
+    out[1] = __builtin_memchr(text, 'c', one) == 0;
+    out[2] = __builtin_align_up(text + one, 4) - text;
+    out[3] = __builtin_strcmp(text, "abc");
 }
 
 // The built-in does not come back to a function of the program that has the library's name.

@@ -84,3 +84,10 @@ GNU_ATOMIC_INTEGER(int)
 GNU_ATOMIC_INTEGER(uint)
 GNU_ATOMIC_INTEGER(long)
 GNU_ATOMIC_INTEGER(ulong)
+
+#define SYNC_EXTREME(T, name, op) \
+    T __sync_fetch_and_##name(volatile T *p, T x) { return __atomic_fetch_##op(p, x, __ATOMIC_SEQ_CST); }
+SYNC_EXTREME(int, min, min)
+SYNC_EXTREME(int, max, max)
+SYNC_EXTREME(uint, umin, min)
+SYNC_EXTREME(uint, umax, max)

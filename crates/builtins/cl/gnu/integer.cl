@@ -40,9 +40,23 @@ ROTATIONS(ushort, 16)
 ROTATIONS(uint, 32)
 ROTATIONS(ulong, 64)
 
-int __builtin_abs(int x) { return abs(x); }
-long __builtin_labs(long x) { return abs(x); }
-long __builtin_llabs(long x) { return abs(x); }
+// The front end itself deals with narrower types.
+#define WIDE_OVERFLOW(T, is_signed) \
+    bool __gnu_add_overflow(T x, T y, T *sum) { \
+        *sum = x + y; \
+        return (x + y < x) != (is_signed && y < 0); \
+    } \
+    bool __gnu_sub_overflow(T x, T y, T *difference) { \
+        *difference = x - y; \
+        return (x - y > x) != (is_signed && y < 0); \
+    } \
+    bool __gnu_mul_overflow(T x, T y, T *product) { \
+        *product = x * y; \
+        if (is_signed && x == -1) return y != 0 && y == -y; \
+        return x != 0 && x * y / x != y; \
+    }
+WIDE_OVERFLOW(long long, true)
+WIDE_OVERFLOW(unsigned long long, false)
 
 #define CARRIES(T, suffix) \
     T __builtin_addc##suffix(T x, T y, T carry, T *carry_out) { \
@@ -59,3 +73,4 @@ CARRIES(uchar, b)
 CARRIES(ushort, s)
 CARRIES(uint, )
 CARRIES(ulong, l)
+CARRIES(unsigned long long, ll)

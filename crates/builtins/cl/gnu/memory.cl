@@ -52,3 +52,18 @@ WRITE_BYTES(generic)
     }
 READ_BYTES(generic)
 READ_BYTES(constant)
+
+#define FIND_BYTE(space) \
+    space void *__builtin_memchr(const space void *bytes, int byte, size_t size) { \
+        for (space uchar *at = (space uchar *)bytes; size-- > 0; at++) \
+            if (*at == (uchar)byte) return at; \
+        return 0; \
+    } \
+    space char *__builtin_strchr(const space char *text, int byte) { \
+        return __builtin_memchr(text, byte, __builtin_strlen(text) + 1); \
+    }
+FIND_BYTE(private)
+FIND_BYTE(local)
+FIND_BYTE(global)
+FIND_BYTE(constant)
+FIND_BYTE(generic)

@@ -68,7 +68,11 @@ impl<'a> Checker<'_, 'a> {
         Some(self.node(ExprKind::PointerIfIn(space, arg), ty, span))
     }
 
-    fn call_printf(&mut self, args: &[Expr<'a>], span: Span) -> Option<Result<Expr<'a>>> {
+    pub(super) fn call_printf(
+        &mut self,
+        args: &[Expr<'a>],
+        span: Span,
+    ) -> Option<Result<Expr<'a>>> {
         let format = args.first()?.ty.pointee()?;
         let has_format = format.space() == Space::Constant && format.size() == 1;
         if !has_format

@@ -52,7 +52,7 @@ impl<'a> Checker<'_, 'a> {
         } else {
             ExprKind::Convert(expr)
         };
-        self.node(kind, to.unqualified(), span)
+        self.node(kind, to.of_value(), span)
     }
 
     /// Whether it is a null pointer constant.

@@ -102,7 +102,7 @@ impl<'a> Checker<'_, 'a> {
         if result.space() != Space::Private {
             return self.error(span, "a function's result cannot have an address space");
         }
-        let prototype = Prototype { result: result.unqualified(), params, is_variadic };
+        let prototype = Prototype { result: result.of_value(), params, is_variadic };
         Ok(Kind::Function(self.keep(prototype)).into())
     }
 

@@ -292,7 +292,7 @@ impl<'a> Checker<'_, 'a> {
         self.assignable(target, span)?;
         self.note_modification(target);
         let value = self.implicit(value, target.ty)?;
-        Ok(self.node(ExprKind::Assign(target, value), target.ty.unqualified(), span))
+        Ok(self.node(ExprKind::Assign(target, value), target.ty.of_value(), span))
     }
 
     /// `target op= operand`.

@@ -207,6 +207,7 @@ impl<'a> Checker<'_, 'a> {
         var.ty.set(ty);
         let first_value =
             initializer.parts.first().map(|part| part.value).filter(|_| ty.scalar().is_some());
+        self.warn_of_own_use(var, first_value);
         var.usage.set(Usage { is_set: true, first_value, ..var.usage.get() });
         let is_fixed =
             (ty.quals.is_const || ty.space() == Space::Constant) && !ty.quals.is_volatile;

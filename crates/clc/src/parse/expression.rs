@@ -338,7 +338,7 @@ impl<'a> Parser<'_, '_, 'a> {
                     }
                 };
             }
-            _ => self.operand(false, |parser| parser.type_operand(keyword == Sizeof))?,
+            _ => self.type_operand(token, keyword == Sizeof)?,
         };
         let has_size = ty.is_complete() || ty.is_void();
         match keyword {
@@ -355,30 +355,31 @@ impl<'a> Parser<'_, '_, 'a> {
     }
 
     /// Reads a type in parentheses, or an expression that is not evaluated, and gives the type.
-    fn type_operand(&mut self, is_sizeof: bool) -> Result<Ty<'a>> {
+    fn type_operand(&mut self, keyword: Token, is_sizeof: bool) -> Result<Ty<'a>> {
         if !self.opens_type() {
-            let operand = self.unary()?;
+            let operand = self.operand(false, Self::unary)?;
             if is_sizeof {
-                self.check.warn_of_sizeof(operand);
+                self.check.warn_of_sizeof(operand, keyword);
             }
             return Ok(operand.ty);
         }
         let span = self.peek().span;
         let ty = self.parenthesized(Self::type_name)?;
         let is_literal = self.is(Tok::LBrace) || self.is(Tok::LParen);
-        Ok(if is_literal { self.cast(ty, span)?.ty } else { ty })
+        Ok(if is_literal { self.operand(false, |parser| parser.cast(ty, span))?.ty } else { ty })
     }
 
     /// Reads the operand of `__typeof__`, which always has parentheses.
     pub(super) fn typeof_operand(&mut self) -> Result<Ty<'a>> {
-        let is_type = self.opens_type();
-        self.parenthesized(|parser| {
-            if is_type {
-                parser.type_name()
-            } else {
-                Ok(parser.operand(false, Self::expression)?.ty)
-            }
-        })
+        self.parenthesized(Self::type_or_expression)
+    }
+
+    pub(super) fn type_or_expression(&mut self) -> Result<Ty<'a>> {
+        if self.starts_type(self.peek()) {
+            self.type_name()
+        } else {
+            Ok(self.operand(false, Self::expression)?.ty)
+        }
     }
 
     fn generic_selection(&mut self, span: Span) -> Result<Expr<'a>> {

@@ -2,6 +2,7 @@
 
 use super::Parser;
 use crate::ast::{Expr, ExprKind, Label, Stmt, Switch, Var};
+use crate::check::Guard;
 use crate::diagnostics::Result;
 use crate::names::{Keyword, Name};
 use crate::source::Span;
@@ -196,9 +197,12 @@ impl<'a> Parser<'_, '_, 'a> {
             Cases { num, values: Vec::new(), default: None, is_dead, known, is_matched: false };
         let outer_cases = self.flow.switch.replace(cases);
         let outer_break = self.flow.break_label.replace(end);
+        let outer = self.check.watch.guard;
+        self.check.watch.guard = Some(self.check.keep(Guard { condition: value, outer }));
         let body = self.collecting(|parser| {
             parser.statement(false).map(|()| parser.flow.statements.push(Stmt::Label(end)))
         });
+        self.check.watch.guard = outer;
         self.flow.break_label = outer_break;
         let cases = std::mem::replace(&mut self.flow.switch, outer_cases);
         let body = body?;

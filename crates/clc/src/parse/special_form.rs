@@ -30,6 +30,13 @@ impl<'a> Parser<'_, '_, 'a> {
                 let (a, b) = parser.pair(Self::type_name, Self::type_name)?;
                 Ok(parser.check.constant(Num::Int, are_compatible(a, b).into(), span))
             }
+            Form::VectorElements => {
+                let ty = parser.type_or_expression()?;
+                match ty.lanes() {
+                    1 => parser.error(span, format!("expected a vector, but this is '{ty}'")),
+                    lanes => Ok(parser.check.constant(Num::ULong, lanes.into(), span)),
+                }
+            }
             Form::Choose => parser.choice(),
             Form::OffsetOf => parser.offsetof(span),
         })?;

@@ -166,6 +166,12 @@ impl<'a> Parser<'_, '_, 'a> {
             Keyword::Short => words.shorts = words.shorts.saturating_add(1),
             Keyword::Long => words.longs = words.longs.saturating_add(1),
             Keyword::Int128 => words.longs = words.longs.saturating_add(2),
+            // Narrower ones would not be promoted, and so are not `char` or `short`.
+            Keyword::BitInt => match self.parenthesized(Self::integer_constant)? {
+                32 => words.name(Num::Int),
+                bits @ (64 | 128) => words.longs = words.longs.saturating_add(bits as u8 / 64),
+                _ => return self.error(span, "a '_BitInt' must have 32, 64 or 128 bits"),
+            },
             Keyword::Signed | Keyword::Unsigned => {
                 let signed = keyword == Keyword::Signed;
                 words.conflicts |= words.signed.replace(signed) == Some(!signed);

@@ -163,6 +163,10 @@ impl Preprocessor<'_, '_> {
                 }
                 self.unit.diagnostics.warn(Warning::PragmaMessages, tokens[1].span, text);
             }
+            [b"message", text] | [b"message", b"(", text, b")"] => {
+                let text = String::from_utf8_lossy(text).into_owned();
+                self.unit.diagnostics.warn(Warning::PragmaMessages, tokens[0].span, text);
+            }
             [b"once"] => {
                 self.read_once.extend(self.unit.sources.file(self.frame.path).map(|file| file.1))
             }

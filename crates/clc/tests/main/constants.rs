@@ -4,7 +4,8 @@ use crate::support::*;
 
 #[track_caller]
 fn bits(ty: &str, expression: &str) -> u64 {
-    let bytes = bytes_of_x(&clean(&format!("constant {ty} x = {expression};"), ""));
+    let bytes =
+        bytes_of_x(&clean(&format!("constant {ty} x = {expression};"), "-Wno-literal-range"));
     bytes.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte))
 }
 

@@ -18,7 +18,7 @@ fn literals_and_types() {
         &[
             "1'000 == 1000 && 0o17 == 15 && L'\u{e9}' == 233 && sizeof(1.0f16) == 2",
             "sizeof(enum small) == 1 && sizeof(B) == 8 && A == 255",
-            "sizeof(wide) == 8 && (wide)-1 > 0 && sizeof(struct S) == 5",
+            "sizeof(unsigned _BitInt(128)) == 16 && sizeof(wide) == 8 && (wide)-1 > 0 && sizeof(struct S) == 5",
             "_Countof(int[3][4]) == 3 && _Generic(const int, int: 0, const int: 1)",
             "_Generic(__typeof_unqual__(const int), int: 1)",
             "_Generic((__attribute__((opencl_local)) int *_Nonnull)0, local int *: 1)",
@@ -34,6 +34,9 @@ fn built_in_functions_of_constants_are_constants() {
         &[
             "__builtin_clz(1) == 31 && __builtin_ctzl(8) == 3 && __builtin_popcountg((uchar)7) == 3",
             "__builtin_ffs(0) == 0 && __builtin_clrsb(-1) == 31 && __builtin_clzg(0u, 5) == 5",
+            "__builtin_abs(-2) == 2 && __builtin_strlen(\"ab\") == 2 && __builtin_vectorelements(int3) == 3",
+            "__builtin_align_up(17, 8) == 24 && __builtin_align_down(17, 8) == 16 && __builtin_is_aligned(8, 4)",
+            "__builtin_fabsf(-2) == 2 && __builtin_fmax(1, 3) == 3 && __builtin_isnan(__builtin_nanf(\"\"))",
             "__builtin_bswap16(0x1234) == 0x3412 && __builtin_rotateleft8(0x81, 1) == 3",
             "__builtin_LINE() == 2 && __builtin_expect(4, 1) == 4 && __builtin_classify_type(1.0f) == 8",
         ],

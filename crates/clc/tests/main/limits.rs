@@ -28,8 +28,8 @@ fn nesting() {
     ];
     for (start, open, middle, close) in forms {
         let source = |depth| function(&format!("{start}{};", nested(open, middle, close, depth)));
-        clean(&source(limits::NESTING as usize * 9 / 10), "");
-        assert_refused(&source(100_000), "", "nesting exceeds the limit");
+        clean(&source(limits::NESTING as usize * 9 / 10), "-Wno-everything");
+        assert_refused(&source(100_000), "-Wno-everything", "nesting exceeds the limit");
     }
     assert_refused(
         &format!("#if {}\n#endif", nested("(", "1", ")", 100_000)),
@@ -47,8 +47,8 @@ fn nesting() {
 fn long_expressions() {
     for link in [" + x", " && g(x)", ", x"] {
         let source = |terms: usize| function(&format!("return x{};", link.repeat(terms)));
-        clean(&source(usize::from(limits::EXPRESSION_DEPTH) - 5), "");
-        assert_refused(&source(100_000), "", "the depth of this expression");
+        clean(&source(usize::from(limits::EXPRESSION_DEPTH) - 5), "-Wno-unused-value");
+        assert_refused(&source(100_000), "-Wno-everything", "the depth of this expression");
     }
     let sums = nested("({ ", "x", &format!("{}; }})", " + x".repeat(5000)), 100);
     assert_refused(&function(&format!("return {sums};")), "", "the depth of this expression");
@@ -57,8 +57,8 @@ fn long_expressions() {
 #[test]
 fn long_chains_are_not_nesting() {
     let cases: String = (0..20_000).map(|n| format!("case {n}: ")).collect();
-    clean(&function(&format!("switch (x) {{ {cases} return 1; }}")), "");
-    clean(&function(&format!("{} return 0;", "if (g(x)) x++; else ".repeat(20_000))), "");
+    clean(&function(&format!("switch (x) {{ {cases} return 1; }} return 0;")), "");
+    clean(&function(&format!("{} x--; return 0;", "if (g(x)) x++; else ".repeat(20_000))), "");
 }
 
 #[test]

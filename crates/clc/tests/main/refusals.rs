@@ -48,7 +48,8 @@ fn invalid_statements() {
         ("return 1;", "takes no value"),
         ("k(p);", "calls itself"),
         ("printf(p);", "cannot take"),
-        ("__asm(\"nop\");", "inline assembly"),
+        ("__asm(\"%1\" : \"=r\"(*p));", "an operand that does not exist"),
+        ("__asm(\"\" : \"r\"(*p));", "cannot stand here"),
     ] {
         assert_refused(&format!("kernel void k(global int *p) {{ {statement} }}"), "", words);
     }

@@ -68,7 +68,22 @@ impl BitFunction {
     }
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Alignment {
+    Up,
+    Down,
+    Test,
+}
+
 pub fn named(name: &str) -> Option<Gnu> {
+    match name {
+        "abs" => return Some(Gnu::Absolute(Num::Int)),
+        "labs" | "llabs" => return Some(Gnu::Absolute(Num::Long)),
+        "align_up" => return Some(Gnu::Align(Alignment::Up)),
+        "align_down" => return Some(Gnu::Align(Alignment::Down)),
+        "is_aligned" => return Some(Gnu::Align(Alignment::Test)),
+        _ => {}
+    }
     if let Some(name) = name.strip_suffix("_overflow") {
         return overflow_named(name);
     }
@@ -144,6 +159,57 @@ impl<'a> Checker<'_, 'a> {
         Some(call.map(|call| self.converted(call, result.into())))
     }
 
+    pub(super) fn absolute(&mut self, num: Num, value: Expr<'a>, span: Span) -> Expansion<'a> {
+        value.ty.scalar()?;
+        let value = self.converted(value, num.into());
+        if let Some(known) = self.small_constant(value) {
+            return Some(Ok(self.constant(num, known.unsigned_abs() as u64, span)));
+        }
+        Some(
+            self.call_for("abs", num.into(), &[value], span)?
+                .map(|size| self.converted(size, num.into())),
+        )
+    }
+
+    /// A pointer is moved rather than made anew, so that it is still known to be within its object.
+    pub(super) fn align(
+        &mut self,
+        how: Alignment,
+        value: Expr<'a>,
+        alignment: Expr<'a>,
+        span: Span,
+    ) -> Expansion<'a> {
+        alignment.ty.integer()?;
+        let word = Ty::from(Num::ULong);
+        let steps = match value.ty.pointee() {
+            Some(pointee) => self.pointer(Ty::void().in_space(pointee.space())),
+            None => value.ty.integer()?.into(),
+        };
+        let (first, kept) =
+            if value.looks_constant { (value, value) } else { self.kept(value, span) };
+        let mut expand = || -> Result<Expr<'a>> {
+            let mask = self.binary(
+                Tok::Minus,
+                self.converted(alignment, word),
+                self.constant(Num::ULong, 1, span),
+                span,
+            )?;
+            let bits = self.converted(kept, word);
+            let bits =
+                if how == Alignment::Up { self.unary(Tok::Minus, bits, span)? } else { bits };
+            let distance = self.binary(Tok::Amp, bits, mask, span)?;
+            let (result, ty) = match how {
+                Alignment::Test => (self.unary(Tok::Bang, distance, span)?, Num::Bool.into()),
+                _ => {
+                    let op = if how == Alignment::Up { Tok::Plus } else { Tok::Minus };
+                    (self.binary(op, self.converted(kept, steps), distance, span)?, value.ty)
+                }
+            };
+            self.after(&[first], self.converted(result, ty), span)
+        };
+        Some(expand())
+    }
+
     /// Computes in a signed type of twice the width, and tests whether storing changes the result.
     /// Only a product of two unsigned numbers can wrap there, and what it wraps to is out of range too.
     pub(super) fn overflow(
@@ -154,7 +220,27 @@ impl<'a> Checker<'_, 'a> {
         result: Expr<'a>,
         span: Span,
     ) -> Expansion<'a> {
-        let target = result.ty.pointee()?.integer().filter(|num| !num.is_wide())?;
+        let target = result.ty.pointee()?.integer()?;
+        if target.is_wide() {
+            // The library takes operands of the result's type, which must then hold them.
+            let fits = |num: Num| {
+                num == target
+                    || given.is_some()
+                    || (!num.is_wide() && (target.is_signed() || !num.is_signed()))
+            };
+            let mut fits = |operand: Expr<'a>| {
+                operand.ty.integer().is_some_and(fits)
+                    || self.small_constant(operand).is_some_and(|value| value >= 0)
+            };
+            let name = match op {
+                Tok::Plus => "__gnu_add_overflow",
+                Tok::Minus => "__gnu_sub_overflow",
+                _ => "__gnu_mul_overflow",
+            };
+            (fits(operands[0]) && fits(operands[1]) && given.is_none_or(|num| num.size() == 8))
+                .then_some(())?;
+            return self.call_for(name, target.into(), &[operands[0], operands[1], result], span);
+        }
         let [a, b] = operands.map(|operand| self.overflow_operand(operand, given));
         let [a, b] = [a?, b?];
         if given.is_some_and(|num| num.size() != target.size()) {

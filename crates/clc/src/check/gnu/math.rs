@@ -4,6 +4,7 @@ use super::{Expansion, Gnu};
 use crate::ast::Expr;
 use crate::check::Checker;
 use crate::source::Span;
+use crate::types::Ty;
 use cruller_front::Num;
 
 /// The functions that have the same name and meaning in OpenCL C.
@@ -66,6 +67,35 @@ pub fn named(name: &str) -> Option<Gnu> {
 }
 
 impl<'a> Checker<'_, 'a> {
+    /// The value of an exact function of constants, which Clang lets stand in an initialiser.
+    fn fold_math(
+        &mut self,
+        name: &str,
+        ty: Ty<'a>,
+        args: &[Expr<'a>],
+        span: Span,
+    ) -> Option<Expr<'a>> {
+        let known = |arg: &Expr<'a>| {
+            arg.ty.scalar().filter(|_| arg.looks_constant)?;
+            let exact = self.converted(self.converted(arg, ty), Num::Double.into());
+            Some(f64::from_bits(self.evaluate(exact)? as u64))
+        };
+        let values: Vec<f64> = args.iter().map(known).collect::<Option<_>>()?;
+        let truth = |truth: bool| Some(self.constant(Num::Int, truth.into(), span));
+        let number = match (name, &values[..]) {
+            ("isnan", [x]) => return truth(x.is_nan()),
+            ("isinf", [x]) => return truth(x.is_infinite()),
+            ("isfinite", [x]) => return truth(x.is_finite()),
+            ("fabs", [x]) => x.abs(),
+            ("copysign", [x, y]) => x.copysign(*y),
+            // Between two zeros, the library decides.
+            ("fmax", [x, y]) if x != y => x.max(*y),
+            ("fmin", [x, y]) if x != y => x.min(*y),
+            _ => return None,
+        };
+        Some(self.converted(self.constant(Num::Double, number.to_bits(), span), ty))
+    }
+
     pub(super) fn call_math(
         &mut self,
         name: &'a str,
@@ -81,6 +111,9 @@ impl<'a> Checker<'_, 'a> {
         let widest =
             || args.iter().filter_map(|arg| arg.ty.scalar()).max().filter(|num| num.is_float());
         let ty = given.or_else(widest)?.into();
+        if let Some(folded) = self.fold_math(name, ty, &args, span) {
+            return Some(Ok(folded));
+        }
         match self.available(ty, span) {
             Ok(ty) => self.call_for(name, ty, &args, span),
             Err(reported) => Some(Err(reported)),

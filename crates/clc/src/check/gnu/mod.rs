@@ -30,6 +30,7 @@ pub enum Form {
     ConvertVector,
     OffsetOf,
     TypesCompatible,
+    VectorElements,
 }
 
 impl Form {
@@ -41,6 +42,7 @@ impl Form {
             b"convertvector" => Form::ConvertVector,
             b"offsetof" => Form::OffsetOf,
             b"types_compatible_p" => Form::TypesCompatible,
+            b"vectorelements" => Form::VectorElements,
             _ => return None,
         })
     }
@@ -52,6 +54,13 @@ pub enum Gnu {
     /// It gives its first argument as a `long`.
     Expect,
     AssumeAligned,
+    /// It gives its first argument as it is.
+    Same,
+    Align(integer::Alignment),
+    Absolute(Num),
+    StringLength,
+    Printf,
+    IsLockFree,
     /// It does nothing, and does not evaluate its argument.
     Assume,
     /// It evaluates its arguments and does nothing.
@@ -88,14 +97,21 @@ pub enum Gnu {
 impl Gnu {
     pub fn named(name: &str) -> Option<Gnu> {
         let Some(name) = name.strip_prefix("__builtin_") else {
+            if matches!(name, "__atomic_always_lock_free" | "__atomic_is_lock_free") {
+                return Some(Gnu::IsLockFree);
+            }
             return is_atomic(name).then_some(Gnu::Atomic);
         };
         Some(match name {
             "expect" | "expect_with_probability" | "unpredictable" => Gnu::Expect,
             "assume_aligned" => Gnu::AssumeAligned,
+            "annotation" | "nondeterministic_value" => Gnu::Same,
+            "flt_rounds" => Gnu::Constant(Num::Int, 1),
+            "strlen" => Gnu::StringLength,
+            "printf" => Gnu::Printf,
             "assume" => Gnu::Assume,
             "prefetch" => Gnu::Prefetch,
-            "unreachable" | "trap" => Gnu::Unreachable,
+            "unreachable" | "trap" | "debugtrap" => Gnu::Unreachable,
             "constant_p" => Gnu::IsConstant,
             "classify_type" => Gnu::ClassifyType,
             "object_size" | "dynamic_object_size" => Gnu::ObjectSize,
@@ -157,6 +173,24 @@ impl<'a> Checker<'_, 'a> {
             (Gnu::AssumeAligned, [pointer, _] | [pointer, _, _]) => {
                 let target = Ty::void().in_space(pointer.ty.pointee()?.space());
                 self.after(&args[1..], self.conversion(pointer, self.pointer(target), span), span)
+            }
+            (Gnu::Same, [value] | [value, _]) if value.ty.num().is_some() => {
+                Ok(self.conversion(value, value.ty, span))
+            }
+            (Gnu::Align(how), &[value, alignment]) => {
+                return self.align(how, value, alignment, span);
+            }
+            (Gnu::Absolute(num), &[value]) => return self.absolute(num, value, span),
+            (Gnu::StringLength, [text]) => {
+                match self.literal_text(text).filter(|text| text.is_ascii()) {
+                    Some(text) => number(self, Num::ULong, text.len() as u64),
+                    None => self.call_named(name, args, span),
+                }
+            }
+            (Gnu::Printf, _) => return self.call_printf(args, span),
+            (Gnu::IsLockFree, [size, _]) => {
+                let is_lock_free = matches!(self.integer_value(size)?, 4 | 8);
+                number(self, Num::Bool, is_lock_free.into())
             }
             (Gnu::Assume, [_]) => Ok(nothing(self)),
             (Gnu::Prefetch, [_, ..]) => self.after(args, nothing(self), span),

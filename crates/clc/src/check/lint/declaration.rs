@@ -1,6 +1,6 @@
 //! Names that should not be used, and variables that are never used or never set.
 
-use crate::ast::{Attributes, Availability, Expr, ExprKind, Func, Usage, Var};
+use crate::ast::{Attributes, Availability, Expr, ExprKind, Func, Storage, Usage, Var};
 use crate::check::{Binding, Checker};
 use crate::diagnostics::Result;
 use crate::names::Name;
@@ -68,7 +68,22 @@ impl<'a> Checker<'_, 'a> {
         }
     }
 
-    pub fn warn_of_sizeof(&mut self, operand: Expr<'a>) {
+    pub fn warn_of_sizeof(&mut self, operand: Expr<'a>, keyword: Token) {
+        if operand.ty.pointee().is_some() {
+            self.watch.pointer_size = Some((keyword.span, operand.ty));
+        } else if let Some((_, pointer)) = self.watch.pointer_size {
+            self.watch.pointee_size = Some(keyword.span)
+                .filter(|_| pointer.pointee().is_some_and(|ty| ty.kind == operand.ty.kind));
+        }
+        if matches!(operand.kind, ExprKind::Assign(..) | ExprKind::Update { .. })
+            && !(operand.is_opaque || keyword.is_expanded)
+        {
+            self.warn_if_live(
+                Warning::UnevaluatedExpression,
+                operand.span,
+                "the operand of 'sizeof' is not evaluated",
+            );
+        }
         if let ExprKind::Var(var) = operand.kind
             && operand.ty.pointee().is_some()
             && self.watch.array_parameters.contains(&var.span)
@@ -93,6 +108,20 @@ impl<'a> Checker<'_, 'a> {
         let usage = var.usage.get();
         let first_run = usage.first_run.or((!self.watch.is_dead).then_some(span));
         var.usage.set(Usage { is_named: true, first_run, ..usage });
+    }
+
+    /// Comes after a variable's initialiser. `int x = x` is a way to say that it needs no value.
+    pub(in crate::check) fn warn_of_own_use(&mut self, var: &Var<'a>, value: Option<Expr<'a>>) {
+        if let Usage { is_set: false, first_run: Some(span), .. } = var.usage.get()
+            && matches!(var.storage, Storage::Private(_))
+            && value.is_some_and(|value| !matches!(value.kind, ExprKind::Var(_)))
+        {
+            self.warn(
+                Warning::Uninitialized,
+                span,
+                format!("'{}' is used in its own initialiser", var.name),
+            );
+        }
     }
 
     /// Comes at the end of a function's body.

@@ -13,7 +13,7 @@ use crate::warning::{Levels, Warning};
 /// How many nodes of one condition, and of the variables in it, are looked at.
 const FUEL: u32 = 64;
 
-/// A condition of an `if` or a loop, and those around it.
+/// A condition of an `if`, a `switch` or a loop, and those around it.
 pub struct Guard<'a> {
     pub condition: Expr<'a>,
     pub outer: Option<&'a Guard<'a>>,

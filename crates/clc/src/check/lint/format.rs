@@ -61,7 +61,7 @@ impl<'f> Conversion<'f> {
 
 impl<'a> Checker<'_, 'a> {
     /// The text of a string literal.
-    fn literal_text(&self, expr: Expr<'a>) -> Option<String> {
+    pub(in crate::check) fn literal_text(&self, expr: Expr<'a>) -> Option<String> {
         let ExprKind::AddressOf(array) = expr.kind else { return None };
         let ExprKind::Var(var) = array.kind else { return None };
         let (Storage::Static(id), "") = (var.storage, var.name) else { return None };

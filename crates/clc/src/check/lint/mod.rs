@@ -18,12 +18,13 @@ use super::Checker;
 use crate::ast::{Availability, Expr, ExprKind, Var};
 use crate::source::Span;
 use crate::token::{Tok, Token};
+use crate::types::Ty;
 use crate::warning::Warning;
 use cruller_front::Num;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// Deeper expressions are not evaluated for a warning, which keeps a long chain from costing its square.
-const DEEPEST_EVALUATED: u16 = 24;
+const DEEPEST_EVALUATED: u16 = 64;
 
 /// What warnings need to know of the source so far.
 #[derive(Default)]
@@ -43,6 +44,9 @@ pub struct Watch<'a> {
     meetings: Vec<divergence::Meeting<'a>>,
     /// What each `return` of the function so far depends on.
     exits: Vec<&'a Guard<'a>>,
+    /// The latest `sizeof` of a pointer, with its type, and the latest of what that points to.
+    pointer_size: Option<(Span, Ty<'a>)>,
+    pointee_size: Option<Span>,
     // Declarations are known by the places of their names.
     array_parameters: FxHashSet<Span>,
     spare_parameters: FxHashSet<Span>,

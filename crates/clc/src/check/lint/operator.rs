@@ -40,6 +40,24 @@ impl<'a> Checker<'_, 'a> {
     pub fn warn_of_binary(&mut self, operator: Token, left: Expr<'a>, right: Expr<'a>) {
         let Token { kind: op, span, is_expanded, .. } = operator;
         match op {
+            Tok::Plus if right.ty.integer().is_some() && self.is_bare_string(left) => {
+                return self.warn(
+                    Warning::StringPlusInt,
+                    span,
+                    "this moves along the string, and appends nothing",
+                );
+            }
+            Tok::Slash
+                if self.watch.pointee_size == Some(right.span)
+                    && self.watch.pointer_size.is_some_and(|size| size.0 == left.span)
+                    && [left, right].iter().all(|size| matches!(size.kind, ExprKind::Const(_))) =>
+            {
+                return self.warn(
+                    Warning::SizeofPointerDiv,
+                    span,
+                    "this divides the size of a pointer, and counts no elements",
+                );
+            }
             Tok::Plus | Tok::Minus | Tok::Star => {
                 return self.warn_of_overflow(op, left, right, span);
             }
@@ -52,6 +70,13 @@ impl<'a> Checker<'_, 'a> {
             _ => {}
         }
         self.warn_of_precedence(operator, left, right);
+    }
+
+    fn is_bare_string(&self, expr: Expr<'a>) -> bool {
+        expr.ty.element().is_some()
+            && matches!(expr.kind, ExprKind::Var(var) if var.name.is_empty())
+            && !(expr.is_parenthesized || expr.span.is_from_macro())
+            && self.unit.sources.text_from(expr.span.at).starts_with(b"\"")
     }
 
     fn warn_of_precedence(

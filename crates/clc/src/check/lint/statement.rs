@@ -11,7 +11,7 @@ use std::num::NonZeroU16;
 /// The warning for dropping the result of a call.
 fn if_discarded(func: &Func) -> Option<Warning> {
     let acts = || {
-        ["work_group_", "sub_group_", "intel_", "__"]
+        ["work_group_", "sub_group_", "get_sub_group_", "intel_", "__"]
             .iter()
             .any(|prefix| func.name.starts_with(prefix))
             || func.prototype.get().params.iter().any(|param| param.ty.num().is_none())
