@@ -142,15 +142,18 @@ impl Lowering<'_, '_, '_> {
             let result = if op == UDiv { a.checked_div(b) } else { a.checked_rem(b) };
             return self.wide_constant(result.unwrap_or(0));
         }
-        let short = [self.emit.binary(op, a[0], b[0]), self.emit.constant(Type::I64, 0)];
+        // A low word of zero is no fault in a long divisor, so the checker must not see this then.
+        let short =
+            |this: &mut Self| [this.emit.binary(op, a[0], b[0]), this.emit.constant(Type::I64, 0)];
         let is_long = self.wide_is_nonzero(&[a[1], b[1]]);
         if self.emit.known(is_long) == Some(0) {
-            return short;
+            return short(self);
         }
         let [long, brief, join] = [(); 3].map(|()| self.new_block());
         self.emit.branch(is_long, long, brief);
         self.emit.block = brief;
-        self.emit.jump(join, &short);
+        let result = short(self);
+        self.emit.jump(join, &result);
         self.emit.block = long;
         let (quotient, remainder) = self.long_division(a, b);
         self.emit.jump(join, &if op == UDiv { quotient } else { remainder });
