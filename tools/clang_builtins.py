@@ -29,9 +29,7 @@ C_PRELUDE = """
 #include <stdio.h>
 typedef unsigned char uchar; typedef unsigned short ushort;
 typedef unsigned int uint; typedef unsigned long ulong;
-""" + "".join(
-    f"typedef {name} {name}4 __attribute__((ext_vector_type(4)));\n" for name in INTEGERS
-)
+""" + "".join(f"typedef {name} {name}4 __attribute__((ext_vector_type(4)));\n" for name in INTEGERS)
 
 
 class Generator:

@@ -79,6 +79,15 @@ impl Tok {
     }
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Origin {
+    Source,
+    /// A macro gave it, from its body or from an argument.
+    Expansion,
+    /// The same, and it names a macro that was being expanded when it was read, and so never expands.
+    Frozen,
+}
+
 /// A token.
 #[derive(Clone, Copy, Debug)]
 pub struct Token {
@@ -87,25 +96,21 @@ pub struct Token {
     pub spaced: bool,
     /// Whether it is the first on its line.
     pub starts_line: bool,
-    /// Whether it names a macro that was being expanded when it was read, and so never expands.
-    pub frozen: bool,
-    /// Whether a macro gave it, from its body or from an argument.
-    pub is_expanded: bool,
+    pub origin: Origin,
     /// The spelling, unless it is a punctuator.
     pub name: Name,
     pub span: Span,
 }
 
+// The preprocessor does little but copy tokens, and four more bytes cost it a tenth of its speed.
+const _: () = assert!(size_of::<Token>() == 16);
+
 impl Token {
+    pub fn is_expanded(self) -> bool {
+        self.origin != Origin::Source
+    }
+
     pub fn new(kind: Tok, name: Name, span: Span) -> Token {
-        Token {
-            kind,
-            spaced: false,
-            starts_line: false,
-            frozen: false,
-            is_expanded: false,
-            name,
-            span,
-        }
+        Token { kind, spaced: false, starts_line: false, origin: Origin::Source, name, span }
     }
 }

@@ -18,8 +18,8 @@ impl<'a> Parser<'_, '_, 'a> {
     pub(super) fn expression(&mut self) -> Result<Expr<'a>> {
         let mut left = self.assignment()?;
         while self.is(Tok::Comma) {
-            let Token { span, is_expanded, .. } = self.next();
-            if !is_expanded {
+            let comma @ Token { span, .. } = self.next();
+            if !comma.is_expanded() {
                 self.check.warn_if_unused(left);
             }
             let right = self.assignment()?;

@@ -10,7 +10,7 @@ impl Parser<'_, '_, '_> {
     /// Whether the next token is a `;` right after the previous one, without even an empty macro between.
     fn has_bare_semicolon(&self) -> bool {
         let (close, next) = (self.previous(), self.peek());
-        if next.kind != Tok::Semi || close.is_expanded || next.is_expanded {
+        if next.kind != Tok::Semi || close.is_expanded() || next.is_expanded() {
             return false;
         }
         self.check.unit.sources.text_from(close.span.at)[1..].trim_ascii_start().starts_with(b";")

@@ -89,7 +89,7 @@ impl<'a> Parser<'_, '_, 'a> {
         let expr = self.full_expression()?;
         let ends_statement_expression =
             self.peek_at(1).kind == Tok::RBrace && self.peek_at(2).kind == Tok::RParen;
-        if !first.is_expanded && !ends_statement_expression {
+        if !first.is_expanded() && !ends_statement_expression {
             self.check.warn_if_unused(expr);
         }
         Ok(expr)

@@ -6,7 +6,7 @@ use crate::diagnostics::Result;
 use crate::lexer;
 use crate::names::Name;
 use crate::source::Span;
-use crate::token::{Tok, Token};
+use crate::token::{Origin, Tok, Token};
 use smallvec::SmallVec;
 
 use std::ops::Range;
@@ -26,11 +26,13 @@ impl<'a> Preprocessor<'_, 'a> {
         loop {
             let mut token = self.unexpanded()?;
             token.spaced |= std::mem::take(&mut self.owes_space);
-            if token.kind != Tok::Ident || token.frozen {
+            if token.kind != Tok::Ident || token.origin == Origin::Frozen {
                 return Ok(token);
             }
             match self.definition(token.name) {
-                Definition::Macro(called) if called.is_active.get() => token.frozen = true,
+                Definition::Macro(called) if called.is_active.get() => {
+                    token.origin = Origin::Frozen
+                }
                 Definition::Macro(called) if self.expand(called, token)? => continue,
                 Definition::Special(Special::Pragma) if self.nesting == 0 => {
                     self.nested(token.span, |this| this.pragma_operator(token))?;
@@ -95,7 +97,12 @@ impl<'a> Preprocessor<'_, 'a> {
         }
         called.is_active.set(true);
         self.active.push((called, self.pending.len()));
-        self.pending.extend(result.iter().rev().map(|&token| Token { is_expanded: true, ..token }));
+        self.pending.extend(
+            result
+                .iter()
+                .rev()
+                .map(|&token| Token { origin: token.origin.max(Origin::Expansion), ..token }),
+        );
         self.spare.extend([result, arguments.tokens]);
         Ok(true)
     }
@@ -135,7 +142,9 @@ impl<'a> Preprocessor<'_, 'a> {
                 Tok::RParen => depth -= 1,
                 Tok::Ident => {
                     let definition = self.macros.get(token.name);
-                    token.frozen |= matches!(definition, Definition::Macro(m) if m.is_active.get());
+                    if matches!(definition, Definition::Macro(m) if m.is_active.get()) {
+                        token.origin = Origin::Frozen;
+                    }
                 }
                 _ => {}
             }

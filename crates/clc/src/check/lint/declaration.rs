@@ -76,7 +76,7 @@ impl<'a> Checker<'_, 'a> {
                 .filter(|_| pointer.pointee().is_some_and(|ty| ty.kind == operand.ty.kind));
         }
         if matches!(operand.kind, ExprKind::Assign(..) | ExprKind::Update { .. })
-            && !(operand.is_opaque || keyword.is_expanded)
+            && !(operand.is_opaque || keyword.is_expanded())
         {
             self.warn_if_live(
                 Warning::UnevaluatedExpression,

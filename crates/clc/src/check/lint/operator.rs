@@ -38,7 +38,7 @@ fn are_same(a: Expr, b: Expr) -> bool {
 
 impl<'a> Checker<'_, 'a> {
     pub fn warn_of_binary(&mut self, operator: Token, left: Expr<'a>, right: Expr<'a>) {
-        let Token { kind: op, span, is_expanded, .. } = operator;
+        let (op, span, is_expanded) = (operator.kind, operator.span, operator.is_expanded());
         match op {
             Tok::Plus if right.ty.integer().is_some() && self.is_bare_string(left) => {
                 return self.warn(
@@ -79,12 +79,8 @@ impl<'a> Checker<'_, 'a> {
             && self.unit.sources.text_from(expr.span.at).starts_with(b"\"")
     }
 
-    fn warn_of_precedence(
-        &mut self,
-        Token { kind: op, span, is_expanded, .. }: Token,
-        left: Expr<'a>,
-        right: Expr<'a>,
-    ) {
+    fn warn_of_precedence(&mut self, operator: Token, left: Expr<'a>, right: Expr<'a>) {
+        let (op, span, is_expanded) = (operator.kind, operator.span, operator.is_expanded());
         if let ExprKind::Unary(Tok::Bang, negated) = left.kind
             && (is_comparison(op) || op == Tok::Amp)
             && !(left.is_parenthesized || left.is_opaque || left.ty.is_vector())
@@ -221,7 +217,7 @@ impl<'a> Checker<'_, 'a> {
     }
 
     fn warn_of_comparison(&mut self, operator: Token, left: Expr<'a>, right: Expr<'a>) {
-        let Token { kind: op, span, is_expanded, .. } = operator;
+        let (op, span, is_expanded) = (operator.kind, operator.span, operator.is_expanded());
         if !is_expanded
             && (left.ty.integer().is_some() || left.ty.pointee().is_some())
             && are_same(left, right)
