@@ -42,8 +42,8 @@ pub struct Options {
     pub debug: bool,
     /// `-w`.
     pub no_warnings: bool,
-    /// `-Werror`.
-    pub warnings_are_errors: bool,
+    /// What follows each `-W`, in order, such as `error` or `no-format`.
+    pub warning_switches: Vec<String>,
     pub create_library: bool,
     /// Promises that no other translation unit will be linked, so that only what the kernels
     /// reach is lowered and an undefined function is reported where it is called. No option
@@ -151,7 +151,9 @@ impl Options {
             "-cl-opt-disable" => self.opt_disable = true,
             "-g" => self.debug = true,
             "-w" => self.no_warnings = true,
-            "-Werror" => self.warnings_are_errors = true,
+            other if let Some(switch) = other.strip_prefix("-W") => {
+                self.warning_switches.push(switch.to_owned())
+            }
             other if MATH_PERMISSIONS.contains(&other) || DEFAULTS.contains(&other) => {}
             _ => return Err(OptionError::Unknown(word)),
         }
@@ -212,7 +214,7 @@ pub struct DeviceFeatures {
     pub sub_group_sizes: Vec<u32>,
     /// Whether it runs inline assembly, which is NVIDIA's PTX.
     pub inline_ptx: bool,
-    /// Whether the module is to hold the source's text, for the checker to quote.
+    /// Whether the module is to hold the source's text for the checker to quote, and the marks that it heeds.
     pub keep_source: bool,
     /// Whether every program counts as built with `-g -cl-opt-disable`.
     pub is_debugged: bool,

@@ -13,6 +13,9 @@ kernel void follow(global link *links, global int *data, int index) {
     link made = {data};
     links[1] = made;
     links[0].data[index] = data[-1];
+}
+kernel void poke(ulong address) {
+    *(global int *)address = 1;
 }";
 
 /// Calls an entry point of Cruller's.
@@ -119,8 +122,40 @@ fn double(mistake: &str) {
     println!("{numbers:?}");
 }
 
+/// Sets a handler for faults, which ends the process with the status 42, and then makes one.
+fn fault(place: &str) {
+    extern "C" fn handle(_: libc::c_int) {
+        // SAFETY: Handlers may call it.
+        unsafe { libc::_exit(42) }
+    }
+    let handler = handle as extern "C" fn(_) as usize;
+    let (_, queue, kernel) = set_up(c"poke");
+    let mut word = 0;
+    // SAFETY: The handles are live. A write to the first page faults, which is the purpose.
+    unsafe {
+        let poke = |address: usize| {
+            cl!(clSetKernelArg(kernel, 0, 8, (&raw const address).cast()));
+            cl!(clEnqueueTask(queue, kernel, 0, null(), null_mut()));
+            cl!(clFinish(queue));
+        };
+        let valid = (&raw mut word).expose_provenance();
+        poke(valid);
+        libc::signal(libc::SIGSEGV, handler);
+        poke(valid);
+        assert_eq!(libc::signal(libc::SIGSEGV, handler), handler, "the host's handler is back");
+        // After so many launches, Cruller's handler stays.
+        let launches = if place.starts_with("late") { 1500 } else { 0 };
+        (0..launches).for_each(|_| poke(valid));
+        if place.ends_with("kernel") {
+            poke(16);
+        }
+        std::ptr::without_provenance_mut::<u32>(16).write_volatile(1);
+    }
+}
+
+/// Gives the output.
 #[track_caller]
-fn expect(folder: &Path, arguments: &[&str], status: i32, fragment: &str) {
+fn expect(folder: &Path, arguments: &[&str], status: i32, fragment: &str) -> String {
     let mut command = Command::new(folder.join("cruller"));
     let output =
         command.current_dir(folder).env("CRULLER_CACHE", "off").args(arguments).output().unwrap();
@@ -129,6 +164,7 @@ fn expect(folder: &Path, arguments: &[&str], status: i32, fragment: &str) {
         output.status.code() == Some(status) && text.contains(fragment),
         "{arguments:?}:\n{text}"
     );
+    text
 }
 
 fn main() {
@@ -139,6 +175,7 @@ fn main() {
             "shared" => share(1, 3),
             "before-shared" => share(0, 3),
             "past-shared" => share(1, 4),
+            "kernel" | "late-kernel" | "host" | "late-host" => fault(mistake),
             _ => double(mistake),
         };
     }
@@ -172,6 +209,22 @@ fn main() {
         ("long-read", "API misuse: clEnqueueReadBuffer returns"),
     ] {
         expect(folder, &["check", "--", host, "--host", mistake], 1, report);
+    }
+
+    for place in ["kernel", "late-kernel"] {
+        let report = "kernel `poke` crashed on a bad memory access\n  at <source>:11:";
+        expect(folder, &["run", "--", host, "--host", place], 42, report);
+    }
+    for place in ["host", "late-host"] {
+        assert_eq!(expect(folder, &["run", "--", host, "--host", place], 42, ""), "");
+    }
+    if Command::new("gdb").arg("--version").output().is_ok() {
+        let commands = ["-x", "break twice if global_id[0] == 2", "-x", "run", "-x", "print in[2]"];
+        let arguments = [&["debug", "--batch"][..], &commands, &["--", host, "--host", "none"]];
+        let line = "2\t    out[get_global_id(0)] = 2 * in[get_global_id(0)];\n$1 = 3\n";
+        expect(folder, &arguments.concat(), 0, line);
+    } else {
+        cruller_skip::missing_software("gdb");
     }
 
     expect(folder, &["profile", "--trace=t.json", "--", host, "--host", "none"], 0, "write (16 B)");

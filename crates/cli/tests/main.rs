@@ -2,6 +2,7 @@
 
 mod checking;
 mod compiler_commands;
+mod debugging;
 mod kernels;
 mod test_command;
 

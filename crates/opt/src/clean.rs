@@ -139,7 +139,7 @@ fn merge_blocks(func: &mut Function) {
 
 fn compact(func: &mut Function) {
     let mut fresh = Function::declare(&func.name, &func.params, &func.results, func.linkage);
-    fresh.inline = func.inline;
+    (fresh.inline, fresh.declared) = (func.inline, func.declared);
     Copier::default().import(&mut fresh, func, &Cfg::new(func).order, Loc::default());
     *func = fresh;
 }

@@ -121,6 +121,7 @@ impl<'a> Checker<'_, 'a> {
             constant: Cell::new(None),
             may_change: Cell::new(false),
             scope_end: Cell::default(),
+            usage: Cell::default(),
         })
     }
 
@@ -205,6 +206,10 @@ impl<'a> Checker<'_, 'a> {
         declaration: Option<&Declaration>,
     ) -> Result<Option<Stmt<'a>>> {
         var.ty.set(ty);
+        let first_value =
+            initializer.parts.first().map(|part| part.value).filter(|_| ty.scalar().is_some());
+        self.warn_of_own_use(var, first_value);
+        var.usage.set(Usage { is_set: true, first_value, ..var.usage.get() });
         let is_fixed =
             (ty.quals.is_const || ty.space() == Space::Constant) && !ty.quals.is_volatile;
         if let [only] = initializer.parts

@@ -87,7 +87,8 @@ impl<'m, 'l, 'a> Lowering<'m, 'l, 'a> {
         let params = this.emit.func.blocks[this.emit.block].params.clone();
         let mut rest = &params[..];
         if this.linker.as_ref().is_some_and(|linker| linker.shows_functions) {
-            this.locate(func.span);
+            // Its own span may be that of an earlier prototype.
+            this.locate(body.params.first().map_or(func.span, |param| param.span));
             this.emit.func.declared = std::mem::take(&mut this.emit.loc);
         }
         for var in body.params {
@@ -102,7 +103,7 @@ impl<'m, 'l, 'a> Lowering<'m, 'l, 'a> {
         this.statements(body.statements);
         this.locate(body.end);
         this.anchor_line();
-        this.emit.return_zeros();
+        this.fall_off(func);
         this.describe_variables(body.params);
         let size = this.size();
         if let Some(linker) = this.linker {

@@ -9,6 +9,7 @@ mod debug;
 mod expression;
 mod function;
 mod kernel;
+mod marks;
 mod place;
 mod signature;
 mod statement;
@@ -27,6 +28,7 @@ use crate::{Unit, limits};
 use cruller_front::{Signature, link_name};
 use cruller_ir::{FuncId, Function, Linkage, Module, Type};
 use function::Lowering;
+use rustc_hash::FxHashMap;
 
 /// What lowering a function needs besides the module.
 struct Linker<'l, 'a> {
@@ -42,6 +44,9 @@ struct Linker<'l, 'a> {
     /// What a debugger is told.
     shows_functions: bool,
     shows_variables: bool,
+    is_checked: bool,
+    /// The marks for the checker that have a place in the module.
+    marks: FxHashMap<&'static str, FuncId>,
 }
 
 /// The functions of floats that have a version for `-cl-unsafe-math-optimizations`.
@@ -63,6 +68,8 @@ pub fn run<'a>(unit: &mut Unit<'a>, program: Program<'a>) -> Result<Module> {
         room: limits::INSTRUCTIONS,
         relaxes_functions: options.unsafe_math,
         relaxes_division: options.unsafe_math && !options.exact_division,
+        is_checked: unit.input.target.keep_source,
+        marks: FxHashMap::default(),
     };
     let uniform_groups = unit.dialect.version < 200 || options.uniform_groups;
     for &func in &functions {

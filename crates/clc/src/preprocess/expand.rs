@@ -6,7 +6,7 @@ use crate::diagnostics::Result;
 use crate::lexer;
 use crate::names::Name;
 use crate::source::Span;
-use crate::token::{Tok, Token};
+use crate::token::{Origin, Tok, Token};
 use smallvec::SmallVec;
 
 use std::ops::Range;
@@ -26,11 +26,13 @@ impl<'a> Preprocessor<'_, 'a> {
         loop {
             let mut token = self.unexpanded()?;
             token.spaced |= std::mem::take(&mut self.owes_space);
-            if token.kind != Tok::Ident || token.frozen {
+            if token.kind != Tok::Ident || token.origin == Origin::Frozen {
                 return Ok(token);
             }
             match self.definition(token.name) {
-                Definition::Macro(called) if called.is_active.get() => token.frozen = true,
+                Definition::Macro(called) if called.is_active.get() => {
+                    token.origin = Origin::Frozen
+                }
                 Definition::Macro(called) if self.expand(called, token)? => continue,
                 Definition::Special(Special::Pragma) if self.nesting == 0 => {
                     self.nested(token.span, |this| this.pragma_operator(token))?;
@@ -49,19 +51,25 @@ impl<'a> Preprocessor<'_, 'a> {
 
     fn expand_special(&mut self, special: Special, token: Token) -> Result<Token> {
         let value = match special {
-            Special::File => {
-                let name = self.unit.sources.place(token.span.at).name;
+            Special::File | Special::FileName | Special::BaseFile => {
+                let path = self.unit.sources.place(token.span.at).name;
+                let name = match special {
+                    Special::FileName => path.rsplit('/').next().unwrap_or(path),
+                    Special::BaseFile => self.unit.input.name,
+                    _ => path,
+                };
                 let text = format!("\"{}\"", name.replace('\\', "\\\\").replace('"', "\\\""));
                 return self.synthesize(Tok::String, text.as_bytes(), token.span);
             }
             Special::Line => self.unit.sources.place(token.span.at).line,
+            Special::IncludeLevel => self.includers.len() as u32,
             Special::Counter => {
                 self.counter += 1;
                 self.counter - 1
             }
             Special::Pragma => return Ok(token),
             Special::Defined if !self.in_condition => return Ok(token),
-            _ => self.test_operator(special, token)?.into(),
+            _ => self.test_operator(special, token)?,
         };
         self.synthesize(Tok::Number, value.to_string().as_bytes(), token.span)
     }
@@ -89,7 +97,12 @@ impl<'a> Preprocessor<'_, 'a> {
         }
         called.is_active.set(true);
         self.active.push((called, self.pending.len()));
-        self.pending.extend(result.iter().rev());
+        self.pending.extend(
+            result
+                .iter()
+                .rev()
+                .map(|&token| Token { origin: token.origin.max(Origin::Expansion), ..token }),
+        );
         self.spare.extend([result, arguments.tokens]);
         Ok(true)
     }
@@ -129,7 +142,9 @@ impl<'a> Preprocessor<'_, 'a> {
                 Tok::RParen => depth -= 1,
                 Tok::Ident => {
                     let definition = self.macros.get(token.name);
-                    token.frozen |= matches!(definition, Definition::Macro(m) if m.is_active.get());
+                    if matches!(definition, Definition::Macro(m) if m.is_active.get()) {
+                        token.origin = Origin::Frozen;
+                    }
                 }
                 _ => {}
             }

@@ -85,7 +85,7 @@ fn a_card_comes_before_the_cpu_if_it_can_build() {
         let Some(machine) = Machine::new(true, vendor_gpus) else { return };
         let ask = |settings| machine.ask("first all default", settings);
         assert_eq!(ask(&[]), ["Cruller", "CUDA starts", "all: GPU CPU", "default: GPU"]);
-        assert_eq!(ask(&[("CRULLER_LLVM", "off")])[2..], ["all: CPU GPU", "default: CPU"]);
+        assert_eq!(ask(&[("CRULLER_LLVM", "off")]), ["Cruller", "all: CPU", "default: CPU"]);
         assert_eq!(machine.ask("gpus", &[]), ["CUDA starts", "gpus: GPU"]);
     }
 }
