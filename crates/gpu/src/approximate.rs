@@ -84,10 +84,14 @@ fn replace(b: &mut Builder, inst: Value, program: &Module, math: Math) -> Option
     let is_half = |&value: &Value| func.op(value) == Op::Cast(CastOp::HalfToFloat);
     let (ty, args) = (func.ty(inst), Values::from_slice(func.args(inst)));
     let instruction = match (func.op(inst), &args[..]) {
-        (Op::Cast(CastOp::FloatToHalf), &[sum])
-            if func.op(sum) == Op::Mad && func.args(sum).iter().all(is_half) =>
-        {
-            let terms = Values::from_slice(func.args(sum));
+        (Op::Result(lane), &[call]) if ty == Type::I16 => {
+            let Op::Call(callee) = func.op(call) else { return None };
+            let callee = &program.functions[callee];
+            let Origin::BuiltIn("fma" | "mad") = callee.origin() else { return None };
+            let terms = func.args(call).iter().skip(lane.into()).step_by(callee.results.len());
+            let terms: Values = terms.copied().collect();
+            let terms = terms.into_iter().map(|term| b.cast(CastOp::HalfToFloat, Type::F32, term));
+            let terms: Values = terms.collect();
             let fused = b.inst(Op::Approximate(Approximation::HalfFma), Type::F32, &terms);
             return Some(b.cast(CastOp::FloatToHalf, ty, fused));
         }

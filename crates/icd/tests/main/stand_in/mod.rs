@@ -368,7 +368,7 @@ fn halves_and_scattered_private_arrays_get_the_cards_own_means() {
     let session = Session::on(gpu, 0);
     let text = compiled(
         &session,
-        "kernel void k(global half *p) { p[0] = p[1] * p[2] + p[3]; p[4] -= p[5]; }",
+        "kernel void k(global half *p) { p[0] = fma(p[1], p[2], p[3]); p[4] -= p[5]; }",
         "",
         1,
         1,
