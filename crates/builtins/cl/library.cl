@@ -1,8 +1,9 @@
 // The built-in functions of OpenCL C.
 //
 // Every function is overloadable, and the static ones are helpers that users never see.
-// `__ir_NAME` is the IR operation of that name. The code is inlined and vectorised across
-// work-items, so common paths choose with SELECT and keep branches for what is rare.
+// `__ir_NAME` is the IR operation of that name, and `__host_NAME` is the device's function `cruller_NAME`.
+// The code is inlined and vectorised across work-items,
+// so common paths choose with SELECT and keep branches for what is rare.
 
 #pragma OPENCL EXTENSION cl_khr_fp16 : enable
 
@@ -37,6 +38,9 @@
 
 #include "sub_group.cl"
 #include "collective.cl"
+#include "pipe.cl"
+#include "enqueue.cl"
+#include "clock.cl"
 
 #include "image/pixel.cl"
 #include "image/sample.cl"

@@ -109,6 +109,7 @@ impl<'a> Checker<'a> {
         }
         hooks::CURRENT.set(&raw mut *self as u64);
         run();
+        hooks::CURRENT.set(0);
         let opening = self.gathering.finish();
         self.pass(opening);
     }
@@ -351,13 +352,21 @@ impl<'a> Checker<'a> {
         }
         // SAFETY: The word is aligned, and within the memory that `store` has just written to.
         let word = unsafe { &mut *(start as *mut u64) };
-        let address = *word & ADDRESS_MASK;
+        *word = self.untagged(*word);
+    }
+
+    /// A word without its tag, if it is a pointer to an object that outlives the launch.
+    pub(crate) fn untagged(&self, word: u64) -> u64 {
+        let address = word & ADDRESS_MASK;
         let points_into = |index: usize| {
             let Object { space, memory, .. } = &self.objects[index];
-            *space == Space::Global && address.wrapping_sub(memory.address) <= memory.size
+            matches!(space, Space::Global | Space::Constant)
+                && address.wrapping_sub(memory.address) <= memory.size
         };
-        if *word != address && self.object_of(*word, request.item).is_some_and(points_into) {
-            *word = address;
+        if word != address && self.object_of(word, 0).is_some_and(points_into) {
+            address
+        } else {
+            word
         }
     }
 

@@ -19,6 +19,13 @@ extern "C" fn enter() -> u64 {
     CURRENT.get()
 }
 
+/// A word that the kernel which runs on this thread hands to the runtime, without the tag that it may have.
+pub fn untagged(word: u64) -> u64 {
+    // SAFETY: It is set only while `run_group` waits for the kernel, whose call this is part of.
+    unsafe { (CURRENT.get() as *const Checker).as_ref() }
+        .map_or(word, |checker| checker.untagged(word))
+}
+
 macro_rules! hooks {
     ($($(#[$doc:meta])* $variant:ident($checker:ident, $item:pat $(, $parameter:ident)*) $body:block)*) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -27,7 +27,7 @@ pub struct CheckedLaunch {
     pub data: u64,
     /// The `printf` buffer, if the kernel prints.
     pub printf: Option<Buffer>,
-    /// The allocations of shared virtual memory, in ascending order.
+    /// The allocations of shared virtual memory, and for an enqueued block the objects of the host's launch, in ascending order.
     pub shared: Vec<Buffer>,
     /// Whether the kernel may rightly reach memory that belongs to no known object.
     pub unknown_memory: bool,
@@ -59,6 +59,7 @@ impl CheckedLaunch {
                 }
                 _ => None,
             })
+            .chain(self.shared.iter().filter_map(|buffer| Some(&buffer.written.as_ref()?.0)))
             .collect();
         records.sort_by_key(|record| Arc::as_ptr(record));
         records.dedup_by_key(|record| Arc::as_ptr(record));

@@ -26,7 +26,7 @@ mod turns;
 mod variables;
 
 pub use checker::Checker;
-pub use hooks::host_function;
+pub use hooks::{host_function, untagged};
 pub use instrument::{Error, Instrumented};
 pub use launch::CheckedLaunch;
 pub use names::demangled;

@@ -10,11 +10,14 @@ use cruller_ir::{FuncId, GlobalId, Inline, Module, Op, Space, Unroll};
 use std::cell::Cell;
 
 /// A translation unit that has been checked.
+#[derive(Default)]
 pub struct Program<'a> {
     /// It holds the static variables already.
     pub module: Module,
     /// The functions that have bodies, in order.
     pub functions: Vec<&'a Func<'a>>,
+    /// The functions of the blocks that are enqueued, each with the variable that names it.
+    pub enqueued: Vec<(&'a Func<'a>, GlobalId)>,
 }
 
 /// What `__attribute__` said of a declaration.

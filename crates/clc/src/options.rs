@@ -233,6 +233,9 @@ pub(crate) struct Dialect {
     pub version: u16,
     pub generic_space: bool,
     pub global_variables: bool,
+    pub pipes: bool,
+    /// Blocks and device-side enqueue.
+    pub blocks: bool,
     pub half: bool,
     pub double: bool,
     pub is_library: bool,
@@ -246,6 +249,8 @@ impl Dialect {
             version,
             generic_space: version >= 200 && has("__opencl_c_generic_address_space"),
             global_variables: version >= 200 && has("__opencl_c_program_scope_global_variables"),
+            pipes: version >= 200 && has("__opencl_c_pipes"),
+            blocks: version >= 200 && has("__opencl_c_device_enqueue"),
             half: has("cl_khr_fp16"),
             double: has("cl_khr_fp64"),
             is_library,

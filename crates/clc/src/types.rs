@@ -2,8 +2,8 @@
 
 use crate::names::Name;
 use crate::source::Span;
-use cruller_front::{Base, Num, Pointer, Shape};
-use cruller_ir::{Space, Type};
+use cruller_front::{Base, Num, Opaque, Pointer, Shape};
+use cruller_ir::{Access, Space, Type};
 use std::cell::Cell;
 use std::fmt::{self, Display};
 use std::num::NonZeroU16;
@@ -24,6 +24,28 @@ pub enum Kind<'a> {
     Array(&'a Array<'a>),
     Record(&'a Record<'a>),
     Function(&'a Prototype<'a>),
+    Pipe(&'a Pipe<'a>),
+    /// Its value is the address of what the block has captured.
+    Block(&'a Block<'a>),
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Pipe<'a> {
+    pub packet: Kind<'a>,
+    pub access: Access,
+}
+
+#[derive(Debug)]
+pub struct Block<'a> {
+    pub prototype: &'a Prototype<'a>,
+    /// The index of the literal. No block can be reassigned or passed on, so an expression's type tells which it is.
+    pub literal: Option<usize>,
+}
+
+impl PartialEq for Block<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        self.prototype == other.prototype
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -165,6 +187,12 @@ impl From<Base> for Ty<'_> {
     }
 }
 
+impl From<Opaque> for Ty<'_> {
+    fn from(opaque: Opaque) -> Self {
+        Base::Opaque(opaque).into()
+    }
+}
+
 impl From<Num> for Ty<'_> {
     fn from(num: Num) -> Self {
         Ty::vector(num, 1)
@@ -265,9 +293,15 @@ impl<'a> Ty<'a> {
         matches!(self.kind, Kind::Array(_) | Kind::Record(_))
     }
 
-    /// True of images and samplers, which cannot be assigned or pointed to.
+    /// True of the types that cannot be assigned or pointed to.
     pub fn is_handle(self) -> bool {
-        matches!(self.base(), Some(Base::Image(..) | Base::Sampler))
+        use Kind::{Block, Pipe};
+        matches!(self.kind, Kind::Base(Base::Image(..) | Base::Sampler) | Pipe(_) | Block(_))
+    }
+
+    /// True of device queues, their events and reservations, which have a null value and can be compared.
+    pub fn is_id(self) -> bool {
+        matches!(self.base(), Some(Base::Opaque(opaque)) if opaque.is_id())
     }
 
     pub fn pointee(self) -> Option<Ty<'a>> {
@@ -296,7 +330,7 @@ impl<'a> Ty<'a> {
     pub fn is_complete(self) -> bool {
         match self.kind {
             Kind::Base(base) => base != Base::Void,
-            Kind::Pointer(_) => true,
+            Kind::Pointer(_) | Kind::Pipe(_) | Kind::Block(_) => true,
             Kind::Array(array) => array.length.is_some(),
             Kind::Record(record) => record.layout.get().is_some(),
             Kind::Function(_) => false,
@@ -308,7 +342,9 @@ impl<'a> Ty<'a> {
         match self.kind {
             Kind::Base(Base::Void) => 1,
             Kind::Base(Base::Num(num, lanes)) => num.vector_size(lanes),
-            Kind::Base(_) | Kind::Pointer(_) => self.ir().0.size(),
+            Kind::Base(_) | Kind::Pointer(_) | Kind::Pipe(_) | Kind::Block(_) => {
+                self.ir().0.size() * self.ir().1 as u64
+            }
             Kind::Array(array) => array.length.unwrap_or(0) * Ty::from(array.element).size(),
             Kind::Record(_) | Kind::Function(_) => self.layout().map_or(0, |layout| layout.size),
         }
@@ -328,7 +364,7 @@ impl<'a> Ty<'a> {
     /// How many types lie within one another in it.
     pub fn depth(self) -> u8 {
         match self.kind {
-            Kind::Base(_) | Kind::Function(_) => 0,
+            Kind::Base(_) | Kind::Function(_) | Kind::Pipe(_) | Kind::Block(_) => 0,
             // A struct may point to itself.
             Kind::Pointer(Ty { kind: Kind::Record(_), .. }) => 1,
             Kind::Pointer(pointee) => pointee.depth().saturating_add(1),
@@ -344,6 +380,7 @@ impl<'a> Ty<'a> {
             Kind::Base(Base::Num(num, lanes)) => (num.ir(), (lanes * num.words()).into()),
             Kind::Base(Base::Atomic(num)) => (num.ir(), 1),
             Kind::Base(Base::Sampler) => (Type::I32, 1),
+            Kind::Base(Base::Opaque(opaque)) => (opaque.ir().0, opaque.ir().1.into()),
             _ => (Type::PTR, 1),
         }
     }
@@ -394,6 +431,14 @@ impl Display for Kind<'_> {
                 }
             }
             Kind::Function(prototype) => write!(f, "function giving {}", prototype.result),
+            Kind::Pipe(Pipe { packet, access }) => {
+                let access = if *access == Access::WriteOnly { "write_only" } else { "read_only" };
+                write!(f, "{access} pipe {packet}")
+            }
+            Kind::Block(Block { prototype, .. }) => {
+                let params: Vec<_> = prototype.params.iter().map(|p| p.ty.to_string()).collect();
+                write!(f, "{} (^)({})", prototype.result, params.join(", "))
+            }
         }
     }
 }

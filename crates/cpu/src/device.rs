@@ -1,6 +1,5 @@
 //! The device's description, and programs loaded onto it.
 
-use crate::checked_stream::CheckedStream;
 use crate::compile::{self, LOCAL_MEMORY_BYTES, Mapping};
 use crate::loaded::{LoadedProgram, Programs};
 use crate::program::{Tiering, optimising_target};
@@ -68,6 +67,7 @@ impl Cpu {
             dedicated_local_memory: false,
             unified_memory: true,
             system_svm: true,
+            runs_native_kernels: true,
             is_checked,
         };
         let tiering = Tiering {
@@ -115,10 +115,6 @@ impl Backend for Cpu {
     }
 
     fn stream(&self, compute_units: u32) -> Result<Box<dyn Stream>> {
-        let stream = CpuStream { threads: compute_units };
-        Ok(match self.check {
-            Some(mode) => Box::new(CheckedStream { mode, unchecked: stream }),
-            None => Box::new(stream),
-        })
+        Ok(Box::new(CpuStream { threads: compute_units, check: self.check }))
     }
 }

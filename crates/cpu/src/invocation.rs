@@ -86,6 +86,11 @@ impl<'a> Invocation<'a> {
         self.header.fastest_axis = axis.into();
     }
 
+    /// Says whether the results are read at once, so that stores should not bypass the cache.
+    pub fn keep_in_cache(&mut self, is_wanted: bool) {
+        self.header.is_chained = is_wanted.into();
+    }
+
     /// Leaves nearly all of the print buffer to the groups that run next.
     pub fn make_room_to_print(&mut self) {
         self.printed.iter_mut().for_each(PrintBuffer::make_room);
@@ -110,7 +115,11 @@ impl<'a> Invocation<'a> {
         let call = || unsafe {
             (code.entry)(header, words.as_ptr(), local, scratch, end, groups.start, groups.end)
         };
-        Running { code, launch, header, stack }.during(|| workspace.run(call));
+        let run = || Running { code, launch, header, stack }.during(|| workspace.run(call));
+        match &launch.lineage {
+            None => run(),
+            Some(lineage) => crate::device_queue::serve(lineage, run),
+        }
     }
 }
 

@@ -12,7 +12,7 @@ use cruller_runtime::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
 use cruller_runtime::{Completion, Error, Result};
 use smallvec::SmallVec;
 use std::cell::Cell;
-use std::ops::Range;
+use std::ops::{ControlFlow, Range};
 use std::time::Duration;
 
 /// How long a chunk should take: long beside the cost of claiming it, short beside a launch.
@@ -44,6 +44,16 @@ pub trait Task: Send + Sync {
 
     /// Ends the task after all its units have run, in `busy` over all threads.
     fn finish(self: Box<Self>, busy: Duration);
+}
+
+/// What remains of a command after one of its tasks.
+pub trait Sequel: Send + Sync {
+    /// Hears how that task went, and gives the next, or else the command's outcome.
+    fn next(
+        &mut self,
+        outcome: Result<()>,
+        completion: &mut Completion,
+    ) -> ControlFlow<Result<()>, Box<dyn Task>>;
 }
 
 /// Alone in its cache lines, because its thread updates it for each chunk.
@@ -145,6 +155,8 @@ enum Pace {
 /// A task on its way through the pool. Whoever lets go of it last finishes it.
 pub struct Job {
     task: Box<dyn Task>,
+    sequel: Option<Box<dyn Sequel>>,
+    threads: u32,
     pub completion: Completion,
     parts: Vec<Part>,
     open: OpenParts,
@@ -185,11 +197,17 @@ impl Job {
             pace,
             first_chunk: estimate.map_or(0, |time| units_in(CHUNK_TIME / 4, count, time)),
             task,
+            sequel: None,
+            threads,
             completion,
             crew: AtomicU32::new(0),
             busy_nanoseconds: AtomicU64::new(0),
             error: Mutex::default(),
         }
+    }
+
+    pub fn followed_by(self, sequel: Box<dyn Sequel>) -> Job {
+        Job { sequel: Some(sequel), ..self }
     }
 
     pub fn has_work(&self) -> bool {
@@ -254,7 +272,7 @@ impl Job {
     }
 
     /// Gives up the units that nobody has claimed.
-    pub fn abandon(&self, error: Error) {
+    fn abandon(&self, error: Error) {
         self.error.lock().get_or_insert(error);
         for (at, part) in self.parts.iter().enumerate() {
             part.next.store(part.end, Relaxed);
@@ -262,16 +280,35 @@ impl Job {
         }
     }
 
-    /// Ends the command. `before_release` runs just before its dependants can start.
-    pub fn finish(self, before_release: impl FnOnce()) {
-        let Job { task, completion, busy_nanoseconds, error, .. } = self;
-        let outcome = Error::catch(|| {
+    /// Gives the command's next job, or else ends it. `before_release` runs just before that job or the command's
+    /// dependants can start.
+    #[must_use]
+    pub fn finish(self, before_release: impl FnOnce()) -> Option<Job> {
+        let Job { task, sequel, threads, mut completion, busy_nanoseconds, error, .. } = self;
+        let mut outcome = Error::catch(|| {
             error.lock().take().map_or(Ok(()), Err)?;
             task.finish(Duration::from_nanos(busy_nanoseconds.into_inner()));
             Ok(())
         });
+        if let Some(mut sequel) = sequel {
+            outcome = match Error::catch(|| Ok(sequel.next(outcome, &mut completion))) {
+                Ok(ControlFlow::Continue(task)) => {
+                    before_release();
+                    return Some(Job::new(task, completion, threads).followed_by(sequel));
+                }
+                Ok(ControlFlow::Break(outcome)) => outcome,
+                Err(error) => Err(error),
+            };
+        }
         before_release();
         completion.finish(outcome);
+        None
+    }
+
+    /// Ends the command, of which nothing more can run.
+    pub fn fail(self, error: Error) {
+        drop((self.task, self.sequel));
+        self.completion.finish(Err(error));
     }
 
     fn seats_from(&self, first: usize) -> impl Iterator<Item = usize> {

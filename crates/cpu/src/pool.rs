@@ -113,8 +113,7 @@ impl Pool {
         if let Err(error) = outcome.and_then(|()| state.jobs.try_reserve(1).map_err(Error::no_room))
         {
             drop(state);
-            job.abandon(error);
-            return job.finish(|| ());
+            return job.fail(error);
         }
         state.jobs.push_back(Arc::new(job));
         self.submitted.fetch_add(1, Ordering::Relaxed);
@@ -211,7 +210,9 @@ impl Pool {
             }
         }
         if let Some(job) = Arc::into_inner(job) {
-            job.finish(|| AVAILABLE.set(is_worker));
+            if let Some(next) = job.finish(|| AVAILABLE.set(is_worker)) {
+                self.submit(next);
+            }
             AVAILABLE.set(false);
         }
         let mut state = self.state.lock();

@@ -25,6 +25,8 @@ pub struct Statistics {
     pub compiled_variants: Counter,
     /// Contests between two forms of a variant that have been decided.
     pub contests: Counter,
+    /// Launches that ran block by block with others.
+    pub chained_launches: Counter,
     /// Variants that came from the cache.
     pub cached_variants: Counter,
 }

@@ -134,6 +134,7 @@ impl Gpu {
             dedicated_local_memory: true,
             unified_memory: false,
             system_svm: false,
+            runs_native_kernels: false,
             is_checked: false,
         };
         let compiler = Compiler {

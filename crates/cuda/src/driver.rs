@@ -135,6 +135,12 @@ functions! {
     cuStreamDestroy_v2(Raw);
     cuStreamQuery(Raw);
     cuStreamSynchronize(Raw);
+    cuStreamBeginCapture_v2(Raw, c_uint);
+    cuStreamEndCapture(Raw, *mut Raw);
+    cuGraphInstantiateWithFlags(*mut Raw, Raw, u64);
+    cuGraphLaunch(Raw, Raw);
+    cuGraphExecDestroy(Raw);
+    cuGraphDestroy(Raw);
     cuEventCreate(*mut Raw, c_uint);
     cuEventRecord(Raw, Raw);
     cuEventQuery(Raw);

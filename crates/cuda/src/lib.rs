@@ -5,6 +5,7 @@
 mod card;
 mod device;
 mod driver;
+mod graph;
 mod grid;
 mod image;
 mod kernel;

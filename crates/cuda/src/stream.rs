@@ -9,7 +9,7 @@ use crate::driver::{self, Raw, Status, call};
 use crate::kernel::GpuKernel;
 use crate::pool::Holder;
 use crate::printout::Printout;
-use crate::transfer;
+use crate::{graph, transfer};
 use cruller_runtime::backend::{OrderedStream, Stream};
 use cruller_runtime::sync::{Condvar, Mutex};
 use cruller_runtime::{Completion, Event, Resources, Result, Work, callback, os};
@@ -43,7 +43,7 @@ struct Shared {
 struct Issuing {
     serial: u64,
     /// The latest launches that print, each with the point after it.
-    printing: VecDeque<(Arc<Printout>, Arc<Mark>)>,
+    printing: VecDeque<(Arc<Printout>, Mark)>,
 }
 
 #[derive(Default)]
@@ -67,7 +67,7 @@ struct Issued {
     /// For a profiled command, the point before it and the host's time then.
     start: Option<(Mark, u64)>,
     end: Option<Arc<Mark>>,
-    printout: Option<Arc<Printout>>,
+    printouts: Vec<Arc<Printout>>,
 }
 
 /// A point in the stream: after the flight with this serial number, at a mark or at the very end.
@@ -184,41 +184,81 @@ impl Shared {
         issuing: &mut Issuing,
     ) -> Result<Issued> {
         let mut issued = Issued::default();
-        let start = || {
-            timed.then(|| Ok((self.card.mark(current, self.stream, true)?, os::now()))).transpose()
+        self.issue_step(current, work, timed, &mut issued, issuing)?;
+        issued.end = (marked || !issued.printouts.is_empty())
+            .then(|| self.card.mark(current, self.stream, timed).map(Arc::new))
+            .transpose()?;
+        Ok(issued)
+    }
+
+    /// Adds a command's work to the stream, or one step of that.
+    fn issue_step(
+        &self,
+        current: &Current,
+        work: &Work,
+        timed: bool,
+        issued: &mut Issued,
+        issuing: &mut Issuing,
+    ) -> Result<()> {
+        // A launch starts after its compiling.
+        let start = |issued: &mut Issued| -> Result<()> {
+            if timed && issued.start.is_none() {
+                issued.start = Some((self.card.mark(current, self.stream, true)?, os::now()));
+            }
+            Ok(())
         };
         match work {
-            Work::Nothing => issued.start = start()?,
-            Work::Begun(_) => unreachable!("`run_now` begins nothing"),
+            Work::Nothing => start(issued),
+            Work::Begun(_) | Work::Native(_) => unreachable!("the device has neither"),
             Work::Transfer(transfer) => {
-                issued.start = start()?;
-                transfer::issue(current, transfer, self.stream)?;
+                start(issued).and_then(|()| transfer::issue(current, transfer, self.stream))
+            }
+            Work::Sequence(sequence) => {
+                start(issued)?;
+                if graph::launch(&self.card, current, sequence, self.stream)? {
+                    return Ok(());
+                }
+                sequence
+                    .steps
+                    .iter()
+                    .try_for_each(|step| self.issue_step(current, step, timed, issued, issuing))
             }
             Work::Launch(launch) => {
                 let kernel: &GpuKernel = launch.device_kernel();
                 let parts = kernel.choose(current, launch)?;
-                if kernel.prints() {
-                    let is_full = issuing.printing.len() == PRINTING_LAUNCHES;
-                    if let Some((oldest, end)) = issuing.printing.pop_front_if(|_| is_full) {
-                        // SAFETY: The mark's event is alive.
-                        unsafe { call!(current.driver, cuEventSynchronize(end.event)) }?;
-                        // Its own command gets the outcome.
-                        let _ = oldest.print();
-                    }
-                    issued.printout = Some(Arc::new(Printout::new(&self.card, kernel.name())?));
-                }
-                issued.start = start()?;
-                let printf = issued.printout.as_ref().map_or(0, |printout| printout.address);
+                let printout =
+                    kernel.prints().then(|| self.printout(current, kernel, issuing)).transpose()?;
+                issued.printouts.extend(printout.clone());
+                start(issued)?;
+                let printf = printout.as_ref().map_or(0, |printout| printout.address);
                 for part in parts {
                     kernel.issue(current, part, launch, printf, self.stream)?;
                 }
+                if let Some(printout) = printout {
+                    issuing
+                        .printing
+                        .push_back((printout, self.card.mark(current, self.stream, false)?));
+                }
+                Ok(())
             }
         }
-        issued.end = (marked || issued.printout.is_some())
-            .then(|| self.card.mark(current, self.stream, timed).map(Arc::new))
-            .transpose()?;
-        issuing.printing.extend(issued.printout.clone().zip(issued.end.clone()));
-        Ok(issued)
+    }
+
+    /// A buffer for a launch of `kernel` to print to. It may have to wait for an earlier launch's.
+    fn printout(
+        &self,
+        current: &Current,
+        kernel: &GpuKernel,
+        issuing: &mut Issuing,
+    ) -> Result<Arc<Printout>> {
+        let is_full = issuing.printing.len() == PRINTING_LAUNCHES;
+        if let Some((oldest, end)) = issuing.printing.pop_front_if(|_| is_full) {
+            // SAFETY: The mark's event is alive.
+            unsafe { call!(current.driver, cuEventSynchronize(end.event)) }?;
+            // Its own command gets the outcome.
+            let _ = oldest.print();
+        }
+        Printout::new(&self.card, kernel.name()).map(Arc::new)
     }
 
     /// Ends the commands up to `point` if the stream has come so far, or once it has, and
@@ -323,6 +363,6 @@ impl Issued {
             completion.measured(started, nanoseconds);
             *latest_end = started + nanoseconds;
         }
-        self.printout.map_or(Ok(()), |printout| printout.print())
+        self.printouts.iter().map(|printout| printout.print()).fold(Ok(()), Result::and)
     }
 }

@@ -27,6 +27,7 @@ pub fn expose_pointers(module: &mut Module, kernel: &mut Kernel, pointers: &[Emb
             is_restrict: false,
             is_volatile: false,
             embedded: Some(place),
+            object: None,
         });
     }
     let mut params = module.functions[kernel.func].params.clone();

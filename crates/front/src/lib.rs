@@ -15,4 +15,4 @@ pub use emit::Emitter;
 pub use imports::Imports;
 pub use num::Num;
 pub use printf::PrintfArg;
-pub use signature::{Base, Form, Param, Pointer, Shape, Signature, link_name};
+pub use signature::{Base, Form, Opaque, Param, Pointer, Shape, Signature, link_name};

@@ -19,6 +19,48 @@ pub enum Base {
     Image(ImageKind, Access),
     Sampler,
     Event,
+    Opaque(Opaque),
+}
+
+/// A type of pipes or of device-side enqueue, whose content only the built-in library knows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Opaque {
+    /// A pipe of any packets and either direction.
+    Pipe,
+    Reservation,
+    Queue,
+    DeviceEvent,
+    /// The number of dimensions, three offsets, three global and three local sizes, and six unused words.
+    Range,
+}
+
+impl Opaque {
+    pub const ALL: [Opaque; 5] =
+        [Opaque::Pipe, Opaque::Reservation, Opaque::Queue, Opaque::DeviceEvent, Opaque::Range];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Opaque::Pipe => "__pipe_t",
+            Opaque::Reservation => "reserve_id_t",
+            Opaque::Queue => "queue_t",
+            Opaque::DeviceEvent => "clk_event_t",
+            Opaque::Range => "ndrange_t",
+        }
+    }
+
+    /// The type and number of the values that stand for it.
+    pub fn ir(self) -> (Type, u8) {
+        match self {
+            Opaque::Pipe => (Type::PTR, 1),
+            Opaque::Range => (Type::I64, 16),
+            _ => (Type::I64, 1),
+        }
+    }
+
+    /// Whether it is one number, of which 0 names nothing.
+    pub fn is_id(self) -> bool {
+        self.ir() == (Type::I64, 1)
+    }
 }
 
 /// The qualifiers of what a pointer points to.
@@ -124,6 +166,7 @@ impl Shape {
             Base::Atomic(num) => (num.ir(), 1),
             Base::Image(..) | Base::Event => (Type::PTR, 1),
             Base::Sampler => (Type::I32, 1),
+            Base::Opaque(opaque) => opaque.ir(),
         };
         std::iter::repeat_n(ty, count.into())
     }
@@ -162,6 +205,7 @@ impl Display for Base {
             }
             Base::Sampler => f.write_str("sampler_t"),
             Base::Event => f.write_str("event_t"),
+            Base::Opaque(opaque) => f.write_str(opaque.name()),
         }
     }
 }

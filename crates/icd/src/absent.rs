@@ -5,46 +5,6 @@ use crate::prelude::*;
 /// A parameter that is not looked at.
 type Unused = usize;
 
-pub extern "C" fn clCreatePipe(
-    context: Handle<Context>,
-    _: cl_mem_flags,
-    _: cl_uint,
-    _: cl_uint,
-    _: Unused,
-    status: Out<cl_int>,
-) -> Handle<Mem> {
-    create("clCreatePipe", status, || {
-        context.get().and(Err(error!(InvalidOperation, "there are no pipes")))
-    })
-}
-
-pub extern "C" fn clGetPipeInfo(
-    _: Unused,
-    _: cl_pipe_info,
-    _: usize,
-    _: Unused,
-    _: Unused,
-) -> cl_int {
-    entry("clGetPipeInfo", || bail!(InvalidMemObject, "there are no pipes"))
-}
-
-pub extern "C" fn clSetDefaultDeviceCommandQueue(
-    context: Handle<Context>,
-    device: Handle<Device>,
-    _: Unused,
-) -> cl_int {
-    entry("clSetDefaultDeviceCommandQueue", || {
-        context.get().and(device.get())?;
-        bail!(InvalidOperation, "there are no queues on the device")
-    })
-}
-
-pub extern "C" fn clEnqueueNativeKernel(queue: Handle<Queue>) -> cl_int {
-    entry("clEnqueueNativeKernel", || {
-        queue.get().and(Err(error!(InvalidOperation, "there are no native kernels")))
-    })
-}
-
 pub extern "C" fn clCreateProgramWithBuiltInKernels<'n>(
     context: Handle<Context>,
     count: Count<'n>,

@@ -15,7 +15,7 @@ pub fn is_wanted(properties: &[u64]) -> bool {
 
 pub fn addresses(object: &Mem) -> Result<Vec<u64>> {
     let has_addresses =
-        object.image.is_none() && is_wanted(&object.parent.as_deref().unwrap_or(object).properties);
+        object.is_buffer() && is_wanted(&object.parent.as_deref().unwrap_or(object).properties);
     ensure!(has_addresses, InvalidOperation, "the buffer was not made to have an address");
     object.device_addresses()
 }

@@ -7,7 +7,7 @@ use crate::prelude::*;
 use cruller_runtime::backend::{BUFFER_ALIGNMENT, MAX_VARIABLE_BYTES};
 use cruller_runtime::cache::Key;
 use cruller_runtime::features::*;
-use cruller_runtime::{ImageType, printf};
+use cruller_runtime::{ImageType, Pipe, offspring, printf};
 use std::ffi::CString;
 use std::sync::LazyLock;
 
@@ -16,6 +16,10 @@ const SINGLE_FP_ATOMIC_CAPABILITIES: cl_device_info = 0x4231;
 const DOUBLE_FP_ATOMIC_CAPABILITIES: cl_device_info = 0x4232;
 const HALF_FP_ATOMIC_CAPABILITIES: cl_device_info = 0x4233;
 const GLOBAL_AND_LOCAL_FP_ARITHMETIC: cl_bitfield = 0b110 | 0b110 << 16;
+
+/// The query of `cl_khr_kernel_clock`, and its bits for the device, the group and the sub-group.
+const KERNEL_CLOCK_CAPABILITIES: cl_device_info = 0x1076;
+const ALL_CLOCK_SCOPES: cl_bitfield = 0b111;
 
 const FP_CONFIG: cl_device_fp_config = CL_FP_DENORM | CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST;
 const ALL_ROUNDINGS: cl_device_fp_config = CL_FP_ROUND_TO_ZERO | CL_FP_ROUND_TO_INF;
@@ -40,8 +44,18 @@ pub extern "C" fn clGetDeviceInfo<'v>(
     entry("clGetDeviceInfo", || {
         let device = device.get()?;
         let answer = Answer(room, value, size);
-        let topics =
-            [identity, language, execution, memory, crate::usm::capabilities, images, partitioning];
+        let topics = [
+            identity,
+            language,
+            execution,
+            pipes,
+            device_queues,
+            crate::command_buffer::capabilities,
+            memory,
+            crate::usm::capabilities,
+            images,
+            partitioning,
+        ];
         topics
             .iter()
             .find_map(|topic| topic(&device, query, &answer))
@@ -83,11 +97,11 @@ fn language(device: &Arc<Device>, query: cl_device_info, answer: &Answer) -> Opt
         CL_DEVICE_EXTENSIONS_WITH_VERSION => {
             answer.versioned(extensions().map(|name| (name, extension_version(name))))
         }
-        // This query is for the newest version of which nothing is optional.
+        // Programs build with this version, so it is the one that a build has by default.
         CL_DEVICE_OPENCL_C_VERSION => answer.text(version_text("OpenCL C", [1, 2, 0])),
         CL_DEVICE_OPENCL_C_NUMERIC_VERSION_KHR => answer.uint(pack_version([1, 2, 0])),
         CL_DEVICE_OPENCL_C_ALL_VERSIONS => {
-            answer.versioned(LANGUAGE_VERSIONS.iter().map(|&version| ("OpenCL C", version)))
+            answer.versioned(language_versions(target).map(|version| ("OpenCL C", version)))
         }
         CL_DEVICE_OPENCL_C_FEATURES => {
             answer.versioned(target.features.iter().map(|name| (name.as_str(), [3, 0, 0])))
@@ -98,7 +112,8 @@ fn language(device: &Arc<Device>, query: cl_device_info, answer: &Answer) -> Opt
         CL_DEVICE_ILS_WITH_VERSION => {
             answer.versioned(SPIRV_VERSIONS.map(|version| ("SPIR-V", version)))
         }
-        CL_DEVICE_SPIRV_CAPABILITIES => answer.list(SPIRV_CAPABILITIES),
+        CL_DEVICE_SPIRV_CAPABILITIES => answer.list(&spirv_capabilities(target)),
+        KERNEL_CLOCK_CAPABILITIES if has(target, KERNEL_CLOCK) => answer.wide(ALL_CLOCK_SCOPES),
         CL_DEVICE_SPIRV_EXTENSIONS => {
             static NAMES: LazyLock<Vec<CString>> = LazyLock::new(|| c_strings(SPIRV_EXTENSIONS));
             answer.strings(&NAMES)
@@ -171,21 +186,45 @@ fn execution(device: &Arc<Device>, query: cl_device_info, answer: &Answer) -> Op
             answer.flag(info.independent_sub_groups)
         }
         CL_DEVICE_MAX_PARAMETER_SIZE => answer.wide(info.max_parameter_bytes),
-        CL_DEVICE_EXECUTION_CAPABILITIES => answer.wide(CL_EXEC_KERNEL),
+        CL_DEVICE_EXECUTION_CAPABILITIES => answer.wide(
+            CL_EXEC_KERNEL | if info.runs_native_kernels { CL_EXEC_NATIVE_KERNEL } else { 0 },
+        ),
         CL_DEVICE_QUEUE_ON_HOST_PROPERTIES => answer.wide(QUEUE_PROPERTIES),
         CL_DEVICE_PROFILING_TIMER_RESOLUTION => answer.wide(info.timer_nanoseconds),
         CL_DEVICE_PREFERRED_INTEROP_USER_SYNC => answer.flag(true),
-        CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES | CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES => {
-            answer.wide(0)
+        _ => return None,
+    })
+}
+
+fn pipes(device: &Arc<Device>, query: cl_device_info, answer: &Answer) -> Option<Result<()>> {
+    let limit = match query {
+        CL_DEVICE_PIPE_SUPPORT => CL_TRUE,
+        // Neither has a limit of its own.
+        CL_DEVICE_MAX_PIPE_ARGS | CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS => 64,
+        CL_DEVICE_PIPE_MAX_PACKET_SIZE => Pipe::LARGEST_PACKET,
+        _ => return None,
+    };
+    Some(answer.uint(if has(&device.info().target, PIPES) { limit } else { 0 }))
+}
+
+fn device_queues(
+    device: &Arc<Device>,
+    query: cl_device_info,
+    answer: &Answer,
+) -> Option<Result<()>> {
+    let has_queues = || has(&device.info().target, DEVICE_ENQUEUE);
+    let flags = |flags| answer.wide(if has_queues() { flags } else { 0 });
+    let limit = |limit| answer.uint(if has_queues() { limit } else { 0 });
+    Some(match query {
+        CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES => flags(QUEUE_PROPERTIES),
+        CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES => {
+            flags(CL_DEVICE_QUEUE_SUPPORTED | CL_DEVICE_QUEUE_REPLACEABLE_DEFAULT)
         }
-        CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE
-        | CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE
-        | CL_DEVICE_MAX_ON_DEVICE_QUEUES
-        | CL_DEVICE_MAX_ON_DEVICE_EVENTS
-        | CL_DEVICE_PIPE_SUPPORT
-        | CL_DEVICE_MAX_PIPE_ARGS
-        | CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS
-        | CL_DEVICE_PIPE_MAX_PACKET_SIZE => answer.uint(0),
+        CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE => limit(offspring::USUAL_QUEUE_BYTES),
+        CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE => limit(offspring::LARGEST_QUEUE_BYTES),
+        // They have no limit of their own.
+        CL_DEVICE_MAX_ON_DEVICE_QUEUES => limit(64),
+        CL_DEVICE_MAX_ON_DEVICE_EVENTS => limit(offspring::MOST_EVENTS),
         _ => return None,
     })
 }

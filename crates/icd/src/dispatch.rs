@@ -29,7 +29,6 @@ macro_rules! table {
 
 table! {
     absent: [
-        clCreatePipe, clGetPipeInfo, clSetDefaultDeviceCommandQueue, clEnqueueNativeKernel,
         clCreateProgramWithBuiltInKernels, clSetProgramReleaseCallback, clCreateFromGLBuffer, clCreateFromGLTexture,
         clCreateEventFromGLsyncKHR, clCreateFromEGLImageKHR, clCreateEventFromEGLSyncKHR,
     ]
@@ -67,6 +66,12 @@ table! {
         clReleaseMemObject, clSetMemObjectDestructorCallback, clGetMemObjectInfo,
         clEnqueueMapBuffer, clEnqueueUnmapMemObject, clEnqueueMigrateMemObjects,
     ]
+    native: [
+        clEnqueueNativeKernel,
+    ]
+    pipe: [
+        clCreatePipe, clGetPipeInfo,
+    ]
     platform: [
         clGetPlatformIDs, clGetPlatformInfo, clGetDeviceIDs, clUnloadPlatformCompiler,
         clUnloadCompiler,
@@ -80,7 +85,7 @@ table! {
         clCreateCommandQueue, clCreateCommandQueueWithProperties, clRetainCommandQueue,
         clReleaseCommandQueue, clGetCommandQueueInfo, clSetCommandQueueProperty, clFlush, clFinish,
         clEnqueueMarkerWithWaitList, clEnqueueBarrierWithWaitList, clEnqueueMarker,
-        clEnqueueBarrier, clEnqueueWaitForEvents,
+        clEnqueueBarrier, clEnqueueWaitForEvents, clSetDefaultDeviceCommandQueue,
     ]
     sampler: [
         clCreateSampler, clCreateSamplerWithProperties, clRetainSampler, clReleaseSampler,
@@ -117,6 +122,25 @@ extern "C" fn extension_function(name: Text) -> Address {
         b"clSetKernelArgDevicePointerEXT" => {
             crate::device_address::clSetKernelArgDevicePointerEXT as _
         }
+        b"clCreateCommandBufferKHR" => command_buffer::clCreateCommandBufferKHR as _,
+        b"clRetainCommandBufferKHR" => command_buffer::clRetainCommandBufferKHR as _,
+        b"clReleaseCommandBufferKHR" => command_buffer::clReleaseCommandBufferKHR as _,
+        b"clFinalizeCommandBufferKHR" => command_buffer::clFinalizeCommandBufferKHR as _,
+        b"clEnqueueCommandBufferKHR" => command_buffer::clEnqueueCommandBufferKHR as _,
+        b"clGetCommandBufferInfoKHR" => command_buffer::clGetCommandBufferInfoKHR as _,
+        b"clCommandBarrierWithWaitListKHR" => record::clCommandBarrierWithWaitListKHR as _,
+        b"clCommandCopyBufferKHR" => record::clCommandCopyBufferKHR as _,
+        b"clCommandCopyBufferRectKHR" => record::clCommandCopyBufferRectKHR as _,
+        b"clCommandCopyBufferToImageKHR" => record::clCommandCopyBufferToImageKHR as _,
+        b"clCommandCopyImageKHR" => record::clCommandCopyImageKHR as _,
+        b"clCommandCopyImageToBufferKHR" => record::clCommandCopyImageToBufferKHR as _,
+        b"clCommandFillBufferKHR" => record::clCommandFillBufferKHR as _,
+        b"clCommandFillImageKHR" => record::clCommandFillImageKHR as _,
+        b"clCommandNDRangeKernelKHR" => record::clCommandNDRangeKernelKHR as _,
+        b"clCommandSVMMemcpyKHR" => record::clCommandSVMMemcpyKHR as _,
+        b"clCommandSVMMemFillKHR" => record::clCommandSVMMemFillKHR as _,
+        b"clUpdateMutableCommandsKHR" => mutable_dispatch::clUpdateMutableCommandsKHR as _,
+        b"clGetMutableCommandInfoKHR" => mutable_dispatch::clGetMutableCommandInfoKHR as _,
         b"clHostMemAllocINTEL" => usm::clHostMemAllocINTEL as _,
         b"clDeviceMemAllocINTEL" => usm::clDeviceMemAllocINTEL as _,
         b"clSharedMemAllocINTEL" => usm::clSharedMemAllocINTEL as _,

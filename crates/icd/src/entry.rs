@@ -35,8 +35,9 @@ pub fn create<T: Object>(
 pub fn refuse(name: &str, error: &Error) -> cl_int {
     tracing::warn!("{name} returns {:?} ({}): {error}", error.code, error.code as cl_int);
     // Programs probe the other entry points on purpose.
-    let is_command =
-        ["clEnqueue", "clSet", "clRelease", "clRetain"].iter().any(|p| name.starts_with(p));
+    let is_command = ["clEnqueue", "clCommand", "clSet", "clRelease", "clRetain"]
+        .iter()
+        .any(|p| name.starts_with(p));
     if is_command && crate::platform::is_checked() {
         cruller_check::misuse(&format!("{name} returns {:?}: {error}", error.code));
     }

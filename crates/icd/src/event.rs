@@ -82,7 +82,8 @@ pub extern "C" fn clGetEventProfilingInfo<'v>(
             CL_PROFILING_COMMAND_QUEUED => answer.wide(times.queued),
             CL_PROFILING_COMMAND_SUBMIT => answer.wide(times.submitted),
             CL_PROFILING_COMMAND_START => answer.wide(times.started),
-            CL_PROFILING_COMMAND_END | CL_PROFILING_COMMAND_COMPLETE => answer.wide(times.ended),
+            CL_PROFILING_COMMAND_END => answer.wide(times.ended),
+            CL_PROFILING_COMMAND_COMPLETE => answer.wide(times.completed),
             _ => unknown(query),
         }
     })

@@ -7,6 +7,7 @@
 use crate::dispatch::TABLE;
 use crate::ffi::{Array, Count};
 use crate::platform::Platform;
+use cruller_runtime::recording::{CommandBuffer, Dispatch};
 use cruller_runtime::{
     Code, Context, Device, Error, Event, Header, Kernel, Mem, Program, Queue, Result, Sampler,
 };
@@ -54,6 +55,8 @@ objects! {
     Program, "program", InvalidProgram;
     Kernel, "kernel", InvalidKernel;
     Event, "event", InvalidEvent;
+    CommandBuffer, "command buffer", InvalidCommandBuffer;
+    Dispatch, "mutable command", InvalidMutableCommand;
 }
 
 /// What the application says is a handle to a `T`. It is null or points to some object of OpenCL's.

@@ -262,20 +262,28 @@ pub extern "C" fn clEnqueueCopyImage<'w>(
 ) -> cl_int {
     let call = Enqueue::new(queue, waits, list, event);
     call.run("clEnqueueCopyImage", CL_COMMAND_COPY_IMAGE, |_| {
-        let from = from.get()?;
-        let to = to.get()?;
-        ensure!(
-            from.as_image()?.format == to.as_image()?.format,
-            ImageFormatMismatch,
-            "the formats differ"
-        );
-        let source = from.pixel_region(from_origin.triple()?, extent.triple()?)?;
-        Command::copy(source, to.pixel_region(to_origin.triple()?, extent.triple()?)?)
+        copy([from, to], [from_origin, to_origin], extent)
     })
 }
 
+pub fn copy(
+    [from, to]: [Handle<Mem>; 2],
+    [from_origin, to_origin]: [Triple; 2],
+    extent: Triple,
+) -> Result<Command> {
+    let from = from.get()?;
+    let to = to.get()?;
+    ensure!(
+        from.as_image()?.format == to.as_image()?.format,
+        ImageFormatMismatch,
+        "the formats differ"
+    );
+    let source = from.pixel_region(from_origin.triple()?, extent.triple()?)?;
+    Command::copy(source, to.pixel_region(to_origin.triple()?, extent.triple()?)?)
+}
+
 /// The pixels of an image and the bytes of a buffer that a copy goes between.
-fn pixels_and_bytes(
+pub fn pixels_and_bytes(
     image: Handle<Mem>,
     origin: Triple,
     extent: Triple,
@@ -342,15 +350,22 @@ pub extern "C" fn clEnqueueFillImage<'w>(
     event: Out<Handle<Event>>,
 ) -> cl_int {
     let call = Enqueue::new(queue, waits, list, event);
-    call.run("clEnqueueFillImage", CL_COMMAND_FILL_IMAGE, |_| {
-        let image = image.get()?;
-        let length = image.as_image()?.colour_components() * size_of::<u32>();
-        // SAFETY: A colour has four components of 32 bits, or one for a depth image.
-        let bytes = unsafe { colour.bytes(length) };
-        let bytes = bytes.ok_or_else(|| error!(InvalidValue, "the colour is null"))?;
-        let colour: Vec<_> = bytes.as_chunks().0.iter().copied().map(u32::from_ne_bytes).collect();
-        image.fill_pixels(origin.triple()?, extent.triple()?, &colour)
-    })
+    call.run("clEnqueueFillImage", CL_COMMAND_FILL_IMAGE, |_| fill(image, colour, origin, extent))
+}
+
+pub fn fill(
+    image: Handle<Mem>,
+    colour: Unsized,
+    origin: Triple,
+    extent: Triple,
+) -> Result<Command> {
+    let image = image.get()?;
+    let length = image.as_image()?.colour_components() * size_of::<u32>();
+    // SAFETY: A colour has four components of 32 bits, or one for a depth image.
+    let bytes = unsafe { colour.bytes(length) };
+    let bytes = bytes.ok_or_else(|| error!(InvalidValue, "the colour is null"))?;
+    let colour: Vec<_> = bytes.as_chunks().0.iter().copied().map(u32::from_ne_bytes).collect();
+    image.fill_pixels(origin.triple()?, extent.triple()?, &colour)
 }
 
 pub extern "C" fn clEnqueueMapImage<'w>(

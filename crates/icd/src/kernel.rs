@@ -3,7 +3,7 @@
 use crate::ffi::words;
 use crate::prelude::*;
 use crate::program::kernel_names;
-use cruller_ir::{Access, ArgKind, KernelArg, Space};
+use cruller_ir::{Access, ArgKind, ArgObject, KernelArg, Space};
 use cruller_runtime::{ArgValue, Indirection};
 
 pub extern "C" fn clCreateKernel(
@@ -61,40 +61,47 @@ pub extern "C" fn clSetKernelArg<'n>(
     size: Size<'n>,
     value: Array<'n, u8>,
 ) -> cl_int {
-    entry("clSetKernelArg", || {
-        let kernel = kernel.get()?;
-        let KernelArg { kind, name, .. } = kernel.arg(index)?;
-        let given = size.get() as u64;
-        // It looks at the value only once the size has proved right.
-        let bytes = |expected: u64| {
-            ensure!(
-                given == expected,
-                InvalidArgSize,
-                "`{name}` takes {expected} bytes, not {given}"
-            );
-            Ok(value.slice(size).unwrap_or_default())
-        };
-        let handle_bytes = size_of::<Handle<Mem>>() as u64;
-        let value = match *kind {
-            ArgKind::Pointer(Space::Local) => {
-                ensure!(value.is_null(), InvalidArgValue, "local argument `{name}` takes no value");
-                ArgValue::Local(given)
-            }
-            ArgKind::Pointer(_) | ArgKind::Image(..) => {
-                // SAFETY: The value of such an argument is a handle.
-                ArgValue::Memory(unsafe { Handle::from_bytes(bytes(handle_bytes)?) }.optional()?)
-            }
-            ArgKind::Sampler => {
-                // SAFETY: The value of such an argument is a handle.
-                ArgValue::Sampler(unsafe { Handle::from_bytes(bytes(handle_bytes)?) }.owned()?)
-            }
-            ArgKind::Scalar { size: expected } | ArgKind::Bytes { size: expected, .. } => {
-                ensure!(!value.is_null(), InvalidArgValue, "the value of `{name}` is null");
-                ArgValue::Bytes(bytes(expected)?)
-            }
-        };
-        kernel.set_arg(index, value)
-    })
+    entry("clSetKernelArg", || set_arg(&*kernel.get()?, index, size, value))
+}
+
+pub fn set_arg<'n>(
+    kernel: &Kernel,
+    index: cl_uint,
+    size: Size<'n>,
+    value: Array<'n, u8>,
+) -> Result<()> {
+    let KernelArg { kind, name, object, .. } = kernel.arg(index)?;
+    let given = size.get() as u64;
+    // It looks at the value only once the size has proved right.
+    let bytes = |expected: u64| {
+        ensure!(given == expected, InvalidArgSize, "`{name}` takes {expected} bytes, not {given}");
+        Ok(value.slice(size).unwrap_or_default())
+    };
+    let handle_bytes = size_of::<Handle<Mem>>() as u64;
+    let value = match *kind {
+        _ if *object == Some(ArgObject::DeviceQueue) => {
+            // SAFETY: The value of such an argument is a handle.
+            let queue = unsafe { Handle::from_bytes(bytes(handle_bytes)?) }.owned();
+            ArgValue::Queue(queue.map_err(|error| error.with_code(Code::InvalidDeviceQueue))?)
+        }
+        ArgKind::Pointer(Space::Local) => {
+            ensure!(value.is_null(), InvalidArgValue, "local argument `{name}` takes no value");
+            ArgValue::Local(given)
+        }
+        ArgKind::Pointer(_) | ArgKind::Image(..) => {
+            // SAFETY: The value of such an argument is a handle.
+            ArgValue::Memory(unsafe { Handle::from_bytes(bytes(handle_bytes)?) }.optional()?)
+        }
+        ArgKind::Sampler => {
+            // SAFETY: The value of such an argument is a handle.
+            ArgValue::Sampler(unsafe { Handle::from_bytes(bytes(handle_bytes)?) }.owned()?)
+        }
+        ArgKind::Scalar { size: expected } | ArgKind::Bytes { size: expected, .. } => {
+            ensure!(!value.is_null(), InvalidArgValue, "the value of `{name}` is null");
+            ArgValue::Bytes(bytes(expected)?)
+        }
+    };
+    kernel.set_arg(index, value)
 }
 
 pub extern "C" fn clSetKernelArgSVMPointer(
@@ -111,45 +118,50 @@ pub extern "C" fn clSetKernelExecInfo<'n>(
     size: Size<'n>,
     value: Array<'n, u8>,
 ) -> cl_int {
-    entry("clSetKernelExecInfo", || {
-        let kernel = kernel.get()?;
-        let given = size.get();
-        let reach_pointers = |way| {
-            let is_valid =
-                given.is_multiple_of(size_of::<HostPointer>()) && (given == 0 || !value.is_null());
-            ensure!(is_valid, InvalidValue, "{given} bytes are no list of pointers");
-            kernel.reach_pointers(way, words(value.slice(size).unwrap_or_default()));
-            Ok(())
-        };
-        let reach_all = |way, is_possible: bool| {
-            ensure!(given == size_of::<cl_bool>(), InvalidValue, "{given} bytes are no cl_bool");
-            let flag =
-                value.slice(size).ok_or_else(|| error!(InvalidValue, "the value is null"))?;
-            let is_wanted = flag != CL_FALSE.to_ne_bytes();
-            ensure!(is_possible || !is_wanted, InvalidOperation, "no device can reach such memory");
-            kernel.reach_all(way, is_wanted);
-            Ok(())
-        };
-        match name {
-            CL_KERNEL_EXEC_INFO_SVM_PTRS => reach_pointers(Indirection::SvmPointers),
-            CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL => reach_pointers(Indirection::UsmPointers),
-            crate::device_address::REACHED_ADDRESSES => reach_pointers(Indirection::DevicePointers),
-            CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM => {
-                let mut devices = kernel.program.context.devices.iter();
-                reach_all(Indirection::SystemMemory, devices.any(|device| device.info().system_svm))
-            }
-            CL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL => {
-                reach_all(Indirection::HostAllocations, true)
-            }
-            CL_KERNEL_EXEC_INFO_INDIRECT_DEVICE_ACCESS_INTEL => {
-                reach_all(Indirection::DeviceAllocations, true)
-            }
-            CL_KERNEL_EXEC_INFO_INDIRECT_SHARED_ACCESS_INTEL => {
-                reach_all(Indirection::SharedAllocations, true)
-            }
-            _ => bail!(InvalidValue, "{name:#x} is no kind of execution information"),
+    entry("clSetKernelExecInfo", || set_exec_info(&*kernel.get()?, name, size, value))
+}
+
+pub fn set_exec_info<'n>(
+    kernel: &Kernel,
+    name: cl_kernel_exec_info,
+    size: Size<'n>,
+    value: Array<'n, u8>,
+) -> Result<()> {
+    let given = size.get();
+    let reach_pointers = |way| {
+        let is_valid =
+            given.is_multiple_of(size_of::<HostPointer>()) && (given == 0 || !value.is_null());
+        ensure!(is_valid, InvalidValue, "{given} bytes are no list of pointers");
+        kernel.reach_pointers(way, words(value.slice(size).unwrap_or_default()));
+        Ok(())
+    };
+    let reach_all = |way, is_possible: bool| {
+        ensure!(given == size_of::<cl_bool>(), InvalidValue, "{given} bytes are no cl_bool");
+        let flag = value.slice(size).ok_or_else(|| error!(InvalidValue, "the value is null"))?;
+        let is_wanted = flag != CL_FALSE.to_ne_bytes();
+        ensure!(is_possible || !is_wanted, InvalidOperation, "no device can reach such memory");
+        kernel.reach_all(way, is_wanted);
+        Ok(())
+    };
+    match name {
+        CL_KERNEL_EXEC_INFO_SVM_PTRS => reach_pointers(Indirection::SvmPointers),
+        CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL => reach_pointers(Indirection::UsmPointers),
+        crate::device_address::REACHED_ADDRESSES => reach_pointers(Indirection::DevicePointers),
+        CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM => {
+            let mut devices = kernel.program.context.devices.iter();
+            reach_all(Indirection::SystemMemory, devices.any(|device| device.info().system_svm))
         }
-    })
+        CL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL => {
+            reach_all(Indirection::HostAllocations, true)
+        }
+        CL_KERNEL_EXEC_INFO_INDIRECT_DEVICE_ACCESS_INTEL => {
+            reach_all(Indirection::DeviceAllocations, true)
+        }
+        CL_KERNEL_EXEC_INFO_INDIRECT_SHARED_ACCESS_INTEL => {
+            reach_all(Indirection::SharedAllocations, true)
+        }
+        _ => bail!(InvalidValue, "{name:#x} is no kind of execution information"),
+    }
 }
 
 pub extern "C" fn clGetKernelInfo<'v>(
@@ -194,12 +206,19 @@ pub extern "C" fn clGetKernelArgInfo<'v>(
                 _ => CL_KERNEL_ARG_ADDRESS_PRIVATE,
             }),
             CL_KERNEL_ARG_ACCESS_QUALIFIER => answer.uint(match arg.kind {
+                _ if arg.object == Some(ArgObject::ReadPipe) => CL_KERNEL_ARG_ACCESS_READ_ONLY,
+                _ if arg.object == Some(ArgObject::WritePipe) => CL_KERNEL_ARG_ACCESS_WRITE_ONLY,
                 ArgKind::Image(_, Access::ReadOnly) => CL_KERNEL_ARG_ACCESS_READ_ONLY,
                 ArgKind::Image(_, Access::WriteOnly) => CL_KERNEL_ARG_ACCESS_WRITE_ONLY,
                 ArgKind::Image(_, Access::ReadWrite) => CL_KERNEL_ARG_ACCESS_READ_WRITE,
                 _ => CL_KERNEL_ARG_ACCESS_NONE,
             }),
             CL_KERNEL_ARG_TYPE_NAME => answer.text(&arg.type_name),
+            CL_KERNEL_ARG_TYPE_QUALIFIER
+                if matches!(arg.object, Some(ArgObject::ReadPipe | ArgObject::WritePipe)) =>
+            {
+                answer.wide(CL_KERNEL_ARG_TYPE_PIPE.into())
+            }
             CL_KERNEL_ARG_TYPE_QUALIFIER => {
                 let qualifiers = [
                     (

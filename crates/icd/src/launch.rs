@@ -3,7 +3,7 @@
 use crate::enqueue::Enqueue;
 use crate::prelude::*;
 
-fn checked_dimensions(dimensions: Count) -> Result<usize> {
+pub fn checked_dimensions(dimensions: Count) -> Result<usize> {
     let dimensions = dimensions.get();
     ensure!((1..=3).contains(&dimensions), InvalidWorkDimension, "{dimensions} is not 1, 2 or 3");
     Ok(dimensions as usize)

@@ -10,6 +10,7 @@
 #![allow(clippy::too_many_arguments, reason = "the signatures are OpenCL's")]
 
 mod absent;
+mod command_buffer;
 mod context;
 mod device;
 mod device_address;
@@ -26,9 +27,13 @@ mod kernel;
 mod launch;
 mod loader;
 mod memory;
+mod mutable_dispatch;
+mod native;
+mod pipe;
 mod platform;
 mod program;
 mod queue;
+mod record;
 mod sampler;
 mod svm;
 mod transfer;

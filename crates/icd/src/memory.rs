@@ -25,7 +25,7 @@ pub fn image_type(object_type: cl_mem_object_type) -> Result<ImageType> {
     found.ok_or_else(|| error!(InvalidValue, "{object_type:#x} is no type of image"))
 }
 
-/// No property of images is supported, but an empty list is valid.
+/// No property of images or pipes is supported, but an empty list is valid.
 pub fn memory_properties(list: PropertyList) -> Result<Vec<u64>> {
     Ok(Properties::read(list, &[], Code::InvalidProperty)?.raw)
 }
@@ -135,6 +135,7 @@ pub extern "C" fn clGetMemObjectInfo<'v>(
         let host =
             if object.flags.contains(MemFlags::USE_HOST_PTR) { object.host_address() } else { 0 };
         match query {
+            CL_MEM_TYPE if object.pipe.is_some() => answer.uint(CL_MEM_OBJECT_PIPE),
             CL_MEM_TYPE => answer.uint(
                 object
                     .image

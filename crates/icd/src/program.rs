@@ -241,7 +241,9 @@ pub extern "C" fn clGetProgramInfo<'v>(
 }
 
 pub fn kernel_names(program: &Program) -> Result<Vec<String>> {
-    Ok(program.executable()?.module().kernels.iter().map(|kernel| kernel.name.clone()).collect())
+    let executable = program.executable()?;
+    let kernels = executable.module().kernels.iter().filter(|kernel| kernel.handle.is_none());
+    Ok(kernels.map(|kernel| kernel.name.clone()).collect())
 }
 
 /// Calls `visit` with the index of each device that has a binary, and the binary.

@@ -4,7 +4,8 @@ use crate::device_info::QUEUE_PROPERTIES;
 use crate::enqueue::Enqueue;
 use crate::ffi::Properties;
 use crate::prelude::*;
-use cruller_runtime::QueueMode;
+use cruller_runtime::offspring::{LARGEST_QUEUE_BYTES, USUAL_QUEUE_BYTES};
+use cruller_runtime::{OnDevice, QueueMode, features};
 
 fn new_queue(
     context: Handle<Context>,
@@ -19,20 +20,58 @@ fn new_queue(
     let known = QUEUE_PROPERTIES
         | if on_device { CL_QUEUE_ON_DEVICE | CL_QUEUE_ON_DEVICE_DEFAULT } else { 0 };
     ensure!(flags & !known == 0, InvalidValue, "{flags:#x} is no valid set of queue properties");
-    ensure!(!on_device, InvalidQueueProperties, "there are no queues on the device");
-    ensure!(properties.get(CL_QUEUE_SIZE).is_none(), InvalidValue, "a host queue has no size");
+    ensure!(!on_device || has_queues(&device), InvalidQueueProperties, "the device has no queues");
+    let size = properties.get(CL_QUEUE_SIZE);
+    ensure!(on_device || size.is_none(), InvalidValue, "a host queue has no size");
+    let bytes = size.filter(|&bytes| bytes != 0).unwrap_or(USUAL_QUEUE_BYTES.into());
+    ensure!(
+        bytes <= LARGEST_QUEUE_BYTES.into(),
+        InvalidValue,
+        "{bytes} bytes exceed {LARGEST_QUEUE_BYTES}"
+    );
+    let as_default = has(CL_QUEUE_ON_DEVICE_DEFAULT);
     let mode = QueueMode {
         out_of_order: has(CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE),
         profiling: has(CL_QUEUE_PROFILING_ENABLE),
+        on_device: on_device.then_some(OnDevice { bytes: bytes as u32, as_default }),
     };
-    Queue::new(&context, &device, mode, properties.raw)
+    let queue = Queue::new(&context, &device, mode, properties.raw)?;
+    Ok(if as_default { context.set_default_queue(&queue, false) } else { queue })
+}
+
+fn has_queues(device: &Device) -> bool {
+    features::has(&device.info().target, features::DEVICE_ENQUEUE)
 }
 
 fn flags_of(queue: &Queue) -> cl_command_queue_properties {
-    let QueueMode { out_of_order, profiling } = queue.mode;
+    let QueueMode { out_of_order, profiling, on_device } = queue.mode;
     let flag = |is_set: bool, bit| if is_set { bit } else { 0 };
     flag(out_of_order, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE)
         | flag(profiling, CL_QUEUE_PROFILING_ENABLE)
+        | flag(on_device.is_some(), CL_QUEUE_ON_DEVICE)
+        | flag(on_device.is_some_and(|own| own.as_default), CL_QUEUE_ON_DEVICE_DEFAULT)
+}
+
+pub extern "C" fn clSetDefaultDeviceCommandQueue(
+    context: Handle<Context>,
+    device: Handle<Device>,
+    queue: Handle<Queue>,
+) -> cl_int {
+    entry("clSetDefaultDeviceCommandQueue", || {
+        let context = context.get()?;
+        let device = device.get()?;
+        context.index_of(&device)?;
+        ensure!(has_queues(&device), InvalidOperation, "the device has no queues");
+        let queue = queue.get()?;
+        let is_there = Arc::ptr_eq(&queue.context, &context) && Arc::ptr_eq(&queue.device, &device);
+        ensure!(
+            is_there && queue.mode.on_device.is_some(),
+            InvalidCommandQueue,
+            "the queue is not on this device"
+        );
+        context.set_default_queue(&queue, true);
+        Ok(())
+    })
 }
 
 pub extern "C" fn clCreateCommandQueue(
@@ -83,7 +122,10 @@ pub extern "C" fn clGetCommandQueueInfo<'v>(
             CL_QUEUE_REFERENCE_COUNT => answer.references(&queue),
             CL_QUEUE_PROPERTIES => answer.wide(flags_of(&queue)),
             CL_QUEUE_PROPERTIES_ARRAY => answer.list(&queue.properties),
-            CL_QUEUE_DEVICE_DEFAULT => answer.object::<Queue>(None),
+            CL_QUEUE_DEVICE_DEFAULT => {
+                answer.object(queue.context.default_queue(&queue.device).as_ref())
+            }
+            CL_QUEUE_SIZE if let Some(own) = queue.mode.on_device => answer.uint(own.bytes),
             CL_QUEUE_SIZE => bail!(InvalidCommandQueue, "a host queue has no size"),
             _ => unknown(query),
         }
@@ -104,7 +146,7 @@ pub extern "C" fn clSetCommandQueueProperty(
 }
 
 pub extern "C" fn clFlush(queue: Handle<Queue>) -> cl_int {
-    entry("clFlush", || queue.get().map(drop))
+    entry("clFlush", || queue.get()?.check_on_host())
 }
 
 pub extern "C" fn clFinish(queue: Handle<Queue>) -> cl_int {

@@ -69,12 +69,14 @@ pub extern "C" fn clEnqueueSVMMemcpy<'w>(
     event: Out<Handle<Event>>,
 ) -> cl_int {
     let call = Enqueue::new(queue, waits, list, event).blocking(blocking);
-    call.run("clEnqueueSVMMemcpy", CL_COMMAND_SVM_MEMCPY, |_| {
-        if size == 0 {
-            return Ok(Command::nothing());
-        }
-        Command::copy(Region::host(from, size)?, Region::host(to, size)?)
-    })
+    call.run("clEnqueueSVMMemcpy", CL_COMMAND_SVM_MEMCPY, |_| copy(to, from, size))
+}
+
+pub fn copy(to: HostPointer, from: HostPointer, size: u64) -> Result<Command> {
+    if size == 0 {
+        return Ok(Command::nothing());
+    }
+    Command::copy(Region::host(from, size)?, Region::host(to, size)?)
 }
 
 pub extern "C" fn clEnqueueSVMMemFill<'p, 'w>(

@@ -73,10 +73,18 @@ pub extern "C" fn clEnqueueCopyBuffer<'w>(
 ) -> cl_int {
     let call = Enqueue::new(queue, waits, list, event);
     call.run("clEnqueueCopyBuffer", CL_COMMAND_COPY_BUFFER, |_| {
-        let from = from.get()?;
-        let to = to.get()?;
-        Command::copy(from.linear_region(from_offset, size)?, to.linear_region(to_offset, size)?)
+        copy([from, to], [from_offset, to_offset], size)
     })
+}
+
+pub fn copy(
+    [from, to]: [Handle<Mem>; 2],
+    [from_offset, to_offset]: [u64; 2],
+    size: u64,
+) -> Result<Command> {
+    let from = from.get()?;
+    let to = to.get()?;
+    Command::copy(from.linear_region(from_offset, size)?, to.linear_region(to_offset, size)?)
 }
 
 pub extern "C" fn clEnqueueFillBuffer<'p, 'w>(
@@ -163,17 +171,31 @@ pub extern "C" fn clEnqueueCopyBufferRect<'w>(
 ) -> cl_int {
     let call = Enqueue::new(queue, waits, list, event);
     call.run("clEnqueueCopyBufferRect", CL_COMMAND_COPY_BUFFER_RECT, |_| {
-        let from = from.get()?;
-        let to = to.get()?;
-        let extent = extent.triple()?;
-        let source = from.rect_region(from_origin.triple()?, [from_row, from_slice], extent)?;
-        let target = to.rect_region(to_origin.triple()?, [to_row, to_slice], extent)?;
-        let unlike = (0..2).all(|axis| source.pitches()[axis] != target.pitches()[axis]);
-        ensure!(
-            !(unlike && Arc::ptr_eq(&from, &to)),
-            InvalidValue,
-            "one buffer is given two sets of pitches"
-        );
-        Command::copy(source, target)
+        copy_rect(
+            [from, to],
+            [from_origin, to_origin],
+            extent,
+            [[from_row, from_slice], [to_row, to_slice]],
+        )
     })
+}
+
+pub fn copy_rect(
+    [from, to]: [Handle<Mem>; 2],
+    [from_origin, to_origin]: [Triple; 2],
+    extent: Triple,
+    [from_pitches, to_pitches]: [[u64; 2]; 2],
+) -> Result<Command> {
+    let from = from.get()?;
+    let to = to.get()?;
+    let extent = extent.triple()?;
+    let source = from.rect_region(from_origin.triple()?, from_pitches, extent)?;
+    let target = to.rect_region(to_origin.triple()?, to_pitches, extent)?;
+    let unlike = (0..2).all(|axis| source.pitches()[axis] != target.pitches()[axis]);
+    ensure!(
+        !(unlike && Arc::ptr_eq(&from, &to)),
+        InvalidValue,
+        "one buffer is given two sets of pitches"
+    );
+    Command::copy(source, target)
 }

@@ -59,10 +59,19 @@ pub struct Usage {
     /// Private variables of one work-item.
     pub private_bytes: u64,
     pub printf: bool,
+    /// Whether it uses queues or events on the device.
+    pub enqueues: bool,
     pub barriers: bool,
     pub sub_groups: bool,
     /// Whether it could tell if its work-items were grouped in another way.
     pub tells_groups: bool,
+}
+
+impl Function {
+    /// Whether it is one of the host's functions behind queues and events on the device.
+    pub fn is_queue_service(&self) -> bool {
+        self.linkage == Linkage::Host && self.name.starts_with("cruller_queue_")
+    }
 }
 
 impl Module {
@@ -71,6 +80,7 @@ impl Module {
         let mut usage =
             Usage { local_bytes: self.local_layout(kernel.func).size, ..Usage::default() };
         for func in reach.functions.iter().map(|&id| &self.functions[id]) {
+            usage.enqueues |= func.is_queue_service();
             let sizes = func.slots.values().map(|slot| slot.size);
             usage.private_bytes = sizes.fold(usage.private_bytes, u64::saturating_add);
             for op in func.insts().map(|inst| func.op(inst)) {

@@ -53,6 +53,11 @@ impl Renumbering {
         func
     }
 
+    fn kernel(&self, kernel: Kernel) -> Kernel {
+        let handle = kernel.handle.map(|id| self.globals[&id]);
+        Kernel { func: self.functions[&kernel.func], handle, ..kernel }
+    }
+
     fn global(&self, mut global: Global) -> Global {
         global
             .pointers
@@ -107,7 +112,7 @@ impl Slicer {
         map.functions = functions.iter().copied().zip((0..).map(FuncId::new)).collect();
         part.functions =
             functions.iter().map(|&id| map.function(program.functions[id].clone())).collect();
-        part.kernels.push(Kernel { func: map.functions[&kernel.func], ..kernel.clone() });
+        part.kernels.push(map.kernel(Kernel { handle: None, ..kernel.clone() }));
         part
     }
 }
@@ -144,7 +149,8 @@ fn replaces(name: &str, old: Linkage, new: Linkage) -> Result<bool, LinkError> {
 }
 
 fn declaration(func: &Function) -> Function {
-    Function::declare(&func.name, &func.params, &func.results, Linkage::Imported)
+    let linkage = if func.linkage == Linkage::Host { Linkage::Host } else { Linkage::Imported };
+    Function::declare(&func.name, &func.params, &func.results, linkage)
 }
 
 fn extern_variable(global: &Global) -> Global {
@@ -191,10 +197,10 @@ impl Linker {
             }
         }
         for kernel in part.kernels {
-            if !self.kernels.insert(kernel.name.clone()) {
+            if kernel.handle.is_none() && !self.kernels.insert(kernel.name.clone()) {
                 return Err(LinkError::Duplicate(kernel.name));
             }
-            self.module.kernels.push(Kernel { func: map.functions[&kernel.func], ..kernel });
+            self.module.kernels.push(map.kernel(kernel));
         }
         self.module.files.extend(part.files);
         let named = part.host_variables.into_iter().map(|(name, id)| (name, map.globals[&id]));
@@ -277,7 +283,8 @@ impl Module {
     /// Drops the functions and variables that neither a kernel nor the host reaches. Needs: indirect calls
     /// are resolved.
     pub fn prune(&mut self) {
-        let named = self.host_variables.iter().map(|&(_, id)| id).collect();
+        let handles = self.kernels.iter().filter_map(|kernel| kernel.handle);
+        let named = self.host_variables.iter().map(|&(_, id)| id).chain(handles).collect();
         let reach = self.reach_with(self.kernels.iter().map(|kernel| kernel.func), named);
         let map = Renumbering {
             functions: reach.functions.iter().copied().zip((0..).map(FuncId::new)).collect(),
@@ -288,7 +295,7 @@ impl Module {
         self.functions = kept.map(|func| map.function(func)).collect();
         self.globals =
             reach.globals.iter().map(|&id| map.global(self.globals[id].clone())).collect();
-        self.kernels.iter_mut().for_each(|kernel| kernel.func = map.functions[&kernel.func]);
+        self.kernels = self.kernels.drain(..).map(|kernel| map.kernel(kernel)).collect();
         self.host_variables.iter_mut().for_each(|(_, id)| *id = map.globals[id]);
     }
 

@@ -28,6 +28,21 @@ pub struct Global {
     pub pointers: Vec<InitPointer>,
 }
 
+impl Global {
+    /// A variable that is there only for its address.
+    pub fn handle(name: &str) -> Global {
+        Global {
+            name: name.to_owned(),
+            linkage: Linkage::Internal,
+            space: Space::Global,
+            size: 1,
+            align: 1,
+            init: Vec::new(),
+            pointers: Vec::new(),
+        }
+    }
+}
+
 /// A pointer within a variable's initial value.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct InitPointer {
@@ -108,6 +123,15 @@ pub struct KernelArg {
     pub is_volatile: bool,
     /// If the application does not set it, where its value lies.
     pub embedded: Option<Embedded>,
+    pub object: Option<ArgObject>,
+}
+
+/// What the application must give for an argument that kernels see as a plain pointer or number.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum ArgObject {
+    ReadPipe,
+    WritePipe,
+    DeviceQueue,
 }
 
 /// The place of a pointer within a struct that is passed by value. The kernel gets it as a further argument,
@@ -135,6 +159,9 @@ pub struct Kernel {
     pub uniform_groups: bool,
     /// As `CL_KERNEL_ATTRIBUTES` spells them.
     pub attributes: String,
+    /// For a block that kernels enqueue, the variable whose address names it. The application never sees such a kernel.
+    /// Its arguments are what it captures, if anything, and then local pointers.
+    pub handle: Option<GlobalId>,
 }
 
 impl Kernel {

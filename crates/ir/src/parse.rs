@@ -234,6 +234,7 @@ impl Reader {
                     .take("sub_groups")
                     .then(|| words.number())
                     .transpose()?,
+                handle: words.take("handle").then(|| words.id('g')).transpose()?,
                 args: Vec::new(),
             }),
             "host" => self.module.host_variables.push((words.string()?, words.id('g')?)),
@@ -278,7 +279,8 @@ fn argument(words: &mut Words) -> Parsed<KernelArg> {
         true => Some(Embedded { arg: words.number()?, offset: words.number()? }),
         false => None,
     };
-    Ok(KernelArg { kind, name, type_name, is_const, is_restrict, is_volatile, embedded })
+    let object = words.take("is").then(|| words.variant()).transpose()?;
+    Ok(KernelArg { kind, name, type_name, is_const, is_restrict, is_volatile, embedded, object })
 }
 
 /// The function being read.

@@ -245,6 +245,7 @@ impl Display for Module {
                 .required_sub_group_size
                 .iter()
                 .try_for_each(|size| write!(f, " sub_groups {size}"))?;
+            kernel.handle.iter().try_for_each(|handle| write!(f, " handle {handle}"))?;
             writeln!(f)?;
             for arg in &kernel.args {
                 let flags = [
@@ -255,9 +256,10 @@ impl Display for Module {
                 let flags: String = flags.iter().filter(|flag| flag.0).map(|flag| flag.1).collect();
                 let place = |Embedded { arg, offset }| format!(" within {arg} {offset}");
                 let place = arg.embedded.map(place).unwrap_or_default();
+                let object = arg.object.map(|object| format!(" is {object:?}")).unwrap_or_default();
                 writeln!(
                     f,
-                    "    argument {} {} {}{flags}{place}",
+                    "    argument {} {} {}{flags}{place}{object}",
                     quoted(&arg.name),
                     quoted(&arg.type_name),
                     arg.kind

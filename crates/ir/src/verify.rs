@@ -93,6 +93,10 @@ fn check_kernel(module: &Module, kernel: &Kernel) -> Result<(), String> {
         require!(arg.embedded.is_none_or(lies_within), "`{}` lies within no argument", arg.name);
     }
     require!(kernel.args.is_sorted_by_key(|arg| arg.embedded.is_some()), "its arguments are mixed");
+    require!(
+        kernel.handle.is_none_or(|id| module.globals.is_valid(id)),
+        "its handle is no variable"
+    );
     let is_size = |size: u32| size.is_power_of_two() && size <= 32;
     require!(kernel.required_sub_group_size.is_none_or(is_size), "no sub-group has that size");
     Ok(())

@@ -15,6 +15,7 @@ pub mod edit;
 pub mod exclusive;
 pub mod fission;
 pub mod flatten;
+pub mod footprint;
 pub mod hoist;
 pub mod induction;
 pub mod inline;

@@ -58,6 +58,8 @@ pub struct DeviceInfo {
     pub unified_memory: bool,
     /// Whether kernels reach all of the process's memory: fine-grained system SVM, with atomics.
     pub system_svm: bool,
+    /// Whether it takes [`Work::Native`].
+    pub runs_native_kernels: bool,
     /// Whether kernels run under the checker. A context then keeps the records that it needs.
     pub is_checked: bool,
     /// The queries of its vendor's extensions, each with its answer.

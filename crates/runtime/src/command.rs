@@ -3,6 +3,7 @@
 use crate::backend::{DeviceKernel, Stream};
 use crate::launch::Indirect;
 use crate::memory::{Keeper, Pointee, Use, Visit};
+use crate::sync::Mutex;
 use crate::{Argument, Context, Launch, Mem, Region, Result, callback, ensure};
 use smallvec::SmallVec;
 use std::any::Any;
@@ -13,16 +14,73 @@ pub enum Work {
     Nothing,
     Launch(Launch),
     Transfer(Transfer),
+    Native(Native),
+    Sequence(Sequence),
     /// The rest of what [`Stream::run_now`] began, in that stream's own terms.
-    Begun(Box<dyn Any + Send>),
+    Begun(Box<dyn Any + Send + Sync>),
 }
 
+/// A function of the application's that runs as a kernel.
+pub struct Native {
+    pub function: Box<dyn FnOnce() + Send + Sync>,
+    /// It has their addresses on the host.
+    pub buffers: Vec<Arc<Mem>>,
+}
+
+/// Launches and transfers to do one after another.
+pub struct Sequence {
+    pub steps: Vec<Work>,
+    /// How many of them [`Stream::run_now`] has done.
+    pub done: usize,
+    pub memo: Arc<Memo>,
+}
+
+/// What a device keeps between the replays of one unchanged recording.
+pub type Memo = Mutex<Option<Box<dyn Any + Send>>>;
+
 impl Work {
+    /// Brings what it uses into `memory`.
+    fn place(&mut self, memory: Option<usize>) -> Result<()> {
+        match self {
+            Work::Nothing | Work::Begun(_) => Ok(()),
+            Work::Launch(launch) => launch.place(memory),
+            Work::Transfer(Transfer { from, to }) => {
+                if let Source::Region(from) = from {
+                    from.place(memory, Use::Read)?;
+                }
+                to.place(memory, Use::Overwrite)
+            }
+            Work::Native(Native { buffers, .. }) => buffers
+                .iter()
+                .try_for_each(|buffer| Visit::whole(buffer, Use::Update).place(None).map(drop)),
+            Work::Sequence(sequence) => {
+                sequence.steps.iter_mut().try_for_each(|step| step.place(memory))
+            }
+        }
+    }
+
+    fn note_access(&self) {
+        match self {
+            Work::Transfer(Transfer { from, to }) => {
+                if let Source::Region(from) = from {
+                    from.note_transfer(false);
+                }
+                to.note_transfer(true);
+            }
+            Work::Native(Native { buffers, .. }) => {
+                buffers.iter().for_each(|buffer| buffer.note_content(&(0..buffer.size), true));
+            }
+            Work::Sequence(sequence) => sequence.steps.iter().for_each(Work::note_access),
+            Work::Nothing | Work::Launch(_) | Work::Begun(_) => {}
+        }
+    }
+
     /// Keeps only what must outlive work that a device has read and begun.
     pub fn into_resources(self) -> Resources {
         let mut resources = Resources::default();
         match self {
-            Work::Nothing | Work::Begun(_) => {}
+            Work::Nothing | Work::Native(_) | Work::Begun(_) => {}
+            Work::Sequence(sequence) => resources.memory.push(Arc::new(sequence)),
             Work::Launch(launch) => {
                 resources.kernel = Some(launch.kernel);
                 resources.indirect = launch.indirect;
@@ -66,6 +124,7 @@ pub struct Resources {
 }
 
 /// A copy or a fill.
+#[derive(Clone)]
 #[non_exhaustive]
 pub struct Transfer {
     pub from: Source,
@@ -74,6 +133,7 @@ pub struct Transfer {
 }
 
 /// Where the bytes of a transfer come from.
+#[derive(Clone)]
 pub enum Source {
     /// It has the extent of the destination, and does not overlap it.
     Region(Region),
@@ -148,11 +208,7 @@ impl Command {
     }
 
     fn transfer(from: Source, to: Region) -> Command {
-        if let Source::Region(from) = &from {
-            from.note_transfer(false);
-        }
-        to.note_transfer(true);
-        Command(Action::Device(Work::Transfer(Transfer { from, to })))
+        Command::of(Work::Transfer(Transfer { from, to }))
     }
 
     /// Moves `objects` to the host or to the queue's device, with or without their content.
@@ -169,8 +225,28 @@ impl Command {
         Command(Action::Move { visits: vec![visit], to_host: true })
     }
 
-    pub(crate) fn launch(launch: Launch) -> Command {
-        Command(Action::Device(Work::Launch(launch)))
+    /// The device must be one that [runs native kernels](crate::backend::DeviceInfo::runs_native_kernels).
+    pub fn native(native: Native) -> Command {
+        Command::of(Work::Native(native))
+    }
+
+    pub(crate) fn of(work: Work) -> Command {
+        Command(Action::Device(work))
+    }
+
+    /// What the device is to do, if the command is no more than that.
+    pub(crate) fn work_mut(&mut self) -> Option<&mut Work> {
+        match &mut self.0 {
+            Action::Device(work) => Some(work),
+            _ => None,
+        }
+    }
+
+    /// Tells the checker what the command reads and writes, other than through a kernel.
+    pub(crate) fn note_access(&self) {
+        if let Action::Device(work) = &self.0 {
+            work.note_access();
+        }
     }
 
     pub(crate) fn is_fence(&self) -> bool {
@@ -193,6 +269,7 @@ impl Command {
                 from.owner().into_iter().chain(to.owner()).try_for_each(check)
             }
             Action::Device(Work::Transfer(Transfer { to, .. })) => to.owner().map_or(Ok(()), check),
+            Action::Device(Work::Native(native)) => native.buffers.iter().try_for_each(check),
             Action::Move { visits, .. } => visits.iter().try_for_each(|visit| check(&visit.object)),
             // A kernel checks its arguments as they are set.
             _ => Ok(()),
@@ -211,19 +288,7 @@ impl Command {
     /// Brings what the command uses into `memory`, and does the host's part.
     pub(crate) fn prepare(self, memory: Option<usize>) -> Result<Work> {
         match self.0 {
-            Action::Device(mut work) => {
-                match &mut work {
-                    Work::Nothing | Work::Begun(_) => {}
-                    Work::Launch(launch) => launch.place(memory)?,
-                    Work::Transfer(Transfer { from, to }) => {
-                        if let Source::Region(from) = from {
-                            from.place(memory, Use::Read)?;
-                        }
-                        to.place(memory, Use::Overwrite)?;
-                    }
-                }
-                return Ok(work);
-            }
+            Action::Device(mut work) => return work.place(memory).map(|()| work),
             Action::Fence { .. } => {}
             Action::Move { visits, to_host } => {
                 for visit in visits {

@@ -3,8 +3,9 @@
 use crate::backend::Memory;
 use crate::memory::SharedMemory;
 use crate::object::Destructors;
-use crate::{Device, Error, Header, Result, callback, ensure};
-use std::sync::Arc;
+use crate::sync::Mutex;
+use crate::{Device, Error, Header, Queue, Result, callback, ensure};
+use std::sync::{Arc, Weak};
 
 /// Receives the reasons for errors that arise after a call has returned.
 type Observer = Box<dyn Fn(&str) + Send + Sync>;
@@ -20,6 +21,8 @@ pub struct Context {
     memory_indices: Vec<Option<usize>>,
     pub(crate) memories: Vec<Arc<dyn Memory>>,
     pub(crate) shared: SharedMemory,
+    /// The default queues on devices, each with its device.
+    default_queues: Mutex<Vec<(Arc<Device>, Weak<Queue>)>>,
     observer: Option<Observer>,
     destructors: Destructors,
 }
@@ -50,6 +53,7 @@ impl Context {
             memory_indices,
             memories,
             shared: SharedMemory::default(),
+            default_queues: Mutex::default(),
             observer,
             destructors: Destructors::default(),
         }))
@@ -66,13 +70,29 @@ impl Context {
         self.devices.iter().map(|device| device.info().max_allocation_bytes).max().unwrap_or(0)
     }
 
+    /// What `get_default_queue` gives to kernels on `device`.
+    pub fn default_queue(&self, device: &Arc<Device>) -> Option<Arc<Queue>> {
+        self.default_queues.lock().iter().find(|(own, _)| Arc::ptr_eq(own, device))?.1.upgrade()
+    }
+
+    /// Makes `queue` the default one of its device, unless there is one that is not to be replaced. Gives the one that is.
+    pub fn set_default_queue(&self, queue: &Arc<Queue>, replaces: bool) -> Arc<Queue> {
+        let mut queues = self.default_queues.lock();
+        let earlier = queues.iter().find(|(own, _)| !replaces && Arc::ptr_eq(own, &queue.device));
+        earlier.and_then(|(_, earlier)| earlier.upgrade()).unwrap_or_else(|| {
+            queues.retain(|(own, _)| !Arc::ptr_eq(own, &queue.device));
+            queues.push((queue.device.clone(), Arc::downgrade(queue)));
+            queue.clone()
+        })
+    }
+
     /// Whether its kernels run under the checker.
     pub(crate) fn is_checked(&self) -> bool {
         self.devices.iter().any(|device| device.info().is_checked)
     }
 
     /// The index of `device`, or of the device that it is part of.
-    pub(crate) fn index_of(&self, device: &Device) -> Result<usize> {
+    pub fn index_of(&self, device: &Device) -> Result<usize> {
         let index = device.position_in(&self.devices);
         index.ok_or_else(|| crate::error!(InvalidDevice, "the device is not in the context"))
     }

@@ -58,8 +58,14 @@ pub enum Code {
     InvalidCompilerOptions = -66,
     InvalidLinkerOptions = -67,
     InvalidDevicePartitionCount = -68,
+    InvalidPipeSize = -69,
+    InvalidDeviceQueue = -70,
     InvalidSpecId = -71,
     MaxSizeExceeded = -72,
+    InvalidCommandBuffer = -1138,
+    InvalidSyncPointWaitList = -1139,
+    IncompatibleCommandQueue = -1140,
+    InvalidMutableCommand = -1141,
 }
 
 /// A refusal or failure. The reason is what `CRULLER_LOG` shows.

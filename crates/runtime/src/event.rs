@@ -29,6 +29,16 @@ pub struct Timestamps {
     pub submitted: u64,
     pub started: u64,
     pub ended: u64,
+    /// When the kernels that it enqueued had ended too.
+    pub completed: u64,
+}
+
+/// Where a command stands in its queue.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Place {
+    pub sequence: u64,
+    /// Whether it waits for nothing from elsewhere.
+    pub follows_only_queue: bool,
 }
 
 type Callback = Box<dyn FnOnce(&Arc<Event>, Status) + Send>;
@@ -42,8 +52,7 @@ pub struct Event {
     pub queue: Option<Arc<Queue>>,
     /// The API's name for the command, to give back.
     pub command_type: u32,
-    /// The command's position in its queue.
-    sequence: u64,
+    pub(crate) place: Place,
     /// It changes only while `details` is locked.
     status: AtomicI32,
     details: Mutex<Details>,
@@ -73,20 +82,21 @@ impl Event {
     pub(crate) fn queued(
         queue: &Arc<Queue>,
         command_type: u32,
-        sequence: u64,
+        place: Place,
         command: Command,
         queued: u64,
     ) -> Arc<Event> {
         let times = Timestamps { queued, ..Timestamps::default() };
         let details = Details { command: Some(Box::new(command)), times, callbacks: Vec::new() };
         let event = Event::new(&queue.context, command_type, Status::QUEUED, details);
-        Arc::new(Event { queue: Some(queue.clone()), sequence, ..event })
+        Arc::new(Event { queue: Some(queue.clone()), place, ..event })
     }
 
     /// Makes the event of a command that has just run.
     pub(crate) fn complete(queue: &Arc<Queue>, command_type: u32, started: u64) -> Arc<Event> {
         let ended = queue.timestamp();
-        let times = Timestamps { queued: started, submitted: started, started, ended };
+        let times =
+            Timestamps { queued: started, submitted: started, started, ended, completed: ended };
         let details = Details { times, ..Details::default() };
         let event = Event::new(&queue.context, command_type, Status::COMPLETE, details);
         Arc::new(Event { queue: Some(queue.clone()), ..event })
@@ -99,7 +109,7 @@ impl Event {
             context: context.clone(),
             queue: None,
             command_type,
-            sequence: 0,
+            place: Place::default(),
             status: AtomicI32::new(status.0),
             details: Mutex::new(details),
             node: Node::new(stage),
@@ -124,8 +134,8 @@ impl Event {
     pub fn needs(&self, completion: &Completion) -> bool {
         let other = &completion.event;
         let (Some(queue), Some(other_queue)) = (&self.queue, &other.queue) else { return false };
-        let follows = other.sequence < self.sequence && !queue.mode.out_of_order;
-        Arc::ptr_eq(queue, other_queue) && (follows || other.sequence == self.sequence)
+        let (own, other) = (self.place.sequence, other.place.sequence);
+        Arc::ptr_eq(queue, other_queue) && (other < own && !queue.mode.out_of_order || other == own)
     }
 
     /// Blocks until the event has finished, and returns how it did.
@@ -200,12 +210,16 @@ impl Event {
         if self.is_finished() || self.status() <= status {
             return false;
         }
-        // States can be skipped, and a device may have measured the last two itself.
+        // States can be skipped, and a device may have measured the last ones itself.
         let times = &mut details.times;
-        let stamps = [&mut times.submitted, &mut times.started, &mut times.ended];
-        for (stamp, state) in
-            stamps.into_iter().zip([Status::SUBMITTED, Status::RUNNING, Status::COMPLETE])
-        {
+        let stamps =
+            [&mut times.submitted, &mut times.started, &mut times.ended, &mut times.completed];
+        for (stamp, state) in stamps.into_iter().zip([
+            Status::SUBMITTED,
+            Status::RUNNING,
+            Status::COMPLETE,
+            Status::COMPLETE,
+        ]) {
             if *stamp == 0 && status <= state {
                 *stamp = now;
             }
@@ -240,7 +254,8 @@ impl Event {
     fn start(self: &Arc<Self>) {
         let command = self.details.lock().command.take();
         let (Some(queue), Some(command)) = (&self.queue, command) else { return };
-        let mut completion = Completion { event: self.clone(), status: Status::COMPLETE };
+        let mut completion =
+            Completion { event: self.clone(), status: Status::COMPLETE, absorbed: Vec::new() };
         self.reach(Status::SUBMITTED);
         let work = if self.node.failed() {
             drop(command);
@@ -307,6 +322,8 @@ pub(crate) fn start_all(ready: impl IntoIterator<Item = Arc<Event>>) {
 pub struct Completion {
     event: Arc<Event>,
     status: Status,
+    /// The later commands whose work is done along with this one's.
+    absorbed: Vec<Arc<Event>>,
 }
 
 impl Completion {
@@ -325,6 +342,28 @@ impl Completion {
         let times = &mut self.event.details.lock().times;
         times.started = started.max(times.submitted);
         times.ended = times.started + nanoseconds;
+        times.completed = times.ended;
+    }
+
+    /// Says that only the kernels remain that the command has enqueued.
+    pub fn awaits_children(&self) {
+        let now = self.event.queue.as_ref().map_or(0, |queue| queue.timestamp());
+        self.event.details.lock().times.ended = now;
+    }
+
+    /// Takes over the work of the queue's next command, if that waits only for this one and `accepts` agrees. It then
+    /// has nothing left to do when its turn comes, and this command ends later: so the work must be sure to end soon.
+    pub fn absorb(&mut self, accepts: impl FnOnce(&Work) -> bool) -> Option<Work> {
+        let sequence = self.absorbed.last().unwrap_or(&self.event).place.sequence + 1;
+        let next = self.event.queue.as_ref()?.absorbable(sequence)?;
+        // Nobody looks for it before this command has ended.
+        let mut command = next.details.lock().command.take()?;
+        let work =
+            command.work_mut().filter(|work| Error::catch(|| Ok(accepts(work))).unwrap_or(false));
+        let work = work.map(|work| std::mem::replace(work, Work::Nothing));
+        next.details.lock().command = Some(command);
+        self.absorbed.extend(work.is_some().then_some(next));
+        work
     }
 
     /// Ends the command.
@@ -338,6 +377,9 @@ impl Completion {
     fn fail(&mut self, error: Error) {
         self.status = Status(error.code as i32);
         self.event.context.report(&error);
+        for event in &self.absorbed {
+            graph::advance(&**event, Stage::Waiting, true);
+        }
         if let Some(queue) = &self.event.queue {
             queue.record_fault(error);
         }

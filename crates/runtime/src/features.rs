@@ -5,8 +5,7 @@ use cruller_ir::LARGEST_GROUP;
 use cruller_target::{CPU_SUB_GROUP_SIZE, CPU_SUB_GROUP_SIZES, LARGEST_BLOCK, WARP_SIZE};
 
 pub use cruller_spirv::{
-    CAPABILITIES as SPIRV_CAPABILITIES, EXTENSIONS as SPIRV_EXTENSIONS,
-    INSTRUCTION_SETS as SPIRV_INSTRUCTION_SETS,
+    EXTENSIONS as SPIRV_EXTENSIONS, INSTRUCTION_SETS as SPIRV_INSTRUCTION_SETS,
 };
 
 /// Major, minor and patch numbers.
@@ -15,8 +14,9 @@ pub type Version = [u32; 3];
 /// The version of the API.
 pub const OPENCL_VERSION: Version = [3, 1, 0];
 
-/// The versions of OpenCL C that are supported in full.
-pub const LANGUAGE_VERSIONS: &[Version] = &[[1, 0, 0], [1, 1, 0], [1, 2, 0], [3, 0, 0], [3, 1, 0]];
+pub const PIPES: &str = "__opencl_c_pipes";
+pub const DEVICE_ENQUEUE: &str = "__opencl_c_device_enqueue";
+pub const KERNEL_CLOCK: &str = "cl_khr_kernel_clock";
 
 pub const SPIRV_VERSIONS: [Version; 5] = [[1, 0, 0], [1, 1, 0], [1, 2, 0], [1, 3, 0], [1, 4, 0]];
 
@@ -58,11 +58,23 @@ const INTEL_SUB_GROUP_EXTENSIONS: &[&str] = &[
     "cl_intel_subgroups_short",
 ];
 
+const CPU_EXTENSIONS: [&str; 2] = ["cl_khr_device_enqueue_local_arg_types", KERNEL_CLOCK];
+
+const CPU_FEATURES: [&str; 5] = [
+    DEVICE_ENQUEUE,
+    PIPES,
+    "__opencl_c_kernel_clock_scope_device",
+    "__opencl_c_kernel_clock_scope_sub_group",
+    "__opencl_c_kernel_clock_scope_work_group",
+];
+
 const NVIDIA_EXTENSIONS: [&str; 3] =
     ["cl_nv_compiler_options", "cl_nv_device_attribute_query", "cl_nv_pragma_unroll"];
 
 /// Extensions of the API alone.
 pub const API_EXTENSIONS: &[&str] = &[
+    "cl_khr_command_buffer",
+    "cl_khr_command_buffer_mutable_dispatch",
     "cl_khr_create_command_queue",
     "cl_khr_device_uuid",
     "cl_khr_extended_versioning",
@@ -99,6 +111,8 @@ const FEATURES: &[&str] = &[
 pub fn of_cpu() -> DeviceFeatures {
     let mut features = all_features(LARGEST_GROUP, CPU_SUB_GROUP_SIZE, &CPU_SUB_GROUP_SIZES);
     features.extensions.extend(INTEL_SUB_GROUP_EXTENSIONS.iter().map(|&name| name.to_owned()));
+    features.extensions.extend(CPU_EXTENSIONS.map(str::to_owned));
+    features.features.extend(CPU_FEATURES.map(str::to_owned));
     features
 }
 
@@ -141,10 +155,30 @@ fn all_features(
 /// The version of an extension's specification that is implemented.
 pub fn extension_version(name: &str) -> Version {
     match name {
+        "cl_khr_command_buffer" => [0, 9, 8],
+        "cl_khr_command_buffer_mutable_dispatch" => [0, 9, 5],
         "cl_khr_integer_dot_product" => [2, 0, 0],
         "cl_ext_buffer_device_address" => [1, 0, 2],
         "cl_intel_subgroups_short" => [1, 1, 0],
         "cl_intel_unified_shared_memory" => [1, 2, 0],
         _ => [1, 0, 0],
     }
+}
+
+/// Whether a device has the feature or the language extension `name`.
+pub fn has(target: &DeviceFeatures, name: &str) -> bool {
+    target.features.iter().chain(&target.extensions).any(|own| own == name)
+}
+
+/// OpenCL C 2.0 has no optional part, so a device lists it only if it has them all.
+pub fn language_versions(target: &DeviceFeatures) -> impl Iterator<Item = Version> {
+    let second = (has(target, PIPES) && has(target, DEVICE_ENQUEUE)).then_some([2, 0, 0]);
+    [[1, 0, 0], [1, 1, 0], [1, 2, 0]].into_iter().chain(second).chain([[3, 0, 0], [3, 1, 0]])
+}
+
+pub fn spirv_capabilities(target: &DeviceFeatures) -> Vec<u32> {
+    let mut optional = cruller_spirv::OPTIONAL_CAPABILITIES.to_vec();
+    optional.retain(|(_, feature)| !has(target, feature));
+    let is_served = |capability: &u32| optional.iter().all(|(lacking, _)| lacking != capability);
+    cruller_spirv::CAPABILITIES.iter().copied().filter(is_served).collect()
 }

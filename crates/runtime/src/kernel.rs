@@ -1,14 +1,15 @@
 //! Kernel objects: setting arguments, and checking a launch.
 
 use crate::launch::{Indirect, local_layout};
+use crate::offspring::Offspring;
 use crate::os::{AlignedBytes, HostPointer};
 use crate::program::{Instance, scalar_bits};
 use crate::sync::Mutex;
 use crate::{
     Argument, Command, Device, Header, Launch, Mem, MemFlags, NdRange, Program, Queue, Result,
-    Sampler, bail, ensure, error,
+    Sampler, Work, bail, ensure, error,
 };
-use cruller_ir::{Access, ArgKind, Embedded, KernelArg, Space, Usage};
+use cruller_ir::{Access, ArgKind, ArgObject, Embedded, KernelArg, Space, Usage};
 use std::sync::{Arc, Weak};
 
 /// A value for [`Kernel::set_arg`].
@@ -18,6 +19,7 @@ pub enum ArgValue<'a> {
     Local(u64),
     Memory(Option<Arc<Mem>>),
     Sampler(Arc<Sampler>),
+    Queue(Arc<Queue>),
     /// A pointer to shared virtual memory, which the device must be able to reach.
     Shared(HostPointer),
     /// Any address at all.
@@ -48,6 +50,7 @@ enum Slot {
         object: Weak<Mem>,
         written: bool,
     },
+    Queue(Weak<Queue>),
     Shared(u64),
     Address(u64),
 }
@@ -59,6 +62,22 @@ struct Arguments {
     indirect_pointers: Vec<(u8, u64)>,
     /// A bit for each way in which it may reach all allocations of some kind.
     indirect_kinds: u8,
+}
+
+impl Arguments {
+    fn local_sizes(&self) -> impl Iterator<Item = u64> {
+        self.slots.iter().filter_map(|slot| match slot {
+            Slot::Local(bytes) => Some(*bytes),
+            _ => None,
+        })
+    }
+
+    fn queues(&self) -> impl Iterator<Item = Arc<Queue>> {
+        self.slots.iter().filter_map(|slot| match slot {
+            Slot::Queue(queue) => queue.upgrade(),
+            _ => None,
+        })
+    }
 }
 
 /// A kernel and the arguments set so far.
@@ -121,18 +140,21 @@ impl Kernel {
 
     /// What the kernel's code needs on `device`.
     pub fn usage(&self, device: &Device) -> Result<&Usage> {
-        let instance = self.instance(device)?;
-        Ok(instance.executable.usage(instance.index))
+        Ok(self.instance(device)?.usage())
     }
 
     /// The local memory of a group on `device`, with the arguments set so far.
     pub fn local_bytes(&self, device: &Device) -> Result<u64> {
-        let arguments = self.arguments.lock();
-        let sizes = arguments.slots.iter().filter_map(|slot| match slot {
-            Slot::Local(bytes) => Some(*bytes),
-            _ => None,
-        });
-        Ok(local_layout(self.usage(device)?.local_bytes, sizes).1)
+        Ok(local_layout(self.usage(device)?.local_bytes, self.arguments.lock().local_sizes()).1)
+    }
+
+    pub(crate) fn has_all_arguments(&self) -> bool {
+        self.arguments.lock().slots.iter().all(|slot| !matches!(slot, Slot::Unset))
+    }
+
+    pub(crate) fn check_local_memory(&self, queue: &Queue) -> Result<()> {
+        self.launchable_instance(queue)?
+            .check_local_memory(&queue.device, self.arguments.lock().local_sizes())
     }
 
     pub fn set_arg(&self, index: u32, value: ArgValue) -> Result<()> {
@@ -151,6 +173,7 @@ impl Kernel {
             );
         }
         let slot = match (arg.kind, value) {
+            (_, value) if let Some(object) = arg.object => self.object_slot(name, object, value)?,
             (ArgKind::Scalar { size } | ArgKind::Bytes { size, .. }, ArgValue::Bytes(bytes))
                 if size != bytes.len() as u64 =>
             {
@@ -166,7 +189,7 @@ impl Kernel {
             (ArgKind::Pointer(_), ArgValue::Shared(pointer)) => Slot::Shared(pointer.address()),
             (ArgKind::Pointer(_), ArgValue::Address(address)) => Slot::Address(address),
             (ArgKind::Pointer(space), ArgValue::Memory(Some(buffer))) => {
-                ensure!(buffer.image.is_none(), InvalidMemObject, "`{name}` needs a buffer");
+                ensure!(buffer.is_buffer(), InvalidMemObject, "`{name}` needs a buffer");
                 self.memory_slot(&buffer, space != Space::Constant)?
             }
             (ArgKind::Image(kind, access), ArgValue::Memory(image)) => {
@@ -190,6 +213,22 @@ impl Kernel {
         };
         self.arguments.lock().slots[index as usize] = slot;
         Ok(())
+    }
+
+    fn object_slot(&self, name: &str, wanted: ArgObject, value: ArgValue) -> Result<Slot> {
+        match (wanted, value) {
+            (ArgObject::DeviceQueue, ArgValue::Queue(queue)) if queue.mode.on_device.is_some() => {
+                self.program.context.check_owns(&queue.context, "queue")?;
+                Ok(Slot::Queue(Arc::downgrade(&queue)))
+            }
+            (ArgObject::DeviceQueue, _) => {
+                bail!(InvalidDeviceQueue, "`{name}` needs a queue on the device")
+            }
+            (_, ArgValue::Memory(Some(pipe))) if pipe.pipe.is_some() => {
+                self.memory_slot(&pipe, true)
+            }
+            _ => bail!(InvalidMemObject, "`{name}` needs a pipe"),
+        }
     }
 
     fn memory_slot(&self, object: &Arc<Mem>, writable: bool) -> Result<Slot> {
@@ -227,42 +266,16 @@ impl Kernel {
     ) -> Result<NdRange> {
         queue.context.check_owns(&self.program.context, "kernel")?;
         let instance = self.launchable_instance(queue)?;
-        let definition = instance.definition();
-        let dimensions = global.len();
-        ensure!((1..=3).contains(&dimensions), InvalidWorkDimension, "{dimensions} dimensions");
-        let pad =
-            |sizes: &[usize], rest| [0, 1, 2].map(|n| sizes.get(n).map_or(rest, |&s| s as u64));
-        let product = |sizes: [u64; 3]| sizes.into_iter().try_fold(1u64, u64::checked_mul);
-        let offset = pad(offset.unwrap_or_default(), 0);
-        let global = pad(global, 1);
-        let too_many = || error!(InvalidGlobalWorkSize, "{global:?} is too many work-items");
-        let items = product(global).ok_or_else(too_many)?;
-        let fits = (0..3).all(|axis| offset[axis].checked_add(global[axis]).is_some());
-        ensure!(fits, InvalidGlobalOffset, "the offset {offset:?} makes ids overflow");
-
-        let limits = queue.device.info().max_group_sizes;
-        let required = definition.required_group_size;
-        let local = local.map(|local| pad(local, 1)).or(required).unwrap_or_else(|| {
-            let budget = instance.code.group_size_for(items, queue.device.compute_units);
-            NdRange::choose_local(global, limits, budget, definition.uniform_groups)
-        });
-        if let Some(required) = required {
-            ensure!(local == required, InvalidWorkGroupSize, "the group must be {required:?}");
-        }
-        let fits = (0..3).all(|axis| local[axis] <= limits[axis]);
-        ensure!(fits, InvalidWorkItemSize, "the group {local:?} is not within {limits:?}");
-        let most = queue.device.info().target.largest_group;
-        let fits = product(local).is_some_and(|items| (1..=most).contains(&items));
-        ensure!(fits, InvalidWorkGroupSize, "{local:?} is not 1 to {most} work-items");
-        let range = NdRange { dimensions: dimensions as u8, offset, global, local };
-        let divides = !definition.uniform_groups || range.is_uniform();
-        ensure!(divides, InvalidWorkGroupSize, "the group {local:?} does not divide {global:?}");
-        Ok(range)
+        instance.range(&queue.device, offset, global, local)
     }
 
     /// Makes the command that runs the kernel with its present arguments over a
     /// [`range`](Kernel::range).
     pub fn launch(&self, queue: &Queue, range: NdRange) -> Result<Command> {
+        self.work(queue, range).map(Command::of)
+    }
+
+    pub(crate) fn work(&self, queue: &Queue, range: NdRange) -> Result<Work> {
         let instance = self.launchable_instance(queue)?;
         let state = self.arguments.lock();
         let parameters = &instance.definition().args;
@@ -283,16 +296,18 @@ impl Kernel {
             true => range,
             false => instance.code.regroup(range, queue.device.compute_units),
         };
-        let launch =
-            Launch { kernel: instance.code.clone(), range, arguments, indirect, shared_memory };
-        let needed = launch.local_layout(instance.executable.usage(instance.index).local_bytes).1;
-        let limit = queue.device.info().local_memory_bytes;
-        ensure!(needed <= limit, OutOfResources, "{needed} bytes of local memory exceed {limit}");
+        instance.check_local_memory(&queue.device, state.local_sizes())?;
         if range.items() == 0 {
-            return Ok(Command::nothing());
+            return Ok(Work::Nothing);
+        }
+        let kernel = instance.code.clone();
+        let mut launch =
+            Launch { kernel, range, arguments, indirect, shared_memory, lineage: None };
+        if instance.usage().enqueues {
+            launch.lineage = Some(Offspring::of(&launch, instance, queue, state.queues()));
         }
         instance.code.foresee(&launch);
-        Ok(Command::launch(launch))
+        Ok(Work::Launch(launch))
     }
 
     /// What a launch on `queue` passes for `parameter`.
@@ -310,6 +325,14 @@ impl Kernel {
                     format!("`{}` is launched while `{name}` is mapped", self.definition().name)
                 });
                 Argument::Memory { address: object.host_address(), object, written }
+            }
+            Slot::Queue(ref queue) => {
+                ensure!(
+                    queue.strong_count() > 0,
+                    InvalidKernelArgs,
+                    "the queue in `{name}` was released"
+                );
+                Argument::Bits(queue.as_ptr().addr() as u64)
             }
             Slot::Shared(address) => {
                 let argument = self.pointer_argument(address);

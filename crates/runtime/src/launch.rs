@@ -2,6 +2,7 @@
 
 use crate::backend::DeviceKernel;
 use crate::memory::{Lease, Pointee, SharedSnapshot, Use, Visit};
+use crate::offspring::Lineage;
 use crate::os::AlignedBytes;
 use crate::{Mem, Result};
 use smallvec::SmallVec;
@@ -64,6 +65,7 @@ impl NdRange {
 }
 
 /// An argument's value in a launch.
+#[derive(Clone)]
 pub enum Argument {
     /// A scalar, a sampler or a null pointer.
     Bits(u64),
@@ -77,8 +79,21 @@ pub enum Argument {
     Shared(u64, Option<Pointee>),
 }
 
+impl Argument {
+    /// All that it lets a kernel reach, if that is a known object, in the addresses that the host has for it.
+    pub fn host_range(&self) -> Option<std::ops::Range<u64>> {
+        match self {
+            Argument::Memory { object, .. } => {
+                Some(object.host_address()..object.host_address() + object.size)
+            }
+            Argument::Shared(_, pointee) => pointee.as_ref()?.extent(),
+            _ => None,
+        }
+    }
+}
+
 /// What the application says that a kernel reaches other than through its arguments.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Indirect {
     pub named: Vec<Pointee>,
     /// It is there if that may be any allocation.
@@ -95,6 +110,8 @@ pub struct Launch {
     pub(crate) indirect: Option<Box<Indirect>>,
     /// On a checked device, what the kernel may reach besides its arguments' objects.
     pub shared_memory: Option<Box<SharedSnapshot>>,
+    /// There is one if the kernel enqueues others, or was enqueued by one.
+    pub lineage: Option<Lineage>,
 }
 
 impl Launch {

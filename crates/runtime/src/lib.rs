@@ -19,17 +19,19 @@ mod kernel;
 mod launch;
 mod memory;
 mod object;
+pub mod offspring;
 #[allow(unsafe_code)]
 pub mod os;
 pub mod printf;
 pub mod profile;
 mod program;
 mod queue;
+pub mod recording;
 mod sampler;
 pub mod specialise;
 pub mod sync;
 
-pub use command::{Command, Resources, Source, Transfer, Work};
+pub use command::{Command, Memo, Native, Resources, Sequence, Source, Transfer, Work};
 pub use context::Context;
 pub use cruller_clc::DeviceFeatures;
 pub use device::{Device, Partition};
@@ -42,5 +44,5 @@ pub use object::Header;
 pub use program::{
     BinaryKind, BuildInfo, BuildStatus, Executable, Origin, Program, SOURCE_NAME, build_source,
 };
-pub use queue::{Queue, QueueMode, Request};
+pub use queue::{OnDevice, Queue, QueueMode, Request};
 pub use sampler::{Addressing, Filter, Sampler};

@@ -7,7 +7,7 @@
 //! 3. *Scheduled.* It gets an event in the graph, and starts once the events before it allow.
 
 use crate::backend::Stream;
-use crate::event::start_all;
+use crate::event::{Place, start_all};
 use crate::graph::{self, Edge, Stage, Vertex};
 use crate::sync::Mutex;
 use crate::{Command, Context, Device, Error, Event, Header, Result, Status, ensure, os};
@@ -19,6 +19,16 @@ use std::sync::Arc;
 pub struct QueueMode {
     pub out_of_order: bool,
     pub profiling: bool,
+    pub on_device: Option<OnDevice>,
+}
+
+/// What makes a queue one for kernels' commands, and not for the host's.
+#[derive(Clone, Copy, Debug)]
+pub struct OnDevice {
+    /// The room for commands that have not started.
+    pub bytes: u32,
+    /// Whether it was made to be the default one.
+    pub as_default: bool,
 }
 
 /// The circumstances of a command.
@@ -90,11 +100,13 @@ impl Queue {
         mut command: Command,
         request: Request,
     ) -> Result<Option<Arc<Event>>> {
+        self.check_on_host()?;
         command.check_context(&self.context)?;
         request
             .after
             .iter()
             .try_for_each(|event| self.context.check_owns(&event.context, "event"))?;
+        command.note_access();
         let queued = self.timestamp();
         let ordered = self.stream.ordered();
         let entrance = ordered.map(|_| self.entrance.lock());
@@ -129,6 +141,11 @@ impl Queue {
             ensure!(status == Status::COMPLETE, FailedEventInWaitList, "an awaited event failed");
         }
         Ok(request.wants_event.then_some(event))
+    }
+
+    pub fn check_on_host(&self) -> Result<()> {
+        ensure!(self.mode.on_device.is_none(), InvalidCommandQueue, "the queue is on the device");
+        Ok(())
     }
 
     /// Whether all that `command` follows has finished, and no memory has to move for it.
@@ -176,13 +193,17 @@ impl Queue {
         let after_all = command.is_fence() && request.after.is_empty();
         let is_barrier = command.is_barrier();
         state.commands += 1;
-        let event = Event::queued(self, request.command_type, state.commands, command, queued);
+        let is_own =
+            |event: &Arc<Event>| event.queue.as_ref().is_some_and(|queue| Arc::ptr_eq(queue, self));
+        let follows_only_queue =
+            request.after.iter().all(|event| is_own(event) || event.status() == Status::COMPLETE);
+        let place = Place { sequence: state.commands, follows_only_queue };
+        let event = Event::queued(self, request.command_type, place, command, queued);
         for leader in self.leaders(state, after_all) {
             graph::follow(&event, leader, Edge { needs, inherits_failure: false });
         }
         for leader in request.after {
-            let same_stream = leader.queue.as_ref().is_some_and(|queue| Arc::ptr_eq(queue, self));
-            let needs = if same_stream { needs } else { Stage::Finished };
+            let needs = if is_own(leader) { needs } else { Stage::Finished };
             graph::follow(&event, leader, Edge { needs, inherits_failure: true });
         }
         if is_barrier && self.mode.out_of_order {
@@ -198,6 +219,7 @@ impl Queue {
 
     /// Blocks until all commands so far have finished. Fails if one of them did on the device.
     pub fn finish(&self) -> Result<()> {
+        self.check_on_host()?;
         let mut state = self.state.lock();
         let undrained = self.stream.ordered().filter(|_| state.appended);
         if !state.pending.is_empty() || undrained.is_some() {
@@ -229,6 +251,23 @@ impl Queue {
             (true, true) => state.fenced,
         };
         state.pending.range(first..).chain(&state.barrier)
+    }
+
+    /// The event of the command with this number, if a device may run that together with the one before it. Times
+    /// would then be wrong, and memory could not move in between.
+    pub(crate) fn absorbable(&self, sequence: u64) -> Option<Arc<Event>> {
+        if self.mode.out_of_order || self.mode.profiling || !self.context.memories.is_empty() {
+            return None;
+        }
+        let state = self.state.lock();
+        let index = sequence.checked_sub(state.pending.front()?.place.sequence)?;
+        let event = state
+            .pending
+            .get(index as usize)
+            .filter(|event| event.place.follows_only_queue)
+            .cloned();
+        drop(state);
+        event.filter(|event| !event.node().failed())
     }
 
     /// The time, if anyone can ask for it.

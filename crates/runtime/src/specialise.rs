@@ -60,7 +60,7 @@ impl Specialiser {
     pub fn new(module: &Module, kernel: &Kernel, wait: bool) -> Self {
         let types = &module.functions[kernel.func].params;
         let interests = kernel.args.iter().zip(types).map(|(arg, ty)| match arg.kind {
-            ArgKind::Scalar { .. } if !ty.is_float() => Interest::Integer,
+            ArgKind::Scalar { .. } if !ty.is_float() && arg.object.is_none() => Interest::Integer,
             ArgKind::Scalar { .. } | ArgKind::Bytes { .. } => Interest::None,
             ArgKind::Pointer(_) => Interest::Aliasing,
             ArgKind::Image(..) => Interest::Format,
@@ -275,16 +275,21 @@ fn has_small_ids(launch: &Launch) -> bool {
 }
 
 fn object_bits(launch: &Launch) -> Option<u8> {
-    let largest =
-        launch.arguments.iter().filter_map(host_range).map(|range| range.end - range.start).max();
+    let largest = launch
+        .arguments
+        .iter()
+        .filter_map(Argument::host_range)
+        .map(|range| range.end - range.start)
+        .max();
     let bits = largest.unwrap_or(1).next_power_of_two().ilog2() as u8;
     (!has_unknown_pointers(launch)).then_some(bits.max(MIN_OBJECT_BITS))
 }
 
 /// Whether a pointer is into no known object. It may then be anywhere within any object of the process.
 fn has_unknown_pointers(launch: &Launch) -> bool {
-    let is_unknown =
-        |argument| matches!(argument, &Argument::Shared(..)) && host_range(argument).is_none();
+    let is_unknown = |argument: &Argument| {
+        matches!(argument, Argument::Shared(..)) && argument.host_range().is_none()
+    };
     launch.arguments.iter().any(is_unknown)
 }
 
@@ -295,7 +300,7 @@ fn distinct_arguments(launch: &Launch) -> SmallVec<[bool; 32]> {
     let mut distinct = SmallVec::from_elem(may_be_distinct, launch.arguments.len());
     let ranges = launch.arguments.iter().enumerate();
     let mut ranges: SmallVec<[_; 16]> =
-        ranges.filter_map(|(index, argument)| Some((index, host_range(argument)?))).collect();
+        ranges.filter_map(|(index, argument)| Some((index, argument.host_range()?))).collect();
     ranges.sort_unstable_by_key(|(_, range)| range.start);
     // In this order a range overlaps another if an earlier one reaches it, or it reaches the next.
     let mut reach = 0;
@@ -305,16 +310,6 @@ fn distinct_arguments(launch: &Launch) -> SmallVec<[bool; 32]> {
         reach = reach.max(range.end);
     }
     distinct
-}
-
-fn host_range(argument: &Argument) -> Option<std::ops::Range<u64>> {
-    match argument {
-        Argument::Memory { object, .. } => {
-            Some(object.host_address()..object.host_address() + object.size)
-        }
-        Argument::Shared(_, pointee) => pointee.as_ref()?.extent(),
-        _ => None,
-    }
 }
 
 fn image_format(argument: &Argument) -> Option<[[u8; 4]; 3]> {

@@ -6,9 +6,10 @@ use crate::program::Program;
 use crate::routine::{Callee, Routine};
 use crate::types::{Kind, Ty, stored};
 use crate::{OrFail, Result, fail, require};
-use cruller_front::{Base, LARGEST_SEARCHED, Num, expose_pointers};
+use cruller_front::{Base, LARGEST_SEARCHED, Num, Opaque, expose_pointers};
 use cruller_ir::{
-    ArgKind, Builder, Embedded, FuncId, Function, Kernel, KernelArg, Linkage, Mem, Space, Type,
+    Access, ArgKind, ArgObject, Builder, Embedded, FuncId, Function, Global, GlobalId, Kernel,
+    KernelArg, Linkage, Mem, Space, Type,
 };
 use spirv::{ExecutionMode, ExecutionModel};
 
@@ -95,6 +96,12 @@ impl Program<'_> {
         let Callee::Function(callee) = routine.callee else {
             return fail("an entry point has no function");
         };
+        // LLVM's tools also make an entry point of each enqueued block, which no application could launch.
+        if routine.params.first().is_some_and(|(_, ty)| ty.space() == Some(Space::Generic))
+            && !self.blocks.is_empty()
+        {
+            return Ok(());
+        }
         if !self.kernel_names.insert(name.clone()) {
             return fail(format!("two kernels are called '{name}'"));
         }
@@ -117,6 +124,7 @@ impl Program<'_> {
             required_sub_group_size,
             uniform_groups: false,
             attributes: attributes.into_iter().flatten().collect::<Vec<_>>().join(" "),
+            handle: None,
         };
         let mut pointers = Vec::new();
         for (arg, (_, ty)) in routine.params.iter().enumerate() {
@@ -128,6 +136,53 @@ impl Program<'_> {
         expose_pointers(&mut self.module, &mut kernel, &pointers);
         self.module.kernels.push(kernel);
         Ok(())
+    }
+
+    /// The handle of the kernel that runs a function as a block, which has captured so many bytes.
+    pub fn block_kernel(&mut self, function: Id, size: u64, align: u64) -> Result<GlobalId> {
+        if let Some(&handle) = self.blocks.get(&(function, size)) {
+            return Ok(handle);
+        }
+        let routine = self.routines.get(&function).cloned().or_fail("it enqueues no function")?;
+        let (&Callee::Function(func), Some((captures, locals))) =
+            (&routine.callee, routine.params.split_first())
+        else {
+            return fail("it enqueues no block");
+        };
+        let is_fit = captures.1.space().is_some()
+            && locals.iter().all(|(_, ty)| ty.space() == Some(Space::Local));
+        require(
+            is_fit && align.is_power_of_two(),
+            "a block takes its captures, and then local pointers",
+        )?;
+        self.spend(size.saturating_add(locals.len() as u64))?;
+        let mut args = vec![KernelArg {
+            kind: ArgKind::Bytes { size, align },
+            name: "captured".into(),
+            type_name: String::new(),
+            is_const: false,
+            is_restrict: false,
+            is_volatile: false,
+            embedded: None,
+            object: None,
+        }];
+        for (id, ty) in locals {
+            args.push(self.describe(*id, ty)?);
+        }
+        let name = self.module.functions[func].name.clone();
+        let handle = self.module.globals.push(Global::handle(&name));
+        self.module.kernels.push(Kernel {
+            name,
+            func,
+            args,
+            required_group_size: None,
+            required_sub_group_size: None,
+            uniform_groups: false,
+            attributes: String::new(),
+            handle: Some(handle),
+        });
+        self.blocks.insert((function, size), handle);
+        Ok(handle)
     }
 
     fn required_group_size(&self, function: Id) -> Result<Option<[u64; 3]>> {
@@ -156,9 +211,17 @@ impl Program<'_> {
             Kind::Scalar(num) if num != Num::Bool => ArgKind::Scalar { size: num.size() },
             Kind::Handle(Base::Image(kind, access)) => ArgKind::Image(kind, access),
             Kind::Handle(Base::Sampler) => ArgKind::Sampler,
+            Kind::Pipe(_) => ArgKind::Pointer(Space::Global),
+            Kind::Handle(Base::Opaque(Opaque::Queue)) => ArgKind::Scalar { size: shown.size },
             _ => return fail("a kernel has a parameter of a type that no argument can have"),
         };
-        let is_pointer = matches!(kind, ArgKind::Pointer(_));
+        let object = match shown.kind {
+            Kind::Pipe(Access::WriteOnly) => Some(ArgObject::WritePipe),
+            Kind::Pipe(_) => Some(ArgObject::ReadPipe),
+            Kind::Handle(Base::Opaque(Opaque::Queue)) => Some(ArgObject::DeviceQueue),
+            _ => None,
+        };
+        let is_pointer = matches!(kind, ArgKind::Pointer(_)) && object.is_none();
         Ok(KernelArg {
             kind,
             name: self.annotations.name(id).to_owned(),
@@ -172,6 +235,7 @@ impl Program<'_> {
             is_restrict: is_pointer && decorations.is_restrict,
             is_volatile: is_pointer && decorations.is_volatile,
             embedded: None,
+            object,
         })
     }
 

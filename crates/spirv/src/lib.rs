@@ -20,7 +20,7 @@ mod routine;
 mod types;
 
 pub use kernel::SizeLimit;
-pub use requirements::{CAPABILITIES, EXTENSIONS, INSTRUCTION_SETS};
+pub use requirements::{CAPABILITIES, EXTENSIONS, INSTRUCTION_SETS, OPTIONAL_CAPABILITIES};
 
 use binary::Binary;
 use cruller_ir::Module;

@@ -52,6 +52,8 @@ pub struct Program<'b> {
     pub sources: Sources,
     /// By the id of each function whose address is taken, the variable that stands for it.
     pub addresses: BTreeMap<Id, GlobalId>,
+    /// By the id of each function that is enqueued and the size of its captures, its kernel's handle.
+    pub blocks: FxHashMap<(Id, u64), GlobalId>,
     pub routines: FxHashMap<Id, Rc<Routine<'b>>>,
     /// The functions in the order of the module.
     pub order: Vec<Id>,
@@ -152,6 +154,7 @@ impl<'b> Program<'b> {
                 self.declare_type(inst)?
             }
             TypeImage | TypeSampler | TypeSampledImage => self.declare_type(inst)?,
+            TypePipe | TypeReserveId | TypeQueue | TypeDeviceEvent => self.declare_type(inst)?,
             ExtInst | ExtInstWithForwardRefsKHR => {
                 let (_result, id) = (inst.word()?, inst.word()?);
                 match self.sets.get(&inst.word()?) {

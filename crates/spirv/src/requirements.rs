@@ -29,6 +29,9 @@ pub const CAPABILITIES: &[u32] = &[
     Capability::SampledBuffer as u32,
     Capability::ImageBuffer as u32,
     Capability::Groups as u32,
+    Capability::Pipes as u32,
+    Capability::DeviceEnqueue as u32,
+    Capability::ShaderClockKHR as u32,
     Capability::SubgroupDispatch as u32,
     Capability::GroupNonUniform as u32,
     Capability::GroupNonUniformVote as u32,
@@ -68,6 +71,13 @@ pub const CAPABILITIES: &[u32] = &[
     Capability::UnstructuredLoopControlsINTEL as u32,
 ];
 
+/// Those of them that only a device with a feature of OpenCL C can serve.
+pub const OPTIONAL_CAPABILITIES: [(u32, &str); 3] = [
+    (Capability::Pipes as u32, "__opencl_c_pipes"),
+    (Capability::DeviceEnqueue as u32, "__opencl_c_device_enqueue"),
+    (Capability::ShaderClockKHR as u32, "cl_khr_kernel_clock"),
+];
+
 /// The extensions that a module may declare.
 pub const EXTENSIONS: &[&str] = &[
     "SPV_EXT_arithmetic_fence",
@@ -95,6 +105,7 @@ pub const EXTENSIONS: &[&str] = &[
     "SPV_KHR_linkonce_odr",
     "SPV_KHR_no_integer_wrap_decoration",
     "SPV_KHR_non_semantic_info",
+    "SPV_KHR_shader_clock",
     "SPV_KHR_subgroup_rotate",
     "SPV_KHR_uniform_group_instructions",
 ];

@@ -3,7 +3,7 @@
 use crate::binary::{Id, Inst};
 use crate::program::Program;
 use crate::{OrFail, Result, fail, require, unsupported};
-use cruller_front::{Base, Num};
+use cruller_front::{Base, Num, Opaque};
 use cruller_ir::{Access, ImageKind, Space, Type};
 use spirv::{AccessQualifier, Dim, Op, StorageClass};
 use std::ops::Range;
@@ -34,8 +34,9 @@ pub enum Kind {
     Struct(Vec<Member>),
     /// What it points to is in [`Program::pointees`], since it may be declared later.
     Pointer(Space),
-    /// An image, a sampler or an event.
+    /// An image, a sampler, an event, a queue or a reservation.
     Handle(Base),
+    Pipe(Access),
     Function(Ty, Vec<Ty>),
 }
 
@@ -82,6 +83,7 @@ impl TypeInfo {
         match self.kind {
             Kind::Void => Some(Base::Void),
             Kind::Handle(base) => Some(base),
+            Kind::Pipe(_) => Some(Base::Opaque(Opaque::Pipe)),
             _ => self.num().map(|(num, lanes)| Base::Num(num, lanes as u8)),
         }
     }
@@ -109,6 +111,7 @@ impl TypeInfo {
             _ if self.leaves == 0 => {}
             Kind::Scalar(num) => visit(offset, value_type(*num)),
             Kind::Handle(Base::Sampler) => visit(offset, Type::I32),
+            Kind::Handle(Base::Opaque(_)) => visit(offset, Type::I64),
             Kind::Vector(ty, _) | Kind::Array(ty, _) => {
                 (0..self.leaves / ty.leaves)
                     .for_each(|index| ty.each_leaf(offset + index * ty.size, visit));
@@ -212,6 +215,13 @@ impl Program<'_> {
             Op::TypeImage => Kind::Handle(image(inst)?),
             Op::TypeSampler => Kind::Handle(Base::Sampler),
             Op::TypeEvent => Kind::Handle(Base::Event),
+            Op::TypeQueue => Kind::Handle(Base::Opaque(Opaque::Queue)),
+            Op::TypeDeviceEvent => Kind::Handle(Base::Opaque(Opaque::DeviceEvent)),
+            Op::TypeReserveId => Kind::Handle(Base::Opaque(Opaque::Reservation)),
+            Op::TypePipe => Kind::Pipe(match inst.choice(AccessQualifier::from_u32)? {
+                AccessQualifier::WriteOnly => Access::WriteOnly,
+                _ => Access::ReadOnly,
+            }),
             // A sampled image is an image and a sampler.
             Op::TypeSampledImage => {
                 let sampler = lay_out(0, Kind::Handle(Base::Sampler), false)?;
@@ -238,7 +248,7 @@ fn lay_out(id: Id, mut kind: Kind, packed: bool) -> Result<TypeInfo> {
         }
         Kind::Scalar(num) => (num.size(), num.size(), 1, 0),
         Kind::Handle(Base::Sampler) => (4, 4, 1, 0),
-        Kind::Pointer(_) | Kind::Handle(_) => (8, 8, 1, 0),
+        Kind::Pointer(_) | Kind::Handle(_) | Kind::Pipe(_) => (8, 8, 1, 0),
         Kind::Vector(ty, lanes) => {
             let size = ty.size * u64::from(lanes.next_power_of_two());
             (size, size, u64::from(*lanes), ty.depth)

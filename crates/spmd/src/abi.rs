@@ -27,6 +27,8 @@ pub struct LaunchHeader {
     /// The dimension that changes fastest as groups are numbered, in place of the first. Any is
     /// right, if all code for one launch gets the same, and [`Needs::fastest_axis`] is best.
     pub fastest_axis: u64,
+    /// Not 0 if the next kernel reads the results at once, so that no store may bypass the cache.
+    pub is_chained: u64,
     /// The code writes this, so each thread needs a header of its own.
     pub whereabouts: Whereabouts,
 }

@@ -144,7 +144,7 @@ impl Bench {
 
     /// Commands with a fence after each, all behind a user event.
     fn fences(&self, count: usize, fence: fn() -> Command) -> Result<Duration> {
-        let mode = QueueMode { out_of_order: true, profiling: false };
+        let mode = QueueMode { out_of_order: true, ..QueueMode::default() };
         let queue = Queue::new(&self.context, &self.queue.device, mode, Vec::new())?;
         let gate = [Event::user(&self.context, 0)];
         timed(|| {

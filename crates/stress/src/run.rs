@@ -126,7 +126,7 @@ impl Runner {
         };
         let context = Context::new(std::slice::from_ref(&device), Vec::new(), None)
             .expect("a device makes a context");
-        let mode = QueueMode { out_of_order: false, profiling: false };
+        let mode = QueueMode::default();
         let queue =
             Queue::new(&context, &device, mode, Vec::new()).expect("a device makes a queue");
         Ok(Runner { context, queue })

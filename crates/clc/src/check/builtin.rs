@@ -29,6 +29,12 @@ impl<'a> Checker<'_, 'a> {
             only(args).and_then(|arg| self.pointer_if_in(space, arg, span)).map(Ok)
         } else if let Some(operation) = name.strip_prefix("__ir_").filter(|_| dialect.is_library) {
             self.call_operation(operation, args, span)
+        } else if dialect.pipes && super::pipe::is_pipe_function(name) {
+            self.call_pipe_function(name, args, span)
+        } else if dialect.blocks && name == "enqueue_kernel" {
+            self.call_enqueue_kernel(args, span)
+        } else if dialect.blocks && super::enqueue::BLOCK_QUERIES.contains(&name) {
+            self.call_block_query(name, args, span)
         } else if name == "printf" {
             self.call_printf(args, span)
         } else {

@@ -2,11 +2,11 @@
 
 use super::overload::{Choice, Variant};
 use super::{Binding, Checker};
-use crate::ast::{Expr, ExprKind};
+use crate::ast::{Expr, ExprKind, Func};
 use crate::diagnostics::Result;
 use crate::names::Name;
 use crate::source::Span;
-use crate::types::{Prototype, Ty};
+use crate::types::{Kind, Prototype, Ty};
 use cruller_front::{Form, Num, Signature};
 use smallvec::SmallVec;
 
@@ -15,6 +15,9 @@ type Exprs<'a> = SmallVec<[Expr<'a>; 8]>;
 impl<'a> Checker<'_, 'a> {
     pub fn call(&mut self, callee: Expr<'a>, args: &[Expr<'a>]) -> Result<Expr<'a>> {
         let span = callee.span;
+        if let Kind::Block(_) = callee.ty.kind {
+            return self.call_block(callee, args);
+        }
         let ExprKind::Function(name) = callee.kind else {
             return self.error(span, format!("cannot call a value of type '{}'", callee.ty));
         };
@@ -51,6 +54,24 @@ impl<'a> Checker<'_, 'a> {
         };
         let types = list_types(args);
         self.error(span, format!("{which} overloads of '{text}' fit the arguments ({types}){how}"))
+    }
+
+    /// Calls one of the library's functions that only the compiler calls.
+    pub(super) fn call_hidden(
+        &mut self,
+        name: &str,
+        args: &[Expr<'a>],
+        span: Span,
+    ) -> Result<Expr<'a>> {
+        let text: &str = self.unit.arena.alloc_str(&format!("__{name}"));
+        let name = self.unit.names.intern(text.as_bytes());
+        let mut overloads = self.overloads(name);
+        let fits =
+            |func: &&Func| func.is_built_in && func.prototype.get().params.len() == args.len();
+        match overloads.find(fits) {
+            Some(func) => self.call_as(Variant::plain(func), args, span),
+            None => self.error(span, format!("'{}' cannot take these arguments", &text[2..])),
+        }
     }
 
     fn why_absent(&self, name: &str) -> String {

@@ -20,7 +20,7 @@ impl<'a> Checker<'_, 'a> {
     pub fn value(&mut self, expr: Expr<'a>) -> Result<Expr<'a>> {
         match expr.ty.kind {
             Kind::Base(Base::Num(Num::Half, _)) => self.available(expr.ty, expr.span).map(|_| expr),
-            Kind::Base(_) | Kind::Pointer(_) => Ok(expr),
+            Kind::Base(_) | Kind::Pointer(_) | Kind::Pipe(_) | Kind::Block(_) => Ok(expr),
             Kind::Array(array) => {
                 self.may_change(expr);
                 let element = Ty { kind: array.element, quals: expr.ty.quals.inherited() };
@@ -85,6 +85,7 @@ impl<'a> Checker<'_, 'a> {
             (Kind::Pointer(_), Kind::Base(Base::Num(Num::Bool, _))) => true,
             (_, Kind::Base(Base::Sampler)) => from.integer().is_some(),
             (_, Kind::Pointer(_) | Kind::Base(Base::Event)) if self.is_null(expr) => true,
+            _ if to.is_id() => self.is_null(expr),
             (Kind::Pointer(source), Kind::Pointer(target)) => {
                 if !encloses(target.space(), source.space()) {
                     let text = format!("converting '{from}' to '{to}' changes the address space");
@@ -157,6 +158,7 @@ impl<'a> Checker<'_, 'a> {
             (_, Kind::Base(Base::Sampler)) => from.integer().is_some(),
             (_, Kind::Base(Base::Event)) if self.is_null(expr) => true,
             (Kind::Base(Base::Sampler), _) => is_library && to.integer().is_some(),
+            _ if to.is_id() => self.is_null(expr),
             (_, Kind::Function(_)) => false,
             _ => is_library && is_address(from) && is_address(to),
         };
@@ -170,7 +172,9 @@ impl<'a> Checker<'_, 'a> {
     /// `as_T`.
     pub fn reinterpret(&mut self, to: Ty<'a>, expr: Expr<'a>, span: Span) -> Result<Expr<'a>> {
         let expr = self.value(expr)?;
-        let has_bits = |ty: Ty| ty.num().is_some() || ty.pointee().is_some();
+        let has_bits = |ty: Ty| {
+            matches!(ty.kind, Kind::Base(Base::Num(..) | Base::Opaque(_)) | Kind::Pointer(_))
+        };
         if !has_bits(to) || !has_bits(expr.ty) || to.size() != expr.ty.size() {
             let text = format!("cannot read '{}' as '{to}', whose size differs", expr.ty);
             return self.error(span, text);

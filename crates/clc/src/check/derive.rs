@@ -96,7 +96,8 @@ impl<'a> Checker<'_, 'a> {
         is_variadic: bool,
         span: Span,
     ) -> Result<Ty<'a>> {
-        if matches!(result.kind, Kind::Array(_) | Kind::Function(_) | Kind::Base(Base::Image(..))) {
+        let is_handle = result.is_handle() && result.base() != Some(Base::Sampler);
+        if is_handle || matches!(result.kind, Kind::Array(_) | Kind::Function(_)) {
             return self.error(span, format!("a function cannot return '{result}'"));
         }
         if result.space() != Space::Private {
@@ -111,7 +112,8 @@ impl<'a> Checker<'_, 'a> {
         match ty.kind {
             Kind::Array(_) | Kind::Function(_) => self.pointer_to(ty.element().unwrap_or(ty), span),
             Kind::Base(Base::Void) => self.error(span, "a parameter cannot be 'void'"),
-            Kind::Base(Base::Image(..)) if ty.space() == Space::Global => {
+            Kind::Block(_) => self.error(span, "a parameter cannot be a block"),
+            Kind::Base(Base::Image(..)) | Kind::Pipe(_) if ty.space() == Space::Global => {
                 Ok(ty.in_space(Space::Private))
             }
             _ if ty.space() != Space::Private => {

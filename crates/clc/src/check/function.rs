@@ -5,7 +5,7 @@ use crate::ast::{Attributes, Declaration, Func, StorageClass};
 use crate::diagnostics::Result;
 use crate::source::Span;
 use crate::types::{Kind, Param, Prototype, Ty};
-use cruller_front::{Base, Num};
+use cruller_front::{Base, Num, Opaque};
 use cruller_ir::Space;
 use std::cell::Cell;
 
@@ -92,6 +92,9 @@ impl<'a> Checker<'_, 'a> {
             }
             Kind::Base(Base::Num(Num::Bool, _) | Base::Event) => {
                 "a kernel cannot take a 'bool' or an 'event_t'"
+            }
+            Kind::Base(Base::Opaque(opaque)) if opaque != Opaque::Queue => {
+                "a kernel cannot take a 'clk_event_t', an 'ndrange_t' or a 'reserve_id_t'"
             }
             Kind::Pointer(pointee)
                 if matches!(pointee.space(), Space::Private | Space::Generic) =>

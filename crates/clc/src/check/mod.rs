@@ -1,9 +1,11 @@
 //! Checks what the parser reads, and builds the typed tree.
 
+mod block;
 mod builtin;
 mod call;
 mod convert;
 mod derive;
+mod enqueue;
 mod function;
 mod gnu;
 mod library;
@@ -11,13 +13,14 @@ mod lint;
 mod operation;
 mod operator;
 mod overload;
+mod pipe;
 mod place;
 mod scope;
 mod variable;
 
 pub use derive::Member;
 pub use gnu::{Form, has_builtin};
-pub use lint::Guard;
+pub use lint::{Guard, Watch};
 pub use scope::{Binding, Tag};
 
 use crate::ast::*;
@@ -53,6 +56,7 @@ pub struct Checker<'u, 'a> {
     /// Whether a static variable's initialiser is being read.
     pub in_static_initializer: bool,
     pub watch: lint::Watch<'a>,
+    blocks: block::Blocks<'a>,
 }
 
 impl<'u, 'a> Checker<'u, 'a> {
@@ -60,7 +64,7 @@ impl<'u, 'a> Checker<'u, 'a> {
         Checker {
             may_fuse: !unit.dialect.is_library,
             unit,
-            program: Program { module: Default::default(), functions: Vec::new() },
+            program: Program::default(),
             scopes: Scopes::default(),
             functions: NameMap::default(),
             built_ins: NameMap::default(),
@@ -71,6 +75,7 @@ impl<'u, 'a> Checker<'u, 'a> {
             initialised_bytes: 0,
             in_static_initializer: false,
             watch: lint::Watch::default(),
+            blocks: block::Blocks::default(),
         }
     }
 

@@ -6,7 +6,7 @@ use crate::ast::{Expr, ExprKind};
 use crate::diagnostics::Result;
 use crate::source::Span;
 use crate::token::Tok;
-use crate::types::Ty;
+use crate::types::{Kind, Ty};
 use crate::warning::Warning;
 use cruller_front::Num;
 use cruller_ir::Space;
@@ -63,6 +63,11 @@ impl<'a> Checker<'_, 'a> {
                 && is_scalar(right) =>
             {
                 Some(self.node(ExprKind::Logical(op, left, right), Num::Int.into(), span))
+            }
+            _ if matches!(op, Tok::EqEq | Tok::Ne) && (left.ty.is_id() || right.ty.is_id()) => {
+                let ty = if left.ty.is_id() { left.ty } else { right.ty };
+                let (left, right) = (self.implicit(left, ty)?, self.implicit(right, ty)?);
+                Some(self.arithmetic(op, left, right, Num::ULong.into(), span))
             }
             (Some((num, lanes)), Some((count, counts))) if matches!(op, Tok::Shl | Tok::Shr) => {
                 let is_valid =
@@ -225,6 +230,9 @@ impl<'a> Checker<'_, 'a> {
     ) -> Result<Expr<'a>> {
         let yes = self.value(yes)?;
         let no = self.value(no)?;
+        if matches!(yes.ty.kind, Kind::Block(_)) {
+            return self.error(span, "'?:' cannot choose between blocks");
+        }
         let (condition, ty) = if condition.ty.is_vector() {
             (condition, self.selection_type(condition, yes, no, span)?)
         } else if yes.ty.is_void() || no.ty.is_void() {

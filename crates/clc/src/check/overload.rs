@@ -140,6 +140,7 @@ impl<'a> Checker<'_, 'a> {
             (_, Kind::Pointer(_) | Kind::Base(Base::Event)) if self.is_null(arg) => {
                 Some(Rank::Conversion)
             }
+            _ if param.is_id() => self.is_null(arg).then_some(Rank::Conversion),
             (Kind::Pointer(from), Kind::Pointer(to)) => pointer_rank(*from, *to),
             (Kind::Pointer(_), Kind::Base(Base::Num(Num::Bool, 1))) => Some(Rank::Conversion),
             (_, Kind::Base(Base::Sampler)) => arg.ty.integer().map(|_| Rank::Conversion),

@@ -19,7 +19,7 @@ impl<'a> Checker<'_, 'a> {
         match self.lookup(name) {
             Binding::Var(var) => {
                 self.note_use(var, span);
-                return Ok(self.node(ExprKind::Var(var), var.ty.get(), span));
+                return self.variable_in_use(var, self.scopes.depth_of(name), span);
             }
             Binding::Enumerator(num, bits) => return Ok(self.constant(num, bits, span)),
             Binding::Faulty(reported) => return Err(reported),
@@ -85,7 +85,7 @@ impl<'a> Checker<'_, 'a> {
         let fault = match expr.kind {
             ExprKind::Function(_) => "a function",
             ExprKind::Swizzle(..) => "a vector's component",
-            _ if expr.ty.is_handle() => "an image or a sampler",
+            _ if expr.ty.is_handle() => "an image, a sampler, a pipe or a block",
             _ if !expr.is_lvalue => "a value that is not an object",
             _ => {
                 self.may_change(expr);

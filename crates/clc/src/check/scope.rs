@@ -4,9 +4,10 @@ use super::Checker;
 use crate::ast::{Declaration, Var};
 use crate::diagnostics::{Reported, Result};
 use crate::names::{Name, NameMap};
+use crate::options::Dialect;
 use crate::source::Span;
 use crate::types::{Record, Ty};
-use cruller_front::{Base, Num};
+use cruller_front::{Base, Num, Opaque};
 use cruller_ir::{Access, ImageKind};
 
 /// The meaning of an ordinary identifier.
@@ -84,6 +85,11 @@ impl<'a> Scopes<'a> {
         self.ordinary.get(name).span
     }
 
+    /// The depth of the block that declared the name that is visible.
+    pub fn depth_of(&self, name: Name) -> usize {
+        self.ordinary.get(name).depth
+    }
+
     /// The tag's meaning, and whether the innermost block gave it.
     pub fn tag(&self, name: Name) -> Option<(Tag<'a>, bool)> {
         let entry = self.tags.get(name);
@@ -105,8 +111,8 @@ impl<'a> Checker<'_, 'a> {
             return known;
         }
         let text = self.unit.names.text(name);
-        let version = self.unit.dialect.version;
-        let meaning = match (predefined_type(text, version), predefined_enumerator(text)) {
+        let meaning = match (predefined_type(text, self.unit.dialect), predefined_enumerator(text))
+        {
             (Some(ty), _) => Binding::Typedef(self.keep(ty)),
             (_, Some(value)) => Binding::Enumerator(Num::Int, value),
             _ => Binding::None,
@@ -153,8 +159,16 @@ impl<'a> Checker<'_, 'a> {
     }
 }
 
-fn predefined_type<'a>(name: &str, version: u16) -> Option<Ty<'a>> {
-    if let Some(operand) = name.strip_prefix("atomic_").filter(|_| version >= 200) {
+fn predefined_type<'a>(name: &str, dialect: Dialect) -> Option<Ty<'a>> {
+    if let Some(opaque) = Opaque::ALL.into_iter().find(|opaque| opaque.name() == name) {
+        let is_there = match opaque {
+            Opaque::Pipe => dialect.is_library,
+            Opaque::Reservation => dialect.pipes,
+            _ => dialect.blocks,
+        };
+        return is_there.then(|| opaque.into());
+    }
+    if let Some(operand) = name.strip_prefix("atomic_").filter(|_| dialect.version >= 200) {
         let num =
             if operand == "flag" { Num::Int } else { Ty::numeric_named(operand)?.scalar()? };
         return (num.size() >= 4).then(|| Base::Atomic(num).into());
@@ -168,6 +182,7 @@ fn predefined_type<'a>(name: &str, version: u16) -> Option<Ty<'a>> {
     match name {
         "sampler_t" => Some(Base::Sampler.into()),
         "event_t" => Some(Base::Event.into()),
+        "kernel_enqueue_flags_t" | "clk_profiling_info" if dialect.blocks => Some(Num::Int.into()),
         "__int128_t" => Some(Num::LongLong.into()),
         "__uint128_t" => Some(Num::ULongLong.into()),
         "cl_mem_fence_flags" | "memory_order" | "memory_scope" => Some(Num::UInt.into()),

@@ -5,7 +5,7 @@ use crate::ast::*;
 use crate::diagnostics::Result;
 
 use crate::source::Span;
-use crate::types::Ty;
+use crate::types::{Kind, Ty};
 use crate::{limits, lower};
 use cruller_front::{Base, Num};
 use cruller_ir::{Global, GlobalId, Linkage, Space};
@@ -71,6 +71,10 @@ impl<'a> Checker<'_, 'a> {
                 return Some(format!("a variable cannot have the incomplete type '{ty}'"));
             }
             _ if matches!(base, Some(Base::Image(..))) => "only a parameter can be an image",
+            _ if matches!(ty.kind, Kind::Pipe(_)) => "only a parameter can be a pipe",
+            _ if matches!(ty.kind, Kind::Block(_)) && (is_extern || !has_initializer) => {
+                "a block variable needs an initialiser, and cannot be 'extern'"
+            }
             _ if is_extern && has_initializer && self.scopes.depth() > 0 => {
                 "an 'extern' variable in a function cannot have an initialiser"
             }
@@ -205,7 +209,10 @@ impl<'a> Checker<'_, 'a> {
         initializer: Initializer<'a>,
         declaration: Option<&Declaration>,
     ) -> Result<Option<Stmt<'a>>> {
-        var.ty.set(ty);
+        var.ty.set(match (ty.kind, initializer.parts) {
+            (Kind::Block(_), [only]) => Ty { kind: only.value.ty.kind, ..ty },
+            _ => ty,
+        });
         let first_value =
             initializer.parts.first().map(|part| part.value).filter(|_| ty.scalar().is_some());
         self.warn_of_own_use(var, first_value);

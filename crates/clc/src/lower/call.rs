@@ -103,6 +103,7 @@ impl<'a> Lowering<'_, '_, 'a> {
                 let wide = self.emit.inst(op, wide, &values);
                 self.emit.narrow(wide, num)
             }
+            Op::GlobalAddr(global) => self.emit.global(global),
             Op::InSpace(_) => {
                 let truth = self.emit.inst(op, Type::BOOL, &values);
                 self.emit.resize(truth, ty, false)

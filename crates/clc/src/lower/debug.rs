@@ -4,7 +4,7 @@ use super::function::Lowering;
 use crate::ast::Var;
 use crate::names::{Name, Names};
 use crate::types::{Kind, Ty};
-use cruller_front::{Base, Num};
+use cruller_front::{Base, Num, Opaque};
 use cruller_ir::debug::{Encoding, Member, SourceType, Variable, Visibility};
 use cruller_ir::{Loc, Mem, Op, Space, Type, Value};
 
@@ -99,7 +99,11 @@ impl Types<'_, '_> {
                 let element = self.add(num.into());
                 SourceType::Vector { name, element, lanes: lanes.into(), size: ty.size() }
             }
-            Kind::Base(_) => {
+            Kind::Base(Base::Opaque(Opaque::Range)) => {
+                let element = self.add(Num::ULong.into());
+                SourceType::Vector { name, element, lanes: 16, size: ty.size() }
+            }
+            Kind::Base(_) | Kind::Pipe(_) | Kind::Block(_) => {
                 SourceType::Number { name, size: ty.size(), encoding: Encoding::Unsigned }
             }
             Kind::Pointer(pointee) => SourceType::Pointer(self.add(*pointee)),

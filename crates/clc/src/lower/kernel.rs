@@ -3,9 +3,12 @@
 use super::Linker;
 use super::function::Lowering;
 use crate::ast::{Attributes, Func, Var};
-use crate::types::{Kind, Param, Ty};
-use cruller_front::{Base, LARGEST_SEARCHED, expose_pointers};
-use cruller_ir::{ArgKind, Embedded, Function, Kernel, KernelArg, Linkage, Module, Space, Type};
+use crate::types::{Kind, Param, Pipe, Ty};
+use cruller_front::{Base, LARGEST_SEARCHED, Opaque, expose_pointers};
+use cruller_ir::{
+    Access, ArgKind, ArgObject, Embedded, Function, GlobalId, Kernel, KernelArg, Linkage, Module,
+    Space, Type,
+};
 
 /// Describes a kernel. If its arguments do not arrive as a caller would pass them, its body is
 /// lowered once more for the launch.
@@ -14,6 +17,7 @@ pub fn lower<'a>(
     linker: &mut Linker<'_, 'a>,
     func: &'a Func<'a>,
     uniform_groups: bool,
+    handle: Option<GlobalId>,
 ) -> Kernel {
     let params = func.prototype.get().params;
     let attributes = func.attributes.get();
@@ -39,7 +43,12 @@ pub fn lower<'a>(
         required_sub_group_size: attributes.sub_group_size,
         uniform_groups,
         attributes: spell_attributes(&attributes),
+        handle,
     };
+    // A captured pointer may lie in a neighbour of its object, so there can be no facts about it.
+    if handle.is_some() {
+        return kernel;
+    }
     let mut pointers = Vec::new();
     for (arg, param) in params.iter().enumerate() {
         if param.ty.arrives_as_bytes() && param.ty.size() <= LARGEST_SEARCHED {
@@ -76,6 +85,7 @@ fn describe(param: &Param, var: &Var) -> KernelArg {
         Kind::Pointer(pointee) => ArgKind::Pointer(pointee.space()),
         Kind::Base(Base::Image(kind, access)) => ArgKind::Image(kind, access),
         Kind::Base(Base::Sampler) => ArgKind::Sampler,
+        Kind::Pipe(_) => ArgKind::Pointer(Space::Global),
         _ if ty.arrives_as_bytes() => ArgKind::Bytes { size: ty.size(), align: ty.align() },
         _ => ArgKind::Scalar { size: ty.size() },
     };
@@ -92,6 +102,12 @@ fn describe(param: &Param, var: &Var) -> KernelArg {
         is_restrict: pointee.is_some() && ty.quals.is_restrict,
         is_volatile: pointee.is_some_and(|pointee| pointee.quals.is_volatile),
         embedded: None,
+        object: match ty.kind {
+            Kind::Pipe(Pipe { access: Access::WriteOnly, .. }) => Some(ArgObject::WritePipe),
+            Kind::Pipe(_) => Some(ArgObject::ReadPipe),
+            Kind::Base(Base::Opaque(Opaque::Queue)) => Some(ArgObject::DeviceQueue),
+            _ => None,
+        },
     }
 }
 
@@ -99,6 +115,7 @@ fn spell_type(ty: Ty) -> String {
     match ty.kind {
         Kind::Pointer(pointee) => spell_type(*pointee) + "*",
         Kind::Base(Base::Image(kind, _)) => Base::image_name(kind).to_owned(),
+        Kind::Pipe(pipe) => pipe.packet.to_string(),
         _ => ty.to_string(),
     }
 }

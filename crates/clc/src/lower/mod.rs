@@ -54,7 +54,7 @@ const RELAXED: [&str; 7] = ["cos", "log", "log2", "pow", "powr", "sin", "tan"];
 
 /// Lowers a translation unit that has no errors.
 pub fn run<'a>(unit: &mut Unit<'a>, program: Program<'a>) -> Result<Module> {
-    let Program { mut module, functions } = program;
+    let Program { mut module, functions, enqueued } = program;
     let options = unit.input.options;
     let is_library = unit.dialect.is_library;
     let sources = Some(&unit.sources).filter(|_| !is_library);
@@ -74,12 +74,16 @@ pub fn run<'a>(unit: &mut Unit<'a>, program: Program<'a>) -> Result<Module> {
     let uniform_groups = unit.dialect.version < 200 || options.uniform_groups;
     for &func in &functions {
         if func.is_kernel.get() {
-            let kernel = kernel::lower(&mut module, &mut linker, func, uniform_groups);
+            let kernel = kernel::lower(&mut module, &mut linker, func, uniform_groups, None);
             module.kernels.push(kernel);
         }
         if !func.is_static && !options.whole_program {
             linker.id(&mut module, func, func.span);
         }
+    }
+    for (func, handle) in enqueued {
+        let kernel = kernel::lower(&mut module, &mut linker, func, uniform_groups, Some(handle));
+        module.kernels.push(kernel);
     }
     let mut done = 0;
     while let Some(&(func, id, span)) = linker.needed.get(done) {
@@ -88,7 +92,9 @@ pub fn run<'a>(unit: &mut Unit<'a>, program: Program<'a>) -> Result<Module> {
             let declaration = std::mem::take(&mut module.functions[id]);
             module.functions[id] =
                 Lowering::function(&mut module, &mut linker, func, declaration, false);
-        } else if func.is_static || (options.whole_program && !func.is_built_in) || is_library {
+        } else if module.functions[id].linkage == Linkage::Imported
+            && (func.is_static || (options.whole_program && !func.is_built_in) || is_library)
+        {
             unit.diagnostics.error(span, format!("'{}' is called, but never defined", func.name));
         }
     }
@@ -139,6 +145,9 @@ fn declaration(func: &Func) -> Function {
     if result.is_aggregate() {
         // The caller passes the address for the result last.
         types.append(&mut results);
+    }
+    if let Some(name) = func.name.strip_prefix("__host_").filter(|_| func.is_built_in) {
+        return Function::declare(&format!("cruller_{name}"), &types, &results, Linkage::Host);
     }
     let linkage = match func.body.get() {
         None => Linkage::Imported,

@@ -175,16 +175,31 @@ impl<'a> Parser<'_, '_, 'a> {
             let text = format!("'{}' is defined twice", func.name);
             return Err(self.check.unit.diagnostics.conflict(span, text, func.span));
         }
-        let mut types = prototype.params.iter().map(|param| param.ty).chain([prototype.result]);
-        if let Some(ty) = types.find(|ty| !ty.is_complete() && !ty.is_void()) {
-            let text = format!("'{}' takes or returns the incomplete type '{ty}'", func.name);
-            return self.error(span, text);
-        }
         func.prototype.set(prototype);
         self.check.function = Some(func);
         self.check.variable_count = 0;
         self.check.start_watching();
-        let outcome = self.scoped(|parser| {
+        let outcome = self.function_body(func, prototype);
+        self.check.function = None;
+        self.check.start_watching();
+        self.flow = Flow::reusing(std::mem::take(&mut self.flow.statements));
+        func.body.set(Some(self.check.keep(outcome?)));
+        self.check.program.functions.push(func);
+        Ok(())
+    }
+
+    /// Reads the body of the function or the block that the checker is in.
+    pub(super) fn function_body(
+        &mut self,
+        func: &'a Func<'a>,
+        prototype: &'a Prototype<'a>,
+    ) -> Result<Body<'a>> {
+        let mut types = prototype.params.iter().map(|param| param.ty).chain([prototype.result]);
+        if let Some(ty) = types.find(|ty| !ty.is_complete() && !ty.is_void()) {
+            let text = format!("'{}' takes or returns the incomplete type '{ty}'", func.name);
+            return self.error(self.peek().span, text);
+        }
+        self.scoped(|parser| {
             let mut params = Vec::with_capacity(prototype.params.len());
             for param in prototype.params {
                 let name = parser.check.unit.names.text(param.name);
@@ -203,12 +218,6 @@ impl<'a> Parser<'_, '_, 'a> {
                 has_jumps: parser.flow.entry_count > 0,
                 end: parser.previous().span,
             })
-        });
-        self.check.function = None;
-        self.check.start_watching();
-        self.flow = Flow::reusing(std::mem::take(&mut self.flow.statements));
-        func.body.set(Some(self.check.keep(outcome?)));
-        self.check.program.functions.push(func);
-        Ok(())
+        })
     }
 }

@@ -16,6 +16,7 @@ use smallvec::SmallVec;
 #[derive(Clone, Copy)]
 enum Step<'a> {
     Pointer(Quals),
+    Block(Quals),
     Array(Option<u64>),
     Function { params: &'a [Param<'a>], is_variadic: bool },
 }
@@ -84,6 +85,7 @@ impl<'a> Parser<'_, '_, 'a> {
             let ty = declaration.ty;
             declaration.ty = match step {
                 Step::Pointer(quals) => self.check.pointer_to(ty, span)?.qualified(quals),
+                Step::Block(quals) => self.check.block_of(ty, span)?.qualified(quals),
                 Step::Array(length) => self.check.array_of(ty, length, span)?,
                 Step::Function { params, is_variadic } => {
                     self.check.function_giving(ty, params, is_variadic, span)?
@@ -97,9 +99,10 @@ impl<'a> Parser<'_, '_, 'a> {
     fn steps(&mut self, declaration: &mut Declaration<'a>, needs_name: bool) -> Result<Steps<'a>> {
         let mut steps = Steps::new();
         self.attributes(&mut declaration.attributes)?;
-        while self.is(Tok::Star) {
-            let span = self.next().span;
-            steps.push((Step::Pointer(self.qualifiers(&mut declaration.attributes)?), span));
+        while self.is(Tok::Star) || self.is(Tok::Caret) {
+            let token = self.next();
+            let step = if token.kind == Tok::Star { Step::Pointer } else { Step::Block };
+            steps.push((step(self.qualifiers(&mut declaration.attributes)?), token.span));
         }
         let mut inner = Steps::new();
         let following = self.peek_at(1);
@@ -160,6 +163,15 @@ impl<'a> Parser<'_, '_, 'a> {
             Some(Err(_)) => self.error(span, "an array's length cannot be negative"),
             None => self.error(span, "an array's length must be an integer constant"),
         }
+    }
+
+    /// Reads a list of parameters, and gives the type of a function that has them.
+    pub(super) fn parameters_giving(&mut self, result: Ty<'a>) -> Result<Ty<'a>> {
+        let span = self.expect(Tok::LParen)?.span;
+        let Step::Function { params, is_variadic } = self.parameters()? else {
+            unreachable!("parameters make a function")
+        };
+        self.check.function_giving(result, params, is_variadic, span)
     }
 
     /// Reads what follows the `(` of a function declarator.

@@ -244,6 +244,7 @@ impl<'a> Parser<'_, '_, 'a> {
             }
             (Tok::Ident, None) => self.identifier(),
             (Tok::Ident, Some(keyword)) => self.nested(|parser| parser.keyword_expression(keyword)),
+            (Tok::Caret, _) => self.nested(Self::block_literal),
             (Tok::Number, _) => {
                 self.next();
                 self.check.number(token)

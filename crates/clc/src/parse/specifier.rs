@@ -35,6 +35,7 @@ struct Words<'a> {
     signed: Option<bool>,
     conflicts: bool,
     access: Option<Access>,
+    is_pipe: bool,
 }
 
 impl<'a> Words<'a> {
@@ -110,6 +111,14 @@ impl<'a> Parser<'_, '_, 'a> {
                     words.name(*ty);
                     specifiers.spelling = Some(self.text(token));
                 }
+                // Programs from before pipes use the word as a name, so it is a keyword only before a type.
+                None if words.is_empty()
+                    && self.text(token) == "pipe"
+                    && self.starts_type(self.peek_at(1)) =>
+                {
+                    self.next();
+                    words.is_pipe = true;
+                }
                 _ => break,
             }
         }
@@ -134,11 +143,15 @@ impl<'a> Parser<'_, '_, 'a> {
             return self.error(span, "these words do not make a type");
         };
         match (words.access, ty.base()) {
+            _ if words.is_pipe => ty = self.check.pipe_of(ty, words.access, span)?,
+            (Some(access), None) if let Kind::Pipe(pipe) = ty.kind => {
+                ty = self.check.pipe_of(pipe.packet.into(), Some(access), span)?
+            }
             (Some(access), Some(Base::Image(kind, _))) => {
                 ty.kind = Kind::Base(Base::Image(kind, access))
             }
             (Some(_), _) => {
-                return self.error(span, "only an image can have an access qualifier");
+                return self.error(span, "only an image or a pipe can have an access qualifier");
             }
             _ => {}
         }

@@ -195,8 +195,9 @@ impl<'a> Parser<'_, '_, 'a> {
     }
 
     fn returned_value(&mut self, span: Span) -> Result<Option<Expr<'a>>> {
-        let result = self.check.function.map_or(Ty::void(), |func| func.prototype.get().result);
         let value = if self.is(Tok::Semi) { None } else { Some(self.full_expression()?) };
+        self.check.infer_result(value, span)?;
+        let result = self.check.function.map_or(Ty::void(), |func| func.prototype.get().result);
         match value {
             Some(value) if result.is_void() && !value.ty.is_void() => {
                 self.error(span, "this function returns 'void', so 'return' takes no value")

@@ -176,6 +176,9 @@ impl Preprocessor<'_, '_> {
             Special::HasAttribute => is_known_attribute(text),
             Special::HasStandardAttribute => return Ok(standard_since(text).unwrap_or(0)),
             Special::HasBuiltin => crate::check::has_builtin(text, self.unit.input.signatures),
+            Special::HasFeature | Special::HasExtension if text == "blocks" => {
+                self.unit.dialect.blocks
+            }
             Special::HasFeature => predefined::has_feature(text),
             Special::HasExtension => predefined::has_extension(text),
             Special::IsIdentifier => self.unit.names.keyword(name).is_none(),

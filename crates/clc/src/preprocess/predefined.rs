@@ -66,6 +66,12 @@ pub fn body<'a>(name: &str, unit: &Unit<'a>) -> Option<&'a str> {
     let version = unit.dialect.version;
     let flag = |is_set: bool| is_set.then_some("1");
     let keep = |text: String| Some(&*unit.arena.alloc_str(&text));
+    if let Some(value) = enqueue_constant(name).filter(|_| unit.dialect.blocks) {
+        return Some(value);
+    }
+    if name == "CLK_NULL_RESERVE_ID" && unit.dialect.pipes {
+        return Some("((reserve_id_t)0)");
+    }
     if let Some(constant) = name.strip_prefix("CLK_") {
         return clk_constant(constant);
     }
@@ -100,7 +106,8 @@ pub fn body<'a>(name: &str, unit: &Unit<'a>) -> Option<&'a str> {
         "ATOMIC_FLAG_INIT" if version >= 200 => Some("0"),
         _ if name.starts_with("cl_") => flag(target.has(name)),
         _ if name.starts_with("__opencl_c_") => {
-            let belongs_to_extension = name.contains("_integer_dot_") || name.contains("_ext_");
+            let belongs_to_extension =
+                ["_integer_dot_", "_ext_", "_kernel_clock_"].iter().any(|part| name.contains(part));
             flag(target.has(name) && (version >= 200 || belongs_to_extension))
         }
         "_LP64" | "__STDC_UTF_16__" | "__STDC_UTF_32__" | "__NO_MATH_ERRNO__" => Some("1"),
@@ -301,6 +308,26 @@ fn numeric_limit(name: &str) -> Option<&'static str> {
         "NAN" => "(__builtin_astype(0x7fffffff,float))",
         "FP_ILOGB0" => "(-2147483647-1)",
         "FP_ILOGBNAN" => "2147483647",
+        _ => return None,
+    })
+}
+
+/// They have the values that SPIR-V from Clang has too.
+fn enqueue_constant(name: &str) -> Option<&'static str> {
+    Some(match name {
+        "CL_COMPLETE" | "CLK_SUCCESS" | "CLK_NULL_QUEUE" | "CLK_ENQUEUE_FLAGS_NO_WAIT" => "0",
+        "CL_RUNNING" | "CLK_ENQUEUE_FLAGS_WAIT_KERNEL" | "CLK_PROFILING_COMMAND_EXEC_TIME" => "1",
+        "CL_SUBMITTED" | "CLK_ENQUEUE_FLAGS_WAIT_WORK_GROUP" => "2",
+        "CL_QUEUED" => "3",
+        "CLK_NULL_EVENT" => "((clk_event_t)0)",
+        "CLK_OUT_OF_RESOURCES" => "(-5)",
+        "CLK_INVALID_ARG_SIZE" => "(-51)",
+        "CLK_INVALID_EVENT_WAIT_LIST" => "(-57)",
+        "CLK_EVENT_ALLOCATION_FAILURE" => "(-100)",
+        "CLK_ENQUEUE_FAILURE" => "(-101)",
+        "CLK_INVALID_QUEUE" => "(-102)",
+        "CLK_INVALID_NDRANGE" => "(-160)",
+        "CLK_DEVICE_QUEUE_FULL" => "(-161)",
         _ => return None,
     })
 }

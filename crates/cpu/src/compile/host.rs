@@ -54,11 +54,14 @@ pub(super) fn function(name: &str) -> Option<usize> {
                 "memcpy" => Some(libc::memcpy as *const () as usize),
                 "memmove" => Some(libc::memmove as *const () as usize),
                 "memset" => Some(libc::memset as *const () as usize),
-                _ => cruller_check::host_function(name).map(|address| address as usize),
+                _ => cruller_check::host_function(name)
+                    .map(|address| address as usize)
+                    .or_else(|| crate::device_queue::function(name)),
             }
         };
     }
     functions! {
+        "cruller_clock" => | | -> u64 { cruller_runtime::os::now() }
         "fmaf" => |a: f32, b: f32, c: f32| -> f32 { a.mul_add(b, c) }
         "fma" => |a: f64, b: f64, c: f64| -> f64 { a.mul_add(b, c) }
         "floorf" => |x: f32| -> f32 { x.floor() }

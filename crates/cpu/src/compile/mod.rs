@@ -15,12 +15,16 @@ pub use size::generating_time;
 use cruller_ir::{Facts, Kernel, Module};
 use cruller_llvm::cpu::Unit;
 use cruller_llvm::{Llvm, Output};
+use cruller_opt::footprint::Footprint;
 use cruller_opt::{Context, Effort, Pass, Runner};
 use cruller_spmd::Lowered;
 use cruller_target::{Generator, Target};
 
 /// A generator would take minutes and gigabytes over a larger kernel, which stays on the first tier.
 const LARGEST_OPTIMISED: usize = 400_000;
+
+/// The optimiser takes a few milliseconds over this many operations.
+const LARGEST_WITH_FOOTPRINT: usize = 6000;
 
 /// Why a kernel has no code.
 #[derive(Debug, thiserror::Error)]
@@ -70,6 +74,15 @@ pub fn first_tier(module: &Module, kernel: &Kernel) -> Result<Object, Error> {
         tracing::debug!("`{}` calls the host's `{function}` on the first tier", kernel.name);
     }
     Ok(object)
+}
+
+/// What any launch of the kernel touches, if that can be told quickly.
+pub fn footprint(module: &Module, kernel: &Kernel) -> Option<Footprint> {
+    let functions = module.reach([kernel.func]).functions;
+    let size: usize = functions.into_iter().map(|id| module.functions[id].size()).sum();
+    let (facts, runner) = (&Facts::default(), &Runner::default());
+    let context = Context::new(module, facts, &host::targets().cranelift, Effort::Full, runner);
+    (size <= LARGEST_WITH_FOOTPRINT).then(|| Footprint::of(kernel, &context))?
 }
 
 /// One kernel, and how to compile it.

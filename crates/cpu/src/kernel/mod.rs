@@ -18,6 +18,7 @@ use crate::settings::Tier;
 use crate::tuning::{Compiled, Sample, Step, Tuner};
 use background::{Errand, Errands};
 use cruller_ir::Facts;
+use cruller_opt::footprint::Footprint;
 use cruller_runtime::os;
 use cruller_runtime::specialise::{self, Specialiser};
 use cruller_runtime::sync::Mutex;
@@ -84,6 +85,7 @@ pub struct CpuKernel {
     /// It is raised under the lock of `tiers`.
     generation: AtomicU64,
     checked: OnceLock<Result<Checked>>,
+    footprint: OnceLock<Option<Footprint>>,
     /// The `f32` nanoseconds per work-item of the latest launch; 0 before one has ended.
     item_time: AtomicU32,
     /// In nanoseconds: when it last ran, or the highest number while it runs.
@@ -106,6 +108,7 @@ impl CpuKernel {
             tiers: OnceLock::new(),
             generation: AtomicU64::new(0),
             checked: OnceLock::new(),
+            footprint: OnceLock::new(),
             item_time: AtomicU32::new(0),
             last_run: AtomicU64::new(0),
             pause: AtomicU64::new(0),
@@ -172,6 +175,16 @@ impl CpuKernel {
     pub fn checked(&self) -> Result<&Checked> {
         let (module, kernel) = self.program.definition(self.index);
         self.checked.get_or_init(|| Checked::compile(module, kernel)).as_ref().map_err(Clone::clone)
+    }
+
+    /// Nothing if that is not known, or if the kernel is too large to look at while a launch waits.
+    pub fn footprint(&self) -> Option<&Footprint> {
+        let find = || {
+            os::on_compiler_stack(|| {
+                Ok(self.program.executable.with_kernel(self.index, crate::compile::footprint))
+            })
+        };
+        self.footprint.get_or_init(|| find().ok().flatten()).as_ref()
     }
 
     /// Whether the kernel may wait for others, as far as is known without compiling it.
@@ -281,7 +294,7 @@ impl CpuKernel {
         if choice.optimised { optimised_groups } else { first_tier_groups }.add(groups);
     }
 
-    fn statistics(&self) -> &Statistics {
+    pub fn statistics(&self) -> &Statistics {
         &self.program.tiering.statistics
     }
 

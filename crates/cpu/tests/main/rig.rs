@@ -27,7 +27,7 @@ pub fn pointer(words: &mut [u32]) -> HostPointer {
 }
 
 pub fn queue(context: &Arc<Context>, device: usize, out_of_order: bool) -> Arc<Queue> {
-    let mode = QueueMode { out_of_order, profiling: false };
+    let mode = QueueMode { out_of_order, ..QueueMode::default() };
     Queue::new(context, &context.devices[device], mode, Vec::new()).unwrap()
 }
 

@@ -35,6 +35,12 @@ impl Command {
         Ok(())
     }
 
+    pub fn note_access(&self) {}
+
+    pub fn work_mut(&mut self) -> Option<&mut Work> {
+        unreachable!("this device absorbs no command")
+    }
+
     pub fn run_now(&mut self, _: &dyn Stream) -> Result<bool> {
         Ok(self.is_fence())
     }

@@ -91,7 +91,7 @@ impl Task for Recorder {
 }
 
 fn queue(context: &Arc<Context>, out_of_order: bool) -> Arc<Queue> {
-    let mode = QueueMode { out_of_order, profiling: false };
+    let mode = QueueMode { out_of_order, ..QueueMode::default() };
     Queue::new(context, &Arc::new(DEVICE), mode, Vec::new()).unwrap()
 }
 

@@ -218,7 +218,7 @@ impl Mem {
         let inherited = flags.inherit(self.flags)?;
         flags.check_host_pointer(host)?;
         let pitches = match (shape.image_type, &self.image) {
-            (ImageType::D1Buffer | ImageType::D2, None) => given,
+            (ImageType::D1Buffer | ImageType::D2, None) if self.is_buffer() => given,
             (ImageType::D2, Some(image)) if image.image_type == ImageType::D2 => {
                 ensure!(shape.size == image.size(), InvalidImageDescriptor, "the sizes differ");
                 let compatible = shape.format.can_view(image.format);

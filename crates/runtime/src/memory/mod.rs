@@ -1,9 +1,10 @@
-//! Memory objects: buffers, sub-buffers and images.
+//! Memory objects: buffers, sub-buffers, images and pipes.
 
 mod flags;
 mod format;
 mod image;
 mod mapping;
+mod pipe;
 mod pointee;
 mod region;
 mod residency;
@@ -15,6 +16,7 @@ pub use flags::MemFlags;
 pub use format::Format;
 pub use image::{Image, ImageShape, ImageType};
 pub use mapping::MapMode;
+pub use pipe::Pipe;
 pub use pointee::Pointee;
 pub(crate) use region::Keeper;
 pub use region::Region;
@@ -32,7 +34,7 @@ use std::ops::Range;
 use std::sync::Arc;
 use storage::Storage;
 
-/// A buffer or an image.
+/// A buffer, an image or a pipe.
 #[repr(C)]
 pub struct Mem {
     pub header: Header,
@@ -41,6 +43,7 @@ pub struct Mem {
     /// Where it begins in its parent.
     pub origin: u64,
     pub image: Option<Image>,
+    pub pipe: Option<Pipe>,
     /// The list that the application gave, to give back.
     pub properties: Vec<u64>,
     storage: Arc<Storage>,
@@ -82,7 +85,7 @@ impl Mem {
         origin: u64,
         size: u64,
     ) -> Result<Arc<Mem>> {
-        let whole = self.image.is_none() && self.parent.is_none();
+        let whole = self.is_buffer() && self.parent.is_none();
         ensure!(whole, InvalidMemObject, "only a whole buffer can have sub-buffers");
         let flags = flags.inherit(self.flags)?;
         ensure!(size > 0, InvalidBufferSize, "a sub-buffer cannot be empty");
@@ -103,6 +106,7 @@ impl Mem {
             size,
             origin: 0,
             image: None,
+            pipe: None,
             properties: Vec::new(),
             storage,
             offset: 0,
@@ -116,6 +120,10 @@ impl Mem {
     fn view(self: &Arc<Self>, flags: MemFlags, origin: u64, size: u64) -> Mem {
         let whole = Mem::over(&self.context, flags, self.storage.clone(), size);
         Mem { origin, offset: self.offset + origin, parent: Some(self.clone()), ..whole }
+    }
+
+    pub fn is_buffer(&self) -> bool {
+        self.image.is_none() && self.pipe.is_none()
     }
 
     /// Where the object is on the host. Its latest content may be elsewhere.

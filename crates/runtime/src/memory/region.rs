@@ -10,6 +10,7 @@ use std::sync::Arc;
 pub(crate) type Keeper = Arc<dyn Any + Send + Sync>;
 
 /// Slices of rows of bytes. Rows never overlap, and ascend in memory.
+#[derive(Clone)]
 pub struct Region {
     owner: Option<Arc<Mem>>,
     pub(crate) keeper: Option<Keeper>,
@@ -44,8 +45,12 @@ impl Mem {
         Region::new(Some(self), origin, pitches, extent)
     }
 
-    fn check_buffer(&self) -> Result<()> {
-        ensure!(self.image.is_none(), InvalidMemObject, "the object is an image, not a buffer");
+    pub fn check_buffer(&self) -> Result<()> {
+        ensure!(
+            self.is_buffer(),
+            InvalidMemObject,
+            "the object is an image or a pipe, not a buffer"
+        );
         Ok(())
     }
 }

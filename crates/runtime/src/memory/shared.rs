@@ -68,7 +68,7 @@ struct IndirectLaunches {
 }
 
 /// A context's shared memory at the time of a launch.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct SharedSnapshot {
     /// In ascending order.
     pub allocations: Vec<Range<u64>>,

@@ -4,9 +4,11 @@ use super::binary::{BinaryKind, Container, Unit};
 use crate::backend::{DeviceInfo, MAX_VARIABLE_BYTES};
 use crate::os::on_compiler_stack;
 use crate::profile::{Activity, Span};
-use crate::{Code, DeviceFeatures, Error, Result, ensure, error};
+use crate::{Code, DeviceFeatures, Error, Result, ensure, error, features};
 use cruller_clc::{Input, OptionError, Options};
-use cruller_ir::{Assembly, DataLayout, Kernel, Loc, Module, Op, Slicer, Usage};
+use cruller_ir::{
+    ArgObject, Assembly, DataLayout, Kernel, Linkage, Loc, Module, Op, Slicer, Usage,
+};
 use cruller_spirv::SizeLimit;
 use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap};
@@ -132,6 +134,7 @@ impl Compiled {
                 cruller_builtins::link(&mut module, target.largest_group, target.sub_group_size)
                     .map_err(failure)?;
                 check_assembly(&module, target)?;
+                check_features(&module, target)?;
             }
             Ok(Compiled { kind, module, units })
         })
@@ -160,6 +163,27 @@ impl Compiled {
             .collect::<Result<_>>()
             .and_then(|parts| Compiled::link(parts, kind, &device.target));
         rebuilt.map_err(|error| error.with_code(Code::InvalidBinary))
+    }
+}
+
+/// Refuses what needs a feature that the device lacks. Only SPIR-V gets this far with such a thing.
+fn check_features(module: &Module, target: &DeviceFeatures) -> Result<()> {
+    let objects =
+        module.kernels.iter().flat_map(|kernel| &kernel.args).filter_map(|arg| arg.object);
+    let for_arguments = objects.map(|object| match object {
+        ArgObject::ReadPipe | ArgObject::WritePipe => features::PIPES,
+        ArgObject::DeviceQueue => features::DEVICE_ENQUEUE,
+    });
+    let services = module.functions.values().filter(|func| func.linkage == Linkage::Host);
+    let for_calls = services.map(|func| {
+        if func.is_queue_service() { features::DEVICE_ENQUEUE } else { features::KERNEL_CLOCK }
+    });
+    match for_arguments.chain(for_calls).find(|feature| !features::has(target, feature)) {
+        Some(feature) => Err(error!(
+            BuildProgramFailure,
+            "error: the program needs {feature}, which the device lacks\n"
+        )),
+        None => Ok(()),
     }
 }
 
@@ -204,8 +228,10 @@ fn producer(device: &DeviceInfo) -> String {
 /// that are linked with the built-ins.
 pub struct Executable {
     pub(super) compiled: Compiled,
-    /// The index of each kernel by its name.
+    /// The index of each of the application's kernels by its name.
     indices: HashMap<String, usize>,
+    /// The index of each enqueued block by the offset of its handle among the variables.
+    blocks: OnceLock<HashMap<u64, usize>>,
     slicer: OnceLock<Slicer>,
     /// By the indices of the kernel and of its argument.
     size_limits: OnceLock<BTreeMap<(usize, usize), u64>>,
@@ -217,8 +243,10 @@ pub struct Executable {
 impl Executable {
     pub(super) fn new(compiled: Compiled) -> Arc<Executable> {
         let kernels = &compiled.module.kernels;
+        let named = kernels.iter().zip(0..).filter(|(kernel, _)| kernel.handle.is_none());
         Arc::new(Executable {
-            indices: kernels.iter().map(|kernel| kernel.name.clone()).zip(0..).collect(),
+            indices: named.map(|(kernel, index)| (kernel.name.clone(), index)).collect(),
+            blocks: OnceLock::new(),
             slicer: OnceLock::new(),
             size_limits: OnceLock::new(),
             usages: kernels.iter().map(|_| OnceLock::new()).collect(),
@@ -238,6 +266,18 @@ impl Executable {
 
     pub(super) fn index_of(&self, kernel: &str) -> Option<usize> {
         self.indices.get(kernel).copied()
+    }
+
+    /// The index of the enqueued block whose handle is at this offset among the variables.
+    pub(crate) fn block_at(&self, offset: u64) -> Option<usize> {
+        let blocks = self.blocks.get_or_init(|| {
+            let layout = DataLayout::of(self.module());
+            let kernels = self.module().kernels.iter().zip(0..);
+            kernels
+                .filter_map(|(kernel, index)| Some((layout.offset(kernel.handle?), index)))
+                .collect()
+        });
+        blocks.get(&offset).copied()
     }
 
     /// Has `compile` work on the kernel with this index, in a module that has no other.
@@ -332,6 +372,11 @@ impl Executable {
     /// Whether any of it was built with `-cl-opt-disable`.
     pub fn is_unoptimised(&self) -> bool {
         self.options().any(|options| options.opt_disable)
+    }
+
+    /// Whether any of it was built with `-g`.
+    pub(crate) fn is_built_for_debugging(&self) -> bool {
+        self.options().any(|options| options.debug)
     }
 
     /// Whether any of it asks that single-precision division and square root be correctly rounded.

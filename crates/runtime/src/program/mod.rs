@@ -2,12 +2,14 @@
 
 mod binary;
 mod compile;
+mod instance;
 mod variable;
 
 pub use binary::BinaryKind;
 pub use compile::{Executable, SOURCE_NAME, build_source};
+pub(crate) use instance::Instance;
 
-use crate::backend::{DeviceKernel, DeviceProgram};
+use crate::backend::DeviceProgram;
 use crate::sync::Mutex;
 use crate::{Code, Context, Device, DeviceFeatures, Error, Header, Result, bail, ensure, error};
 use compile::{Compiled, Scope, parse_options_without_source};
@@ -337,7 +339,7 @@ impl Program {
             let executable = build.product.clone()?;
             let loaded = build.loaded.as_ref()?;
             let index = executable.index_of(name)?;
-            Some(loaded.kernel(index).map(|code| Instance { executable, index, code }))
+            Some(Instance::new(executable, loaded.clone(), index))
         });
         Ok((instances.map(Option::transpose).collect::<Result<_>>()?, self.attachment.clone()))
     }
@@ -346,18 +348,4 @@ impl Program {
 /// The bits of a scalar of up to eight bytes.
 pub(crate) fn scalar_bits(bytes: &[u8]) -> u64 {
     bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte))
-}
-
-/// The kernel as built for one device.
-#[derive(Clone)]
-pub(crate) struct Instance {
-    pub executable: Arc<Executable>,
-    pub index: usize,
-    pub code: Arc<dyn DeviceKernel>,
-}
-
-impl Instance {
-    pub fn definition(&self) -> &cruller_ir::Kernel {
-        &self.executable.module().kernels[self.index]
-    }
 }

@@ -7,6 +7,7 @@ mod call;
 mod compare;
 mod composite;
 mod convert;
+mod enqueue;
 mod extended;
 mod extension;
 mod flow;
@@ -14,6 +15,7 @@ mod group;
 mod image;
 mod intel_group;
 mod memory;
+mod pipe;
 
 use crate::binary::{Id, Inst};
 use crate::constant::{Deferred, Leaf};
@@ -100,6 +102,12 @@ impl<'p, 'b> Body<'p, 'b> {
             AtomicStore | AtomicFlagClear => drop(self.atomic(inst, None)?),
             ControlBarrier | MemoryBarrier => self.barrier(inst)?,
             GroupWaitEvents => drop(self.emit.inst(cruller_ir::Op::Barrier, Type::VOID, &[])),
+            CommitReadPipe | CommitWritePipe | GroupCommitReadPipe | GroupCommitWritePipe => {
+                self.commit_pipe(inst)?
+            }
+            RetainEvent | ReleaseEvent | SetUserEventStatus | CaptureEventProfilingInfo => {
+                self.change_event(inst)?
+            }
             ImageWrite => self.write_image(inst)?,
             SubgroupBlockWriteINTEL | SubgroupImageBlockWriteINTEL => self.write_block(inst)?,
             _ => {
@@ -147,6 +155,9 @@ impl<'p, 'b> Body<'p, 'b> {
                     Self::group,
                     Self::intel_group,
                     Self::image,
+                    Self::pipe,
+                    Self::device_queue,
+                    Self::clock,
                 ];
                 let translated = self.conversion(inst, ty, id).transpose();
                 let translated = translated.or_else(|| {

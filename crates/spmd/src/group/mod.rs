@@ -16,7 +16,7 @@ mod surroundings;
 mod tiles;
 mod traces;
 
-pub use params::{CONSTANT, PARAMS, Param};
+pub use params::{CONSTANT, PARAMS, Param, is_chained};
 pub use surroundings::FrameLayout;
 
 use crate::item::Item;

@@ -66,3 +66,10 @@ pub fn launch_queries(b: &mut Builder, facts: &Facts) -> FxHashMap<(Query, u8), 
     }
     queries
 }
+
+/// [`LaunchHeader::is_chained`], as a `Bool`.
+pub fn is_chained(b: &mut Builder) -> Value {
+    let address = b.ptr_offset(Param::Launch.of(b), offset_of!(LaunchHeader, is_chained) as i64);
+    let flag = b.load(Type::I64, address, CONSTANT);
+    b.compare_const(CompareOp::Ne, flag, 0)
+}

@@ -161,7 +161,12 @@ impl Vectoriser<'_> {
                     && self.input.item.is_streamed(src, args[0]);
                 match active.mask {
                     None if is_streamed => {
-                        _ = self.b.inst(Op::Stream(site.mem), Type::VOID, &[first, vector])
+                        let is_chained = crate::group::is_chained(self.b);
+                        self.b.either(is_chained, |b, is_chained| {
+                            let store = if is_chained { Op::Store } else { Op::Stream };
+                            b.inst(store(site.mem), Type::VOID, &[first, vector]);
+                            None
+                        });
                     }
                     _ => site.store_run(self.b, first, vector),
                 }

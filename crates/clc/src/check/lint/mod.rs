@@ -109,6 +109,18 @@ impl<'a> Checker<'_, 'a> {
         watch.exits.clear();
     }
 
+    /// Swaps what concerns only one function with `other`, around a block within it.
+    pub fn swap_watch(&mut self, other: &mut Watch<'a>) {
+        use std::mem::swap;
+        let watch = &mut self.watch;
+        swap(&mut watch.is_dead, &mut other.is_dead);
+        swap(&mut watch.is_under_address, &mut other.is_under_address);
+        swap(&mut watch.guard, &mut other.guard);
+        swap(&mut watch.variables, &mut other.variables);
+        swap(&mut watch.meetings, &mut other.meetings);
+        swap(&mut watch.exits, &mut other.exits);
+    }
+
     /// The value of an integer constant that is quick to evaluate.
     pub fn small_constant(&mut self, expr: Expr<'a>) -> Option<i128> {
         let num =

@@ -111,7 +111,7 @@ int cuMemFree_v2(void *start) {
 // ---- Streams. An operation copies `bytes`, repeats `word`, or does neither.
 
 typedef struct { char *to; const char *from; size_t bytes; uint32_t word; } Operation;
-typedef struct { Operation *operations; size_t added, done; } Stream;
+typedef struct { Operation *operations; size_t added, done, before_capture; } Stream;
 typedef struct { Stream *stream; size_t end; } Event;
 
 static Stream *stream_of(Stream *handle) {
@@ -146,6 +146,26 @@ int cuEventElapsedTime(float *milliseconds, Event *start, Event *end) { return *
 int cuMemcpyAsync(char *to, char *from, size_t bytes, Stream *stream) { ENTER; return add(stream, (Operation){to, from, bytes}); }
 int cuMemsetD8Async(char *to, uint8_t byte, size_t count, Stream *stream) { ENTER; return add(stream, (Operation){to, 0, count, byte * 0x1010101u}); }
 int cuMemsetD32Async(char *to, uint32_t word, size_t count, Stream *stream) { ENTER; return add(stream, (Operation){to, 0, 4 * count, word}); }
+
+// A graph is the operations that a stream got while it was captured.
+int cuStreamBeginCapture_v2(Stream *stream, unsigned mode) { ENTER; return stream_of(stream)->before_capture = stream_of(stream)->added, SUCCESS; }
+int cuGraphInstantiateWithFlags(Stream **executable, Stream *graph, uint64_t flags) { ENTER; return *executable = graph, SUCCESS; }
+int cuGraphDestroy(Stream *graph) { return SUCCESS; }
+int cuGraphExecDestroy(Stream *executable) { ENTER; return free(executable->operations), free(executable), SUCCESS; }
+
+int cuStreamEndCapture(Stream *handle, Stream **graph) {
+    ENTER;
+    Stream *stream = stream_of(handle);
+    *graph = calloc(1, sizeof **graph);
+    for (size_t at = stream->before_capture; at < stream->added; at++) add(*graph, stream->operations[at]);
+    return stream->added = stream->before_capture, SUCCESS;
+}
+
+int cuGraphLaunch(Stream *executable, Stream *stream) {
+    ENTER;
+    for (size_t at = 0; at < executable->added; at++) add(stream, executable->operations[at]);
+    return SUCCESS;
+}
 
 typedef struct { size_t origin[2], kind, host; char *start; size_t array, pitch; } Rows;
 typedef struct { Rows from, to; size_t row_bytes, rows; } Copy2d;

@@ -1,49 +1,20 @@
-//! The device's side of a queue under the checker. A launch runs on one thread, group after group.
+//! Launches under the checker. They run on one thread, group after group.
 
 use crate::compile::SUB_GROUP_SIZE;
 use crate::invocation::{Invocation, MAX_PRIVATE_BYTES};
-use crate::job::{Chunks, Job, Task};
+use crate::job::{Chunks, Task};
 use crate::kernel::CpuKernel;
-use crate::pool::Pool;
 use crate::printing::{PrintBuffer, Printing};
-use crate::stream::CpuStream;
 use cruller_check::{Buffer, CheckedLaunch, Checker, Mode};
-use cruller_runtime::backend::{OrderedStream, Stream};
 use cruller_runtime::printf::BUFFER_BYTES;
-use cruller_runtime::{Argument, Completion, Event, Image, Launch, MemFlags, Result, Work, ensure};
+use cruller_runtime::{Argument, Image, Launch, MemFlags, Result, ensure};
 use std::ops::Range;
 use std::time::Duration;
 
-pub struct CheckedStream {
+/// Whole launches as one unit.
+pub struct CheckedTask {
+    pub launches: Vec<Launch>,
     pub mode: Mode,
-    /// It does all but launches.
-    pub unchecked: CpuStream,
-}
-
-impl Stream for CheckedStream {
-    fn ordered(&self) -> Option<&dyn OrderedStream> {
-        None
-    }
-
-    fn run_now(&self, work: &mut Work) -> Result<bool> {
-        Ok(matches!(work, Work::Nothing))
-    }
-
-    fn submit(&self, work: Work, completion: Completion) {
-        let Work::Launch(launch) = work else { return self.unchecked.submit(work, completion) };
-        let task = CheckedTask { launch, mode: self.mode };
-        Pool::get().submit(Job::new(Box::new(task), completion, 1));
-    }
-
-    fn help(&self, awaited: &Event) {
-        self.unchecked.help(awaited);
-    }
-}
-
-/// A whole launch as one unit.
-struct CheckedTask {
-    launch: Launch,
-    mode: Mode,
 }
 
 impl Task for CheckedTask {
@@ -57,11 +28,14 @@ impl Task for CheckedTask {
 
     fn work(&self, chunks: &mut Chunks) {
         chunks.each(|_| {
-            let kernel = CpuKernel::of(&self.launch);
-            let printing = kernel.prints().then(|| Printing::new(kernel.name()));
-            let printed = printing.as_ref().map(Printing::buffer).transpose()?;
-            run(&self.launch, printed, self.mode)?;
-            printing.iter().try_for_each(Printing::check_assertions).map(|()| Duration::ZERO)
+            for launch in &self.launches {
+                let kernel = CpuKernel::of(launch);
+                let printing = kernel.prints().then(|| Printing::new(kernel.name()));
+                let printed = printing.as_ref().map(Printing::buffer).transpose()?;
+                run(launch, printed, self.mode)?;
+                printing.iter().try_for_each(Printing::check_assertions)?;
+            }
+            Ok(Duration::ZERO)
         });
     }
 
@@ -94,13 +68,36 @@ fn describe(argument: &Argument) -> cruller_check::Argument {
     }
 }
 
+/// What `launch` may reach other than through its arguments, in ascending order.
+fn reachable(launch: &Launch) -> Vec<Buffer> {
+    let allocations = launch.shared_memory.iter().flat_map(|shared| &shared.allocations);
+    let mut buffers: Vec<_> =
+        allocations.map(|at| Buffer::variable(at.start, at.end - at.start)).collect();
+    if let Some(lineage) = launch.lineage.as_ref().filter(|lineage| lineage.is_child()) {
+        for argument in
+            lineage.offspring.arguments.iter().filter(|own| matches!(own, Argument::Memory { .. }))
+        {
+            match describe(argument) {
+                cruller_check::Argument::Buffer(buffer) => buffers.push(buffer),
+                cruller_check::Argument::Image { descriptor, pixels, .. } => {
+                    buffers.extend([descriptor, pixels])
+                }
+                _ => {}
+            }
+        }
+        // Of a buffer and its views, the whole stands for all.
+        buffers.sort_by_key(|buffer| (buffer.address, u64::MAX - buffer.size));
+        buffers.dedup_by(|inner, outer| inner.address + inner.size <= outer.address + outer.size);
+    }
+    buffers
+}
+
 /// Runs all the groups of `launch`.
 fn run(launch: &Launch, printed: Option<PrintBuffer>, mode: Mode) -> Result<()> {
     let kernel = CpuKernel::of(launch);
     let range = &launch.range;
     let checked = kernel.checked()?;
     let shared = launch.shared_memory.as_deref();
-    let allocations = shared.iter().flat_map(|shared| &shared.allocations);
     let described = CheckedLaunch {
         arguments: launch.arguments.iter().map(describe).collect(),
         offset: range.offset,
@@ -109,7 +106,7 @@ fn run(launch: &Launch, printed: Option<PrintBuffer>, mode: Mode) -> Result<()> 
         sub_group_size: checked.kernel.kernel().required_sub_group_size.unwrap_or(SUB_GROUP_SIZE),
         data: crate::loaded::LoadedKernel::of(launch).data_address(),
         printf: printed.as_ref().map(|buffer| Buffer::variable(buffer.address, BUFFER_BYTES)),
-        shared: allocations.map(|at| Buffer::variable(at.start, at.end - at.start)).collect(),
+        shared: reachable(launch),
         unknown_memory: shared.is_some_and(|shared| shared.is_in_use),
     };
     let private = checked.kernel.private_bytes().saturating_mul(range.group_items());
