@@ -1,8 +1,9 @@
 #!/usr/bin/env python3
 """Run already built suites of the Khronos conformance tests against one OpenCL ICD.
 
-Each test runs in its own process, in its suite's quick mode if there is one. The
-output names the tests that did not pass, and ends with a table in Markdown.
+Each test runs in its own process, in every mode that a submission needs, but for the
+exhaustive suites. The output names the tests that did not pass, and ends with a table
+in Markdown. With the same --logs, library and tier, a later run leaves out what has passed.
 
 Exit status: 0 if every test passed or was skipped, 1 if not, 2 for bad usage.
 """
@@ -10,6 +11,7 @@ Exit status: 0 if every test passed or was skipped, 1 if not, 2 for bad usage.
 from __future__ import annotations
 
 import argparse
+import hashlib
 import os
 import re
 import subprocess
@@ -22,7 +24,19 @@ from pathlib import Path
 
 VERDICTS = ("passed", "failed", "skipped", "timed out")
 
-# Every suite takes -w. These are the further options that shorten one, by its folder.
+# By a suite's folder: the options of each of its runs, unless it has one run with none.
+FULL_MODES = {
+    "allocations": ["single 5", "multiple 5"],
+    "conversions": ["-w -1"],
+    "images/clCopyImage": ["", "small_images", "max_images"],
+    "images/clFillImage": ["", "use_pitches", "max_images"],
+    "images/clReadWriteImage": ["", "use_pitches", "max_images"],
+    "images/kernel_read_write": ["", "use_pitches", "max_images"],
+    "images/samplerlessReads": ["", "use_pitches", "max_images"],
+    "math_brute_force": ["-w -[1024]"],
+}
+
+# With --quick, every suite gets -w. These are the further options that shorten one.
 QUICK_MODES = {
     "allocations": ["5%"],
     "c11_atomics": ["-internalIterations", "100"],
@@ -42,6 +56,8 @@ class Runner:
     environment: dict[str, str]
     logs: Path
     seconds: int
+    subject: str
+    """Tells the library and its tier from any other."""
 
     def tests(self, program: Path) -> list[str]:
         listing = subprocess.run(
@@ -49,9 +65,12 @@ class Runner:
         )
         return re.findall(r"^\t(\w+)$", listing.stdout, re.MULTILINE)
 
-    def run(self, suite: str, program: Path, test: str) -> str:
-        log = self.logs / f"{suite.replace('/', '-')}-{test}.log"
-        command = [str(program), test, "-w", *QUICK_MODES.get(suite, [])]
+    def run(self, suite: str, program: Path, test: str, mode: str) -> str:
+        name = re.sub(r"\W+", "-", f"{suite} {test} {mode} {self.subject}")
+        log, record = self.logs / f"{name}.log", self.logs / f"{name}.verdict"
+        if record.exists() and (earlier := record.read_text()) in ("passed", "skipped"):
+            return earlier
+        command = [str(program), test, *mode.split()]
         with log.open("wb") as output:
             try:
                 status = subprocess.run(
@@ -66,7 +85,9 @@ class Runner:
             except subprocess.TimeoutExpired:
                 status = None
         if status == 0:
-            return "passed" if f"{test} passed".encode() in log.read_bytes() else "skipped"
+            verdict = "passed" if f"{test} passed".encode() in log.read_bytes() else "skipped"
+            record.write_text(verdict)
+            return verdict
         verdict = "timed out" if status is None else "failed"
         print(f"{verdict}: {suite} {test} ({log})", flush=True)
         return verdict
@@ -83,6 +104,10 @@ def only_platform(icd: Path, vendors: Path) -> dict[str, str]:
     return {**kept, "OCL_ICD_VENDORS": f"{vendors.absolute()}/", "CRULLER_CACHE": "off"}
 
 
+def modes(suite: str, quick: bool) -> list[str]:
+    return [" ".join(["-w", *QUICK_MODES.get(suite, [])])] if quick else FULL_MODES.get(suite, [""])
+
+
 def find_suites(build: Path) -> dict[str, Path]:
     programs = (path for path in build.rglob("test_*") if path.is_file() and not path.suffix)
     return {str(path.parent.relative_to(build)): path for path in sorted(programs)}
@@ -96,9 +121,10 @@ def main() -> int:
     add("icd", type=Path, metavar="ICD_PATH", help="the ICD shared library to test")
     add("build", type=Path, metavar="FOLDER", help="the built test_conformance folder")
     add("suites", nargs="*", metavar="SUITE", help="folders of suites (default all)")
+    add("--quick", action="store_true", help="use reduced modes, which test far less")
     add("--match", default="", metavar="REGEX", help="only tests whose name contains a match")
     add("--jobs", type=int, default=1, metavar="N", help="tests run at once (default 1)")
-    add("--timeout", type=int, default=600, metavar="S", help="per test (default 600)")
+    add("--timeout", type=int, default=3600, metavar="S", help="per test (default 3600)")
     add("--logs", type=Path, metavar="FOLDER", help="where each test's output goes")
     args = parser.parse_intermixed_args()
 
@@ -107,21 +133,24 @@ def main() -> int:
         parser.error(f"the suites in {args.build} are: {' '.join(found) or 'none'}")
     logs = args.logs or Path(tempfile.mkdtemp(prefix="cts-"))
     logs.mkdir(parents=True, exist_ok=True)
-    runner = Runner(only_platform(args.icd, logs / "vendors"), logs.absolute(), args.timeout)
+    digest = hashlib.sha256(args.icd.read_bytes()).hexdigest()[:8]
+    subject = f"{digest} {os.environ.get('CRULLER_TIER', 'auto')}"
+    environment = only_platform(args.icd, logs / f"vendors-{digest}")
+    runner = Runner(environment, logs.absolute(), args.timeout, subject)
 
-    results: dict[str, Counter[str]] = {}
+    results: dict[tuple[str, str], Counter[str]] = {}
     with ThreadPoolExecutor(args.jobs) as pool:
         for suite in args.suites or found:
             tests = [test for test in runner.tests(found[suite]) if re.search(args.match, test)]
-            jobs = [pool.submit(runner.run, suite, found[suite], test) for test in tests]
-            results[suite] = Counter(job.result() for job in jobs)
-            print(f"{suite}: {dict(results[suite])}", flush=True)
+            for mode in modes(suite, args.quick):
+                jobs = [pool.submit(runner.run, suite, found[suite], test, mode) for test in tests]
+                results[suite, mode] = Counter(job.result() for job in jobs)
+                print(f"{suite} {mode}: {dict(results[suite, mode])}", flush=True)
 
     print(f"\n| Suite | Mode | {' | '.join(verdict.capitalize() for verdict in VERDICTS)} |")
     print("| --- " * (2 + len(VERDICTS)) + "|")
-    for suite, counts in results.items():
-        mode = " ".join(["-w", *QUICK_MODES.get(suite, [])])
-        print(f"| {suite} | {mode} | {' | '.join(str(counts[v]) for v in VERDICTS)} |")
+    for (suite, mode), counts in results.items():
+        print(f"| {suite} | {mode or 'full'} | {' | '.join(str(counts[v]) for v in VERDICTS)} |")
     total = sum(results.values(), Counter[str]())
     return 0 if total["passed"] and not total["failed"] + total["timed out"] else 1
 

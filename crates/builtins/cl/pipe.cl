@@ -40,21 +40,24 @@ static uint slot_at(__pipe_t pipe, reserve_id_t id, uint index) {
     return SELECT(slot < capacity, slot, slot - capacity);
 }
 
+// With an early exit the loop would count as waiting, and let other work-items take the slots meanwhile.
 static bool is_turn_of(__pipe_t pipe, uint end, ulong position, uint count) {
     uint capacity = header_of(pipe)->capacity;
     uint turn = 2 * (position / capacity) + end;
+    uint mismatch = 0;
     for (uint slot = position % capacity; count > 0; count--) {
-        if (__ir_atomic_load(turns_of(pipe) + slot) != turn) return false;
+        mismatch |= __ir_atomic_load(turns_of(pipe) + slot) ^ turn;
         if (++slot == capacity) slot = 0, turn += 2;
     }
-    return true;
+    return mismatch == 0;
 }
 
 static reserve_id_t reserve(__pipe_t pipe, uint end, uint count) {
     uint capacity = header_of(pipe)->capacity;
     if (count - 1 >= capacity) return reservation(0);
     global ulong *position = &header_of(pipe)->ends[end].position;
-    for (ulong first = __ir_atomic_load(position);;) {
+    for (;;) {
+        ulong first = __ir_atomic_load(position);
         // If the slots are not ready and the position has not moved, the pipe is full or empty.
         bool is_ready = is_turn_of(pipe, end, first, count);
         ulong seen = __ir_atomic_compare_exchange(position, first, is_ready ? first + count : first);
@@ -62,7 +65,6 @@ static reserve_id_t reserve(__pipe_t pipe, uint end, uint count) {
             __ir_fence_device();
             return reservation(is_ready ? (ulong)count << 32 | first % capacity : 0);
         }
-        first = seen;
     }
 }
 

@@ -186,8 +186,11 @@ fn test(files: &[PathBuf], arguments: &Arguments) -> Result<Option<Verdict>, Err
     let program = std::env::current_exe()?;
     let seed = settings.seed;
     let settings = serde_json::to_string(&settings)?;
+    // Workers are killed, and so cannot remove what they have made.
+    let temporary = tempfile::Builder::new().prefix("cruller-").tempdir().ok();
     let command = || {
         let mut command = Command::new(&program);
+        command.envs(temporary.as_ref().map(|folder| ("TMPDIR", folder.path())));
         target.pass_to(command.args(["worker", &settings]));
         if checks {
             arguments.check_options.apply_to(&mut command);

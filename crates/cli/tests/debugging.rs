@@ -26,11 +26,11 @@ kernel void smooth(global const float *in, global float *out, int n) {
     out[i] = acc;
 }
 void put(global float *to, size_t index, float value) {
-    to[index] = value;
+    to[index] = value * value;
 }
 kernel void wild(global const float *in, global float *out, int n) {
     size_t i = get_global_id(0);
-    put(out, i == 70 ? (size_t)n << 40 : i, in[i]);
+    put(out, i == 70 ? (size_t)n << 28 : i, in[i]);
 }
 kernel void hot(global const float *in, global float *out, int n) {
     float a = in[get_global_id(0)];
@@ -126,11 +126,23 @@ fn a_crash_has_a_backtrace_through_inlined_calls_on_each_tier() {
         &["SIGSEGV", "put (to=", "k.cl:21\n#1 ", "wild (in=", "k.cl:25\n", "$1 = {70, 0, 0}"],
     );
     for (tier, llvm) in [("fast", ""), ("opt", ""), ("opt", "off")] {
-        let gdb = ["gdb", "--batch", "-ex", "run", "-ex", "backtrace 2", "--args"];
-        let arguments = [&["run", "--"][..], &gdb, &[CRULLER, "debuggee", "k.cl"]].concat();
+        let gdb = [
+            "set breakpoint pending on",
+            "tbreak put",
+            "run",
+            "backtrace 2",
+            "continue",
+            "info line *$pc",
+        ];
+        let gdb = gdb.map(|command| ["-ex", command]).concat();
+        let arguments =
+            [&["run", "--", "gdb", "--batch"][..], &gdb, &["--args", CRULLER, "debuggee", "k.cl"]]
+                .concat();
         let settings = [("CRULLER_TIER", tier), ("CRULLER_LLVM", llvm)];
-        cruller(folder("wild", 1, "-g").path(), &arguments, &settings)
-            .expect(0, &["put () at ", "k.cl:21\n#1 ", "wild () at ", "k.cl:25\n"]);
+        cruller(folder("wild", 1, "-g").path(), &arguments, &settings).expect(
+            0,
+            &["put () at ", "k.cl:21\n#1 ", "wild () at ", "k.cl:25\n", "SIGSEGV", "Line 21 of"],
+        );
     }
 }
 

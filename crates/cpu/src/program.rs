@@ -57,7 +57,7 @@ pub struct Tiering {
 
 /// What came of asking for optimised code.
 pub enum Optimised {
-    Done(Compiled),
+    Done(Box<Compiled>),
     /// It would have taken about this long.
     Declined(Duration),
     TooLarge,
@@ -150,7 +150,7 @@ impl ProgramCode {
             kernel.name
         );
         let code = Arc::new(self.load(&object).map_err(cannot)?);
-        Ok(Optimised::Done(Compiled { object, code }))
+        Ok(Optimised::Done(Box::new(Compiled { object, code })))
     }
 
     fn load(&self, object: &Object) -> std::result::Result<Code, compile::Error> {

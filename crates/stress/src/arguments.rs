@@ -5,7 +5,7 @@ use crate::number::{Type, ULONG};
 use crate::parameter::{Argument, Parameter};
 use crate::sparse;
 use cruller_runtime::os::HostPointer;
-use cruller_runtime::{ArgValue, Context, Kernel, Mem, MemFlags, Result, Sharing};
+use cruller_runtime::{ArgValue, Context, Kernel, Mem, MemFlags, Pipe, Result, Sharing};
 use memmap2::MmapMut;
 use std::sync::Arc;
 
@@ -63,6 +63,14 @@ impl<'c> Arguments<'c> {
                 (_, Argument::Buffer { ty, pattern, length }) => {
                     let bytes = bytes_of(ty, &pattern).repeat(length.div_ceil(pattern.len()));
                     arguments.buffer(MemFlags::COPY_HOST_PTR, &bytes[..length * ty.size()])?
+                }
+                (Parameter::Sink, _) => {
+                    // Each work-item has at most one packet in it.
+                    let pipe = Pipe { packet_bytes: 4, capacity: launch.items() as u32 };
+                    Mem::pipe(context, MemFlags::empty(), pipe, Vec::new())?
+                }
+                (Parameter::Tap, _) => {
+                    arguments.buffers.last().expect("the sink comes just before").1.clone()
                 }
                 (Parameter::Far, Argument::Host) => {
                     let length = sparse::bytes_through(case.far_element, launch.far_start);

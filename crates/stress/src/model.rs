@@ -49,6 +49,10 @@ pub struct Case {
     /// Unless the kernel requires it, that of the device for which the results are meant.
     pub(crate) sub_group_size: usize,
     pub(crate) requires_sub_group_size: bool,
+    /// Whether the host's launch only has the kernel enqueued, with the same range.
+    pub(crate) is_enqueued: bool,
+    /// Whether each [`Stmt::Ticket`] puts its number into a pipe, and takes any other out.
+    pub(crate) pipes_tickets: bool,
     pub(crate) body: Vec<Stmt>,
     pub(crate) launches: Vec<Launch>,
 }

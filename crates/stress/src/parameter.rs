@@ -32,6 +32,9 @@ pub enum Parameter {
     Guarded,
     Flags,
     Payloads,
+    /// The two ends of one pipe.
+    Sink,
+    Tap,
 }
 
 /// What is passed for a parameter.
@@ -54,12 +57,12 @@ impl Argument {
 
 impl Parameter {
     #[rustfmt::skip]
-    pub const ALL: [Parameter; 27] = {
+    pub const ALL: [Parameter; 29] = {
         use Parameter::*;
         [
             Output(0), Output(1), Counters, Input(0), Input(1), Scalar(0), Scalar(1),
             Base(0), Base(1), Base(2), Base(3), Bases, StoredBases, Keys(0), Keys(1), Keys(2), Keys(3),
-            Far, FarStart, View, Views, Addresses, Address, Locks, Guarded, Flags, Payloads,
+            Far, FarStart, View, Views, Addresses, Address, Locks, Guarded, Flags, Payloads, Sink, Tap,
         ]
     };
 
@@ -83,6 +86,8 @@ impl Parameter {
             Parameter::Guarded => "guarded",
             Parameter::Flags => "flags",
             Parameter::Payloads => "payloads",
+            Parameter::Sink => "sink",
+            Parameter::Tap => "tap",
         }
     }
 
@@ -115,6 +120,8 @@ impl Case {
             Views => "global const struct View *".into(),
             Addresses => "global const ulong *".into(),
             Address => "ulong".into(),
+            Sink => "write_only pipe uint".into(),
+            Tap => "read_only pipe uint".into(),
         }
     }
 
@@ -144,7 +151,7 @@ impl Case {
                 repeating(self.far_element, pattern, sparse::WINDOW as usize)
             }
             FarStart => Argument::Value(self.far_index, vec![launch.far_start]),
-            Far | View | Views | Addresses | Address => Argument::Host,
+            Far | View | Views | Addresses | Address | Sink | Tap => Argument::Host,
             Locks => whole(
                 UINT,
                 (0..2 * LOCKS).map(|word| Locked::first_value(word / 2, launch)).collect(),

@@ -107,6 +107,7 @@ impl fmt::Display for Target {
 pub struct Runner {
     pub(crate) context: Arc<Context>,
     queue: Arc<Queue>,
+    _device_queue: Option<Arc<Queue>>,
 }
 
 impl Runner {
@@ -129,7 +130,13 @@ impl Runner {
         let mode = QueueMode::default();
         let queue =
             Queue::new(&context, &device, mode, Vec::new()).expect("a device makes a queue");
-        Ok(Runner { context, queue })
+        let _device_queue = (target != Target::Gpu).then(|| {
+            let on_device =
+                Some(OnDevice { bytes: offspring::USUAL_QUEUE_BYTES, as_default: true });
+            let queue = Queue::new(&context, &device, QueueMode { on_device, ..mode }, Vec::new());
+            context.set_default_queue(&queue.expect("a device makes a queue"), true)
+        });
+        Ok(Runner { context, queue, _device_queue })
     }
 
     pub fn promises(&self) -> Promises {
@@ -142,6 +149,7 @@ impl Runner {
             locks_within_sub_groups: info.unified_memory,
             system_svm: info.system_svm,
             groups_may_wait: info.unified_memory,
+            has_pipes_and_device_queues: features::has(&info.target, features::DEVICE_ENQUEUE),
             largest_buffer: if info.unified_memory { info.max_allocation_bytes } else { 0 },
         }
     }

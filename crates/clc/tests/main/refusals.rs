@@ -135,3 +135,13 @@ fn invalid_directives() {
         assert_refused(source, "", words);
     }
 }
+
+#[test]
+fn a_device_without_pipes_and_blocks_says_so() {
+    assert_refused("kernel void k(pipe int p) {}", "-cl-std=CL2.0", "pipes need");
+    assert_refused(
+        "kernel void k() { int (^b)(void) = ^{ return 1; }; }",
+        "-cl-std=CL2.0",
+        "blocks need",
+    );
+}

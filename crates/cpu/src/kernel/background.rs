@@ -132,7 +132,7 @@ fn optimise_hot(kernel: &Weak<CpuKernel>, family: usize, turn: &Turn) {
     let Some(kernel) = kernel.upgrade() else { return };
     let mut tiers = kernel.tiers().lock();
     match outcome {
-        Ok(Optimised::Done(compiled)) => kernel.add_variant(&mut tiers, facts, compiled),
+        Ok(Optimised::Done(compiled)) => kernel.add_variant(&mut tiers, facts, *compiled),
         Ok(Optimised::Declined(time)) => {
             tiers.specialiser.withdraw(family);
             tiers.hot = HOT.max((time / SECOND_THOUGHT).saturating_sub(kernel.heat()));
@@ -161,7 +161,7 @@ fn compile_rival(kernel: &Weak<CpuKernel>, variant: usize, mapping: Mapping, lon
         Ok(Optimised::Declined(time)) => tuner.pass_over(Some(time)),
         Ok(Optimised::TooLarge) => tuner.pass_over(None),
         Ok(Optimised::Done(rival)) => {
-            tuner.admit(rival);
+            tuner.admit(*rival);
             None
         }
         // The cause may be this process's own, so the cache keeps the rival.

@@ -233,7 +233,7 @@ impl CpuKernel {
             let family = tiers.specialiser.observe(launch);
             let facts = tiers.specialiser.request(family);
             match self.program.optimise(self.index, &facts, None, &|_| true)? {
-                Optimised::Done(compiled) => self.add_variant(&mut tiers, facts, compiled),
+                Optimised::Done(compiled) => self.add_variant(&mut tiers, facts, *compiled),
                 _ => tiers.is_too_large = true,
             }
         }

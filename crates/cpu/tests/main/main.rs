@@ -1,6 +1,7 @@
 //! The CPU device under the runtime's Rust API.
 
 mod binaries;
+mod chains;
 mod forks;
 mod graphs;
 mod huge;

@@ -250,11 +250,11 @@ fn spirv_ignores_the_language_version_and_logs_a_mode_that_the_device_lacks() {
 
 #[test]
 fn spirv_that_needs_what_is_lacking_gets_a_log() {
-    const PIPES: u32 = 17;
+    const PIPE_STORAGE: u32 = 60;
     let session = Session::new();
-    let program = empty_spirv(&session, &[0x2_0011, PIPES]);
+    let program = empty_spirv(&session, &[0x2_0011, PIPE_STORAGE]);
     assert_eq!(session.build(program, ""), CL_BUILD_PROGRAM_FAILURE);
-    assert!(session.log(program).contains("it needs the capability Pipes"));
+    assert!(session.log(program).contains("it needs the capability PipeStorage"));
 }
 
 #[test]

@@ -44,6 +44,17 @@ macro_rules! create {
     }};
 }
 
+/// Calls a function of an extension.
+macro_rules! call_extension {
+    ($result:ty, $name:ident($($argument:expr => $type:ty),*)) => {{
+        let name = std::ffi::CString::new(stringify!($name)).unwrap();
+        let address = call!(clGetExtensionFunctionAddressForPlatform(platform(), name.as_ptr()));
+        #[allow(unused_unsafe)]
+        let function = unsafe { std::mem::transmute::<Handle, Option<extern "C" fn($($type),*) -> $result>>(address) };
+        function.unwrap()($($argument),*)
+    }};
+}
+
 /// Asks for a value of a fixed size.
 macro_rules! query {
     ($type:ty, $name:ident($($argument:expr),*)) => {{
@@ -128,6 +139,10 @@ impl Session {
             null_mut()
         ));
         bytes
+    }
+
+    pub fn read_ints(&self, buffer: cl_mem) -> Vec<i32> {
+        self.read(buffer).as_chunks().0.iter().copied().map(i32::from_ne_bytes).collect()
     }
 
     pub fn program(&self, source: &str) -> cl_program {

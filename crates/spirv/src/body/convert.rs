@@ -99,6 +99,14 @@ impl Body<'_, '_> {
         let value = self.operand(&mut inst)?;
         let bits = |ty: &Ty| match ty.space() {
             Some(_) => Ok((Type::PTR, 1)),
+            // Clang makes its null event and its invalid reservation from numbers.
+            None if matches!(
+                ty.kind,
+                crate::types::Kind::Handle(cruller_front::Base::Opaque(_))
+            ) =>
+            {
+                Ok((Type::I64, 1))
+            }
             None => components(ty, |num| num != Num::Bool).map(|(num, lanes)| (num.ir(), lanes)),
         };
         let from = bits(&value.ty)?;

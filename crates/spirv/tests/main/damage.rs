@@ -17,7 +17,10 @@ fn faults_are_named() {
         (b"kernel void k() {}  ".to_vec(), "magic number"),
         (whole[..whole.len() - 1].to_vec(), "whole words"),
         (whole[..whole.len() - 4].to_vec(), "it has no end"),
-        (assemble("Capability Capability.Pipes"), "the capability Pipes, which is not supported"),
+        (
+            assemble("Capability Capability.PipeStorage"),
+            "the capability PipeStorage, which is not supported",
+        ),
         (
             assemble("Capability 6999\nExtension \"SPV_NEW\"\nDecorate %x 6998"),
             "needs the capability 6999, the extension SPV_NEW, which are",

@@ -4,5 +4,6 @@ mod addresses;
 mod assembler;
 mod clang;
 mod damage;
+mod enqueue;
 mod instructions;
 mod sycl;

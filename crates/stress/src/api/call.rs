@@ -16,10 +16,27 @@ pub const ALIGNMENT: usize = 128;
 
 /// The program. Each round gives another result, so a launch that runs twice or too early shows.
 pub const SOURCE: &str = "
-kernel void mix_in(global const uchar *from, uint from_start, global uchar *to, uint to_start, uint rounds) {
+#define PARAMETERS global const uchar *from, uint from_start, global uchar *to, uint to_start, uint rounds
+void mix_byte(global uchar *to, uchar byte, uint rounds) {
+    for (uint round = 0; round < rounds; round++) *to = *to * 5 + byte + round;
+}
+kernel void mix_in(PARAMETERS) {
     size_t i = get_global_id(0);
-    for (uint round = 0; round < rounds; round++)
-        to[to_start + i] = to[to_start + i] * 5 + from[from_start + i] + round;
+    mix_byte(to + to_start + i, from[from_start + i], rounds);
+}
+kernel void through_children(PARAMETERS, queue_t queue) {
+    size_t first = get_global_id(0), count = min(get_global_size(0) - first, 100UL);
+    if (first % 100 == 0)
+        enqueue_kernel(queue, CLK_ENQUEUE_FLAGS_NO_WAIT, ndrange_1D(count), ^{
+            size_t i = first + get_global_id(0);
+            mix_byte(to + to_start + i, from[from_start + i], rounds);
+        });
+}
+kernel void through_pipe(PARAMETERS, write_only pipe uint2 sink, read_only pipe uint2 tap) {
+    uint2 packet = (uint2)(get_global_id(0), from[from_start + get_global_id(0)]);
+    while (write_pipe(sink, &packet)) {}
+    while (read_pipe(tap, &packet)) {}
+    mix_byte(to + to_start + packet.x, packet.y, rounds);
 }";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -64,6 +81,18 @@ pub struct Enqueue {
     pub wants_event: bool,
     /// Only reads, writes and maps can.
     pub blocks: bool,
+    pub route: Route,
+}
+
+/// A way to have a command done that leaves its effect the same. One that does not suit the command is ignored.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Route {
+    Direct,
+    /// In a command buffer, which is released at once. A launch gets its size only by an update.
+    Recorded,
+    Native,
+    ThroughChildren,
+    ThroughPipe,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

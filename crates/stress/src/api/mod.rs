@@ -4,6 +4,7 @@ mod call;
 mod check;
 mod model;
 mod order;
+mod routes;
 mod script;
 mod session;
 

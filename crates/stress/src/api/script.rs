@@ -205,6 +205,20 @@ impl Writer {
             after: (0..self.pick(&[0, 0, 0, 1, 1, 2])).filter_map(|_| self.event()).collect(),
             wants_event: self.chance(75),
             blocks: may_block && self.chance(25),
+            route: {
+                use Route::*;
+                self.pick(&[
+                    Direct,
+                    Direct,
+                    Direct,
+                    Direct,
+                    Recorded,
+                    Recorded,
+                    Native,
+                    ThroughChildren,
+                    ThroughPipe,
+                ])
+            },
         };
         // The latest hazard may well follow the others.
         while let Some(&hazard) = self.model.hazards(&enqueue)?.last() {
@@ -235,7 +249,14 @@ impl Writer {
         queues.iter().for_each(|&queue| self.offer(Call::Finish(queue)));
         let Some(queue) = self.rng.choice(queues) else { return };
         let enqueue = |command, blocks| {
-            Call::Enqueue(Enqueue { queue, command, after: Vec::new(), wants_event: false, blocks })
+            Call::Enqueue(Enqueue {
+                queue,
+                command,
+                after: Vec::new(),
+                wants_event: false,
+                blocks,
+                route: Route::Direct,
+            })
         };
         for mapping in self.model.mappings() {
             self.offer(Call::UseMapping(mapping));

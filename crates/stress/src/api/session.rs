@@ -5,13 +5,14 @@
 
 use super::call::*;
 use super::model::Kind;
+use super::routes::Destination;
 use opencl_sys::*;
 use std::collections::HashMap;
 use std::ffi::c_void;
 use std::ptr::{null, null_mut};
 use std::sync::mpsc::Sender;
 
-type Handle = *mut c_void;
+pub type Handle = *mut c_void;
 
 /// The error is the API's code.
 pub type Outcome<T = ()> = Result<T, cl_int>;
@@ -38,18 +39,20 @@ macro_rules! create {
     }};
 }
 
-fn outcome(status: cl_int) -> Outcome {
+pub(super) use {call, create};
+
+pub fn outcome(status: cl_int) -> Outcome {
     if status == CL_SUCCESS { Ok(()) } else { Err(status) }
 }
 
-fn platform() -> cl_platform_id {
+pub fn platform() -> cl_platform_id {
     let mut platform = null_mut();
     // SAFETY: There is room for one platform.
     let status = unsafe { cruller::clIcdGetPlatformIDsKHR(1, &mut platform, null_mut()) };
     outcome(status).map(|()| platform).expect("Cruller has a platform")
 }
 
-fn dispatch_table() -> &'static cl_icd::cl_icd_dispatch {
+pub fn dispatch_table() -> &'static cl_icd::cl_icd_dispatch {
     // SAFETY: Each object of an ICD begins with a pointer to its table, which is static.
     unsafe { *platform().cast() }
 }
@@ -125,7 +128,7 @@ impl Session {
             &mut SOURCE.as_ptr().cast(),
             &SOURCE.len()
         ))?;
-        call!(clBuildProgram(program, 0, null(), null(), None, null_mut()))?;
+        call!(clBuildProgram(program, 0, null(), c"-cl-std=CL2.0".as_ptr(), None, null_mut()))?;
         let mut session = Session {
             device,
             objects: HashMap::from([
@@ -268,7 +271,7 @@ impl Session {
     fn enqueue(
         &mut self,
         id: Id,
-        Enqueue { queue, command, after, wants_event, blocks }: &Enqueue,
+        Enqueue { queue, command, after, wants_event, blocks, route }: &Enqueue,
     ) -> Outcome {
         let (queue, after, blocks) =
             (self.handle(*queue), self.handles(after), cl_bool::from(*blocks));
@@ -277,7 +280,14 @@ impl Session {
         let mut made = null_mut();
         let event = if *wants_event { &raw mut made } else { null_mut() };
         let parts = |span: &Span| (self.handle(span.buffer), span.bytes.start, span.bytes.len());
+        let destination = Destination { queue, count, list, event };
         match command {
+            Command::Copy { from, to } if *route == Route::Recorded => {
+                destination.recorded_copy(parts(from), parts(to))
+            }
+            Command::Launch { from, to, rounds, .. } if *route == Route::Native => {
+                destination.native(parts(from), parts(to), *rounds)
+            }
             Command::Read(span) => {
                 let (buffer, start, size) = parts(span);
                 let array = self.array(id, vec![UNWRITTEN; size]).cast();
@@ -306,24 +316,7 @@ impl Session {
                 ))
             }
             Command::Launch { kernel, from, to, rounds } => {
-                let (kernel, (from, source, size), (to, target, _)) =
-                    (self.handle(*kernel), parts(from), parts(to));
-                set_argument(kernel, 0, from)?;
-                set_argument(kernel, 1, source as u32)?;
-                set_argument(kernel, 2, to)?;
-                set_argument(kernel, 3, target as u32)?;
-                set_argument(kernel, 4, *rounds)?;
-                call!(clEnqueueNDRangeKernel(
-                    queue,
-                    kernel,
-                    1,
-                    null(),
-                    &size,
-                    null(),
-                    count,
-                    list,
-                    event
-                ))
+                destination.launch(*route, self.handle(*kernel), parts(from), parts(to), *rounds)
             }
             Command::Map(span, mode) => {
                 let (buffer, start, size) = parts(span);
@@ -351,10 +344,6 @@ impl Session {
         self.keep(id, Kind::Event, made);
         Ok(())
     }
-}
-
-fn set_argument<T>(kernel: Handle, index: u32, value: T) -> Outcome {
-    call!(clSetKernelArg(kernel, index, size_of::<T>(), (&raw const value).cast()))
 }
 
 fn retain((kind, handle): (Kind, Handle)) -> Outcome {

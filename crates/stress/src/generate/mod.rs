@@ -138,6 +138,7 @@ pub struct Promises {
     pub system_svm: bool,
     /// Whether a group may wait for an earlier one, or for a lock that another holds.
     pub groups_may_wait: bool,
+    pub has_pipes_and_device_queues: bool,
     /// The largest buffer that costs nothing to make over the host's memory, in bytes.
     pub largest_buffer: u64,
 }
@@ -152,6 +153,7 @@ impl Promises {
         locks_within_sub_groups: false,
         system_svm: false,
         groups_may_wait: false,
+        has_pipes_and_device_queues: false,
         largest_buffer: 0,
     };
 }
@@ -204,6 +206,11 @@ pub fn generate(seed: u64, size: Size, promises: Promises) -> Case {
         uses_barriers: sees_groups && rng.u8(..5) < if is_tiny { 2 } else { 3 },
         sub_group_size: required_sub_group_size.unwrap_or(promises.sub_group_size),
         requires_sub_group_size: required_sub_group_size.is_some(),
+        // A block has the device's own size of sub-group, and cannot capture a pipe.
+        is_enqueued: promises.has_pipes_and_device_queues
+            && seed % 11 == 1
+            && required_sub_group_size.is_none(),
+        pipes_tickets: promises.has_pipes_and_device_queues && seed % 11 > 6,
         body: Vec::new(),
         launches: Vec::new(),
     };

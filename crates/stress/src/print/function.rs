@@ -8,7 +8,7 @@ use crate::parameter::Parameter;
 
 /// The functions of a program, each after those that it calls.
 pub struct Functions<'c> {
-    case: &'c Case,
+    pub case: &'c Case,
     /// The text before and after each name.
     definitions: Vec<[String; 2]>,
 }

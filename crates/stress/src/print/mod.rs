@@ -156,8 +156,12 @@ impl Case {
             }
             false => String::new(),
         };
-        let program =
-            format!("{}{attribute}kernel void k({list}) {{\n{body}}}\n", functions.text());
+        let name = if self.is_enqueued { "child" } else { "k" };
+        let mut program =
+            format!("{}{attribute}kernel void {name}({list}) {{\n{body}}}\n", functions.text());
+        if self.is_enqueued {
+            program += &parent(&list, &join(parameters.iter().map(|own| own.name()), ", "));
+        }
         Source { text: format!("{PRAGMAS}{}\n{program}", self.helpers(&program)), parameters }
     }
 
@@ -182,6 +186,22 @@ impl Case {
         }
         join(definitions.iter().map(|definition| format!("{definition}\n")), "")
     }
+}
+
+/// A kernel `k` whose last work-item enqueues `child` with the same range and arguments.
+fn parent(parameters: &str, arguments: &str) -> String {
+    format!(
+        "#define EACH(query) {{query(0), query(1), query(2)}}
+kernel void k({parameters}) {{
+    size_t o[] = EACH(get_global_offset), g[] = EACH(get_global_size), l[] = EACH(get_enqueued_local_size);
+    ndrange_t range = ndrange_1D(*o, *g, *l);
+    if (get_work_dim() == 2) range = ndrange_2D(o, g, l);
+    if (get_work_dim() == 3) range = ndrange_3D(o, g, l);
+    if (get_global_linear_id() == ITEMS - 1)
+        enqueue_kernel(get_default_queue(), CLK_ENQUEUE_FLAGS_NO_WAIT, range, ^{{ child({arguments}); }});
+}}
+"
+    )
 }
 
 /// The end of a kernel with this body, which adds what was counted in local memory to `counters`.

@@ -3,6 +3,7 @@
 use super::expression::{combined, word};
 use super::function::Functions;
 use super::waiting;
+use crate::evaluate::TICKET;
 use crate::model::*;
 use std::fmt::Display;
 
@@ -110,6 +111,9 @@ impl<'f, 'c> Printer<'f, 'c> {
                 let lines = waiting::semaphore(self.functions, semaphore);
                 self.scope(lines);
             }
+            Stmt::Ticket if self.functions.case.pipes_tickets => {
+                self.line(ticket("while (write_pipe(sink, &n)) {} while (read_pipe(tap, &n)) {} "));
+            }
             Stmt::Leave(label) if *label == self.exit.0 => self.line(self.exit.1),
             Stmt::Leave(label) if *label == self.innermost_breakable => self.line("break;"),
             Stmt::Leave(label) => self.line(format!("goto after{label};")),
@@ -140,8 +144,15 @@ impl<'f, 'c> Printer<'f, 'c> {
     }
 }
 
+/// `exchange` may swap the number `n` for another work-item's.
+fn ticket(exchange: &str) -> String {
+    format!(
+        "{{ uint n = atomic_inc(&counters[{TICKET}]); {exchange}atomic_add(&counters[{}], n * n); }}",
+        TICKET + 1
+    )
+}
+
 fn simple(statement: &Stmt) -> String {
-    let ticket = COUNTERS * COUNTER_OPERATORS.len();
     match statement {
         Stmt::Assign(place, value) if place.is_moved_by_components() => {
             format!("vstore{}({value}, 0, &{place});", place.ty.lanes)
@@ -179,10 +190,7 @@ fn simple(statement: &Stmt) -> String {
                 ),
             }
         }
-        Stmt::Ticket => format!(
-            "{{ uint n = atomic_inc(&counters[{ticket}]); atomic_add(&counters[{}], n * n); }}",
-            ticket + 1
-        ),
+        Stmt::Ticket => ticket(""),
         Stmt::Fetch { old, target, operator, value } => {
             format!("{old} = atomic_{}(&{target}, {value});", operator.map_or("xchg".into(), word))
         }

@@ -76,11 +76,12 @@ pub struct Memory {
     region: Option<[usize; 3]>,
 }
 
-/// A context and an in-order queue.
+/// A context, an in-order queue, and a default queue on the device if it has those.
 pub struct Session {
     device: Device,
     table: Table,
     queue: Owned,
+    _device_queue: Option<Owned>,
     context: Owned,
     checker: Option<extern "C" fn() -> u64>,
 }
@@ -105,7 +106,33 @@ impl Session {
         // SAFETY: Both handles are live.
         let handle = unsafe { create!(table, clCreateCommandQueue(handle, device.handle, 0)) }?;
         let queue = Owned { handle, release: table.clReleaseCommandQueue };
-        Ok(Session { device, table, queue, context, checker: device.platform.checker() })
+        let flags = CL_QUEUE_ON_DEVICE
+            | CL_QUEUE_ON_DEVICE_DEFAULT
+            | CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
+        let properties = [CL_QUEUE_PROPERTIES.into(), flags, 0];
+        // SAFETY: Both handles are live, and the properties end with 0.
+        let make = || unsafe {
+            create!(
+                table,
+                clCreateCommandQueueWithProperties(
+                    context.handle,
+                    device.handle,
+                    properties.as_ptr()
+                )
+            )
+            .ok()
+        };
+        let handle = (device.number(CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE) > 0).then(make).flatten();
+        let _device_queue =
+            handle.map(|handle| Owned { handle, release: table.clReleaseCommandQueue });
+        Ok(Session {
+            device,
+            table,
+            queue,
+            _device_queue,
+            context,
+            checker: device.platform.checker(),
+        })
     }
 
     /// The device that it runs on.

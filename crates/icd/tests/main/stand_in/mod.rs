@@ -1,6 +1,7 @@
 //! The GPU's runtime against `driver.c`, a stand-in for the CUDA driver. No kernel runs there.
 
 use crate::alone;
+use crate::recordings::Recording;
 use crate::session::*;
 use std::ffi::{CStr, c_char, c_int};
 use std::path::Path;
@@ -377,4 +378,37 @@ fn halves_and_scattered_private_arrays_get_the_cards_own_means() {
     let source = "kernel void k(global int *p) { int a[20] = {0}; a[p[get_local_id(0)]] = 1; p[1] = a[p[0]]; }";
     let text = compiled(&session, source, "", 64, 64);
     assert!(text.contains("ld.shared") && !text.contains("ld.local"), "{text}");
+}
+
+#[test]
+fn a_recording_becomes_a_graph_at_its_second_replay_unless_that_fails() {
+    let Some(gpu) = on(&["ampere"]) else { return };
+    let session = Session::on(gpu, 0);
+    for fails in [true, false] {
+        let buffer = session.buffer(&[1, 2, 3, 4, 5]);
+        let recording = Recording::new(&session);
+        let command = recording.launch(session.kernel(INCREMENT, "", buffer), 1, &[]).unwrap();
+        (0..4).for_each(|at| recording.copy(buffer, buffer, [at + 1, at], 1));
+        recording.finalise();
+        if fails {
+            fail_once(c"cuGraphInstantiateWithFlags", OUT_OF_MEMORY);
+        }
+        (0..3).for_each(|_| assert_eq!(recording.replay(), CL_SUCCESS));
+        assert_eq!(session.read(buffer), [4, 5, 5, 5, 5]);
+        assert_eq!(recording.update(&[(command, 0, buffer)]), CL_SUCCESS);
+        assert_eq!(recording.replay(), CL_SUCCESS);
+        let expected = if fails { [0, 0] } else { [2, 1] };
+        assert_eq!([calls(c"cuGraphLaunch"), calls(c"cuGraphExecDestroy")], expected);
+    }
+}
+
+#[test]
+fn a_card_reports_and_builds_only_what_it_has() {
+    let Some(gpu) = on(&["ampere"]) else { return };
+    let session = Session::on(gpu, 0);
+    assert_eq!(query!(u32, clGetDeviceInfo(gpu, CL_DEVICE_PIPE_SUPPORT)), CL_FALSE);
+    assert_eq!(query!(u64, clGetDeviceInfo(gpu, CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES)), 0);
+    assert_eq!(create!(clCreatePipe(session.context, 0, 4, 4, null())), Err(CL_INVALID_OPERATION));
+    let program = session.program("kernel void k(pipe int p) {}");
+    assert_eq!(session.build(program, "-cl-std=CL2.0"), CL_BUILD_PROGRAM_FAILURE);
 }
