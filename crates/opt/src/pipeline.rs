@@ -98,8 +98,10 @@ fn polish(func: &mut Function, is_private: &SecondaryMap<FuncId, bool>, context:
     context.run(Pass::Flatten, func, flatten::run);
     context.run(Pass::Addresses, func, |func| addresses::run(func, objects));
     tidy(func, context);
-    // A GPU's registers are for its own assembler to spend.
-    for _ in (0..LOOP_MEMORY_ROUNDS).filter(|_| context.target.runs_items_in_lanes()) {
+    // A GPU's generator does this better, but a barrier keeps it from knowing which memory is apart.
+    let is_wanted = context.target.runs_items_in_lanes()
+        || func.insts().any(|inst| func.op(inst) == cruller_ir::Op::Barrier);
+    for _ in (0..LOOP_MEMORY_ROUNDS).filter(|_| is_wanted) {
         if !context.run(Pass::LoopMemory, func, |func| loop_memory::run(func, objects, is_private))
         {
             return context.run(Pass::Clean, func, clean::run);

@@ -19,6 +19,9 @@ const BUDGET: usize = 320;
 /// The size that a loop may grow to on request, or to keep a private array in registers.
 const GENEROUS_BUDGET: usize = 8000;
 
+/// No device has registers for a larger array.
+const LARGEST_FREED_BYTES: u64 = 1024;
+
 const MOST_TRIPS: usize = 256;
 
 /// Past this size a function's loops stay as they are.
@@ -41,8 +44,10 @@ pub fn run(func: &mut Function) -> bool {
         let insts = data.blocks.iter().flat_map(|&block| &func.blocks[block].insts);
         let body: usize = insts.map(|&inst| weight(func.op(inst))).sum();
         let growth = count.trips * body.saturating_sub(count.counted.len()).max(1);
+        let can_be_freed =
+            |slot| !stuck.contains(&slot) && func.slots[slot].size <= LARGEST_FREED_BYTES;
         let frees_array = indexed_slots(func, &data.blocks)
-            .any(|(slot, at)| count.counted.contains(&at) && !stuck.contains(&slot));
+            .any(|(slot, at)| count.counted.contains(&at) && can_be_freed(slot));
         let innermost = data.blocks.iter().all(|&block| flow.loops.of(block) == Some(index));
         let budget = match func.blocks[data.header].unroll {
             Unroll::Never => 0,

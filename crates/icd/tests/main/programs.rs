@@ -267,3 +267,23 @@ fn spirv_can_limit_the_size_of_an_argument() {
     assert_eq!(set_arg(kernel, 0, session.buffer(&[0; 64])), CL_SUCCESS);
     assert_eq!(set_arg(kernel, 0, session.buffer(&[0; 65])), CL_MAX_SIZE_RESTRICTION_EXCEEDED);
 }
+
+#[test]
+fn a_build_for_a_device_covers_its_sub_devices() {
+    let whole = Session::new().device;
+    if query!(u32, clGetDeviceInfo(whole, CL_DEVICE_PARTITION_MAX_SUB_DEVICES)) == 0 {
+        return cruller_skip::unfit_machine("two processors");
+    }
+    let mut devices = [null_mut(), whole];
+    let one_unit = [CL_DEVICE_PARTITION_BY_COUNTS, 1, 0, 0];
+    ok!(clCreateSubDevices(whole, one_unit.as_ptr(), 1, devices.as_mut_ptr(), null_mut()));
+    let context = create!(clCreateContext(null(), 2, devices.as_ptr(), None, null_mut())).unwrap();
+    let queue = create!(clCreateCommandQueue(context, devices[0], 0)).unwrap();
+    let session = Session { device: devices[0], context, queue };
+    let (program, buffer) = (session.program(INCREMENT), session.buffer(&[4]));
+    ok!(clBuildProgram(program, 1, &whole, null(), None, null_mut()));
+    let kernel = create!(clCreateKernel(program, c"k".as_ptr())).unwrap();
+    assert_eq!(set_arg(kernel, 0, buffer), CL_SUCCESS);
+    session.launch(kernel, 1, 1, &[]).unwrap();
+    assert_eq!(session.read(buffer), [5]);
+}

@@ -260,8 +260,13 @@ impl Program {
         step: impl Fn(&DeviceFeatures, Option<&Arc<Executable>>) -> Outcome,
     ) -> Result<()> {
         let devices = if devices.is_empty() { &self.devices } else { devices };
-        let indices: Vec<_> =
+        let named: Vec<_> =
             devices.iter().map(|device| self.index_of(device)).collect::<Result<_>>()?;
+        // A build for a device is one for its sub-devices too.
+        let is_covered = |index: &usize| {
+            named.contains(index) || self.devices[*index].position_in(devices).is_some()
+        };
+        let indices: Vec<_> = (0..self.devices.len()).filter(is_covered).collect();
         let mut builds = self.builds.lock();
         ensure!(
             Arc::strong_count(&self.attachment) == 1,

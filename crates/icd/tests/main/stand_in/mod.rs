@@ -412,3 +412,29 @@ fn a_card_reports_and_builds_only_what_it_has() {
     let program = session.program("kernel void k(pipe int p) {}");
     assert_eq!(session.build(program, "-cl-std=CL2.0"), CL_BUILD_PROGRAM_FAILURE);
 }
+
+#[test]
+fn no_loop_is_unrolled_for_an_array_that_is_too_large_for_registers() {
+    let Some(gpu) = on(&["ampere"]) else { return };
+    let source = "kernel void k(global double *p) {
+        double chain[256], x = *p;
+        for (int i = 0; i < 256; i++) chain[i] = x = fma(x, x, 0.25);
+        for (int i = 0; i < 256; i++) x = fma(x, chain[i], 0.5);
+        *p = x;
+    }";
+    let text = compiled(&Session::on(gpu, 0), source, "", 1, 1);
+    assert!(text.matches("fma.rn.f64").count() < 256, "{text}");
+}
+
+#[test]
+fn a_sum_in_memory_is_stored_once_also_after_a_barrier() {
+    let Some(gpu) = on(&["ampere"]) else { return };
+    let source = "kernel void k(global float *p) {
+        local float terms[128];
+        terms[get_local_id(0)] = p[get_global_id(0)];
+        barrier(CLK_LOCAL_MEM_FENCE);
+        for (int j = 0; j < 100; j++) p[get_global_id(0)] += exp(terms[j]);
+    }";
+    let text = compiled(&Session::on(gpu, 0), source, "", 128, 128);
+    assert!(text.rfind("bra") < text.find("st.global"), "{text}");
+}
