@@ -1,13 +1,14 @@
 //! Compiles a kernel for a GPU, where the hardware runs each work-item as a thread.
 //!
 //! In order: `approximate` and `textures` bring in the GPU's own instructions, the optimiser runs, `coarsen` gives a
-//! thread several groups, `rejoin` keeps warps together, `release` keeps locks apart from barriers, `private` places
-//! arrays, and the legalised result goes to LLVM.
+//! thread several groups, `rejoin` keeps warps together, `release` keeps locks apart from barriers, `integers` keeps
+//! addresses whole, `private` places arrays, and the legalised result goes to LLVM.
 
 #![forbid(unsafe_code)]
 
 mod approximate;
 mod coarsen;
+mod integers;
 mod joins;
 mod private;
 mod rejoin;
@@ -95,13 +96,15 @@ impl Compiler<'_> {
         optimised
             .run(Pass::Rejoin, &mut func, |func| rejoin::run(func, kernel, progress, &optimised));
         module.functions[kernel.func] = func;
-        if progress == Progress::Waits {
-            for id in module.reach([kernel.func]).functions {
-                let mut func = module.functions[id].clone();
-                if func.is_defined() {
-                    context.within(&module).run(Pass::Release, &mut func, release::run);
-                    module.functions[id] = func;
+        for id in module.reach([kernel.func]).functions {
+            let mut func = module.functions[id].clone();
+            if func.is_defined() {
+                let context = context.within(&module);
+                if progress == Progress::Waits {
+                    context.run(Pass::Release, &mut func, release::run);
                 }
+                context.run(Pass::Integers, &mut func, integers::run);
+                module.functions[id] = func;
             }
         }
 

@@ -36,6 +36,7 @@ passes! {
     Coarsen = "coarsen",
     Rejoin = "rejoin",
     Release = "release",
+    Integers = "integers",
     Prepare = "prepare",
     TakeTurns = "take-turns",
     Plan = "plan",
