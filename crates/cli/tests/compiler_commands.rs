@@ -79,6 +79,7 @@ fn the_quirks_of_the_assembler_are_worked_round() {
     };
     ptx("short_results_keep_their_width.cl").expect(0, &[".reg .b16 short;"]);
     ptx("low_bits_of_a_converted_float.cl").expect(0, &[" copy0;"]);
+    ptx("short_index_wraps_before_it_is_an_address.cl").expect(0, &["cvt.u32.u16 wide"]);
 }
 
 #[test]

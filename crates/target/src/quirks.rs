@@ -31,12 +31,18 @@ pub enum Quirk {
     /// Up to 18, LLVM may compute the lowest bit of a product on single bits, for which it has no multiplication.
     /// Test: `loop_from_the_parity_of_a_product`.
     NoProductOfBits,
+    /// As it infers address spaces, LLVM crashes on a pointer that is made from a variable's address as an integer.
+    /// Test: `table_through_an_integer`.
+    InferenceDropsConstantAddress,
     /// NVIDIA's assembler merges some 16-bit operations with a later comparison or extension, and
     /// loses the width. Test: `short_results_keep_their_width`.
     AssemblerWidensShorts,
     /// It keeps 32 bits of a constant byte that is extended to 16.
     /// Test: `negative_integers_through_float`.
     AssemblerWidensBytes,
+    /// It moves a constant out of a sum of 8 or 16 bits that is extended to an address, and loses the wrap.
+    /// Test: `short_index_wraps_before_it_is_an_address`.
+    AssemblerMissesShortWrap,
     /// In a store that narrows an untyped register, it stores the value of a float and not its bits.
     /// Test: `low_bits_of_a_converted_float`.
     AssemblerConvertsOnStore,
@@ -54,11 +60,14 @@ impl Quirk {
             (CombinerWantsFixedPoint, X86(_) | Aarch64(_)) => 18..=u32::MAX,
             (MaskedStoreSkipsTruncation, X86(_)) => EVERY_VERSION,
             (WideRegistersOnRequest, X86(_)) => 18..=21,
-            (RotationKeepsCount, Nvidia(_)) => EVERY_VERSION,
+            (RotationKeepsCount | InferenceDropsConstantAddress, Nvidia(_)) => EVERY_VERSION,
             (ChoiceLosesSignOfZero, Aarch64(_) | Nvidia(_)) => EVERY_VERSION,
             (NoProductOfBits, Nvidia(_)) => 0..=18,
             (
-                AssemblerWidensShorts | AssemblerWidensBytes | AssemblerConvertsOnStore,
+                AssemblerWidensShorts
+                | AssemblerWidensBytes
+                | AssemblerMissesShortWrap
+                | AssemblerConvertsOnStore,
                 Nvidia(_),
             ) => EVERY_VERSION,
             _ => return None,

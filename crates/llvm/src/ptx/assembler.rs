@@ -38,6 +38,7 @@ pub fn amend(ptx: &str, version: Option<&str>, target: &Target) -> String {
         .or_else(|| under(Quirk::AssemblerConvertsOnStore, with_copies(line, &registers)))
         .or_else(|| under(Quirk::AssemblerWidensShorts, widened(line)))
         .or_else(|| under(Quirk::AssemblerWidensBytes, extended(line, &registers)))
+        .or_else(|| under(Quirk::AssemblerMissesShortWrap, in_two_steps(line)))
         .unwrap_or_else(|| line.to_owned())
             + "\n"
     };
@@ -74,6 +75,16 @@ fn extended(line: &str, registers: &Registers) -> Option<String> {
     (extends && registers.bits(result) == Some(16)).then(|| {
         format!("\t{{ .reg .b32 wide; cvt.s32.s8 wide,{byte}; cvt.u16.u32 {result}, wide; }}")
     })
+}
+
+/// The same by way of 32 bits, if the line extends 8 or 16 bits to 64 with zeros.
+fn in_two_steps(line: &str) -> Option<String> {
+    let (name, operands) = line.trim().strip_suffix(';')?.split_once(char::is_whitespace)?;
+    let from = name.strip_prefix("cvt.u64.").filter(|from| ["u8", "u16"].contains(from))?;
+    let (result, short) = operands.trim().split_once(',')?;
+    Some(format!(
+        "\t{{ .reg .b32 wide; cvt.u32.{from} wide,{short}; cvt.u64.u32 {result}, wide; }}"
+    ))
 }
 
 /// The same from copies of its registers, if the line is a store that narrows.
@@ -134,6 +145,13 @@ mod tests {
         let expected = "\t{ .reg .b32 wide; cvt.s32.s8 wide, %rd4; cvt.u16.u32 %rs3, wide; }";
         assert_eq!(extended("\tcvt.s8.s64 \t%rs3, %rd4;", &registers()).unwrap(), expected);
         assert_eq!(extended("\tcvt.s32.s8 \t%r3, %rs4;", &registers()), None);
+    }
+
+    #[test]
+    fn a_short_becomes_an_address_by_way_of_32_bits() {
+        let expected = "\t{ .reg .b32 wide; cvt.u32.u16 wide, %rs2; cvt.u64.u32 %rd4, wide; }";
+        assert_eq!(in_two_steps("\tcvt.u64.u16 \t%rd4, %rs2;").unwrap(), expected);
+        assert_eq!(in_two_steps("\tcvt.u64.u32 \t%rd4, %r2;"), None);
     }
 
     #[test]

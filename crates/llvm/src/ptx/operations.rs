@@ -108,6 +108,14 @@ impl Unit<'_> {
                 let hidden = w.opaque(&x[0]);
                 w.simple("and", &hidden, &x[1])
             }
+            Op::Cast(CastOp::Bitcast)
+                if self.target.has(Quirk::InferenceDropsConstantAddress)
+                    && ty.is_ptr()
+                    && x[0].ty == Type::I64 =>
+            {
+                let hidden = w.opaque(&x[0]);
+                w.convert("inttoptr", ty, &hidden)
+            }
             Op::SubGroupShuffle => {
                 let lanes = active_lanes(w);
                 let last = constant(Type::I32, (WARP_SIZE - 1).into());

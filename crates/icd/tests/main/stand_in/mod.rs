@@ -254,6 +254,21 @@ fn a_warp_meets_after_a_branch_and_before_a_shuffle() {
 }
 
 #[test]
+fn a_warp_that_waits_meets_after_the_unlock_and_before_a_shuffle() {
+    let Some(gpu) = on(&["ampere"]) else { return };
+    let source = "kernel void k(volatile global int *lock, global int *p) {
+        int x = get_local_id(0);
+        while (atomic_cmpxchg(lock, 0, 1)) {}
+        x += p[64]++;
+        atomic_xchg(lock, 0);
+        p[get_local_id(0)] = sub_group_shuffle_xor(x, 1);
+    }";
+    let text = compiled(&Session::on(gpu, 0), source, "-cl-std=CL3.0", 32, 32);
+    let places = [".exch", "bar.warp.sync", "shfl.sync"].map(|word| text.find(word).unwrap());
+    assert!(places.is_sorted(), "{text}");
+}
+
+#[test]
 fn before_volta_a_barrier_names_only_the_lanes_that_exist() {
     let Some(gpu) = on(&["pascal"]) else { return };
     let session = Session::on(gpu, 0);
