@@ -76,9 +76,9 @@ fn relaxed_float() {
     let powers = [(1e-3, 1e3), (-12.0, 12.0)];
     let in_ulps: [Case; 9] = [
         ("log(x)", |x, _| x.ln(), [(2.0, f32::MAX); 2], 3.0),
-        ("log(x)", |x, _| x.ln(), [(f32::MIN_POSITIVE, 0.5); 2], 3.0),
+        ("log(x)", |x, _| x.ln(), [(f32::from_bits(1), 0.5); 2], 3.0),
         ("log2(x)", |x, _| x.log2(), [(2.0, f32::MAX); 2], 3.0),
-        ("log2(x)", |x, _| x.log2(), [(f32::MIN_POSITIVE, 0.5); 2], 3.0),
+        ("log2(x)", |x, _| x.log2(), [(f32::from_bits(1), 0.5); 2], 3.0),
         ("tan(x)", |x, _| x.tan(), [(0.01, 1.5); 2], 8192.0),
         ("powr(x, y)", f64::powf, powers, 8192.0),
         ("pow(x, y)", f64::powf, powers, 8192.0),

@@ -1,11 +1,13 @@
 // What stands for some functions of floats under -cl-unsafe-math-optimizations, within that option's looser bounds.
-// Like the native functions, they have no branches, and make no effort for denormals or outside their domains.
+// Like the native functions, they have no branches, and make no effort outside their domains.
 // The exponentials have none, since the full ones are as fast.
 
 static float relaxed_logarithm(float x, float of_two, float of_e) {
-    float2 parts = split_normal(x, NORMAL_SKEW);
+    int tiny = x < FLT_MIN;
+    float2 parts = split_normal(x * SELECT(tiny, 0x1p24f, 1.0f), NORMAL_SKEW);
+    float exponent = parts.y - SELECT(tiny, 24.0f, 0.0f);
     float fraction = FMA(parts.x, of_e, log_excess(parts.x) * of_e);
-    return SELECT(x == 0.0f, -INFINITY, FMA(parts.y, of_two, fraction));
+    return SELECT(x == 0.0f, -INFINITY, FMA(exponent, of_two, fraction));
 }
 
 ELEMENTWISE float __relaxed_log(float x) { return relaxed_logarithm(x, LN2, 1.0f); }
