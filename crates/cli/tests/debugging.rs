@@ -138,7 +138,8 @@ fn a_crash_has_a_backtrace_through_inlined_calls_on_each_tier() {
         let arguments =
             [&["run", "--", "gdb", "--batch"][..], &gdb, &["--args", CRULLER, "debuggee", "k.cl"]]
                 .concat();
-        let settings = [("CRULLER_TIER", tier), ("CRULLER_LLVM", llvm)];
+        // A second thread could crash before the first has reached the breakpoint.
+        let settings = [("CRULLER_TIER", tier), ("CRULLER_LLVM", llvm), ("CRULLER_THREADS", "1")];
         cruller(folder("wild", 1, "-g").path(), &arguments, &settings).expect(
             0,
             &["put () at ", "k.cl:21\n#1 ", "wild () at ", "k.cl:25\n", "SIGSEGV", "Line 21 of"],
