@@ -60,6 +60,14 @@ fn debug(kernel: &str, commands: &[&str]) -> Outcome {
     cruller(folder(kernel, 3, "").path(), &arguments, &[])
 }
 
+/// Runs `k.cl` under `gdb` with only the file's own options.
+fn plain_gdb(folder: &tempfile::TempDir, commands: &[&str], settings: &[(&str, &str)]) -> Outcome {
+    let mut arguments = vec!["run", "--", "gdb", "--batch", "-ex", "set breakpoint pending on"];
+    arguments.extend(commands.iter().flat_map(|command| ["-ex", command]));
+    arguments.extend(["--args", CRULLER, "debuggee", "k.cl"]);
+    cruller(folder.path(), &arguments, settings)
+}
+
 #[test]
 fn a_crash_names_its_kernel_line_work_item_and_argument_on_each_tier() {
     let folder = folder("wild", 1, "");
@@ -126,24 +134,33 @@ fn a_crash_has_a_backtrace_through_inlined_calls_on_each_tier() {
         &["SIGSEGV", "put (to=", "k.cl:21\n#1 ", "wild (in=", "k.cl:25\n", "$1 = {70, 0, 0}"],
     );
     for (tier, llvm) in [("fast", ""), ("opt", ""), ("opt", "off")] {
-        let gdb = [
-            "set breakpoint pending on",
-            "tbreak put",
-            "run",
-            "backtrace 2",
-            "continue",
-            "info line *$pc",
-        ];
-        let gdb = gdb.map(|command| ["-ex", command]).concat();
-        let arguments =
-            [&["run", "--", "gdb", "--batch"][..], &gdb, &["--args", CRULLER, "debuggee", "k.cl"]]
-                .concat();
+        let commands = ["tbreak put", "run", "backtrace 2", "continue", "info line *$pc"];
         // A second thread could crash before the first has reached the breakpoint.
         let settings = [("CRULLER_TIER", tier), ("CRULLER_LLVM", llvm), ("CRULLER_THREADS", "1")];
-        cruller(folder("wild", 1, "-g").path(), &arguments, &settings).expect(
+        plain_gdb(&folder("wild", 1, "-g"), &commands, &settings).expect(
             0,
             &["put () at ", "k.cl:21\n#1 ", "wild () at ", "k.cl:25\n", "SIGSEGV", "Line 21 of"],
         );
+    }
+}
+
+#[test]
+fn a_breakpoint_stops_in_every_copy_of_an_optimised_line() {
+    if !has_gdb() {
+        return;
+    }
+    // Rows that lie wholly under the bound take one copy, and the row that straddles it takes another.
+    let source = "kernel void k(global int *p, int n) {
+        if (get_global_id(0) < n)
+            p[get_global_id(0)] += 3;
+    }
+    /*!\n[config]\nbuild_options: -g -w\n[test]\nkernel_name: k\nglobal_size: 64 0 0\nlocal_size: 64 0 0
+    arg_in: 0 buffer int[64] repeat 0\narg_in: 1 int BOUND\n!*/";
+    for (llvm, bound) in [("", "3"), ("", "64"), ("off", "3"), ("off", "64")] {
+        let text = source.replace("BOUND", bound);
+        let folder = folder_with(&[("k.cl", text.as_bytes())]);
+        let settings = [("CRULLER_TIER", "opt"), ("CRULLER_LLVM", llvm)];
+        plain_gdb(&folder, &["tbreak k.cl:3", "run"], &settings).expect(0, &["3\t            p["]);
     }
 }
 

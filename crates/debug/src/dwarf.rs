@@ -1,5 +1,6 @@
 //! Writes a [`crate::CodeMap`] as one unit of DWARF 4.
 
+use crate::map::Span;
 use crate::scopes::{Kind, Scope};
 use crate::types::{Types, add, text};
 use crate::{Error, FrameVariable, FunctionCode, SymbolFile, locations};
@@ -116,13 +117,14 @@ impl<'a> Writer<'a> {
 
     fn lines(&mut self, function: &FunctionCode) {
         let spans = self.file.map.spans(function);
-        let Some(start) = spans.first().map(|span| span.0.start) else { return };
+        let Some(start) = spans.first().map(|span| span.range.start) else { return };
         let address = self.address(start);
         self.unit.line_program.begin_sequence(Some(address));
         let mut previous = None;
-        for (index, (range, loc)) in spans.into_iter().enumerate() {
+        for (index, Span { range, loc, part }) in spans.into_iter().enumerate() {
             // A debugger that steps would stop at each row.
-            if previous.replace((loc.file, loc.line)) == Some((loc.file, loc.line)) && index > 1 {
+            let line = (loc.file, loc.line, part);
+            if previous.replace(line) == Some(line) && index > 1 {
                 continue;
             }
             let file = self.file_of(loc);
@@ -149,6 +151,14 @@ impl<'a> Writer<'a> {
             let ranges = (DW_AT_ranges, AttributeValue::RangeListRef(ranges));
             let child = match kind {
                 Kind::Block(_) => add(self.unit, id, DW_TAG_lexical_block, [ranges]),
+                Kind::Part(_) => {
+                    let block = add(self.unit, id, DW_TAG_lexical_block, [ranges]);
+                    // `gdb` drops a block that declares nothing, and shows no labels.
+                    let start = AttributeValue::Address(self.address(inner.ranges[0].start));
+                    let label = [(DW_AT_name, text("part")), (DW_AT_low_pc, start)];
+                    add(self.unit, block, DW_TAG_label, label);
+                    block
+                }
                 Kind::Call { at, function } => {
                     let attributes = [
                         ranges,

@@ -4,6 +4,7 @@ use crate::Error;
 use cruller_ir::Loc;
 use cruller_ir::debug::{InlinedCall, Variable};
 use serde::{Deserialize, Serialize};
+use std::collections::HashSet;
 use std::ops::Range;
 
 /// Places in the code are offsets from its start.
@@ -13,6 +14,16 @@ pub struct CodeMap {
     /// In ascending order. Each holds until the next, and only a function's first may be unknown.
     rows: Vec<(u32, Loc)>,
     pub inlined: Vec<InlinedCall>,
+    /// Such code may hold several copies of one place.
+    pub is_optimised: bool,
+}
+
+/// A piece of code that comes from one place.
+pub(crate) struct Span {
+    pub range: Range<u32>,
+    pub loc: Loc,
+    /// Optimised code is cut into numbered parts, none of which has a place twice.
+    pub part: Option<u32>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -66,13 +77,19 @@ impl CodeMap {
     }
 
     /// The pieces of a function's code that have a place.
-    pub(crate) fn spans(&self, function: &FunctionCode) -> Vec<(Range<u32>, Loc)> {
+    pub(crate) fn spans(&self, function: &FunctionCode) -> Vec<Span> {
         let Range { start, end } = function.range;
         let [first, last] = [start, end].map(|at| self.rows.partition_point(|row| row.0 < at));
         let rows = &self.rows[first..last];
         let ends = rows.iter().skip(1).map(|row| row.0).chain([end]);
-        let spans = rows.iter().zip(ends).map(|(&(start, loc), end)| (start..end, loc));
-        spans.filter(|span| span.1.is_known()).collect()
+        let (mut part, mut seen) = (0, HashSet::new());
+        let span = |(&(start, loc), end): (&(u32, Loc), u32)| {
+            if !seen.insert(loc) {
+                (part, seen) = (part + 1, HashSet::from([loc]));
+            }
+            Span { range: start..end, loc, part: self.is_optimised.then_some(part) }
+        };
+        rows.iter().zip(ends).filter(|(row, _)| row.1.is_known()).map(span).collect()
     }
 }
 

@@ -7,6 +7,7 @@
 //! 4      p[0] = twice(y); }
 //! ```
 
+use crate::map::Span;
 use crate::{CodeMap, FrameVariable, FunctionCode};
 use cruller_ir::Loc;
 use cruller_ir::debug::Visibility;
@@ -15,8 +16,13 @@ use std::ops::Range;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Kind<'a> {
-    Call { at: Loc, function: &'a str },
+    Call {
+        at: Loc,
+        function: &'a str,
+    },
     Block(Extent),
+    /// `gdb` breaks at one address per block, so each copy of a line needs a block of its own.
+    Part(u32),
 }
 
 #[derive(Default)]
@@ -61,9 +67,12 @@ impl<'a> Scope<'a> {
             }
         }
         let mut root = Scope::default();
-        for (range, loc) in map.spans(function) {
+        for Span { range, loc, part } in map.spans(function) {
             let chain: Vec<_> = std::iter::successors(Some(loc), |&at| call_around(at)).collect();
             let mut scope = &mut root;
+            if let Some(part) = part {
+                scope = scope.child(Kind::Part(part), &range);
+            }
             for &at in chain.iter().rev() {
                 if let Some(inlined) = at.inlined(&map.inlined) {
                     let call = Kind::Call { at: inlined.call, function: &inlined.function };

@@ -205,6 +205,7 @@ pub fn generate(
         }
     };
     object.map.inlined.clone_from(&lowered.module.inlined);
+    object.map.is_optimised = effort == Effort::Full;
     Ok(object)
 }
 

@@ -256,7 +256,8 @@ fn a_warp_meets_after_a_branch_and_before_a_shuffle() {
 #[test]
 fn a_warp_that_waits_meets_after_the_unlock_and_before_a_shuffle() {
     let Some(gpu) = on(&["ampere"]) else { return };
-    let source = "kernel void k(volatile global int *lock, global int *p) {
+    let source = "kernel void k(global int *p) {
+        volatile global int *lock = p + 128;
         int x = get_local_id(0);
         while (atomic_cmpxchg(lock, 0, 1)) {}
         x += p[64]++;
