@@ -149,18 +149,18 @@ fn a_breakpoint_stops_in_every_copy_of_an_optimised_line() {
     if !has_gdb() {
         return;
     }
-    // Rows that lie wholly under the bound take one copy, and the row that straddles it takes another.
-    let source = "kernel void k(global int *p, int n) {
-        if (get_global_id(0) < n)
-            p[get_global_id(0)] += 3;
+    let source = b"kernel void k(volatile global int *p) {
+        _Pragma(\"unroll\") for (int k = 0; k < 4; k++) {
+            p[0] = k;
+            p[1] = k;
+        }
     }
-    /*!\n[config]\nbuild_options: -g -w\n[test]\nkernel_name: k\nglobal_size: 64 0 0\nlocal_size: 64 0 0
-    arg_in: 0 buffer int[64] repeat 0\narg_in: 1 int BOUND\n!*/";
-    for (llvm, bound) in [("", "3"), ("", "64"), ("off", "3"), ("off", "64")] {
-        let text = source.replace("BOUND", bound);
-        let folder = folder_with(&[("k.cl", text.as_bytes())]);
-        let settings = [("CRULLER_TIER", "opt"), ("CRULLER_LLVM", llvm)];
-        plain_gdb(&folder, &["tbreak k.cl:3", "run"], &settings).expect(0, &["3\t            p["]);
+    /*!\n[config]\nbuild_options: -g\n[test]\nkernel_name: k\narg_in: 0 buffer int[2] 0 0\n!*/";
+    let folder = folder_with(&[("k.cl", source)]);
+    let commands = ["break k.cl:4", "ignore 1 100", "run", "info breakpoints"];
+    for llvm in ["", "off"] {
+        plain_gdb(&folder, &commands, &[("CRULLER_TIER", "opt"), ("CRULLER_LLVM", llvm)])
+            .expect(0, &["already hit 4 times"]);
     }
 }
 
