@@ -210,8 +210,14 @@ impl Job {
         Job { sequel: Some(sequel), ..self }
     }
 
-    pub fn has_work(&self) -> bool {
+    fn has_work(&self) -> bool {
         self.open.nearest(0).is_some()
+    }
+
+    /// Whether a waiting thread may join. A worker whose place it takes still ends its chunk, so
+    /// a job for one thread never changes hands.
+    pub fn is_open(&self) -> bool {
+        self.has_work() && (self.seats > 1 || self.is_untouched())
     }
 
     /// Whether this is the first call since its work ran out. That caller takes it off the pool's list.

@@ -123,8 +123,7 @@ impl Pool {
     pub fn help(&'static self, awaited: &Event) {
         let mut state = self.state.lock();
         while !awaited.is_finished() {
-            let job =
-                state.jobs.iter().find(|job| awaited.needs(&job.completion) && job.has_work());
+            let job = state.jobs.iter().find(|job| awaited.needs(&job.completion) && job.is_open());
             if let Some(job) = job.cloned() {
                 state = self.work_on(state, job, false);
                 continue;

@@ -19,6 +19,7 @@ mod loader;
 mod maps;
 mod memory;
 mod objects;
+mod one_thread;
 mod out_of_memory;
 mod printing;
 mod processor;
