@@ -51,6 +51,15 @@ QUICK_MODES = {
 }
 
 
+def conversions() -> list[str]:
+    """That suite lists one test, but takes these names, and passes if it is given any other."""
+    integers = [sign + name for name in ("char", "short", "int", "long") for sign in ("u", "")]
+    floats = ["half", "float", "double"]
+    results = [*integers, *(f"{name}_sat" for name in integers), *floats]
+    roundings = ["", "_rte", "_rtp", "_rtn", "_rtz"]
+    return [f"{to}{how}_{of}" for to in results for how in roundings for of in integers + floats]
+
+
 @dataclass(frozen=True)
 class Runner:
     environment: dict[str, str]
@@ -60,6 +69,8 @@ class Runner:
     """Tells the library and its tier from any other."""
 
     def tests(self, program: Path) -> list[str]:
+        if program.name == "test_conversions":
+            return conversions()
         listing = subprocess.run(
             [program, "--list"], env=self.environment, capture_output=True, text=True, check=False
         )
@@ -84,8 +95,10 @@ class Runner:
                 ).returncode
             except subprocess.TimeoutExpired:
                 status = None
-        if status == 0:
-            verdict = "passed" if f"{test} passed".encode() in log.read_bytes() else "skipped"
+        text = log.read_bytes()
+        if status == 0 and b"Unable to parse" not in text:
+            reported = suite if suite == "conversions" else test
+            verdict = "passed" if f"{reported} passed".encode() in text else "skipped"
             record.write_text(verdict)
             return verdict
         verdict = "timed out" if status is None else "failed"
