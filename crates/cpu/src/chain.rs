@@ -8,10 +8,11 @@
 //! That gives the same result if a byte that one launch writes is touched by the others only from groups of the
 //! same number, which [`Footprint`](cruller_opt::footprint::Footprint) has to prove for these very arguments.
 
+use crate::given::{arguments, grid};
 use crate::job::{Chunks, Task};
 use crate::kernel::CpuKernel;
 use crate::launch_task::LaunchTask;
-use cruller_opt::footprint::{Given, Grid, Touch};
+use cruller_opt::footprint::Touch;
 use cruller_runtime::{Argument, Launch, profile};
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -40,21 +41,9 @@ impl Access {
     }
 }
 
-fn grid(launch: &Launch) -> Grid {
-    Grid { offset: launch.range.offset, global: launch.range.global, local: launch.range.local }
-}
-
 /// Nothing if the launch may have any other effect.
 fn accesses(launch: &Launch) -> Option<Vec<Access>> {
-    let given = launch.arguments.iter().map(|argument| match argument {
-        Argument::Bits(bits)
-        | Argument::Shared(bits, _)
-        | Argument::Memory { address: bits, .. } => Given::Bits(*bits),
-        Argument::Bytes(bytes) => Given::Bytes(bytes.bytes()),
-        Argument::Local(_) => Given::Bytes(&[]),
-    });
-    let touches =
-        CpuKernel::of(launch).footprint()?.touches(&grid(launch), &given.collect::<Vec<_>>());
+    let touches = CpuKernel::of(launch).footprint()?.touches(&grid(launch), &arguments(launch));
     let access = |touch: Touch| Access {
         touch,
         object: launch.arguments[touch.arg].host_range().unwrap_or(0..u64::MAX),

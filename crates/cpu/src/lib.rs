@@ -9,6 +9,7 @@ pub mod compile;
 mod contest;
 mod device;
 mod device_queue;
+mod given;
 mod invocation;
 mod job;
 mod kernel;

@@ -2,6 +2,7 @@
 
 use crate::Statistics;
 use crate::compile::{self, Code, Compiler, Mapping, Object, host};
+use crate::given::{arguments, grid};
 use crate::profiled::{FIRST_TIER, OPTIMISING_TIER};
 use crate::settings::{Settings, Tier, Tuning};
 use crate::tuning::Compiled;
@@ -11,7 +12,7 @@ use cruller_opt::{Effort, Runner};
 use cruller_runtime::cache::{Cache, Key};
 use cruller_runtime::os::{self, exit, on_compiler_stack};
 use cruller_runtime::profile::{Activity, Span};
-use cruller_runtime::{Executable, Result, error};
+use cruller_runtime::{Executable, Launch, Result, error};
 use cruller_target::Target;
 use std::io::ErrorKind;
 use std::sync::{Arc, Once};
@@ -83,17 +84,25 @@ impl ProgramCode {
         (module, &module.kernels[index])
     }
 
-    pub fn first_tier(&self, index: usize) -> Result<Code> {
+    /// There is none if the launch that `may_wait` for optimised code had better do so.
+    pub fn first_tier(&self, index: usize, may_wait: Option<&Launch>) -> Result<Option<Code>> {
         let (_, kernel) = self.definition(index);
         let _span = Span::begin(Activity::Compile, &kernel.name, FIRST_TIER);
         let begun = Instant::now();
+        let given = may_wait.map(|launch| (grid(launch), arguments(launch)));
+        let compile = |module: &Module, kernel: &Kernel| {
+            let lowered = compile::lower_first_tier(module, kernel)?;
+            let waits = given
+                .as_ref()
+                .is_some_and(|(grid, args)| compile::repays_waiting(&lowered, kernel, grid, args));
+            (!waits).then(|| compile::generate_first_tier(&lowered, kernel)).transpose()
+        };
         let object = on_compiler_stack(|| {
-            self.executable
-                .with_kernel(index, compile::first_tier)
-                .map_err(|cause| failure(kernel, cause))
+            self.executable.with_kernel(index, compile).map_err(|cause| failure(kernel, cause))
         })?;
+        let Some(object) = object else { return Ok(None) };
         tracing::info!("compiled `{}` on the first tier in {:.1?}", kernel.name, begun.elapsed());
-        self.load(&object).map_err(|cause| failure(kernel, cause))
+        self.load(&object).map(Some).map_err(|cause| failure(kernel, cause))
     }
 
     /// Compiles a variant's first form, which goes into the cache, or a `rival` to it. Before the generator,

@@ -15,6 +15,7 @@
 //! Trap: a narrow index may wrap, so it is extended only if it fits for all ids.
 
 use crate::Context;
+use crate::given::{Given, Grid, by_value};
 use crate::loop_memory::private_functions;
 use crate::provenance::{Object, Provenance};
 use cruller_ir::cfg::Cfg;
@@ -26,30 +27,10 @@ const MOST_ACCESSES: usize = 128;
 /// The group ids come first, and then the local ones.
 const IDS: usize = 6;
 
-/// The range of a launch.
-#[derive(Clone, Copy, Debug)]
-pub struct Grid {
-    pub offset: [u64; 3],
-    pub global: [u64; 3],
-    pub local: [u64; 3],
-}
-
 impl Grid {
-    fn groups(&self, axis: usize) -> u64 {
-        self.global[axis].div_ceil(self.local[axis])
-    }
-
     fn last_id(&self, id: usize) -> i128 {
         i128::from(if id < 3 { self.groups(id) } else { self.local[id - 3] }) - 1
     }
-}
-
-/// An argument of a launch.
-#[derive(Clone, Copy, Debug)]
-pub enum Given<'a> {
-    /// A scalar or an address.
-    Bits(u64),
-    Bytes(&'a [u8]),
 }
 
 /// A constant plus a step for each id, modulo the width of its type.
@@ -265,7 +246,9 @@ impl Walk<'_> {
         let times = |factor: i64, value| Some(Affine::default().plus(factor, value));
         match op {
             Op::Query(query, axis) => self.query(query, axis.into()),
-            Op::Load(_) => self.by_value(args[0], ty),
+            Op::Load(_) => {
+                by_value(func, |at| self.args.get(at).copied(), args[0], ty).map(Affine::constant)
+            }
             Op::Binary(BinaryOp::Add) => Some(arg(0)?.plus(1, arg(1)?)),
             Op::Binary(BinaryOp::Sub) => Some(arg(0)?.plus(-1, arg(1)?)),
             Op::Binary(BinaryOp::Mul) if let Some(factor) = arg(0)?.as_constant() => {
@@ -300,18 +283,6 @@ impl Walk<'_> {
             }
             _ => return None,
         })
-    }
-
-    /// What a load from a struct argument gives.
-    fn by_value(&self, address: Value, ty: Type) -> Option<Affine> {
-        let (base, offset) = split_offset(self.func, address);
-        let params = &self.func.blocks[self.func.entry()].params;
-        let Given::Bytes(bytes) = self.args.get(params.iter().position(|&param| param == base)?)?
-        else {
-            return None;
-        };
-        let own = bytes.get(usize::try_from(offset).ok()?..)?.get(..ty.size() as usize)?;
-        Some(Affine::constant(own.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte))))
     }
 }
 

@@ -16,6 +16,7 @@ pub mod exclusive;
 pub mod fission;
 pub mod flatten;
 pub mod footprint;
+pub mod given;
 pub mod hoist;
 pub mod induction;
 pub mod inline;
@@ -33,6 +34,7 @@ pub mod simplify;
 pub mod specialise;
 pub mod unroll;
 pub mod waiting;
+pub mod workload;
 
 pub use context::{Context, Effort};
 pub use inline::TooLarge;

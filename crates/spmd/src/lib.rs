@@ -70,6 +70,8 @@ pub struct Lowered {
     pub report: Report,
     /// Other mappings that may turn out faster, the most promising first.
     pub rivals: Vec<Mapping>,
+    /// With [`Effort::Quick`], the functions of one work-item, from which to estimate a launch's work.
+    pub item_module: Option<Module>,
 }
 
 /// A kernel is past a limit of the compiler.
@@ -101,6 +103,7 @@ pub fn lower(
     }
     callees.retain(|&id| id != kernel.func && module.functions[id].is_defined());
 
+    let item_module = (context.effort == Effort::Quick).then(|| module.clone());
     let func = module.functions[kernel.func].clone();
     let kinds = &kernel.arg_kinds();
     let objects = context.within(&module).objects(kinds);
@@ -165,7 +168,7 @@ pub fn lower(
     let Layout { width, order, .. } = plan.layout;
     let with_all_rows = report.has_rows_to_gain.then_some(Mapping::new(width, order));
     let rivals = with_all_rows.into_iter().chain(plan.rivals).collect();
-    Ok(Lowered { unaliased, module, entry, needs, report, rivals })
+    Ok(Lowered { unaliased, module, entry, needs, report, rivals, item_module })
 }
 
 /// Whether an operation may order memory between groups, and so between threads.

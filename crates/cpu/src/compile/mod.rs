@@ -10,7 +10,7 @@ pub use cruller_spmd::report::{self, Report};
 pub use cruller_spmd::{GroupFn, LOCAL_MARGIN_BYTES, LOCAL_MEMORY_BYTES, LaunchHeader, Mapping};
 pub use cruller_target::CPU_SUB_GROUP_SIZE as SUB_GROUP_SIZE;
 pub use load::{Code, Object};
-pub use size::generating_time;
+pub use size::{generating_time, repays_waiting};
 
 use cruller_ir::{Facts, Kernel, Module};
 use cruller_llvm::cpu::Unit;
@@ -67,9 +67,15 @@ pub fn usual_facts(local_size: Option<[u64; 3]>) -> Facts {
 
 /// Code for any launch on this machine, made quickly.
 pub fn first_tier(module: &Module, kernel: &Kernel) -> Result<Object, Error> {
-    let compiler = Compiler::first_tier(&host::targets().first_tier, module, kernel);
-    let runner = &Runner::default();
-    let object = compiler.object(runner)?;
+    generate_first_tier(&lower_first_tier(module, kernel)?, kernel)
+}
+
+pub fn lower_first_tier(module: &Module, kernel: &Kernel) -> Result<Lowered, Error> {
+    Compiler::first_tier(&host::targets().first_tier, module, kernel).lower(&Runner::default())
+}
+
+pub fn generate_first_tier(lowered: &Lowered, kernel: &Kernel) -> Result<Object, Error> {
+    let object = generate(lowered, &kernel.name, &host::targets().first_tier, Effort::Quick)?;
     for (_, function) in &object.imports {
         tracing::debug!("`{}` calls the host's `{function}` on the first tier", kernel.name);
     }

@@ -1,7 +1,9 @@
 //! How large a kernel's code is, before there is any.
 
-use cruller_ir::Function;
 use cruller_ir::cfg::Flow;
+use cruller_ir::{Function, Kernel};
+use cruller_opt::given::{Given, Grid};
+use cruller_opt::workload;
 use cruller_spmd::Lowered;
 use cruller_target::{Generator, Target};
 use std::time::Duration;
@@ -29,6 +31,19 @@ pub fn weight(Lowered { module, entry, .. }: &Lowered) -> usize {
 pub fn generating_time(lowered: &Lowered, target: &Target) -> Duration {
     let microseconds_each = if target.generator == Generator::Cranelift { 3 } else { 18 };
     Duration::from_micros(microseconds_each * weight(lowered) as u64)
+}
+
+/// Whether a launch ends sooner if it waits for optimised code, since a group that has begun stays on the first tier.
+pub fn repays_waiting(first_tier: &Lowered, kernel: &Kernel, grid: &Grid, args: &[Given]) -> bool {
+    /// The first tier at its fastest.
+    const SECONDS_PER_OPERATION: f64 = 0.2e-9;
+    /// The optimising tier's time, by the first tier's weight.
+    const SECONDS_TO_START: f64 = 0.01;
+    const SECONDS_PER_WEIGHT: f64 = 50e-6;
+    let Some(module) = &first_tier.item_module else { return false };
+    let group = workload::of_group(module, kernel.func, grid, args) * SECONDS_PER_OPERATION;
+    group > SECONDS_TO_START
+        && group > SECONDS_TO_START + SECONDS_PER_WEIGHT * weight(first_tier) as f64
 }
 
 /// LLVM does not tell the size of its frames, so this allows for every value to be spilled.

@@ -138,8 +138,14 @@ fn optimise_hot(kernel: &Weak<CpuKernel>, family: usize, turn: &Turn) {
             tiers.hot = HOT.max((time / SECOND_THOUGHT).saturating_sub(kernel.heat()));
         }
         Ok(Optimised::TooLarge) => tiers.is_too_large = true,
-        Err(error) if exit::has_begun() => tracing::debug!("{error}"),
-        Err(error) => {
+        Err(error) => report_failure(&error),
+    }
+}
+
+pub fn report_failure(error: &cruller_runtime::Error) {
+    match exit::has_begun() {
+        true => tracing::debug!("{error}"),
+        false => {
             cruller_env::tell_user(format_args!("a kernel stays on the slow first tier: {error}"))
         }
     }

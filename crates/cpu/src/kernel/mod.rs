@@ -219,7 +219,7 @@ impl CpuKernel {
             return Ok(choice);
         }
         if self.program.tier != Tier::Opt || !self.optimise_now(launch)? {
-            self.ensure_first_tier(launch)?;
+            self.ensure_code(launch)?;
         }
         self.choose_compiled(launch)
             .ok_or_else(|| error!(OutOfResources, "no code suits the launch"))
@@ -360,12 +360,27 @@ impl CpuKernel {
         }
     }
 
-    /// A failure is final, unless it was for lack of memory.
-    fn ensure_first_tier(&self, launch: &Launch) -> Result<()> {
+    /// Compiles the first tier, unless the launch's groups are so long that it gets optimised code at once. A failure
+    /// of the first tier is final, unless it was for lack of memory.
+    fn ensure_code(&self, launch: &Launch) -> Result<()> {
         let _compiling = self.compiling_first_tier.lock();
-        let outcome = match self.first_tier.get() {
-            Some(earlier) => earlier.clone(),
-            None => self.compile_first_tier(launch),
+        if let Some(earlier) = self.first_tier.get() {
+            return earlier.clone().map(drop);
+        }
+        let mut may_wait = self.program.tier == Tier::Auto;
+        if may_wait && self.tiers().lock().best(launch).is_some() {
+            return Ok(());
+        }
+        let outcome = loop {
+            if let Some(outcome) = self.compile_first_tier(launch, may_wait).transpose() {
+                break outcome;
+            }
+            match self.optimise_now(launch) {
+                Ok(true) => return Ok(()),
+                Ok(false) => {}
+                Err(error) => background::report_failure(&error),
+            }
+            may_wait = false;
         };
         if !outcome
             .as_ref()
@@ -376,9 +391,11 @@ impl CpuKernel {
         outcome.map(drop)
     }
 
-    fn compile_first_tier(&self, launch: &Launch) -> Result<Arc<Code>> {
+    fn compile_first_tier(&self, launch: &Launch, may_wait: bool) -> Result<Option<Arc<Code>>> {
         let begun = os::thread_time();
-        let code = self.program.first_tier(self.index)?;
+        let Some(code) = self.program.first_tier(self.index, may_wait.then_some(launch))? else {
+            return Ok(None);
+        };
         if self.program.tier == Tier::Auto {
             // LLVM takes tens of times as long, which a short run of a large kernel would never repay.
             let time = os::thread_time().saturating_sub(begun);
@@ -389,7 +406,7 @@ impl CpuKernel {
             let family = self.tiers().lock().specialiser.observe(launch);
             background::watch_first_launch(self, family, hot);
         }
-        Ok(Arc::new(code))
+        Ok(Some(Arc::new(code)))
     }
 
     /// The optimised variants, beginning with those in the cache.

@@ -79,6 +79,46 @@ fn a_running_launch_switches_tiers_and_gives_the_same_bits() {
     assert!(results[0] == results[1]);
 }
 
+/// Whether a kernel's first launch, of one group of 64, began on the first tier. `body` counts its trips in `count`.
+fn begins_on_first_tier(body: &str, n: u32, trips: impl Fn(u32) -> u32) -> bool {
+    let rig = Rig::new(rig::cpu(Tier::Auto));
+    let kernel = rig.kernel(&format!(
+        "__attribute__((noinline)) uint counted(uint count, uint n) {{
+            for (uint i = 0; i != n; i++) count++;
+            return count;
+        }}
+        kernel void k(global uint *out, uint n) {{
+            uint id = get_global_id(0), count = 0;
+            {body}
+            out[id] = count;
+        }}"
+    ));
+    let out = rig.buffer(&[0; 64]);
+    set_buffer(&kernel, 0, &out);
+    set_word(&kernel, 1, n);
+    rig.run(launch(&kernel, &rig.queue, 64, 64));
+    assert!(rig.read(&out).into_iter().eq((0..64).map(trips)), "{body}");
+    rig.cpu.statistics().first_tier_groups.get() > 0
+}
+
+#[test]
+fn a_first_launch_waits_for_the_optimiser_only_if_its_groups_are_very_long() {
+    let triangle = "for (uint j = id; j < n; j++) for (uint i = 0; i < j; i++) count++;";
+    let strided = "for (uint i = id; i < n * n * 64; i += get_global_size(0)) count++;";
+    let calling = "for (int j = n; j > 0; j -= 2) count = counted(count, 2 * n);";
+    for (n, is_short) in [(100, true), (6000, false)] {
+        assert_eq!(begins_on_first_tier(triangle, n, |id| (id..n).sum()), is_short);
+        assert_eq!(begins_on_first_tier(calling, n, |_| n * n), is_short);
+        let n = n.min(5000);
+        assert_eq!(begins_on_first_tier(strided, n, |_| n * n), is_short);
+    }
+    let n = 1 << 30;
+    assert!(begins_on_first_tier("if (id > 100) count = counted(0, n);", n, |_| 0));
+    assert!(begins_on_first_tier("for (uint i = 1; i < n; i *= 2) count++;", n, |_| 30));
+    let searching = "for (; count < n; count++) if (out[id] == 0) break;";
+    assert!(begins_on_first_tier(searching, n, |_| 0));
+}
+
 #[test]
 fn a_long_running_kernel_is_tuned_and_gives_the_same_bits() {
     const ITEMS: usize = 1 << 16;
