@@ -27,7 +27,7 @@ VERDICTS = ("passed", "failed", "skipped", "timed out")
 # By a suite's folder: the options of each of its runs, unless it has one run with none.
 FULL_MODES = {
     "allocations": ["single 5", "multiple 5"],
-    "conversions": ["-w -1"],
+    "conversions": ["-w"],
     "images/clCopyImage": ["", "small_images", "max_images"],
     "images/clFillImage": ["", "use_pitches", "max_images"],
     "images/clReadWriteImage": ["", "use_pitches", "max_images"],
@@ -40,7 +40,6 @@ FULL_MODES = {
 QUICK_MODES = {
     "allocations": ["5%"],
     "c11_atomics": ["-internalIterations", "100"],
-    "conversions": ["-1"],
     "images/clCopyImage": ["small_images"],
     "images/clFillImage": ["small_images"],
     "images/clGetInfo": ["small_images"],
