@@ -48,7 +48,7 @@ impl LaunchTask {
     pub fn new(launch: Launch, groups_done: u64) -> LaunchTask {
         let kernel = CpuKernel::of(&launch);
         let printing = kernel.prints().then(|| Printing::new(kernel.name()));
-        kernel.begins();
+        kernel.begins(launch.range.group_count());
         let choice = kernel.choose_compiled(&launch);
         let may_wait =
             choice.as_ref().map_or_else(|| kernel.seems_to_wait(), |choice| choice.code.may_wait());

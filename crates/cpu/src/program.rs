@@ -141,6 +141,7 @@ impl ProgramCode {
         };
         let expected = compile::generating_time(&lowered, target);
         if !is_worth(expected) {
+            tracing::debug!("`{}` is not yet worth {expected:.1?} of optimising", kernel.name);
             return Ok(Optimised::Declined(expected));
         }
         let object = exit::guarded(cruller_llvm::outlasts_exit, || {

@@ -16,12 +16,6 @@ use std::time::{Duration, Instant};
 /// A first launch is watched for this many times as long as makes it hot, in case the machine is busy.
 const WATCHED: u32 = 32;
 
-/// A dormant kernel is optimised only if that should take no more than this many times its heat.
-const DORMANT_ALLOWANCE: u32 = 2;
-
-/// One that was passed over is weighed again once its heat is that time divided by this.
-const SECOND_THOUGHT: u32 = 16;
-
 /// The thread that watches first launches, and stores the winners of contests.
 static CHORES: Mailbox = Mailbox::new("cruller-chores");
 
@@ -121,12 +115,9 @@ fn optimise_hot(kernel: &Weak<CpuKernel>, family: usize, turn: &Turn) {
     let index = alive.index;
     let facts = alive.tiers().lock().specialiser.request(family);
     drop(alive);
-    // A kernel that sets up a program runs once, and must not keep a processor from those that follow.
     let is_worth = |time| {
         turn.expects(time);
-        kernel
-            .upgrade()
-            .is_some_and(|kernel| !kernel.is_dormant() || time <= kernel.heat() * DORMANT_ALLOWANCE)
+        kernel.upgrade().is_some_and(|kernel| kernel.prospect().repays(time))
     };
     let outcome = program.optimise(index, &facts, None, &is_worth);
     let Some(kernel) = kernel.upgrade() else { return };
@@ -135,7 +126,7 @@ fn optimise_hot(kernel: &Weak<CpuKernel>, family: usize, turn: &Turn) {
         Ok(Optimised::Done(compiled)) => kernel.add_variant(&mut tiers, facts, *compiled),
         Ok(Optimised::Declined(time)) => {
             tiers.specialiser.withdraw(family);
-            tiers.hot = HOT.max((time / SECOND_THOUGHT).saturating_sub(kernel.heat()));
+            tiers.hot = kernel.prospect().heat_before_second_thought(time);
         }
         Ok(Optimised::TooLarge) => tiers.is_too_large = true,
         Err(error) => report_failure(&error),

@@ -5,6 +5,7 @@
 
 mod background;
 mod compilers;
+mod prospect;
 mod shift;
 
 pub use shift::Shift;
@@ -23,6 +24,7 @@ use cruller_runtime::os;
 use cruller_runtime::specialise::{self, Specialiser};
 use cruller_runtime::sync::Mutex;
 use cruller_runtime::{Launch, Result, error};
+use prospect::Prospect;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock, Weak};
 use std::time::Duration;
@@ -95,6 +97,9 @@ pub struct CpuKernel {
     /// In nanoseconds: how long it has run with code that could be better, and how long its first tier took to compile.
     heat: AtomicU64,
     first_tier_time: AtomicU64,
+    /// The groups of its first launch, and all those that have added to its heat.
+    first_groups: AtomicU64,
+    warming_groups: AtomicU64,
 }
 
 impl CpuKernel {
@@ -114,6 +119,8 @@ impl CpuKernel {
             pause: AtomicU64::new(0),
             heat: AtomicU64::new(0),
             first_tier_time: AtomicU64::new(0),
+            first_groups: AtomicU64::new(0),
+            warming_groups: AtomicU64::new(0),
         })
     }
 
@@ -145,6 +152,15 @@ impl CpuKernel {
         Duration::from_nanos(self.heat.load(Ordering::Relaxed))
     }
 
+    fn prospect(&self) -> Prospect {
+        Prospect {
+            heat: self.heat(),
+            is_dormant: self.is_dormant(),
+            first_groups: self.first_groups.load(Ordering::Relaxed),
+            warming_groups: self.warming_groups.load(Ordering::Relaxed),
+        }
+    }
+
     /// Learns from a launch in the queue, so that the first variant does not assume what is already known to change.
     pub fn foresee(&self, launch: &Launch) {
         let is_awaited = self.last_run.load(Ordering::Relaxed) == u64::MAX || !self.has_run();
@@ -159,10 +175,12 @@ impl CpuKernel {
         }
     }
 
-    /// Notes that a launch is about to run. [`CpuKernel::measured`] notes its end.
-    pub fn begins(&self) {
+    /// Notes that a launch of so many groups is about to run. [`CpuKernel::measured`] notes its end.
+    pub fn begins(&self, groups: u64) {
         let ended = self.last_run.swap(u64::MAX, Ordering::Relaxed);
-        if ended != 0 && ended != u64::MAX {
+        if ended == 0 {
+            self.first_groups.store(groups, Ordering::Relaxed);
+        } else if ended != u64::MAX {
             self.pause.store(os::now().saturating_sub(ended), Ordering::Relaxed);
         }
     }
@@ -292,6 +310,9 @@ impl CpuKernel {
     pub fn count(&self, choice: &Choice, groups: u64) {
         let Statistics { first_tier_groups, optimised_groups, .. } = self.statistics();
         if choice.optimised { optimised_groups } else { first_tier_groups }.add(groups);
+        if choice.family.is_some() {
+            self.warming_groups.fetch_add(groups, Ordering::Relaxed);
+        }
     }
 
     pub fn statistics(&self) -> &Statistics {
